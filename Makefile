@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test test-long lint bench
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/gpexp run xor
+	$(BIN)/gpexp run one-then-zeros
+	$(BIN)/gpexp run inc-ignore
+
+test: $(INSTALLED)
+	$(BIN)/pytest -q -n auto
+
+test-long: $(INSTALLED)
+	$(BIN)/pytest -q -n auto -m long
+
+# mypy and import-linter do not follow the package-dir mapping, so they read an installed copy.
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build
+	$(BIN)/pip install --quiet --no-deps --no-compile --target build/flat .
+	cd build/flat && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache gpexp
+	cd build/flat && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ONLY)

@@ -1,0 +1,36 @@
+"""The error that bad input raises, and helpers that word it."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Something the user can put right. The message names the place and the cause."""
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put `place` before the message of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
+    """An error for a name that is not among `known`, with the nearest one or else the choices."""
+    names = {option.lower(): option for option in known}
+    if nearest := difflib.get_close_matches(name.lower(), names, n=1):
+        return InputError(f'unknown {what} "{shorten(name)}"; did you mean "{names[nearest[0]]}"?')
+    return InputError(f'unknown {what} "{shorten(name)}"; choose from {shorten(", ".join(names.values()), 600)}')
+
+
+def shorten(text: str, width: int = 60) -> str:
+    """`text` on one line of at most `width` characters."""
+    line = " ".join(text[: 4 * width].split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+class RunsFailed(RuntimeError):
+    """Some runs of a study stopped early. The others are stored, and the same call goes on from there."""

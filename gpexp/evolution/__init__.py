@@ -1,0 +1,1 @@
+"""Selection, operators, the breeding plan and the engines."""

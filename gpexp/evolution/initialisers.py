@@ -1,0 +1,41 @@
+"""The first population of a run."""
+
+import numpy as np
+
+from gpexp.errors import InputError, shorten
+from gpexp.evolution.random_trees import random_trees, symbol_chances
+from gpexp.problem import Problem
+from gpexp.programs.parsing import parse_all
+from gpexp.programs.printing import text
+from gpexp.programs.trees import Trees
+from gpexp.settings import Settings
+
+
+def first_population(settings: Settings, problem: Problem, rng: np.random.Generator) -> Trees:
+    count, method = settings.population, settings.initial_method
+    if settings.initial_programs:
+        programs = parse_all(settings.initial_programs, problem.symbols)
+        return programs.take(np.arange(count) % len(programs))
+    if settings.initial_mean_size is not None:
+        # N r^(N-1) (1-r)^2 with r = (mean-1) / (mean+1): the depth N - 1 is negative binomial.
+        depths = rng.negative_binomial(2, 2 / (settings.initial_mean_size + 1), count)
+    else:
+        least, most = settings.initial_depth or (0, 0)
+        depths = rng.integers(least, most + 1, count)
+    full = rng.random(count) < 0.5 if method == "ramped" else np.full(count, method != "grow")
+    chances = symbol_chances(problem.symbols, problem.initial_weights)
+    return random_trees(problem.symbols, chances, depths, full, rng)
+
+
+def check_limits(programs: Trees, settings: Settings) -> None:
+    """Refuse a program over a limit: the engine and the theory both rely on parents being within them."""
+    for measure, values, limit in (
+        ("depth", programs.depths, settings.depth_limit),
+        ("size", programs.sizes, settings.size_limit),
+    ):
+        if values.max() > limit:
+            worst = int(values.argmax())
+            raise InputError(
+                f"the program {shorten(text(programs, worst))} has {measure} {values[worst]}, "
+                f"over the limit max_{measure} = {limit}"
+            )

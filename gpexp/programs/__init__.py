@@ -1,0 +1,1 @@
+"""Symbols, trees, their text notation, and their DEAP form."""

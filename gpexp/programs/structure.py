@@ -1,0 +1,107 @@
+"""Kernels that read the structure of trees stored in prefix order. None recurses."""
+
+import numpy as np
+
+from gpexp.arrays import Ints, kernel
+
+
+@kernel
+def spans(codes: Ints, arity: Ints) -> Ints:
+    """The size of the subtree at each node."""
+    result = np.empty(len(codes), np.int32)
+    for node in range(len(codes) - 1, -1, -1):
+        end = node + 1
+        for _ in range(arity[codes[node]]):
+            end += result[end]
+        result[node] = end - node
+    return result
+
+
+@kernel
+def heights(codes: Ints, arity: Ints, span: Ints) -> Ints:
+    """The number of links on the longest path down from each node."""
+    result = np.zeros(len(codes), np.int32)
+    for node in range(len(codes) - 1, -1, -1):
+        child = node + 1
+        for _ in range(arity[codes[node]]):
+            result[node] = max(result[node], result[child] + 1)
+            child += span[child]
+    return result
+
+
+@kernel
+def depths(codes: Ints, arity: Ints, span: Ints) -> Ints:
+    """The number of links between each node and its root."""
+    result = np.zeros(len(codes), np.int32)
+    for node in range(len(codes)):
+        child = node + 1
+        for _ in range(arity[codes[node]]):
+            result[child] = result[node] + 1
+            child += span[child]
+    return result
+
+
+@kernel
+def spans_at(codes: Ints, arity: Ints, nodes: Ints) -> Ints:
+    """The size of the subtree at each of `nodes`, reading only those subtrees."""
+    result = np.empty(len(nodes), np.int64)
+    for index, node in enumerate(nodes):
+        end, unfilled = node, 1
+        while unfilled:
+            unfilled += arity[codes[end]] - 1
+            end += 1
+        result[index] = end - node
+    return result
+
+
+@kernel
+def walk_depths(codes: Ints, arity: Ints, widest: int, starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Walk from each start up to its stop, and give the greatest depth met and the depth reached.
+
+    Over a whole subtree the first is its height. From a root to a node, the second is that node's depth.
+    """
+    deepest, reached = np.zeros(len(starts), np.int64), np.zeros(len(starts), np.int64)
+    longest = 0
+    for index in range(len(starts)):
+        longest = max(longest, stops[index] - starts[index])
+    waiting = np.empty((longest + 2) * widest + 2, np.int32)
+    one, slots = np.uint64(1), np.uint64(widest)
+    for index in range(len(starts)):
+        top, most = one, np.int32(0)
+        waiting[0] = waiting[1] = 0
+        for code in codes[starts[index] : stops[index]]:
+            depth = waiting[top]
+            most = max(most, depth)
+            # Always writing `widest` slots spares a branch on the arity, which a processor cannot predict.
+            waiting[top] = waiting[top + one] = depth + 1
+            for slot in range(np.uint64(2), slots):
+                waiting[top + np.uint64(slot)] = depth + 1
+            top += np.uint64(arity[code]) - one
+        deepest[index], reached[index] = most, waiting[top]
+    return deepest, reached
+
+
+@kernel
+def copy_nodes(source: Ints, start: int, size: int, target: Ints, at: int) -> None:
+    """Copy a block of nodes. This loop vectorises; numba's slice assignment does not."""
+    block, place = source[start : start + size], target[at : at + size]
+    for index in range(len(block)):
+        place[index] = block[index]
+
+
+@kernel
+def gather(codes: Ints, starts: Ints, offsets: Ints) -> Ints:
+    """The blocks of `codes` that begin at `starts`, laid out at `offsets`."""
+    result = np.empty(offsets[-1], codes.dtype)
+    for index, start in enumerate(starts):
+        copy_nodes(codes, start, offsets[index + 1] - offsets[index], result, offsets[index])
+    return result
+
+
+@kernel
+def recode(codes: Ints, table: Ints) -> Ints:
+    """`table[codes]`, without numpy's detour through 64-bit indices."""
+    result = np.empty(len(codes), table.dtype)
+    for node, code in enumerate(codes):
+        result[node] = table[code]
+    return result

@@ -1,0 +1,1 @@
+"""Schemata: what they match, and how many a population holds."""

@@ -1,0 +1,45 @@
+"""Tables derived from a run and kept beside it. They can always be derived again."""
+
+import contextlib
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+import gpexp
+from gpexp.store import files
+from gpexp.store.reader import StoredRun
+
+FOLDER = "derived"
+_DIGITS = 16
+
+
+def _prefix(run: StoredRun, name: str) -> str:
+    """A file's name says what it was derived from and by, and ends with its checksum."""
+    return f"{name}.to-{run.log.last}.gpexp-{gpexp.__version__}."
+
+
+def expected_checksum(path: Path) -> str:
+    return path.stem[-_DIGITS:]
+
+
+def load(run: StoredRun, name: str, columns: list[str] | None = None) -> pd.DataFrame | None:
+    """None if the table is absent, out of date or damaged."""
+    for path in (run.folder / FOLDER).glob(f"{_prefix(run, name)}*.parquet"):
+        with contextlib.suppress(files.DamagedFile):
+            return files.read_parquet(path, expected_checksum(path), columns).to_pandas()
+    return None
+
+
+def has(run: StoredRun, name: str) -> bool:
+    return load(run, name, []) is not None
+
+
+def save(run: StoredRun, name: str, table: pd.DataFrame) -> None:
+    """Keep the table if the folder can be written; a read-only one just derives it each time."""
+    data = files.parquet(pa.Table.from_pandas(table, preserve_index=False))
+    path = run.folder / FOLDER / f"{_prefix(run, name)}{files.checksum(data)[:_DIGITS]}.parquet"
+    with contextlib.suppress(OSError):
+        files.write(path, data)
+        for outdated in set(path.parent.glob(f"{name}.*.parquet")) - {path}:
+            outdated.unlink()

@@ -1,0 +1,94 @@
+"""Files that are either whole or absent, and that are checked before they are believed."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gpexp.errors import InputError
+
+PARTIAL = ".partial"
+
+
+class DamagedFile(InputError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} is {cause}; run the study again to rebuild it")
+        self.path, self.cause = path, cause
+
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        return DamagedFile, (self.path, self.cause)
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def write(path: Path, data: bytes) -> str:
+    """Write by rename, and give the checksum."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL}")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+    return checksum(data)
+
+
+def read(path: Path, expected: str) -> bytes:
+    """The file, if its checksum starts with `expected`."""
+    if not path.is_file():
+        raise DamagedFile(path, "missing")
+    data = path.read_bytes()
+    if not checksum(data).startswith(expected):
+        raise DamagedFile(path, "damaged")
+    return data
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    """Write an object, with the checksum of its other entries as one more."""
+    write(path, json.dumps({**content, "checksum": _seal(content)}, indent=1, ensure_ascii=False).encode())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(read(path, ""))
+    except (json.JSONDecodeError, UnicodeDecodeError):
+        content = None
+    if not isinstance(content, dict) or content.pop("checksum", None) != _seal(content):
+        raise DamagedFile(path, "damaged")
+    return content
+
+
+def _seal(content: Mapping[str, Any]) -> str:
+    return checksum(json.dumps(content, sort_keys=True).encode())
+
+
+def parquet(table: pa.Table) -> bytes:
+    """Wide integers, such as cut points, pack best byte by byte. A dictionary bit-packs all the rest."""
+    wide = [field.name for field in table.schema if field.type in (pa.int32(), pa.int64())]
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table,
+        sink,
+        compression="zstd",
+        use_dictionary=[field.name for field in table.schema if field.name not in wide and field.name != "shape"],
+        column_encoding=dict.fromkeys(wide, "BYTE_STREAM_SPLIT"),
+        write_statistics=False,
+    )
+    return bytes(sink.getvalue())
+
+
+def read_parquet(path: Path, expected: str, columns: list[str] | None = None) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(read(path, expected))).read(columns, use_threads=False)

@@ -1,0 +1,120 @@
+"""What a results folder holds: the study, its resolved variants, and the software that ran it."""
+
+import json
+import platform
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import gpexp
+from gpexp.errors import InputError
+from gpexp.programs.symbols import Symbols
+from gpexp.settings import Settings, plain, validated
+from gpexp.store import files
+
+FORMAT = "gpexp results"
+FORMAT_VERSION = 1
+FILE_NAME = "manifest.json"
+EXTENDABLE = ("runs", "generations", "theory_generations")
+
+
+def variant_name(block: str, swept: dict[str, Any]) -> str:
+    return ", ".join(filter(None, [block, *(f"{key}={plain(value)}" for key, value in swept.items())]))
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One combination of settings, and what analysis needs to know of its problem."""
+
+    name: str
+    swept: dict[str, Any]
+    settings: Settings
+    symbols: Symbols
+    assumed: tuple[str, ...] = ()
+    """The settings that the problem's paper leaves open."""
+    number: int = 0
+    """Names the variant's folder. It stays the same when the study is extended."""
+
+    @property
+    def block(self) -> str:
+        """The name without the swept values: that of its [[variant]] block, if the study has any."""
+        return self.name.removesuffix(variant_name("", self.swept)).removesuffix(", ")
+
+    @property
+    def fingerprint(self) -> str:
+        """Stands for the settings that an extension may not change."""
+        settings = self.settings.model_dump(exclude=set(EXTENDABLE), exclude_defaults=True)
+        return files.checksum(json.dumps([self.name, settings], sort_keys=True).encode())[:16]
+
+    def run_folder(self, results: Path, run: int) -> Path:
+        return results / "runs" / f"{self.number:03}" / f"{run:04}"
+
+
+def swept_cells(variant: Variant, study: Sequence[Variant]) -> dict[str, Any]:
+    """A variant's swept values as table cells: numbers if all of the key's values are, else text."""
+    numeric = {key for key in variant.swept if all(isinstance(each.swept[key], int | float) for each in study)}
+    return {key: value if key in numeric else plain(value) for key, value in variant.swept.items()}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    name: str
+    command: str
+    """The command that repeats the study."""
+    variants: tuple[Variant, ...]
+    versions: dict[str, str]
+    checksums: dict[str, str]
+    """Of the study file and the inputs that are kept in the folder."""
+
+    def write(self, folder: Path) -> None:
+        variants = [vars(variant) | {"settings": variant.settings.model_dump()} for variant in self.variants]
+        content = {"format": FORMAT, "format_version": FORMAT_VERSION} | vars(self) | {"variants": variants}
+        files.write_json(folder / FILE_NAME, content)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / FILE_NAME
+        if not folder.exists():
+            raise InputError(f"{folder}: no such folder")
+        if not is_results_folder(folder):
+            raise InputError(f"{folder} is not a gpexp results folder: it has no {FILE_NAME} written by gpexp")
+        _check_version(path)
+        content = files.read_json(path)
+        variants = tuple(
+            Variant(
+                entry["name"],
+                entry["swept"],
+                validated(Settings, entry["settings"]),
+                Symbols.of(entry["symbols"]),
+                tuple(entry["assumed"]),
+                entry["number"],
+            )
+            for entry in content["variants"]
+        )
+        return cls(content["name"], content["command"], variants, content["versions"], content["checksums"])
+
+
+def is_results_folder(folder: Path) -> bool:
+    path = folder / FILE_NAME
+    named = path.is_file() and FORMAT.encode() in path.read_bytes()
+    return named or any(folder.glob("runs/[0-9]*/[0-9]*/000000-generations.parquet"))
+
+
+def _check_version(path: Path) -> None:
+    """This comes before the checksum, which a newer format may compute in another way."""
+    try:
+        found = json.loads(path.read_bytes())["format_version"]
+    except (ValueError, KeyError, TypeError):
+        return
+    if isinstance(found, int) and found > FORMAT_VERSION:
+        raise InputError(
+            f"{path.parent} has format version {found}, which is newer than this gpexp reads ({FORMAT_VERSION}); "
+            "upgrade gpexp"
+        )
+
+
+def installed_versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("deap", "numba", "numpy", "pandas", "pyarrow", "scipy")}
+    return {"gpexp": gpexp.__version__, "python": platform.python_version()} | packages

@@ -1,0 +1,77 @@
+"""The record of one run: which files hold which generations. docs/format.md describes them."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from gpexp.store import files
+from gpexp.store.summary import RunSummary
+
+FILE_NAME = "run.json"
+BIRTH_COLUMNS = ("operator", "parent", "mate", "cut", "removed", "graft", "added", "rejected")
+
+
+@dataclass
+class Segment:
+    """Consecutive generations, stored as one Parquet file for each part."""
+
+    first: int
+    last: int
+    snapshots: list[int]
+    """The generations stored as whole programs. The others follow from their births."""
+    checksums: dict[str, str]
+    summary: RunSummary
+    """Of the run up to `last`."""
+
+    def path(self, folder: Path, part: str) -> Path:
+        return folder / f"{self.first:06}-{part}.parquet"
+
+
+@dataclass
+class RunLog:
+    """A segment counts as stored once this record names it, so a run can stop at any moment."""
+
+    fingerprint: str = ""
+    """Of the variant, so that runs can be claimed again if the manifest is lost."""
+    segments: list[Segment] = field(default_factory=list)
+    failure: str | None = None
+
+    @property
+    def summary(self) -> RunSummary:
+        return self.segments[-1].summary if self.segments else RunSummary()
+
+    @property
+    def last(self) -> int:
+        """The last stored generation, or -1."""
+        return self.segments[-1].last if self.segments else -1
+
+    def write(self, folder: Path) -> None:
+        files.write_json(folder / FILE_NAME, asdict(self))
+
+    @classmethod
+    def read(cls, folder: Path) -> "RunLog":
+        """An empty record if the run has not begun."""
+        if not (folder / FILE_NAME).exists():
+            return cls()
+        content = files.read_json(folder / FILE_NAME)
+        segments = [Segment(**each | {"summary": RunSummary(**each["summary"])}) for each in content["segments"]]
+        return cls(content["fingerprint"], segments, content["failure"])
+
+    def damage(self, folder: Path) -> Iterator[tuple[int, files.DamagedFile]]:
+        """Each missing or damaged file, with the index of its segment."""
+        for index, segment in enumerate(self.segments):
+            for part, checksum in segment.checksums.items():
+                try:
+                    files.read(segment.path(folder, part), checksum)
+                except files.DamagedFile as error:
+                    yield index, error
+
+    @classmethod
+    def intact(cls, folder: Path) -> "RunLog":
+        """The record up to its first damaged segment, or empty if the run cannot go on from there."""
+        try:
+            log = cls.read(folder)
+        except files.DamagedFile:
+            return cls()
+        log.segments = log.segments[: next((index for index, _ in log.damage(folder)), None)]
+        return log if log.segments and "individuals" in log.segments[-1].checksums else cls()

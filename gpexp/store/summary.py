@@ -1,0 +1,93 @@
+"""The counts that are cheap enough to take while a run breeds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from gpexp.arrays import Floats
+from gpexp.evolution.loop import Generation
+from gpexp.evolution.selection import merit
+from gpexp.programs.distinct import Classes, distinct_shapes, distinct_trees
+from gpexp.programs.printing import text
+from gpexp.programs.structure import recode
+from gpexp.programs.trees import Trees
+from gpexp.settings import Settings
+
+
+def class_means(classes: Classes, scores: Floats) -> Floats:
+    """The mean of the finite scores in each class; NaN where there is none."""
+    finite = np.isfinite(scores)
+    return mean_of(classes.total(np.where(finite, scores, 0)), classes.total(finite))
+
+
+def mean_of(totals: np.ndarray, counts: np.ndarray) -> Floats:
+    return np.divide(totals, counts, out=np.full(len(totals), np.nan), where=counts > 0)
+
+
+def best_of(scores: Floats, settings: Settings) -> int:
+    """The first of the best programs."""
+    merits = merit(scores, settings.goal)
+    return int(np.argmax(merits == np.fmax.reduce(merits)))
+
+
+def summarise(generation: Generation, settings: Settings) -> tuple[dict[str, float], dict[str, object]]:
+    """A row of the `generations` table, and the columns of the generation's hyperspaces."""
+    population, scores = generation.population, generation.scores
+    finite, shapes = np.sort(scores[np.isfinite(scores)]), distinct_shapes(population)
+    examples = shapes.first
+    counts = np.bincount(shapes.label)
+    depths = population.heights_at(population.offsets[examples], population.sizes[examples])
+    row = {
+        "generation": generation.number,
+        "mean_fitness": finite.mean() if len(finite) else np.nan,
+        "median_fitness": (finite[(len(finite) - 1) // 2] + finite[len(finite) // 2]) / 2 if len(finite) else np.nan,
+        "best_fitness": scores[best_of(scores, settings)],
+        "distinct_fitnesses": int(np.count_nonzero(np.diff(finite))) + bool(len(finite)),
+        "nonfinite": len(scores) - len(finite),
+        "mean_size": len(population.codes) / len(population),
+        "largest_size": int(population.sizes.max()),
+        "mean_depth": depths @ counts / len(population),
+        "programs": len(distinct_trees(population).first),
+        "hyperspaces": len(examples),
+        "population": len(population),
+        "control_failed": generation.control_failed,
+    }
+    hyperspaces: dict[str, object] = {
+        "length": population.sizes[examples],
+        "count": counts,
+        "mean_fitness": class_means(shapes, scores),
+    }
+    if not population.symbols.linear:
+        hyperspaces["shape"] = _shape_bytes(population.take(examples))
+    return row, hyperspaces
+
+
+def _shape_bytes(programs: Trees) -> pa.Array:
+    """A byte for each node: the place of its `=` among the wildcards."""
+    place = (programs.symbols.blank - len(programs.symbols) - 1).astype(np.uint8)
+    buffers = [None, pa.py_buffer(programs.offsets), pa.py_buffer(recode(programs.codes, place))]
+    return pa.Array.from_buffers(pa.large_binary(), len(programs), buffers)
+
+
+@dataclass
+class RunSummary:
+    """The row of the `runs` table, kept up to date as a run goes."""
+
+    best_fitness: float | None = None
+    best_program: str = ""
+    best_size: int = 0
+    solved_generation: int | None = None
+    evaluations: int = 0
+    nodes_evaluated: int = 0
+
+    def add(self, generation: Generation, settings: Settings) -> None:
+        population, best = generation.population, best_of(generation.scores, settings)
+        self.evaluations += len(population)
+        self.nodes_evaluated += len(population.codes)
+        score, sign = float(generation.scores[best]), -1 if settings.goal == "min" else 1
+        if np.isnan(score) or (self.best_fitness is not None and sign * score <= sign * self.best_fitness):
+            return
+        self.best_fitness, self.best_program, self.best_size = (score, text(population, best), len(population[best]))
+        if self.solved_generation is None and settings.target is not None and sign * score >= sign * settings.target:
+            self.solved_generation = generation.number

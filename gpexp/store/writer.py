@@ -1,0 +1,122 @@
+"""Storing a run as it goes."""
+
+import time
+from collections import defaultdict
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpexp.evolution.loop import Generation
+from gpexp.settings import Settings
+from gpexp.store import files
+from gpexp.store.run_log import BIRTH_COLUMNS, RunLog, Segment
+from gpexp.store.summary import summarise
+
+SEGMENT_GENERATIONS = 100
+SEGMENT_BYTES = 64 * 2**20
+SEGMENT_SECONDS = 30
+"""A segment is stored as soon as it reaches any of these three."""
+
+SNAPSHOT_GAP = 100
+SNAPSHOT_BITS_PER_BIRTH = 64
+"""A snapshot waits until it costs at most this much for each birth since the last one."""
+
+Parts = dict[str, dict[str, Any]]
+"""The columns that one generation adds to each file."""
+
+_NARROW = {"operator": np.int8, "rejected": np.bool_}
+
+
+class RunWriter:
+    """Adds generations to the run in `folder`, after those that `log` already names."""
+
+    def __init__(self, folder: Path, settings: Settings, log: RunLog) -> None:
+        self.folder, self.settings, self.log = folder, settings, log
+        self.summary = copy(log.summary)
+        self.snapshot = max((number for segment in log.segments for number in segment.snapshots), default=0)
+        self._begin_segment()
+
+    def _begin_segment(self) -> None:
+        self.rows: list[dict[str, float]] = []
+        self.parts: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.snapshots: list[int] = []
+        self.bytes, self.begun = 0, time.monotonic()
+
+    def add(self, generation: Generation) -> None:
+        row, hyperspaces = summarise(generation, self.settings)
+        parts, gap = {"hyperspaces": hyperspaces}, generation.number - self.snapshot
+        if self.settings.log == "full":
+            population = generation.population
+            bits = len(population.codes) * (len(population.symbols) - 1).bit_length()
+            affordable = gap >= SNAPSHOT_GAP and bits <= gap * len(population) * SNAPSHOT_BITS_PER_BIRTH
+            parts |= _lossless(generation, snapshot=affordable or generation.births is None)
+        self.summary.add(generation, self.settings)
+        self._buffer(generation.number, parts)
+        self.rows.append(row)
+        self.latest = generation
+        long_enough = self.settings.log == "full" and len(self.rows) >= SEGMENT_GENERATIONS
+        if long_enough or self.bytes >= SEGMENT_BYTES or time.monotonic() - self.begun >= SEGMENT_SECONDS:
+            self.flush()
+
+    def _buffer(self, number: int, parts: Parts) -> None:
+        for name, columns in parts.items():
+            length = len(next(iter(columns.values())))
+            self.parts[name].append({"generation": np.full(length, number, np.int32)} | columns)
+            self.bytes += 4 * length + sum(column.nbytes for column in columns.values())
+        if "programs" in parts:
+            self.snapshots.append(number)
+            self.snapshot = number
+
+    def flush(self, failure: str | None = None) -> None:
+        """Store the generations added so far, and with them why the run stopped, if it failed."""
+        segments = list(self.log.segments)
+        if self.rows:
+            if self.settings.log == "summary":
+                # A summary keeps one population, the latest, to go on from.
+                self._buffer(self.latest.number, _lossless(replace(self.latest, births=None), snapshot=True))
+                segments = [_without_population(segment) for segment in segments]
+            segment = Segment(self.log.last + 1, self.latest.number, self.snapshots, {}, copy(self.summary))
+            tables = {name: _table(pieces) for name, pieces in self.parts.items()}
+            for name, table in ({"generations": pa.Table.from_pylist(self.rows)} | tables).items():
+                segment.checksums[name] = files.write(segment.path(self.folder, name), files.parquet(table))
+            segments.append(segment)
+        log = replace(self.log, segments=segments, failure=failure)
+        log.write(self.folder)
+        self.log = log
+        self._begin_segment()
+        named = {segment.path(self.folder, part) for segment in segments for part in segment.checksums}
+        for leftover in {*self.folder.glob("[0-9]*-*.parquet"), *self.folder.glob(f".*{files.PARTIAL}")} - named:
+            leftover.unlink()
+
+
+def _lossless(generation: Generation, *, snapshot: bool) -> Parts:
+    population, births = generation.population, generation.births
+    individuals = {"size": population.sizes.astype(np.int32), "score": generation.scores, "p": generation.p}
+    for name in BIRTH_COLUMNS:
+        values = getattr(births, name) if births else np.full(len(population), 0 if name == "rejected" else -1)
+        individuals[name] = values.astype(_NARROW.get(name, np.int32))
+    parts: Parts = {"individuals": individuals}
+    if births and len(births.material):
+        parts["material"] = {"code": births.material}
+    if births and len(births.mutated_nodes):
+        parts["mutations"] = {"node": births.mutated_nodes, "code": births.mutated_codes}
+    return parts | ({"programs": {"code": population.codes}} if snapshot else {})
+
+
+def _without_population(segment: Segment) -> Segment:
+    checksums = {part: segment.checksums[part] for part in ("generations", "hyperspaces")}
+    return replace(segment, snapshots=[], checksums=checksums)
+
+
+def _table(pieces: list[dict[str, Any]]) -> pa.Table:
+    columns = {name: [piece[name] for piece in pieces] for name in pieces[0]}
+    return pa.table(
+        {
+            name: np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.chunked_array(parts)
+            for name, parts in columns.items()
+        }
+    )

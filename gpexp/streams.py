@@ -1,0 +1,21 @@
+"""Keyed random numbers, so that results do not depend on workers, engine, logging or interruptions."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Purpose(IntEnum):
+    """What a stream is for. The values are part of every seeded result: add to them, never renumber."""
+
+    FIRST_POPULATION = 0
+    BREEDING = 1
+    SIZE_CONTROL = 2
+    SAMPLED_SCHEMATA = 3
+    CENSUS = 4
+    QUANTILES = 5
+
+
+def stream(seed: int, run: int, generation: int, purpose: Purpose) -> np.random.Generator:
+    """The generator for one purpose in one generation. Variants of a study share their keys."""
+    return np.random.Generator(np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(run, generation, purpose))))

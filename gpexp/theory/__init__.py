@@ -1,0 +1,1 @@
+"""Exact expectations, bounds and infinite-population models. Nothing here touches a file."""

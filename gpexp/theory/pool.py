@@ -1,0 +1,33 @@
+"""A population as the theory sees it."""
+
+from dataclasses import dataclass
+
+from gpexp.arrays import Floats, Ints
+from gpexp.programs.distinct import distinct_trees
+from gpexp.programs.trees import Trees
+
+
+@dataclass(frozen=True, eq=False)
+class MatingPool:
+    """Programs, with the copies, selection probability and elites of each."""
+
+    programs: Trees
+    counts: Ints
+    p: Floats
+    elites: Ints
+
+    def merged(self) -> "MatingPool":
+        """The same pool with each distinct program once."""
+        same = distinct_trees(self.programs)
+        totals = (same.total(values) for values in (self.counts, self.p, self.elites))
+        return MatingPool(self.programs.take(same.first), *totals)
+
+    @property
+    def size(self) -> int:
+        """M, the number of programs."""
+        return int(self.counts.sum())
+
+    @property
+    def bred(self) -> int:
+        """The number of children that are bred rather than kept as elites."""
+        return self.size - int(self.elites.sum())

@@ -1,0 +1,100 @@
+"""The subtrees that standard crossover takes from a second parent."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gpexp.arrays import Floats, Ints, kernel
+from gpexp.evolution.standard_crossover import cut_chances
+from gpexp.programs.distinct import Classes, distinct_subtrees
+from gpexp.programs.trees import Trees
+from gpexp.schemata.matching import ProgramNodes, program_nodes, symbol_chance
+from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
+from gpexp.settings import CutPoints, Settings
+from gpexp.theory.donors import Offers, Stock, no_offers
+
+
+@dataclass(frozen=True, eq=False)
+class PopulationDonors:
+    """A program drawn with probabilities `p`, and the subtree at a cut in it."""
+
+    programs: Trees
+    p: Floats
+    points: CutPoints | None
+
+    @cached_property
+    def cuts(self) -> Floats:
+        return cut_chances(self.programs, self.points)
+
+    @cached_property
+    def subtrees(self) -> Classes:
+        return distinct_subtrees(self.programs)
+
+    @cached_property
+    def stock(self) -> Stock:
+        programs, first = self.programs, self.subtrees.first
+        chances = self.subtrees.total(programs.per_node(self.p) * self.cuts)
+        nothing = self.p[programs.sizes == 1].sum() if self.points == "links" else 0.0
+        return Stock(programs.node_heights[first], programs.spans[first], chances, float(nothing))
+
+    def offers(self, patterns: Patterns, settings: Settings) -> Offers:
+        offers, spans, sizes = (no_offers(patterns, self.stock, settings), patterns.trees.spans, self.stock.sizes)
+        # Only subtrees of the pattern's own size can match it, or larger ones too if it holds a `#`.
+        is_open = patterns.in_subtrees(patterns.is_subtree) > 0
+        low, high = (np.searchsorted(sizes, spans), np.where(is_open, len(sizes), np.searchsorted(sizes, spans + 1)))
+        depths = patterns.trees.node_depths
+        nodes = program_nodes(self.programs, settings.point_mutation_rate)
+        _match_upwards(
+            patterns.nodes, low, high, depths, settings.depth_limit, nodes, self.subtrees, self.stock, offers
+        )
+        return offers
+
+
+@kernel
+def _match_upwards(
+    pattern: PatternNodes,
+    low: Ints,
+    high: Ints,
+    depth: Ints,
+    depth_limit: int,
+    programs: ProgramNodes,
+    subtrees: Classes,
+    stock: Stock,
+    offers: Offers,
+) -> None:
+    """Match each node of the patterns against distinct subtrees `low` to `high`, from the leaves up.
+
+    The stack holds, for each node whose parent is still to come, the chance that each of those subtrees matches.
+    """
+    symbol, wanted_arity, pattern_span = pattern
+    codes, span, _, arity, fates = programs
+    label, first = subtrees
+    heights, sizes, chances, _ = stock
+    start, offered = offers
+    stack = [np.empty(0) for _ in range(0)]
+    for h in range(len(symbol) - 1, -1, -1):
+        matches = np.zeros(0 if wanted_arity[h] == SUBTREE else high[h] - low[h])
+        for index in range(len(matches)):
+            node = first[low[h] + index]
+            if arity[codes[node]] == wanted_arity[h]:
+                matches[index] = symbol_chance(symbol[h], codes[node], fates)
+        child, passed = h + 1, np.ones(len(matches), np.int32)
+        for _ in range(wanted_arity[h]):
+            below = stack.pop()
+            for index in range(len(matches)):
+                if matches[index] > 0:
+                    node = first[low[h] + index] + passed[index]
+                    passed[index] += span[node]
+                    if wanted_arity[child] != SUBTREE:
+                        within = low[child] <= label[node] < high[child]
+                        matches[index] *= below[label[node] - low[child]] if within else 0.0
+            child += pattern_span[child]
+        for index, match in enumerate(matches):
+            subtree = low[h] + index
+            if match > 0 and depth[h] + heights[subtree] <= depth_limit:
+                offered[min(start[h] + sizes[subtree] - pattern_span[h], start[h + 1] - 1)] += match * chances[subtree]
+        for entry in range(start[h] + 1, start[h + 1]):
+            offered[entry] += offered[entry - 1]
+        if depth[h] > 0:
+            stack.append(matches)

@@ -1,0 +1,113 @@
+"""Theorems 1 to 7 of McPhee and Poli (2001), "A schema theory analysis of the evolution of size in genetic
+programming with linear representations".
+
+All assume linear programs, standard crossover on nodes, no mutation and no limit. A distribution of lengths is an
+array whose entry N is the share of length N; entry 0 is 0.
+"""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
+
+from gpexp.arrays import Floats
+from gpexp.errors import InputError
+from gpexp.programs.parsing import parse
+from gpexp.programs.symbols import Symbols
+
+Convolve = Callable[[Floats, Floats], Floats]
+
+
+def convolve(first: Floats, second: Floats) -> Floats:
+    """The distribution of a sum, in O(L log L). Entries are good to about 1e-16 of the largest."""
+    length = len(first) + len(second) - 1
+    if length < 1000:
+        return np.convolve(first, second)
+    padded = next_fast_len(length, real=True)
+    spectrum = rfft(first, padded)
+    spectrum *= spectrum if second is first else rfft(second, padded)
+    return np.maximum(irfft(spectrum, padded)[:length], 0)
+
+
+def theorem_1(schema: str, p: Mapping[str, float], symbols: Symbols, p_xo: float = 1.0) -> float:
+    """The schema theorem: α(H), given each program's selection probability.
+
+    α = (1 − p_xo) p(H) + p_xo Σ_k Σ_n Σ_i p(u(H, i, k)) p(l(H, i, n)) / (k n). The sums over k and n do not
+    depend on each other, so each is taken once for every i.
+    """
+    pattern = parse(schema, symbols.with_wildcards)
+    if not symbols.linear or len(symbols) in pattern:
+        raise InputError("Theorem 1 is for linear programs, and for schemata without #")
+    length, wild = len(pattern), pattern > len(symbols)
+    upper, lower, selected = np.zeros(length), np.zeros(length), 0.0
+    for text, share in p.items():
+        program = parse(text, symbols)
+        k = len(program)
+        shared = min(k, length)
+        # The program is in u(H, i, k) if it begins as H does for i nodes, and in l(H, i, k) if it ends as H from i.
+        begins = np.cumprod(wild[: shared - 1] | (pattern[: shared - 1] == program[: shared - 1]))
+        ends = np.cumprod((wild[-shared:] | (pattern[-shared:] == program[-shared:]))[::-1])[::-1]
+        upper[:shared] += share / k * np.append(1, begins)
+        lower[-shared:] += share / k * ends
+        selected += share * (k == length and ends[0])
+    return float((1 - p_xo) * selected + p_xo * upper @ lower)
+
+
+def theorem_2(lengths: np.ndarray, p: Floats) -> float:
+    """The next generation's mean length is the mean length under selection: μ(t + 1) = Σ N p((=)^N, t).
+
+    It holds for trees too, under any crossover that treats both parents alike, with or without point mutation.
+    """
+    return float(lengths @ p)
+
+
+def theorem_3(lengths: np.ndarray, p: Floats, phi: Floats) -> float:
+    """The exact change in length: μ(t + 1) − μ(t) = Σ N p((=)^N, t) − Σ N φ((=)^N, t)."""
+    return theorem_2(lengths, p) - float(lengths @ phi)
+
+
+def prefixes(p: Floats) -> Floats:
+    """The chance that the first parent keeps i nodes: Σ_{k > i} p(k) / k.
+
+    The chance that the second gives j nodes is Σ_{n ≥ j} p(n) / n, which is entry j − 1.
+    """
+    return np.cumsum((p[1:] / np.arange(1, len(p)))[::-1])[::-1]
+
+
+def theorem_4(p: Floats, convolve: Convolve = convolve) -> Floats:
+    """The lengths after crossover, α_xo((=)^N), where p[k] is the chance of selecting length k.
+
+    The paper states it for one-then-zeros, where p[k] = p(1(0)^(k−1)); it holds on any landscape. The child is a
+    prefix and an independent suffix, so the printed triple sum is one convolution.
+    """
+    kept = prefixes(p)
+    return np.append(0.0, convolve(kept, kept))
+
+
+def theorem_5(p: Floats, convolve: Convolve = convolve) -> Floats:
+    """One-then-zeros: entry a + 1 is α_xo(1(0)^a), where p[k] = p(1(0)^(k−1)).
+
+    A child is fit if a whole parent replaces a whole parent, or a prefix with the 1 meets a suffix without it.
+    """
+    kept = prefixes(p)
+    fit = np.zeros(2 * len(kept))
+    fit[1 : len(p)] = kept[0] * p[1:] / np.arange(1, len(p))
+    with_the_one = kept[1:]  # Also the chance of each suffix without it.
+    fit[2:-1] += convolve(with_the_one, with_the_one)
+    return fit
+
+
+def theorem_6(lengths: np.ndarray, phi: Floats, fitness: Floats) -> float:
+    """μ(t + 1) = Σ |S| φ(S) f(S) / Σ φ(S) f(S), under proportionate selection.
+
+    The schemata S partition the programs, and each has one length and one fitness.
+    """
+    return float((lengths * phi) @ fitness / (phi @ fitness))
+
+
+def theorem_7(mean: float, glitch_mean: float, glitch_share: float, f_hat: float) -> float:
+    """The size evolution equation: μ(t + 1) on a flat landscape where the glitches B have fitness 1 + f̂.
+
+    `glitch_mean` is μ(B, t) and `glitch_share` is Σ φ(B, t). The mean moves towards spikes and away from holes.
+    """
+    return mean * (1 + glitch_mean / mean * f_hat * glitch_share) / (1 + f_hat * glitch_share)

@@ -1,0 +1,99 @@
+"""Boolean problems, scored on all their cases at once: a value is an integer with one bit for each case."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from deap import gp
+
+from gpexp.arrays import Floats, Ints, kernel
+from gpexp.problem import Problem
+from gpexp.programs.deap_form import DeapForm, evaluate
+from gpexp.programs.trees import Trees
+
+GATES: dict[str, tuple[Callable[..., int], int]] = {
+    "AND": (lambda a, b: a & b, 2),
+    "OR": (lambda a, b: a | b, 2),
+    "NAND": (lambda a, b: ~(a & b), 2),
+    "NOR": (lambda a, b: ~(a | b), 2),
+    "NOT": (lambda a: ~a, 1),
+    "IF": (lambda a, b, c: (a & b) | (~a & c), 3),
+}
+TWO_INPUT_GATES = ("AND", "OR", "NAND", "NOR")
+
+
+def boolean_problem(
+    gates: Sequence[str],
+    inputs: Sequence[str],
+    wanted: Callable[[int], int],
+    defaults: Mapping[str, Any],
+    assumed: frozenset[str] = frozenset(),
+) -> Problem:
+    """Fitness is the number of cases right. Bit i of a case's number is input i, and `wanted` gives its answer."""
+    pset = gp.PrimitiveSet("main", len(inputs))
+    pset.renameArguments(**{f"ARG{index}": name for index, name in enumerate(inputs)})
+    for name in gates:
+        pset.addPrimitive(*GATES[name], name=name)
+    cases = 2 ** len(inputs)
+
+    def column(answer: Callable[[int], int]) -> int:
+        return int("".join(str(answer(case) & 1) for case in reversed(range(cases))), 2)
+
+    columns = {f"ARG{index}": column(index.__rrshift__) for index in range(len(inputs))}
+    meanings, target, every_case = pset.context | columns, column(wanted), 2**cases - 1
+
+    def score(individual: gp.PrimitiveTree) -> float:
+        return (~(evaluate(individual, meanings) ^ target) & every_case).bit_count()
+
+    def words(value: int) -> Ints:
+        return np.frombuffer((value & every_case).to_bytes(8 * -(-cases // 64), "little"), "<u8")
+
+    terms = np.array(
+        [[words(term) for term in _terms(meanings[node.name], node.arity)] for node in DeapForm(pset).nodes]
+    )
+    terms, targets = (np.ascontiguousarray(terms.transpose(2, 0, 1)), np.array([words(target), words(every_case)]))
+
+    def score_flat(programs: Trees) -> Floats:
+        symbols = programs.symbols
+        return _cases_right(programs.codes, programs.offsets, symbols.arity, symbols.widest > 2, terms, targets)
+
+    return Problem(
+        pset=pset,
+        score=score,
+        score_flat=score_flat,
+        defaults={"goal": "max", "target": cases, **defaults},
+        assumed=assumed,
+    )
+
+
+def _terms(meaning: Any, arity: int) -> list[int]:
+    """The masks of 1, a, b, ab, c, ac, bc and abc whose exclusive or is a gate, or the column of an input."""
+    terms = [meaning(*(-(row >> bit & 1) for bit in range(arity))) if arity else meaning for row in range(8)]
+    for bit in (1, 2, 4):
+        terms = [term ^ terms[row ^ bit] if row & bit else term for row, term in enumerate(terms)]
+    return terms
+
+
+@kernel
+def _cases_right(codes: Ints, offsets: Ints, arity: Ints, ternary: bool, terms: Ints, targets: Ints) -> Floats:
+    """A stack machine that runs the same instructions for every symbol, so it has no branch to mispredict."""
+    right = np.zeros(len(offsets) - 1)
+    stack, one = np.zeros(np.diff(offsets).max() + 4, np.uint64), np.uint64(1)
+    for word in range(len(terms)):
+        term = terms[word]
+        for program in range(len(right)):
+            nodes = codes[offsets[program] : offsets[program + 1]]
+            top, a = np.uint64(2), np.uint64(0)
+            for index in range(len(nodes) - 1, -1, -1):
+                code, b = nodes[np.uint64(index)], stack[top - one]
+                value = term[code, 0] ^ (b & term[code, 2]) ^ (a & (term[code, 1] ^ (b & term[code, 3])))
+                if ternary:
+                    with_c = term[code, 4] ^ (b & term[code, 6]) ^ (a & (term[code, 5] ^ (b & term[code, 7])))
+                    value ^= stack[top - one - one] & with_c
+                top += one - np.uint64(arity[code])
+                a = stack[top] = value
+            matches = ~(a ^ targets[0, word]) & targets[1, word]
+            while matches:
+                matches &= matches - one
+                right[program] += 1
+    return right

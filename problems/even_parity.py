@@ -1,0 +1,19 @@
+"""Even parity from AND, OR, NAND and NOR (Koza 1992); fitness is the cases right."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from gpexp.problem import Problem
+from gpexp.problems.boolean import TWO_INPUT_GATES, boolean_problem
+from gpexp.settings import Model, Whole
+
+
+class Options(Model):
+    inputs: Annotated[Whole, Field(ge=1, le=16)] = Field(6, description="the number of input bits")
+
+
+def build(options: Options) -> Problem:
+    inputs = [f"x{index + 1}" for index in range(options.inputs)]
+    defaults = {"initial_method": "ramped", "initial_depth": [2, 6]}
+    return boolean_problem(TWO_INPUT_GATES, inputs, lambda case: case.bit_count() + 1, defaults)

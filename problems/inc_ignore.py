@@ -1,0 +1,53 @@
+"""INC-IGNORE (McPhee and Miller 1995): reach 100 from 0; the score is the distance, minimised."""
+
+import numpy as np
+from deap import gp
+
+from gpexp.arrays import Floats, Ints, kernel
+from gpexp.problem import Problem
+from gpexp.programs.trees import Trees
+from gpexp.settings import Model
+
+TARGET_VALUE = 100
+ASSUMED = frozenset({"initial_method", "initial_depth", "selection", "tournament_size", "crossover_rate"})
+_INC = 0
+
+
+class Options(Model):
+    pass
+
+
+def build(options: Options) -> Problem:
+    pset = gp.PrimitiveSet("main", 0)
+    pset.addPrimitive(lambda x: x + 1, 1, name="INC")
+    pset.addPrimitive(lambda x: 0, 1, name="IGNORE")
+    pset.addTerminal(0, name="0")
+    return Problem(
+        pset=pset,
+        score=score,
+        score_flat=score_flat,
+        defaults={"goal": "min", "target": 0, "initial_method": "full", "initial_depth": [4, 19]},
+        initial_weights={"IGNORE": 20},
+        assumed=ASSUMED,
+    )
+
+
+def score(individual: gp.PrimitiveTree) -> float:
+    """The value is the number of INCs before anything else, so the rest is never read."""
+    value = next(index for index, node in enumerate(individual) if node.name != "INC")
+    return abs(value - TARGET_VALUE)
+
+
+def score_flat(programs: Trees) -> Floats:
+    return np.abs(_leading_incs(programs.codes, programs.roots) - TARGET_VALUE)
+
+
+@kernel
+def _leading_incs(codes: Ints, roots: Ints) -> Floats:
+    values = np.empty(len(roots))
+    for program, root in enumerate(roots):
+        node = root
+        while codes[node] == _INC:
+            node += 1
+        values[program] = node - root
+    return values

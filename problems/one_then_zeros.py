@@ -1,0 +1,44 @@
+"""One-then-zeros (McPhee and Poli 2001): fitness 1 for the strings 1(0)^a with a > 0, and 0 for the rest."""
+
+from itertools import islice
+
+from deap import gp
+
+from gpexp.arrays import Floats
+from gpexp.problem import Problem
+from gpexp.programs.trees import Trees
+from gpexp.settings import Model
+
+ONE = 1
+"""The code of `1+`."""
+
+
+class Options(Model):
+    pass
+
+
+def primitives() -> gp.PrimitiveSet:
+    pset = gp.PrimitiveSet("main", 0)
+    pset.addPrimitive(lambda x: x, 1, name="0+")
+    pset.addPrimitive(lambda x: x + 1, 1, name="1+")
+    pset.addTerminal(0, name="0")
+    return pset
+
+
+def build(options: Options) -> Problem:
+    return Problem(
+        pset=primitives(),
+        score=score,
+        score_flat=score_flat,
+        defaults={"goal": "max", "target": 1, "initial_programs": ["100"], "initial_depth": [2, 2]},
+        assumed=frozenset({"population", "selection"}),
+    )
+
+
+def score(individual: gp.PrimitiveTree) -> float:
+    return individual[0].name == "1+" and all(node.name != "1+" for node in islice(individual, 1, None))
+
+
+def score_flat(programs: Trees) -> Floats:
+    is_one = programs.codes == ONE
+    return (is_one[programs.roots] & (programs.per_tree(is_one) == 1)).astype(float)

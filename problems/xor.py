@@ -1,0 +1,16 @@
+"""XOR from AND, OR, NAND and NOR (Poli and Langdon 1998); fitness is the cases right of 4."""
+
+from gpexp.problem import Problem
+from gpexp.problems.boolean import TWO_INPUT_GATES, boolean_problem
+from gpexp.settings import Model
+
+ASSUMED = frozenset({"fitness", "initial_method", "initial_depth", "selection", "crossover_rate", "crossover_points"})
+
+
+class Options(Model):
+    pass
+
+
+def build(options: Options) -> Problem:
+    defaults = {"initial_method": "ramped", "initial_depth": [1, 2]}
+    return boolean_problem(TWO_INPUT_GATES, ["x1", "x2"], int.bit_count, defaults, ASSUMED)
