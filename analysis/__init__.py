@@ -1,0 +1,1 @@
+"""Stored runs in; tables, verdicts, figures and reports out."""

@@ -1,0 +1,60 @@
+"""Figures saved beside their data, and pages that embed them."""
+
+import base64
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import pandas as pd
+
+from gpexp.parallel import in_parallel
+from gpexp.store import files
+
+FIGURES = "figures"
+RECORD = "report.json"
+
+
+class Drawn(NamedTuple):
+    name: str
+    image: str
+    """The PNG, in base64."""
+    checksums: dict[str, str]
+
+
+def save_figure(folder: Path, name: str, draw: Callable[[pd.DataFrame], Any], data: pd.DataFrame) -> Drawn:
+    """Write `name` as PNG, PDF and CSV."""
+    from gpexp.analysis.figures.style import rendered
+
+    figure = draw(data)
+    png = rendered(figure, "png")
+    figure.set_layout_engine("none")  # The layout is settled, and working it out is half the cost.
+    forms = {"png": png, "pdf": rendered(figure, "pdf"), "csv": data.to_csv(index=False).encode()}
+    paths = {f"{FIGURES}/{name}.{form}": content for form, content in forms.items()}
+    checksums = {path: files.write(folder / path, content) for path, content in paths.items()}
+    return Drawn(name, base64.b64encode(png).decode(), checksums)
+
+
+def save_figures(
+    folder: Path, figures: Sequence[tuple[str, Callable[..., Any], pd.DataFrame]], jobs: int | None, title: str | None
+) -> dict[str, Drawn]:
+    return {drawn.name: drawn for drawn in in_parallel(save_figure, [(folder, *each) for each in figures], jobs, title)}
+
+
+def write_page(folder: Path, template: str, drawn: Mapping[str, Drawn], **values: Any) -> Path:
+    """Write report.html, and the checksums of it and its figures."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    path = folder / "report.html"
+    checksums = {
+        path.name: files.write(path, environment.get_template(template).render(drawn=drawn, **values).encode())
+    }
+    for name in sorted(drawn):
+        checksums |= drawn[name].checksums
+    files.write_json(folder / RECORD, {"checksums": checksums})
+    return path

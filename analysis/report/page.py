@@ -1,0 +1,141 @@
+"""The report of a study."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from gpexp.analysis import comparison, derived
+from gpexp.analysis.plotted.size import models
+from gpexp.analysis.report import html
+from gpexp.analysis.report.plates import PLATES, SECTIONS
+from gpexp.analysis.results import Results
+from gpexp.analysis.verdicts import LEVEL
+from gpexp.errors import InputError, shorten
+from gpexp.settings import Settings, plain
+from gpexp.store.folder import locked
+from gpexp.theory.bounds import BOUNDS
+
+TITLES = {"exact": "Exact schema theory", "size": "Exact mean size"} | {name: b.title for name, b in BOUNDS.items()}
+
+
+class SettingRow(NamedTuple):
+    key: str
+    values: dict[str, list[str]]
+    """The variants that have each value."""
+    assumed: bool
+
+
+def write_report(results: Results) -> Path:
+    from gpexp.analysis import figures
+
+    if not results.stored:
+        raise InputError(f"{results.folder} has no stored generation yet; run the study again")
+    with locked(results.folder):
+        parts = ["census-fixed", "schemata-fixed", "schemata-rooted", "forecasts", "sizes"]
+        derived.prepare(results.stored, parts, results.jobs, results.title("predicting"))
+        verdicts = results.verdicts() if results.lossless else pd.DataFrame()
+        data = {name: plate.data(results) for name, plate in PLATES.items()}
+        wanted = [(name, getattr(figures, name), table) for name, table in data.items() if len(table)]
+        drawn = html.save_figures(results.folder, wanted, results.jobs, results.title("drawing"))
+        return html.write_page(
+            results.folder,
+            "study.html.jinja",
+            drawn,
+            manifest=results.manifest,
+            runs=len(results.planned),
+            headlines=list(headlines(verdicts)),
+            notices=list(_notices(results)),
+            failures=[run for run in results.unfinished if run.log.failure],
+            verdicts=verdicts.to_dict("records"),
+            level=LEVEL,
+            titles=TITLES,
+            sections=SECTIONS,
+            comparisons=list(_comparisons(results)),
+            settings=list(_setting_rows(results)),
+            assumed=sorted({key for variant in results.variants for key in variant.assumed}),
+        )
+
+
+def headlines(verdicts: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    """The verdicts in plain words, each with its verdict."""
+    if verdicts.empty:
+        yield "inconclusive", 'The study ran with log = "summary", which keeps too little to test the theory.'
+        return
+
+    def where(rows: pd.DataFrame) -> str:
+        names, total = list(dict.fromkeys(rows.variant)), verdicts.variant.nunique()
+        return (
+            ""
+            if total == 1
+            else " in every variant"
+            if len(names) == total
+            else f" in {shorten('; '.join(names), 200)}"
+        )
+
+    wording = {
+        "disagrees": "{} do not match the exact theory{}.",
+        "agrees": "{} match the exact theory{}.",
+        "inconclusive": "{} give too little evidence to test the theory{}.",
+    }
+    for theorem, subject in (("exact", "Schema counts"), ("size", "Changes in mean size")):
+        for verdict, sentence in wording.items():
+            if len(rows := verdicts[(verdicts.theorem == theorem) & (verdicts.verdict == verdict)]):
+                yield verdict, sentence.format(subject, where(rows))
+    bounds = verdicts[verdicts.theorem.isin(list(BOUNDS))]
+    broken = bounds[bounds.verdict == "disagrees"]
+    if broken.applies.any():
+        yield ("disagrees", f"A bound that applies is above the exact expectation{where(broken[broken.applies])}.")
+    elif bounds.applies.any():
+        yield "agrees", "Every bound holds wherever its conditions are met."
+    if len(outside := broken[~broken.applies]):
+        names = dict.fromkeys(TITLES[theorem].split(",")[0] for theorem in outside.theorem)
+        yield "outside", f"Outside their conditions these bounds fail, as they may: {', '.join(names)}."
+
+
+def _notices(results: Results) -> Iterator[str]:
+    if results.unfinished:
+        yield results.unfinished_notice
+    yield from results.control_notices()
+    for name, model in models(results).items():
+        if isinstance(model, str):
+            yield f'The infinite population of variant "{name}" is not shown: {model}.'
+
+
+def _comparisons(results: Results) -> Iterator[dict[str, Any]]:
+    """Best fitness and final size, by named variant or else by the last swept key."""
+    variants = results.variants
+    if len(variants) < 2 or results.unfinished == results.planned:
+        return
+    varied = [key for key in variants[0].swept if len({plain(variant.swept[key]) for variant in variants}) > 1]
+    by = "variant" if len({variant.block for variant in variants}) > 1 else varied[-1]
+    for metric in ("best_fitness", "mean_size", "nodes_evaluated"):
+        table = comparison.compare(results, by, metric=metric)
+        printed = comparison.for_print(table)
+        if metric == "best_fitness":
+            printed["differs from the first in"] = table.differs
+        else:
+            printed = printed.loc[:, :"p"]
+        yield {"by": by, "metric": metric, "table": printed.loc[:, (printed != "").any()]}
+
+
+def _setting_rows(results: Results) -> Iterator[SettingRow]:
+    """Every setting that has a value in some variant."""
+    flat = {variant.name: variant.settings.flat() for variant in results.variants}
+    for key in dict.fromkeys(key for values in flat.values() for key in values):
+        if all(values.get(key) in (None, [], {}) for values in flat.values()) or not _matters(key, results):
+            continue
+        values: dict[str, list[str]] = {}
+        for name, settings in flat.items():
+            values.setdefault(shorten(plain(settings.get(key)), 300), []).append(name)
+        yield SettingRow(key, values, any(key in variant.assumed for variant in results.variants))
+
+
+def _matters(key: str, results: Results) -> bool:
+    def in_force(settings: Settings) -> bool:
+        if key in ("mutation_method", "mutation_depth"):
+            return settings.p_random_tree > 0
+        return key != "tournament_size" or settings.selection == "tournament"
+
+    return any(in_force(variant.settings) for variant in results.variants)

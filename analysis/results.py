@@ -1,0 +1,212 @@
+"""A results folder, opened."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+import gpexp
+from gpexp.analysis import derived
+from gpexp.analysis.schema_tables import checked_kind
+from gpexp.analysis.tables import TABLES, check_schemata_listable
+from gpexp.analysis.verdicts import verdicts
+from gpexp.errors import InputError, unknown
+from gpexp.settings import Settings, validated
+from gpexp.store.manifest import Manifest, Variant, swept_cells
+from gpexp.store.reader import StoredRun
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+logger = logging.getLogger("gpexp")
+
+TABLE_NAMES = (*TABLES, "verdicts")
+_WITH_KINDS = ("generations", "schemata", "orders", "predictions")
+
+
+def load(folder: str | os.PathLike[str], *, jobs: int | None = None, progress: bool = False) -> "Results":
+    """Open a results folder. Whatever has to be derived from it is spread over `jobs` processes."""
+    results = Results(Path(folder), jobs=jobs, progress=progress)
+    if results.unfinished:
+        logger.warning("%s: %s", folder, results.unfinished_notice)
+    return results
+
+
+class Results:
+    """The stored runs of a study. It needs nothing but the folder."""
+
+    def __init__(self, folder: Path, *, jobs: int | None = None, progress: bool = False) -> None:
+        self.folder, self.jobs, self.progress = folder, jobs, progress
+        self.manifest = Manifest.read(folder)
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.manifest.name!r} in {self.folder}: {len(self.stored)} runs>"
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        return self.manifest.variants
+
+    @cached_property
+    def planned(self) -> list[StoredRun]:
+        return [
+            StoredRun(variant.run_folder(self.folder, number), variant, number)
+            for variant in self.variants
+            for number in range(variant.settings.runs)
+        ]
+
+    @cached_property
+    def stored(self) -> list[StoredRun]:
+        """The runs that have at least one generation."""
+        return [run for run in self.planned if run.log.segments]
+
+    @cached_property
+    def lossless(self) -> list[StoredRun]:
+        return [run for run in self.stored if run.settings.log == "full"]
+
+    @cached_property
+    def unfinished(self) -> list[StoredRun]:
+        return [run for run in self.planned if not run.finished]
+
+    @property
+    def unfinished_notice(self) -> str:
+        return (
+            f"{len(self.unfinished)} of {len(self.planned)} runs are unfinished. The runs table leaves them out; "
+            "the others hold the generations that they reached."
+        )
+
+    def control_notices(self) -> Iterator[str]:
+        """A sentence for each variant whose size control could not always do what it was set to."""
+        for variant in self.variants:
+            runs = [run for run in self.stored if run.variant is variant and variant.settings.size_controls]
+            flags = [run.frame("generations", ["control_failed"]).control_failed[:-1].sum() for run in runs]
+            if sum(flags):
+                ceiling = variant.settings.max_mean_size
+                cause = "the size control left no program to select, so selection went on without it"
+                if ceiling is not None:
+                    cause = f"even the smallest selectable programs were too large for max_mean_size = {ceiling:g}"
+                yield f'In {sum(flags):,} generations of variant "{variant.name}", {cause}.'
+
+    def title(self, stage: str) -> str | None:
+        """The label of a progress bar, or None for no bar."""
+        return f"{self.manifest.name}: {stage}" if self.progress else None
+
+    def table(
+        self,
+        name: str,
+        *,
+        variant: str | None = None,
+        run: int | None = None,
+        generation: int | None = None,
+        kind: str | None = None,
+    ) -> pd.DataFrame:
+        """One table, whole or for one variant, run or generation. docs/tables.md lists them."""
+        return pd.concat(
+            self.pieces(name, variant=variant, run=run, generation=generation, kind=kind), ignore_index=True
+        )
+
+    def pieces(
+        self,
+        name: str,
+        *,
+        variant: str | None = None,
+        run: int | None = None,
+        generation: int | None = None,
+        kind: str | None = None,
+    ) -> Iterator[pd.DataFrame]:
+        """The same table in pieces, for one that is too large to hold at once. There is at least one piece."""
+        if name not in TABLE_NAMES:
+            raise unknown("table", name, TABLE_NAMES)
+        chosen_kind = None if kind is None else checked_kind(kind)
+        if kind not in (None, "fixed") and name not in _WITH_KINDS:
+            raise InputError(f"the {name} table does not depend on a kind of schema")
+        if (generation is not None and name in ("runs", "verdicts")) or (run is not None and name == "verdicts"):
+            raise InputError(
+                f"the {name} table has no row for a single {'run' if generation is None else 'generation'}"
+            )
+        runs = self._chosen(variant, run, generation)
+        if name == "verdicts" or not TABLES[name].in_summary:
+            runs = self._lossless(name, runs)
+        if name == "verdicts":
+            table = self.verdicts()
+            yield table if variant is None else table[table.variant == variant]
+            return
+        spec, found = TABLES[name], False
+        if name == "schemata":
+            check_schemata_listable(runs, generation, chosen_kind or "fixed")
+        if generation is None and spec.needs:
+            parts = [part.format(kind=kind or "fixed") for part in spec.needs]
+            derived.prepare(runs, parts, self.jobs, self.title("deriving"))
+        keys = ["variant", "run", *["generation"] * (name != "runs"), *self.variants[0].swept]
+        for each in runs:
+            for rows in spec.rows(each, generation, chosen_kind):
+                if len(rows):
+                    found = True
+                    yield self._labelled(rows, each, keys, spec.columns.split())
+        if not found:
+            yield pd.DataFrame(columns=[*keys, *spec.columns.split()])
+
+    def verdicts(self, judged_as: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """The verdicts table. With `judged_as`, the same runs are held against the theory of other operators."""
+        runs = self._lossless("verdicts", self.stored)
+        if judged_as is None:
+            derived.prepare(runs, ["forecasts", "sizes"], self.jobs, self.title("predicting"))
+            table = verdicts(runs)
+        else:
+            table = verdicts(runs, lambda run, part: _rejudged(run, part, judged_as))
+        swept = pd.DataFrame(
+            [swept_cells(variant, self.variants) for variant in self.variants], [v.name for v in self.variants]
+        )
+        return table.join(swept, on="variant")[["variant", *swept.columns, *table.columns[1:]]]
+
+    def report(self) -> Path:
+        """Write report.html and its figures into the folder, and give the report's path."""
+        from gpexp.analysis.report.page import write_report
+
+        return write_report(self)
+
+    def figure_data(self, name: str) -> pd.DataFrame:
+        """The data of one of the report's figures, as the function of that name in `gpexp.figures` takes it."""
+        from gpexp.analysis.report.plates import plate_data
+
+        return plate_data(self, name)
+
+    def figure(self, name: str) -> "Figure":
+        """One of the report's figures, to restyle."""
+        data = self.figure_data(name)
+        return getattr(gpexp.figures, name)(data)
+
+    def _labelled(self, rows: pd.DataFrame, run: StoredRun, keys: list[str], columns: list[str]) -> pd.DataFrame:
+        labels = {"variant": run.variant.name, "run": run.number} | swept_cells(run.variant, self.variants)
+        labels |= {"generation": rows.generation.astype("int64")} if "generation" in keys else {}
+        front = pd.DataFrame({key: labels[key] for key in keys}, rows.index)
+        return pd.concat([front, rows[columns]], axis="columns")
+
+    def _chosen(self, variant: str | None, run: int | None, generation: int | None) -> list[StoredRun]:
+        if variant is not None and variant not in (names := [each.name for each in self.variants]):
+            raise unknown("variant", variant, names)
+        runs = [each for each in self.stored if variant in (None, each.variant.name)]
+        for word, wanted, most in (
+            ("run", run, max((each.number for each in runs), default=-1)),
+            ("generation", generation, max((each.log.last for each in runs), default=-1)),
+        ):
+            if wanted is not None and not 0 <= wanted <= most:
+                raise InputError(f"{self.folder} has no {word} {wanted}; they are numbered from 0 to {most}")
+        return [each for each in runs if run in (None, each.number) and (generation or 0) <= each.log.last]
+
+    def _lossless(self, name: str, runs: list[StoredRun]) -> list[StoredRun]:
+        kept = [run for run in runs if run.settings.log == "full"]
+        if runs and not kept:
+            raise InputError(f'{self.folder}: log = "summary" does not keep the {name} table; run with log = "full"')
+        if len(kept) < len(runs):
+            logger.warning('the %s table leaves out the variants with log = "summary"', name)
+        return kept
+
+
+def _rejudged(run: StoredRun, part: str, changes: Mapping[str, Any]) -> pd.DataFrame:
+    fresh_points = {"crossover_points": None} if "crossover" in changes else {}
+    settings = validated(Settings, run.settings.model_dump() | fresh_points | dict(changes))
+    return (derived.forecasts if part == "forecasts" else derived.sizes)(run, None, settings)

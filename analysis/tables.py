@@ -1,0 +1,195 @@
+"""The tables of one run. Each function yields its rows in pieces, so that a large table can stream."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpexp.analysis import derived as derivation
+from gpexp.analysis.derived import derived
+from gpexp.analysis.schema_tables import census_frame
+from gpexp.arrays import offsets_of
+from gpexp.evolution.births import Operator
+from gpexp.evolution.selection import merit, ranks
+from gpexp.programs.distinct import distinct_trees
+from gpexp.programs.printing import LONGEST_PLAIN_CHAIN, texts
+from gpexp.programs.symbols import ANY_NODE
+from gpexp.schemata.census import SchemaCount, count_schemata
+from gpexp.schemata.listing import check_listable
+from gpexp.schemata.patterns import Kind, Patterns
+from gpexp.store import cache
+from gpexp.store.reader import StoredRun
+from gpexp.store.summary import class_means
+from gpexp.streams import Purpose
+from gpexp.theory.forecast import by_theorem
+
+Pieces = Iterator[pd.DataFrame]
+
+
+def runs(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+    if run.finished:
+        summary = run.log.summary
+        row = pd.DataFrame([vars(summary) | {"solved": summary.solved_generation is not None}])
+        yield row.astype({"solved_generation": "Int64", "best_fitness": float})
+
+
+def generations(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+    if run.settings.log == "full":
+        counts = derived(run, f"census-{kind or 'fixed'}", only)
+    else:
+        counts = census_frame([]).assign(generation=0)
+    for frame in run.frames("generations", only):
+        yield frame.merge(counts, how="left", on="generation")
+
+
+def programs(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+    for each in run.generations(None if only is None else [only]):
+        same = distinct_trees(each.population)
+        means = class_means(same, each.scores)
+        columns = {
+            "generation": each.number,
+            "program": texts(each.population.take(same.first)),
+            "count": np.bincount(same.label),
+            "fitness": np.where(np.isnan(means), each.scores[same.first], means),
+        }
+        yield pd.DataFrame(columns)
+
+
+def hyperspaces(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+    for frame in run.frames("hyperspaces", only):
+        yield frame.assign(hyperspace=shape_texts(run, frame))
+
+
+def shape_texts(run: StoredRun, stored: pd.DataFrame) -> pd.Series:
+    """The stored hyperspaces as text. A chain is stored as its length alone."""
+    if "shape" not in stored:
+        return stored.length.map({length: _chain(length) for length in stored.length.unique()})
+    places = np.frombuffer(b"".join(stored["shape"]), np.uint8)
+    codes = places.astype(run.symbols.with_wildcards.dtype) + len(run.symbols) + 1
+    return texts(Patterns.of(run.symbols, codes, offsets_of(stored.length.to_numpy())).trees).set_axis(stored.index)
+
+
+def _chain(length: int) -> str:
+    if length > LONGEST_PLAIN_CHAIN:
+        return f"({ANY_NODE}^{length - 1} {ANY_NODE})"
+    return f"({ANY_NODE} " * (length - 1) + ANY_NODE + ")" * (length - 1)
+
+
+def schemata(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+    if cache.has(run, f"schemata-{kind or 'fixed'}"):
+        yield derived(run, f"schemata-{kind or 'fixed'}", only)
+    else:
+        for number, frame in derivation.listings(kind or "fixed", run, only):
+            yield frame.assign(generation=number)
+
+
+def check_schemata_listable(chosen: Sequence[StoredRun], only: int | None, kind: Kind) -> None:
+    """Add up the rows before any is made, and stop at the first run or generation that passes the limit."""
+    total, log2 = 0, -np.inf
+    for run in chosen:
+        largest = pd.concat(run.frames("generations", only, ["generation", "largest_size"])).largest_size.max()
+        for counts in _counts(run, only, kind):
+            total += sum(count.schemata or 0 for count in counts)
+            log2 = np.logaddexp2.reduce([log2, *(count.schemata_log2 for count in counts)])
+            so_far = SchemaCount(total if all(count.schemata for count in counts) else None, log2, 0)
+            check_listable(so_far, largest, at_least=len(chosen) > 1 or only is None)
+
+
+def _counts(run: StoredRun, only: int | None, kind: Kind) -> Iterator[list[SchemaCount]]:
+    if cache.has(run, f"census-{kind}"):
+        stored = derived(run, f"census-{kind}", only)[list(SchemaCount._fields)].astype(object)
+        yield [SchemaCount(*row) for row in stored.where(stored.notna(), None).to_numpy()]
+    else:
+        for each in run.generations(None if only is None else [only]):
+            yield [count_schemata(each.population, kind, run.stream(each.number, Purpose.CENSUS))]
+
+
+def orders(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+    yield derived(run, f"orders-{kind or 'fixed'}", only)
+
+
+def predictions(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+    pieces = []
+    if len(forecasts := derived(run, "forecasts", only)):
+        forecasts = forecasts.drop_duplicates(["generation", "schema"])
+        keep = ["generation", "schema", "count", "next_count", "source"]
+        pieces.append(by_theorem(forecasts if kind is None else forecasts[forecasts[kind]], keep))
+    if len(sizes := derived(run, "sizes", only)):
+        sizes = sizes[["generation", "mean_size", "next_mean_size", "expected"]]
+        sizes = sizes.rename(columns={"mean_size": "count", "next_mean_size": "next_count"})
+        pieces.append(sizes.assign(schema="", theorem="size", applies=True, reason="", source=""))
+    if pieces:
+        yield pd.concat(pieces).sort_values("generation", kind="stable")
+
+
+def births(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+    names = {operator.value: operator.name.lower().replace("_", "-") for operator in Operator}
+    for frame in run.frames("individuals", only):
+        born = frame.assign(child=frame.groupby("generation").cumcount())[frame.operator >= 0]
+        yield born.assign(
+            operator=born.operator.map(names), mate=born.mate.astype("Int64").where(born.mate >= 0)
+        ).rename(columns={"score": "fitness"})
+
+
+def children(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+    """By the first parent's generation and size: how the bred children compare with that parent."""
+    carried = None
+    for frame in run.frames("individuals", None, ["generation", "size", "score", "operator", "parent"]):
+        both = frame if carried is None else pd.concat([carried, frame], ignore_index=True)
+        carried = frame[frame.generation == frame.generation.iloc[-1]]
+        numbers = both.generation.to_numpy()
+        bred = np.flatnonzero(both.operator.between(0, Operator.ELITE - 1) & (numbers > numbers[0]))
+        parents = np.searchsorted(numbers, numbers[bred] - 1) + both.parent.to_numpy()[bred]
+        rank = ranks(merit(both.score.to_numpy(), run.settings.goal))
+        change = np.sign(rank[bred] - rank[parents])
+        columns = {"generation": numbers[parents], "parent_size": both["size"].to_numpy()[parents], "children": 1}
+        outcomes = pd.DataFrame(columns | {"better": change > 0, "equal": change == 0, "worse": change < 0})
+        outcomes = outcomes if only is None else outcomes[outcomes.generation == only]
+        yield outcomes.groupby(["generation", "parent_size"], as_index=False).sum()
+
+
+def growth(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+    if len(sizes := derived(run, "sizes", only)):
+        outcomes = pd.concat(piece.groupby("generation").sum() for piece in children(run, only, kind))
+        shares = outcomes[["better", "equal", "worse"]].div(outcomes.children, axis=0)
+        change = sizes.next_mean_size - sizes.mean_size
+        drift = change - sizes.selection_effect - sizes.operator_bias - sizes.rejection
+        yield sizes.assign(growth=change, drift=drift).join(shares, on="generation")
+
+
+class Table(NamedTuple):
+    rows: Callable[[StoredRun, int | None, Kind | None], Pieces]
+    columns: str
+    """Those after `variant`, `run`, `generation` and the swept keys."""
+    needs: tuple[str, ...] = ()
+    """Derived parts that are worth filling in parallel first."""
+    in_summary: bool = False
+    """Whether `log = "summary"` keeps it."""
+
+
+_CENSUS = "schemata schemata_log2 schemata_log2_error"
+TABLES = {
+    "runs": Table(
+        runs, "best_fitness best_program best_size solved solved_generation evaluations nodes_evaluated", (), True
+    ),
+    "generations": Table(
+        generations,
+        "mean_fitness median_fitness best_fitness distinct_fitnesses nonfinite mean_size largest_size mean_depth "
+        f"programs hyperspaces {_CENSUS} control_failed",
+        ("census-{kind}",),
+        True,
+    ),
+    "programs": Table(programs, "program count fitness"),
+    "hyperspaces": Table(hyperspaces, "hyperspace length count mean_fitness", (), True),
+    "schemata": Table(schemata, "schema count mean_fitness order length defining_length"),
+    "orders": Table(orders, f"order {_CENSUS}", ("orders-{kind}",)),
+    "predictions": Table(
+        predictions, "schema theorem count expected next_count applies reason source", ("forecasts", "sizes")
+    ),
+    "growth": Table(
+        growth, "mean_size growth selection_effect operator_bias rejection drift better equal worse", ("sizes",)
+    ),
+    "children": Table(children, "parent_size children better equal worse"),
+    "births": Table(births, "child operator parent mate cut removed graft added rejected size fitness"),
+}

@@ -1,0 +1,1 @@
+"""Studies, the parallel runner and the command line."""

@@ -1,0 +1,58 @@
+"""Tables on standard output: CSV at full precision, or a readable table on a terminal."""
+
+import sys
+from collections.abc import Iterable
+from itertools import chain
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gpexp.errors import shorten
+
+TERMINAL_ROWS = 200
+
+
+def show(pieces: Iterable[pd.DataFrame]) -> None:
+    if sys.stdout.isatty():
+        _readable(pieces)
+        return
+    for index, piece in enumerate(pieces):
+        _spelled(piece).to_csv(sys.stdout, index=False, header=index == 0, lineterminator="\n")
+
+
+def _spelled(table: pd.DataFrame) -> pd.DataFrame:
+    truths = table.select_dtypes(bool)
+    return table.assign(**{name: truths[name].map({True: "true", False: "false"}) for name in truths})
+
+
+def _readable(pieces: Iterable[pd.DataFrame]) -> None:
+    shown = []
+    for piece in pieces:
+        shown.append(piece)
+        if sum(map(len, shown)) > TERMINAL_ROWS:
+            break
+    rows, console = _spelled(pd.concat(shown)), Console()
+    cells = {name: [_cell(value) for value in rows[name].iloc[:TERMINAL_ROWS]] for name in rows}
+    if len(rows) == 1 and len(cells) > 8:
+        cells = {"column": list(cells), "value": [column[0] for column in cells.values()]}
+    table, least_width = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False), 0
+    for name, column in cells.items():
+        numeric = name in rows and pd.api.types.is_numeric_dtype(rows[name])
+        width = min(max(map(len, chain([name], column))), 36)
+        table.add_column(Text(name), justify="right" if numeric else "left", overflow="fold", min_width=width)
+        least_width += width + 3
+    for row in zip(*cells.values(), strict=True):
+        table.add_row(*map(Text, row))
+    # A number is never cut short: a table too wide for the terminal wraps instead.
+    Console(width=max(console.width, least_width)).print(table)
+    if len(rows) > TERMINAL_ROWS:
+        Console(stderr=True).print(f"These are the first {TERMINAL_ROWS} rows. Redirect to a file to get all as CSV.")
+
+
+def _cell(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.7g}" if isinstance(value, float) else shorten(str(value), 400)

@@ -1,0 +1,177 @@
+"""Studies: TOML files with sweeps and named variants, and overrides of their settings."""
+
+import itertools
+import math
+import os
+import shlex
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from gpexp.errors import InputError, located, unknown
+from gpexp.experiments.resolve import resolve_runnable
+from gpexp.programs.files import read_text
+from gpexp.settings import spelled
+from gpexp.store.manifest import Variant, variant_name
+
+MAX_VARIANTS = 1_000
+STUDY_FILE = "study.toml"
+
+Experiment = str | os.PathLike[str] | Mapping[str, Any]
+"""A shipped study's name, a TOML file, or the same keys as a mapping."""
+
+_FILE_KEYS = ("initial_programs",)
+_LIST_KEYS = ("initial_programs", "initial_depth", "hole_sizes", "watch")
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    command: str
+    variants: tuple[Variant, ...]
+
+    def toml(self) -> str:
+        """A study with every setting spelled out, which gives the same runs whatever the defaults become."""
+        blocks = [
+            {"name": variant.name} | {key: value for key, value in variant.settings.flat().items() if value is not None}
+            for variant in self.variants
+        ]
+        shared = {key: value for key, value in blocks[0].items() if all(block.get(key) == value for block in blocks)}
+        shared.pop("name", None)
+        return tomli_w.dumps(shared | {"variant": [{k: v for k, v in b.items() if k not in shared} for b in blocks]})
+
+
+def shipped_studies() -> dict[str, str]:
+    """The text of each shipped study, by name."""
+    entries = sorted(resources.files("gpexp.experiments.studies").iterdir(), key=lambda entry: entry.name[:-5])
+    return {entry.name[:-5]: entry.read_text("utf-8") for entry in entries if entry.name.endswith(".toml")}
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` pairs. The value is TOML, and what is not TOML is a string."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = (part.strip() for part in assignment.partition("="))
+        if not (key and equals and value):
+            raise InputError(f'--set {assignment}: write KEY=VALUE, as in "population=200"')
+        try:
+            overrides[key] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError as error:
+            if value[0] in "[{\"'":
+                raise InputError(f"--set {assignment}: the value is not valid TOML: {error}") from None
+            overrides[key] = value
+    return overrides
+
+
+def as_toml_values(value: Any) -> Any:
+    """Python's tuples, paths, numpy numbers and None, as a TOML file would give them."""
+    if isinstance(value, Mapping):
+        return {str(key): as_toml_values(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range | np.ndarray):
+        return [as_toml_values(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return "none" if value is None else value.item() if isinstance(value, np.generic) else value
+
+
+def load_study(experiment: Experiment, overrides: Mapping[str, Any] | None = None) -> Study:
+    overrides = as_toml_values(overrides or {})
+    if isinstance(experiment, Mapping):
+        name, place, command, content = ("study", "study", f"gpexp run {STUDY_FILE}", as_toml_values(experiment))
+    else:
+        place = os.fspath(experiment)
+        name, content = Path(place).stem, _read(place)
+        sets = [word for key, value in overrides.items() for word in ("--set", f"{key}={spelled(value)}")]
+        command = shlex.join(["gpexp", "run", place, *sets])
+    with located(place):
+        return Study(name, command, _variants(content, overrides, Path(place).parent))
+
+
+def _read(place: str) -> dict[str, Any]:
+    shipped, path = shipped_studies(), Path(place)
+    if place not in shipped and not path.exists() and not path.suffix and path.name == place:
+        raise unknown("study", place, shipped)
+    try:
+        return tomllib.loads(shipped[place] if place in shipped else read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{place}: not valid TOML: {error}") from None
+
+
+def _variants(content: dict[str, Any], overrides: dict[str, Any], folder: Path) -> tuple[Variant, ...]:
+    base = {key: value for key, value in content.items() if key not in ("sweep", "variant")}
+    sweep, blocks = _sweep(content.get("sweep", {}), overrides), _blocks(content.get("variant", []))
+    if (count := max(len(blocks), 1) * math.prod(map(len, sweep.values()))) > MAX_VARIANTS:
+        raise InputError(f"the study has {count:,} variants; the limit is {MAX_VARIANTS:,}")
+    for name, block in blocks.items():
+        if both := sweep.keys() & block.keys():
+            raise InputError(f'"{both.pop()}" is set both in [sweep] and in variant "{name}"')
+    fixed = {key: value for key, value in overrides.items() if key not in sweep}
+    variants: list[Variant] = []
+    for (block_name, block), point in itertools.product(
+        (blocks or {"": {}}).items(), itertools.product(*sweep.values())
+    ):
+        swept = dict(zip(sweep, point, strict=True))
+        name = variant_name(block_name, swept)
+        from_file = [base, block, {key: value for key, value in swept.items() if key not in overrides}]
+        typed = {key: value for key, value in swept.items() if key in overrides} | fixed
+        try:
+            settings, problem = resolve_runnable(_merged([*(_beside(layer, folder) for layer in from_file), typed]))
+        except InputError as error:
+            # An error in the first variant is usually an error in them all.
+            raise InputError(f'variant "{name}": {error}' if variants else str(error)) from None
+        assumed = tuple(sorted(problem.assumed))
+        variants.append(Variant(name or "default", swept, settings, problem.symbols, assumed, len(variants)))
+    return tuple(variants)
+
+
+def _sweep(sweep: Any, overrides: dict[str, Any]) -> dict[str, list[Any]]:
+    if not isinstance(sweep, dict):
+        raise InputError("sweep should be a table: [sweep], then a line for each key")
+    axes = {}
+    for key, values in sweep.items():
+        if key in overrides:
+            values = overrides[key]
+            is_axis = isinstance(values, list) and (key not in _LIST_KEYS or all(isinstance(v, list) for v in values))
+            values = values if is_axis else [values]
+        if not isinstance(values, list) or not values:
+            raise InputError(f"[sweep] {key} = {spelled(values)}: should be a list of values")
+        if any(value in values[:index] for index, value in enumerate(values[: MAX_VARIANTS + 1])):
+            raise InputError(f"[sweep] {key} has the same value twice")
+        axes[key] = values
+    return axes
+
+
+def _blocks(blocks: Any) -> dict[str, dict[str, Any]]:
+    if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
+        raise InputError("write each variant as a [[variant]] block, with two pairs of brackets")
+    named: dict[str, dict[str, Any]] = {}
+    for number, block in enumerate(blocks, 1):
+        name = block.get("name")
+        if not isinstance(name, str) or not name.strip():
+            raise InputError(f'[[variant]] number {number} needs a name, as in name = "baseline"')
+        if name in named:
+            raise InputError(f'two variants are called "{name}"')
+        named[name] = {key: value for key, value in block.items() if key != "name"}
+    return named
+
+
+def _beside(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A file named in a study is relative to that study."""
+    names = {key: value for key in _FILE_KEYS if isinstance(value := layer.get(key), str) and value != "none"}
+    return layer | {key: str(folder / value) for key, value in names.items()}
+
+
+def _merged(layers: list[dict[str, Any]]) -> dict[str, Any]:
+    """Later layers win. One that chooses a random initialiser also sets earlier initial programs aside."""
+    values: dict[str, Any] = {}
+    for layer in layers:
+        if layer.keys() & {"initial_method", "initial_depth"}:
+            values.pop("initial_programs", None)
+        values |= layer
+    return values
