@@ -1,0 +1,67 @@
+"""The census against listing, and at a scale that no listing reaches."""
+
+from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+import gpexp
+from benchmarks.measure import Row, at_least, at_most, command, seconds
+from gpexp.evolution.loop import evolve
+from gpexp.experiments.resolve import resolve_runnable
+from gpexp.programs.printing import texts
+from gpexp.programs.trees import Trees
+from gpexp.schemata.census import count_schemata
+
+
+def full_trees(count: int, depth: int) -> Trees:
+    """The hardest case for the sweep: random programs that all share one hyperspace."""
+    keys = {"problem": "xor", "population": count, "initial_method": "full", "initial_depth": [depth, depth]}
+    return next(evolve(*resolve_runnable(keys | {"engine": "compiled"}), 0)).population
+
+
+def sweep(scratch: Path) -> Iterator[Row]:
+    population, rng = full_trees(50, 3), np.random.default_rng(1)
+
+    def listed() -> int:
+        return len(
+            {schema for program in population for schema in product(*((code, "=") for code in program.tolist()))}
+        )
+
+    assert listed() == count_schemata(population, "fixed", rng).schemata
+    ours, theirs = seconds(lambda: count_schemata(population, "fixed", rng), 20), seconds(listed, 3)
+    yield at_least("50 programs of depth 3", theirs / ours, 300, f"{1e3 * ours:.2f} ms against {theirs:.2f} s")
+    for count, depth in ((500, 3), (50, 4)):
+        trees = full_trees(count, depth)
+        found, cost = (
+            count_schemata(trees, "fixed", rng),
+            seconds(lambda trees=trees: count_schemata(trees, "fixed", rng)),
+        )
+        yield Row(
+            f"{count} programs of depth {depth}", f"{found} in {cost:.2f} s", "exact", found.schemata_log2_error == 0
+        )
+
+
+def estimate(scratch: Path) -> Iterator[Row]:
+    path = scratch / "deep.txt"
+    path.write_text("\n".join(texts(full_trees(10_000, 10))))
+    for kind in ("fixed", "rooted"):
+        cost, row = command("census", path, "--kind", kind), gpexp.census(path, kind=kind).iloc[0]
+        what = f"10,000 programs of depth 10, {kind}"
+        yield at_most(what, 100 * (2**row.schemata_log2_error - 1), 2, "%", f"2^{row.schemata_log2:.3f} schemata")
+        yield at_most(what, cost.gigabytes, 2, " GB", f"{cost.seconds:.0f} s with reading the file")
+    deep = {
+        "problem": "xor",
+        "population": 10_000,
+        "initial_depth": [10, 10],
+        "initial_method": "full",
+        "max_depth": 10,
+    }
+    sets = deep | {"generations": 3, "runs": 1, "crossover": "standard", "engine": "compiled", "watch": '["(AND # #)"]'}
+    command("run", "xor", "--out", scratch / "deep", "--no-report", **sets)
+    cost = command("table", scratch / "deep", "verdicts")
+    yield at_most("verdicts on three such generations", cost.gigabytes, 2, " GB", f"{cost.seconds:.0f} s")
+
+
+ALL = [sweep, estimate]

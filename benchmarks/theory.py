@@ -1,0 +1,66 @@
+"""The exact theory against its naive twins."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import Row, at_least, at_most, command, seconds
+from gpexp.analysis.derived import pool_of
+from gpexp.analysis.infinite import states
+from gpexp.evolution.loop import evolve
+from gpexp.experiments.resolve import resolve_runnable
+from gpexp.experiments.study import load_study
+from gpexp.schemata.listing import list_schemata
+from gpexp.theory.exact import NextGeneration
+from tests.reference import size as printed
+from tests.reference.theory import Generation
+from tests.support import XOR, from_trees
+
+
+def predictions(scratch: Path) -> Iterator[Row]:
+    for crossover in ("standard", "one-point"):
+        yield _predictions({"crossover": crossover, "max_depth": 2})
+
+
+def _predictions(keys: dict[str, object]) -> Row:
+    settings, problem = resolve_runnable({"problem": "xor", "population": 50} | keys)
+    first = next(evolve(settings, problem, 0))
+    schemata = list_schemata(pool_of(first, settings).merged().programs, "fixed", [np.ones(50)])[0]
+    population, listed = from_trees(first.population), from_trees(schemata.trees)
+
+    def fast() -> object:
+        return NextGeneration(pool_of(first, settings).merged(), settings).alpha(schemata)
+
+    def naive() -> object:
+        return list(map(Generation(population, first.scores.astype(int).tolist(), XOR, keys).exact, listed))
+
+    ours, theirs = seconds(fast), seconds(naive, 1)
+    what = f"all {len(schemata):,} schemata of an XOR generation, {keys['crossover']}"
+    return at_least(what, theirs / ours, 100, f"{1e3 * ours:.1f} ms against {theirs:.1f} s")
+
+
+def infinite(scratch: Path) -> Iterator[Row]:
+    variant = load_study("one-then-zeros").variants[0]
+    ours = seconds(lambda: list(states(variant, 75)))
+    theirs = seconds(lambda: list(printed.one_then_zeros(75, threshold=1e-10)), 1)
+    yield at_least(
+        "Theorems 4 and 5, 75 generations", theirs / ours, 1000, f"{1e3 * ours:.1f} ms against {theirs:.0f} s"
+    )
+
+    for name, glitches in (("one-then-zeros", {}), ("flat", {}), ("flat", {"glitches": {2: 0.0}})):
+        costs = {}
+        for mean in (500, 5000, 50_000):
+            start = {"initial_programs": [f"1(0)^{mean}"]}
+            model = states(load_study({"problem": name, "crossover_rate": 1.0} | start | glitches).variants[0], 100)
+            length = len([next(model) for _ in range(30)][-1].lengths)
+            costs[length] = seconds(lambda model=model: next(model))
+        steps = ", ".join(f"{1e3 * cost:.2g} ms at L = {length:,}" for length, cost in costs.items())
+        slope = np.polyfit(np.log(list(costs)), np.log(list(costs.values())), 1)[0]
+        yield Row(f"a generation of {name}{' with a hole' if glitches else ''}", f"grows as L^{slope:.2f} ({steps})")
+
+    cost = command("theory", "long-growth")
+    yield at_most("one-then-zeros to generation 10,000", cost.gigabytes, 1, " GB", f"{cost.seconds:.0f} s")
+
+
+ALL = [predictions, infinite]

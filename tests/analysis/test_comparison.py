@@ -1,0 +1,64 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from scipy import stats
+
+import gpexp
+from gpexp import InputError
+from gpexp.analysis.comparison import latex, signed_ranks
+from tests.support import randoms
+
+
+@given(randoms())
+def test_the_signed_rank_test_equals_every_flip_of_signs(random):
+    differences = np.array([1, *(random.randint(-3, 4) for _ in range(random.randint(0, 8)))], float)
+    nonzero = differences[differences != 0]
+    ranks = stats.rankdata(np.abs(nonzero))
+    seen = ranks @ np.sign(nonzero)
+    flips = [abs(ranks @ signs) >= abs(seen) for signs in itertools.product([-1, 1], repeat=len(ranks))]
+    assert signed_ranks(differences) == pytest.approx((seen / ranks.sum(), np.mean(flips)))
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    study = {
+        "problem": "xor",
+        "runs": 12,
+        "generations": 6,
+        "log": "summary",
+        "variant": [{"name": "plain"}, {"name": "a_b & 100%", "crossover": "one-point"}],
+        "sweep": {"population": [10, 300]},
+    }
+    return gpexp.run(study, tmp_path_factory.mktemp("compared"), jobs=1, report=False, progress=False)
+
+
+def test_a_comparison_is_paired_by_run_within_the_other_keys(results):
+    table = gpexp.compare(results.folder, "population", metric="programs")
+    assert table[["variant", "population"]].to_numpy().tolist() == [
+        [name, size] for name in ("plain", "a_b & 100%") for size in (10, 300)
+    ]
+    last = results.table("generations", generation=6).query("variant == 'plain, population=300'")
+    solved = results.table("runs").pivot_table("solved", "run", "variant")
+    gained = solved["plain, population=300"] - solved["plain, population=10"]
+    row, share, z = table.iloc[1], solved["plain, population=300"].mean(), stats.norm.ppf(0.975)
+
+    assert [row.q1, row["median"], row.q3] == np.percentile(last.programs, [25, 50, 75]).tolist()
+    assert (row.effect, row.p_value) == (1, 2 / 2**12)
+    assert row.p_holm >= 3 * row.p_value
+    assert row.solved_p_value == pytest.approx(2 * stats.binom.cdf((gained < 0).sum(), (gained != 0).sum(), 0.5))
+    for end in (row.solved_low, row.solved_high):
+        assert abs(share - end) == pytest.approx(z * np.sqrt(end * (1 - end) / 12))
+
+
+def test_differences_include_defaults_and_latex_is_escaped(results):
+    table = gpexp.compare(results, "variant")
+    assert table.differs[1] == "crossover = one-point (not standard); crossover_points = links (not nodes)"
+    assert r"a\_b \& 100\%" in latex(table)
+
+
+@pytest.mark.parametrize(("by", "metric", "cause"), [("seed", "best_size", "not swept"), ("variant", "size", "metric")])
+def test_bad_comparisons(results, by, metric, cause):
+    with pytest.raises(InputError, match=cause):
+        gpexp.compare(results, by, metric=metric)

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from gpexp.analysis import derived
+from gpexp.analysis.statistics import holm
+from gpexp.analysis.verdicts import LEVEL, verdicts
+
+
+def verdict(table, theorem):
+    return table.set_index("theorem").verdict[theorem]
+
+
+def test_runs_bred_on_links_and_judged_as_nodes_disagree(study):
+    results = study("xor", crossover="standard", crossover_points="links", runs=6, generations=30)
+    assert verdict(results.verdicts(), "exact") == verdict(results.verdicts(), "size") == "agrees"
+    assert verdict(results.verdicts({"crossover_points": "nodes"}), "exact") == "disagrees"
+    assert verdict(results.verdicts({"max_depth": None}), "size") == "disagrees"
+
+
+def test_an_impossible_count_disagrees_however_small_the_study(study):
+    results = study(problem="one-then-zeros", population=40, generations=1, runs=1, watch=["10"])
+    table = results.verdicts({"crossover": "none"})
+    assert verdict(table, "exact") == "disagrees"
+    assert "impossible" in table.detail[0]
+
+
+@pytest.mark.parametrize("generations", [0, 3])
+def test_a_tiny_study_is_inconclusive(study, generations):
+    table = study("xor", population=10, generations=generations, runs=1).table("verdicts")
+    assert set(table[table.theorem.isin(["exact", "size"])].verdict) == {"inconclusive"}
+
+
+def test_the_wrong_spread_is_noticed_when_the_mean_is_right(study):
+    """Children born in identical pairs have the right mean and twice the variance."""
+    results, rng = study("xor", crossover="standard", population=200, max_depth=3, runs=8), np.random.default_rng(1)
+
+    def twins(run, part):
+        table = derived.derived(run, part)
+        return table.assign(next_count=2 * rng.binomial(100, table.alpha)) if part == "forecasts" else table
+
+    assert verdict(verdicts(results.stored, twins), "exact") == "disagrees"
+
+
+def false_alarms(study, seeds):
+    keys = {"problem": "xor", "population": 100, "generations": 25, "runs": 1, "max_depth": 4, "initial_depth": [1, 4]}
+    tables = [study(**keys, seed=seed, engine="compiled").verdicts()[:2] for seed in seeds]
+    assert np.mean([set(table.verdict) <= {"agrees", "disagrees"} for table in tables]) > 0.9
+    least = np.array([table.p_value.min() for table in tables])
+    for level in (LEVEL, 0.1, 0.3):
+        assert stats.binomtest(int((least < level).sum()), len(least), level, alternative="greater").pvalue > 0.001
+
+
+def test_right_operators_are_rejected_no_more_often_than_the_level(study):
+    false_alarms(study, range(60))
+
+
+@pytest.mark.long
+def test_the_level_over_a_thousand_seeds(study):
+    false_alarms(study, range(1000))
+
+
+def test_bounds_are_judged_apart_inside_and_outside_their_conditions(study):
+    table = study("xor", crossover="one-point", selection="tournament", tournament_size=4, runs=3).table("verdicts")
+    rows = table.set_index(["theorem", "applies"])
+    assert rows.verdict["holland", True] == rows.verdict["poli-langdon", True] == "agrees"
+    assert rows.verdict["holland", False] == "disagrees"
+    assert "one hyperspace" in rows.detail["holland", False]
+    assert rows.p_value[2:].isna().all()
+
+
+def test_holm():
+    assert holm(np.array([0.04, np.nan, 0.01, 0.03, 0.6])) == pytest.approx(
+        [0.09, np.nan, 0.04, 0.09, 0.6], nan_ok=True
+    )

@@ -1,0 +1,68 @@
+import io
+import sys
+from dataclasses import dataclass
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gpexp
+from gpexp.experiments import cli
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+WORKED_EXAMPLE = """program,fitness
+(AND (OR x1 x2) (NAND x1 x2)),4
+(OR (AND x1 x2) (NOR x1 x1)),1
+(OR x1 x2),3
+(AND (OR x1 x1) x2),1
+"""
+
+
+@pytest.fixture
+def worked_example(tmp_path):
+    path = tmp_path / "population.csv"
+    path.write_text(WORKED_EXAMPLE)
+    return path
+
+
+@pytest.fixture
+def study(tmp_path_factory):
+    """Runs a study in this process, without its report."""
+
+    def run(experiment=None, out=None, *, jobs=1, report=False, **keys):
+        content, overrides = (keys, None) if experiment is None else (experiment, keys)
+        out = out or tmp_path_factory.mktemp("results")
+        return gpexp.run(content, out, settings=overrides, jobs=jobs, report=report, progress=False)
+
+    return run
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def table(self):
+        assert self.status == 0, self.err
+        return pd.read_csv(io.StringIO(self.out))
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Runs the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["gpexp", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return Finished(stop.value.code, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,75 @@
+"""The engine's children against the enumerated distribution."""
+
+import numpy as np
+import pytest
+
+from gpexp.evolution.births import splice
+from gpexp.evolution.plan import plan
+from gpexp.evolution.selection import probabilities
+from gpexp.settings import Settings
+from tests.reference import breeding
+from tests.reference.trees import read
+from tests.support import LEVEL, LINEAR, SMALL, fit_p_value, from_trees, to_trees
+
+POPULATIONS = {
+    "trees": (SMALL, ["(AND (OR x y) (NOT z))", "(OR x (AND y y))", "(NOT x)", "y"]),
+    "chains": (LINEAR, ["(1+ (0+ (0+ 0)))", "(0+ (1+ 0))", "(1+ 0)", "0"]),
+}
+SCORES = [4, 3, 2, 1]
+COPIES = 10_000
+NO_CROSSOVER = {"crossover": "none", "mutation_depth": 1}
+OPERATORS = [
+    {"crossover": "none"},
+    *({"crossover_points": points} for points in ("nodes", "links", "koza")),
+    *({"crossover": "one-point", "crossover_points": points} for points in ("nodes", "links")),
+    {"crossover_rate": 1.0, "max_depth": 3, "selection": "tournament"},
+    {"crossover_rate": 1.0, "max_size": 6, "goal": "min"},
+    {"crossover": "one-point", "max_size": 6},
+    {"crossover": "one-point", "point_mutation_rate": 0.125},
+    {"max_size": 6, "point_mutation_rate": 0.125},
+    NO_CROSSOVER | {"subtree_mutation_rate": 1.0, "max_depth": 3},
+    NO_CROSSOVER | {"headless_chicken_rate": 1.0, "mutation_method": "full"},
+    {"crossover_rate": 0.5, "subtree_mutation_rate": 0.25, "headless_chicken_rate": 0.125, "mutation_depth": 1}
+    | {"max_size": 6, "point_mutation_rate": 0.125},
+]
+
+
+def bred(population, alphabet, keys):
+    settings = Settings(**{"goal": "max", "population": COPIES} | keys)
+    parents = to_trees(population, alphabet).take(np.arange(4 * COPIES) % 4)
+    scores = np.tile(np.array(SCORES, float), COPIES)
+    p = probabilities(scores, np.ones(len(scores)), settings)
+    return from_trees(splice(parents, plan(parents, scores, p, settings, np.random.default_rng(1))))
+
+
+def p_value(name, bred_with, judged_as):
+    alphabet, texts = POPULATIONS[name]
+    population = list(map(read, texts))
+    expected = breeding.children(population, breeding.selection(SCORES, judged_as), alphabet, judged_as)
+    return fit_p_value(bred(population, alphabet, bred_with), expected)
+
+
+@pytest.mark.parametrize("name", POPULATIONS)
+@pytest.mark.parametrize("keys", OPERATORS, ids=str)
+def test_children_follow_the_enumerated_distribution(name, keys):
+    assert p_value(name, keys, keys) > LEVEL
+
+
+@pytest.mark.parametrize(
+    ("bred_with", "judged_as"),
+    [
+        ({"crossover_points": "links"}, {}),
+        ({"crossover": "one-point"}, {"crossover_points": "links"}),
+        ({"crossover_rate": 0.75}, {}),
+        (NO_CROSSOVER | {"subtree_mutation_rate": 1.0}, NO_CROSSOVER | {"headless_chicken_rate": 1.0}),
+    ],
+)
+def test_a_wrong_operator_is_rejected(bred_with, judged_as):
+    assert p_value("trees", bred_with, judged_as) < LEVEL
+
+
+def test_elites_come_first_and_are_not_mutated():
+    alphabet, texts = POPULATIONS["trees"]
+    children = bred(list(map(read, texts)), alphabet, {"elitism": 3, "point_mutation_rate": 1.0, "crossover": "none"})
+    assert children[:3] == [read(texts[0])] * 3
+    assert read(texts[0]) not in children[3:]

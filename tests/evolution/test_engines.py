@@ -1,0 +1,104 @@
+from collections import Counter
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from gpexp.evolution.initialisers import first_population
+from gpexp.evolution.loop import evolve
+from gpexp.experiments.resolve import resolve_runnable
+from gpexp.problems import PROBLEMS
+from tests.reference import breeding
+from tests.support import LEVEL, LINEAR, XOR, fit_p_value, from_trees, random_settings, randoms
+
+
+def generations(**keys):
+    return list(evolve(*resolve_runnable(keys), run=0))
+
+
+def first(**keys):
+    return first_population(*resolve_runnable({"population": 40_000} | keys), np.random.default_rng(1))
+
+
+@pytest.mark.parametrize("problem", PROBLEMS)
+@settings(max_examples=25)
+@given(random=randoms())
+def test_both_engines_give_the_same_populations(problem, random):
+    keys = random_settings(random, [("x",)], XOR) | {
+        "problem": problem,
+        "population": 30,
+        "generations": 5,
+        "seed": random.randrange(1000),
+        "selection": "tournament",
+        "initial_depth": [1, 3],
+        "max_depth": random.choice(["none", 4]),
+        "max_size": random.choice(["none", 45]),
+        "max_mean_size": random.choice(["none", "none", 6]),
+        "tarpeian_rate": random.choice([0, 0.3]),
+    }
+    for ours, theirs in zip(generations(**keys), generations(**keys, engine="compiled"), strict=True):
+        assert from_trees(ours.population) == from_trees(theirs.population)
+        assert np.array_equal(ours.scores, theirs.scores, equal_nan=True)
+
+
+@pytest.mark.parametrize("engine", ["deap", "compiled"])
+@pytest.mark.parametrize("crossover", ["standard", "one-point"])
+@pytest.mark.parametrize(
+    ("problem", "program", "score"),
+    [
+        ("inc-ignore", "(INC^100000 0)", 99_900),
+        ("one-then-zeros", "1(0)^100000", 1),
+        ("xor", "(OR " * 100_000 + "x1" + " x2)" * 100_000, 3),
+    ],
+    ids=["inc-ignore", "one-then-zeros", "xor"],
+)
+def test_a_program_100_000_deep_scores_and_breeds(engine, crossover, problem, program, score):
+    keys = {"engine": engine, "crossover": crossover, "problem": problem, "initial_programs": [program]}
+    start, bred = generations(**keys, population=4, generations=1, crossover_rate=1.0, max_depth=150_000)
+    assert start.scores.tolist() == [score] * 4
+    assert start.population.depths.tolist() == [100_000] * 4
+    assert bred.births.added.any()
+    assert bred.population.depths.max() <= 150_000
+
+
+@pytest.mark.parametrize(("problem", "alphabet", "depths"), [("xor", XOR, [1, 2]), ("flat", LINEAR, [1, 2, 3])])
+@pytest.mark.parametrize("method", ["grow", "full", "ramped"])
+def test_initialisers_follow_the_enumerated_distribution(problem, alphabet, depths, method):
+    programs = from_trees(first(problem=problem, initial_method=method, initial_depth=[depths[0], depths[-1]]))
+
+    def distribution(methods):
+        chances = Counter()
+        for each, depth in product(methods, depths):
+            for tree, chance in breeding.random_trees(alphabet, each, depth):
+                chances[tree] += chance * Fraction(1, len(methods) * len(depths))
+        return chances
+
+    both = ["grow", "full"]
+    assert fit_p_value(programs, distribution(both if method == "ramped" else [method])) > LEVEL
+    assert fit_p_value(programs, distribution(["grow"] if method == "ramped" else both)) < LEVEL
+
+
+def test_the_limiting_initialiser_draws_the_gamma_distribution():
+    lengths = first(problem="flat", initial_method="limiting", initial_mean_size=5).sizes.tolist()
+
+    def gamma(mean):
+        r = (mean - 1) / (mean + 1)
+        return {n: n * r ** (n - 1) * (1 - r) ** 2 for n in range(1, 200)}
+
+    assert fit_p_value(lengths, gamma(5)) > LEVEL
+    assert fit_p_value(lengths, gamma(5.2)) < LEVEL
+
+
+def test_inc_ignore_starts_with_twenty_ignores_to_an_inc():
+    programs = first(problem="inc-ignore")
+    names = [programs.symbols[code].name for code in programs.codes if programs.symbols[code].arity]
+    assert fit_p_value(names, {"INC": 1 / 21, "IGNORE": 20 / 21}) > LEVEL
+    assert fit_p_value(programs.sizes.tolist(), dict.fromkeys(range(5, 21), 1 / 16)) > LEVEL
+
+
+def test_initial_programs_repeat_in_order():
+    assert first(problem="flat", initial_programs=["10", "0", "100"], population=7).sizes.tolist() == [2, 1, 3] * 2 + [
+        2
+    ]

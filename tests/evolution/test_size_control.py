@@ -1,0 +1,74 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from scipy import stats
+
+from gpexp.evolution.selection import probabilities
+from gpexp.evolution.size_control import select
+from gpexp.programs.parsing import parse_all
+from gpexp.settings import Settings
+from gpexp.theory.pool import MatingPool
+from gpexp.theory.size import next_size
+from tests.support import LEVEL, LINEAR, random_case, randoms, symbols_of, to_trees
+
+
+def controlled(lengths, scores, **keys):
+    programs = parse_all([f"(0)^{length}" for length in lengths], symbols_of(LINEAR))
+    ones = np.ones(len(lengths), np.int64)
+    return select(programs, np.array(scores, float), ones, Settings(goal="max", **keys), np.random.default_rng(1))
+
+
+@given(randoms())
+def test_the_ceiling_is_met_by_the_least_tilt(random):
+    case = random_case(random, elitism=0)
+    programs, scores = to_trees(case.population, case.alphabet), np.array(case.scores, float)
+    ones = np.ones(len(scores), np.int64)
+    pool = MatingPool(programs, ones, probabilities(scores, ones, case.settings), 0 * ones)
+    free = next_size(pool, case.settings).mean
+    ceiling = max(free * random.uniform(0.6, 1.1), 1)
+    settings = case.settings.model_copy(update={"max_mean_size": ceiling})
+    p, failed = select(programs, scores, ones, settings, np.random.default_rng(1))
+    reached, selectable = next_size(replace(pool, p=p), settings).mean, pool.p > 0
+
+    if free <= ceiling * (1 + 1e-12):
+        assert (p.tolist(), failed) == (pool.p.tolist(), False)
+    elif failed:
+        assert reached > ceiling
+        assert set(programs.sizes[p > 0]) == {programs.sizes[selectable].min()}
+    else:
+        assert reached == pytest.approx(ceiling, rel=1e-9)
+        sizes, log_ratio = programs.sizes[selectable], np.log(p[selectable] / pool.p[selectable])
+        assert np.polyval(np.polyfit(sizes, log_ratio, 1), sizes) == pytest.approx(log_ratio, abs=1e-9)
+
+
+def test_a_hole_is_never_selected_unless_nothing_else_is_left():
+    assert controlled([2, 5, 6, 9], [1, 1, 1, 3], hole_sizes=[5, 6]).p.tolist() == [0.25, 0, 0, 0.75]
+    p, failed = controlled([5, 6], [1, 3], hole_sizes=[5, 6])
+    assert (p.tolist(), failed) == ([0.25, 0.75], True)
+
+
+def test_tarpeian_strikes_its_share_of_the_large():
+    p = controlled([2, 8] * 5000, [1] * 10_000, tarpeian_rate=0.3).p
+    assert (p[::2] > 0).all()
+    assert stats.binomtest(int((p[1::2] == 0).sum()), 5000, 0.3).pvalue > LEVEL
+
+
+def test_covariant_parsimony_stops_growth_above_its_size():
+    lengths, scores = np.array([3, 5, 8, 12]), [10, 12, 11, 15]
+    assert controlled(lengths, scores, parsimony_size=6).p @ lengths == pytest.approx(7)
+    assert controlled(lengths, scores, parsimony_size=7).p == pytest.approx(np.array(scores) / 48)
+    assert controlled(lengths, [0.1] * 4, parsimony_size=1, selection="tournament").p == pytest.approx([0.25] * 4)
+
+
+def test_the_ceiling_holds_inc_ignore(study):
+    results = study("inc-ignore", runs=1, generations=150, max_mean_size=500, engine="compiled")
+    expected = results.table("predictions").query("theorem == 'size'").expected
+    assert expected.max() == pytest.approx(500)
+    assert not list(results.control_notices())
+
+
+def test_a_ceiling_out_of_reach_is_reported(study, caplog):
+    study(problem="one-then-zeros", runs=1, generations=1, max_mean_size=2)
+    assert "even the smallest selectable programs were too large" in caplog.text

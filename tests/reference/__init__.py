@@ -1,0 +1,1 @@
+"""Naive enumerators in exact fractions. They import nothing from gpexp."""
