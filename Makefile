@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-long lint bench
+.PHONY: install demo test test-long lint paper bench
 
 install: $(INSTALLED)
 
@@ -30,6 +30,13 @@ lint: $(INSTALLED)
 	$(BIN)/pip install --quiet --no-deps --no-compile --target build/flat .
 	cd build/flat && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache gpexp
 	cd build/flat && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+paper: $(INSTALLED)
+	$(BIN)/gpexp reproduce --out results/reproduce
+	rm -rf results/paper
+	mkdir -p results/paper/figures
+	cp results/reproduce/figures/*.png results/paper/figures
+	cp results/reproduce/README.md results/reproduce/claims.csv results/reproduce/assumptions.csv results/paper
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ONLY)

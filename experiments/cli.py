@@ -166,6 +166,16 @@ def compare(
         _show([comparison.for_print(result).assign(differs=result.differs) if sys.stdout.isatty() else result])
 
 
+@app.command()
+def reproduce(
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default results/reproduce[-quick].")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="The same at small scale, in under a minute.")] = False,
+    jobs: Jobs = None,
+) -> None:
+    """Redraw every figure of both papers, and check their claims."""
+    _show([gpexp.reproduce(out, quick=quick, jobs=jobs).drop(columns="criterion")])
+
+
 @app.command("list")
 def list_() -> None:
     """List the problems, studies and settings."""

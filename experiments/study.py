@@ -24,7 +24,7 @@ MAX_VARIANTS = 1_000
 STUDY_FILE = "study.toml"
 
 Experiment = str | os.PathLike[str] | Mapping[str, Any]
-"""A shipped study's name, a TOML file, or the same keys as a mapping."""
+"""A shipped study's name, a TOML file, or a mapping with the same keys and perhaps a `name`."""
 
 _FILE_KEYS = ("initial_programs",)
 _LIST_KEYS = ("initial_programs", "initial_depth", "hole_sizes", "watch")
@@ -83,7 +83,8 @@ def as_toml_values(value: Any) -> Any:
 def load_study(experiment: Experiment, overrides: Mapping[str, Any] | None = None) -> Study:
     overrides = as_toml_values(overrides or {})
     if isinstance(experiment, Mapping):
-        name, place, command, content = ("study", "study", f"gpexp run {STUDY_FILE}", as_toml_values(experiment))
+        content, command = as_toml_values(experiment), f"gpexp run {STUDY_FILE}"
+        name = place = Path(str(content.pop("name", "study"))).name
     else:
         place = os.fspath(experiment)
         name, content = Path(place).stem, _read(place)

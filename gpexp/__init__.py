@@ -16,6 +16,7 @@ _HOMES = {
     "infinite_population": "gpexp.experiments.infinite",
     "load": "gpexp.analysis.results",
     "predict": "gpexp.experiments.populations",
+    "reproduce": "gpexp.experiments.reproduce",
     "run": "gpexp.experiments.runner",
 }
 __all__ = [*_HOMES, "figures"]

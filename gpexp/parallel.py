@@ -19,7 +19,7 @@ _Item = TypeVar("_Item")
 
 def tracked(items: Iterable[_Item], total: int, title: str | None) -> Iterator[_Item]:
     """The items, counted off on a progress bar unless `title` is None."""
-    columns = (TextColumn("{task.description:<28}", markup=False), BarColumn(), MofNCompleteColumn())
+    columns = (TextColumn("{task.description:<34}", markup=False), BarColumn(), MofNCompleteColumn())
     quiet = title is None or not total
     console = Console(stderr=True, quiet=quiet)
     with Progress(*columns, TimeElapsedColumn(), console=console, disable=quiet, redirect_stdout=False) as bar:

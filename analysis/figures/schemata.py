@@ -17,7 +17,7 @@ from gpexp.theory.bounds import BOUNDS
 MOST_WATCHED = 6
 
 _MARKERS = "osD^vP"
-_BOUND = {
+_BOUND: dict[str, style.Style] = {
     name: look | {"marker": marker}
     for (name, look), marker in zip(style.styles(BOUNDS).items(), _MARKERS, strict=False)
 }

@@ -41,19 +41,22 @@ def save_figures(
     return {drawn.name: drawn for drawn in in_parallel(save_figure, [(folder, *each) for each in figures], jobs, title)}
 
 
-def write_page(folder: Path, template: str, drawn: Mapping[str, Drawn], **values: Any) -> Path:
-    """Write report.html, and the checksums of it and its figures."""
+def render(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
+        autoescape=lambda name: name != "paper.md.jinja",
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
+    return environment.get_template(template).render(**values)
+
+
+def write_page(folder: Path, template: str, drawn: Mapping[str, Drawn], **values: Any) -> Path:
+    """Write report.html, and the checksums of it and its figures."""
     path = folder / "report.html"
-    checksums = {
-        path.name: files.write(path, environment.get_template(template).render(drawn=drawn, **values).encode())
-    }
+    checksums = {path.name: files.write(path, render(template, drawn=drawn, **values).encode())}
     for name in sorted(drawn):
         checksums |= drawn[name].checksums
     files.write_json(folder / RECORD, {"checksums": checksums})

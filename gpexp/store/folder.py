@@ -34,12 +34,14 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def is_empty(folder: Path) -> bool:
+    """Whether nothing is there but what a command killed at its very start may leave."""
+    entries = (entry for entry in folder.glob("*") if entry.name != LOCK and entry.suffix != files.PARTIAL)
+    return not folder.is_file() and not any(entries)
+
+
 def check_ours(folder: Path) -> None:
-    """Refuse a folder that holds anything but gpexp results."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; {_ELSEWHERE}")
-    others = (entry for entry in folder.glob("*") if entry.name != LOCK and entry.suffix != files.PARTIAL)
-    if not is_results_folder(folder) and any(others):
+    if not is_empty(folder) and not is_results_folder(folder):
         raise InputError(f"{folder} is not empty and does not hold gpexp results; {_ELSEWHERE}")
 
 

@@ -1,0 +1,1 @@
+"""Both papers again: their figures, and their claims checked against runs."""
