@@ -1,12 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+SOURCE := $(shell find gpexp problems -name '*.py')
 
 .PHONY: install demo test test-long lint paper bench
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml
+# numba does not see that a kernel is stale when a kernel that it calls has changed.
+$(INSTALLED): .venv/packages $(SOURCE)
+	find gpexp problems -name '*.nb[ic]' -delete
+	touch $@
+
+.venv/packages: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@

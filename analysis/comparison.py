@@ -15,7 +15,7 @@ from gpexp.errors import InputError, shorten, unknown
 from gpexp.settings import plain, spelled
 from gpexp.store.manifest import Variant, swept_cells
 
-_OF_RUNS = [column for column in TABLES["runs"].columns.split() if column != "best_program"]
+_OF_RUNS = [column for column in TABLES["runs"].columns.split() if column != "best_program"] + ["test_fitness"]
 METRICS = [*_OF_RUNS, *(column for column in TABLES["generations"].columns.split() if column not in _OF_RUNS)]
 _TESTS = ("effect", "p_value", "solved_p_value")
 
@@ -29,8 +29,9 @@ def compare(
     generations table in the last generation. Each row is tested against `baseline`, by default the first value.
     """
     results = results if isinstance(results, Results) else load(results)
-    if metric not in METRICS:
-        raise unknown("metric", metric, METRICS)
+    known = [name for name in METRICS if name != "test_fitness" or any(variant.tested for variant in results.variants)]
+    if metric not in known:
+        raise unknown("metric", metric, known)
     groups = _groups(results, by)
     runs, rows = _per_run(results, metric), []
     for others, members in groups:
@@ -82,9 +83,12 @@ def _per_run(results: Results, metric: str) -> pd.DataFrame:
     runs = results.table("runs")
     has_target = runs.variant.map({variant.name: variant.settings.target is not None for variant in results.variants})
     if metric not in _OF_RUNS:
-        lasts = {variant.name: variant.settings.generations for variant in results.variants}
-        reached = [name for name in lasts if name in set(runs.variant)]
-        final = [results.table("generations", variant=name, generation=lasts[name]) for name in reached]
+        final = [
+            results.table("generations", variant=run.variant.name, run=run.number, generation=run.log.last)
+            if metric.startswith("schemata")
+            else next(run.frames("generations", run.log.last)).assign(variant=run.variant.name, run=run.number)
+            for run in results.stored
+        ]
         runs = runs.merge(pd.concat(final)[["variant", "run", metric]], on=["variant", "run"])
     return runs.assign(value=runs[metric].astype(float), solved=runs.solved.astype(float).where(has_target))
 

@@ -27,7 +27,7 @@ def objection(variant: Variant) -> str | None:
         return "the equations are for standard crossover on nodes"
     if settings.elitism:
         return "elitism has no meaning in an infinite population"
-    if settings.p_random_tree or (settings.point_mutation_rate and by_program):
+    if settings.p_random_tree or settings.mutation_rate or (settings.point_mutation_rate and by_program):
         return "the equations have no mutation"
     if settings.limited or settings.size_controls:
         return "the equations have no limit and no size control"
@@ -37,7 +37,10 @@ def objection(variant: Variant) -> str | None:
 
 
 def glitches_of(variant: Variant) -> flat.Glitches:
-    return flat.read_glitches(variant.settings.options.get("glitches", {}), variant.symbols)
+    """A grammar's derivations are not the programs that glitches name."""
+    return flat.read_glitches(
+        {} if variant.settings.grammar else variant.settings.options.get("glitches", {}), variant.symbols
+    )
 
 
 def horizon(variant: Variant) -> int:

@@ -1,8 +1,9 @@
 """A results folder, opened."""
 
+import html
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import gpexp
-from gpexp.analysis import derived
+from gpexp.analysis import derived, forecasts
 from gpexp.analysis.schema_tables import checked_kind
-from gpexp.analysis.tables import TABLES, check_schemata_listable
+from gpexp.analysis.tables import TABLES, check_schemata_listable, chosen_rows, columns_of
+from gpexp.analysis.top import COLUMNS, RANKINGS, TOP_KINDS, Ranker
 from gpexp.analysis.verdicts import verdicts
 from gpexp.errors import InputError, unknown
 from gpexp.settings import Settings, validated
@@ -25,7 +27,12 @@ if TYPE_CHECKING:
 logger = logging.getLogger("gpexp")
 
 TABLE_NAMES = (*TABLES, "verdicts")
-_WITH_KINDS = ("generations", "schemata", "orders", "predictions")
+_NARROWED_BY = {
+    "run": set(TABLES),
+    "generation": set(TABLES) - {"runs"},
+    "kind": {"generations", "schemata", "orders", "predictions", "transmission"},
+    "schema": {"schemata", "predictions", "transmission"},
+}
 
 
 def load(folder: str | os.PathLike[str], *, jobs: int | None = None, progress: bool = False) -> "Results":
@@ -39,12 +46,20 @@ def load(folder: str | os.PathLike[str], *, jobs: int | None = None, progress: b
 class Results:
     """The stored runs of a study. It needs nothing but the folder."""
 
-    def __init__(self, folder: Path, *, jobs: int | None = None, progress: bool = False) -> None:
+    def __init__(
+        self, folder: Path, *, jobs: int | None = None, progress: bool = False, manifest: Manifest | None = None
+    ) -> None:
         self.folder, self.jobs, self.progress = folder, jobs, progress
-        self.manifest = Manifest.read(folder)
+        self.manifest = manifest or Manifest.read(folder)
 
     def __repr__(self) -> str:
         return f"<Results of {self.manifest.name!r} in {self.folder}: {len(self.stored)} runs>"
+
+    def _repr_html_(self) -> str | None:
+        """In Jupyter, the report, once it has been written."""
+        if not (page := self.folder / "report.html").is_file():
+            return None
+        return f'<iframe sandbox srcdoc="{html.escape(page.read_text("utf-8"))}" style="width:100%;height:45em;border:0"></iframe>'
 
     @property
     def variants(self) -> tuple[Variant, ...]:
@@ -94,19 +109,9 @@ class Results:
         """The label of a progress bar, or None for no bar."""
         return f"{self.manifest.name}: {stage}" if self.progress else None
 
-    def table(
-        self,
-        name: str,
-        *,
-        variant: str | None = None,
-        run: int | None = None,
-        generation: int | None = None,
-        kind: str | None = None,
-    ) -> pd.DataFrame:
-        """One table, whole or for one variant, run or generation. docs/tables.md lists them."""
-        return pd.concat(
-            self.pieces(name, variant=variant, run=run, generation=generation, kind=kind), ignore_index=True
-        )
+    def table(self, name: str, **which: Any) -> pd.DataFrame:
+        """One table; docs/tables.md lists them. The keywords are those of `pieces`."""
+        return pd.concat(self.pieces(name, **which), ignore_index=True)
 
     def pieces(
         self,
@@ -116,17 +121,27 @@ class Results:
         run: int | None = None,
         generation: int | None = None,
         kind: str | None = None,
+        schemata: str | Sequence[str] = (),
     ) -> Iterator[pd.DataFrame]:
-        """The same table in pieces, for one that is too large to hold at once. There is at least one piece."""
+        """A table in one or more pieces, for one that is too large to hold at once.
+
+        It can be narrowed to a variant, a run, a generation, a kind of schema, or given schemata of any definition.
+        """
         if name not in TABLE_NAMES:
             raise unknown("table", name, TABLE_NAMES)
-        chosen_kind = None if kind is None else checked_kind(kind)
-        if kind not in (None, "fixed") and name not in _WITH_KINDS:
-            raise InputError(f"the {name} table does not depend on a kind of schema")
-        if (generation is not None and name in ("runs", "verdicts")) or (run is not None and name == "verdicts"):
-            raise InputError(
-                f"the {name} table has no row for a single {'run' if generation is None else 'generation'}"
-            )
+        chosen_kind, schemata = (
+            None if kind is None else checked_kind(kind),
+            [schemata] if isinstance(schemata, str) else schemata,
+        )
+        given = {
+            "run": run is not None,
+            "generation": generation is not None,
+            "kind": kind == "rooted",
+            "schema": schemata,
+        }
+        for option, tables in _NARROWED_BY.items():
+            if given[option] and name not in tables:
+                raise InputError(f"the {name} table cannot be narrowed to one {option}")
         runs = self._chosen(variant, run, generation)
         if name == "verdicts" or not TABLES[name].in_summary:
             runs = self._lossless(name, runs)
@@ -134,20 +149,64 @@ class Results:
             table = self.verdicts()
             yield table if variant is None else table[table.variant == variant]
             return
-        spec, found = TABLES[name], False
-        if name == "schemata":
+        spec, columns, found = TABLES[name], columns_of(name, self.variants), False
+        if name == "schemata" and schemata:
+            columns += ["definition", "programs"]
+        elif name == "schemata":
             check_schemata_listable(runs, generation, chosen_kind or "fixed")
-        if generation is None and spec.needs:
+        if generation is None and not schemata:
             parts = [part.format(kind=kind or "fixed") for part in spec.needs]
             derived.prepare(runs, parts, self.jobs, self.title("deriving"))
         keys = ["variant", "run", *["generation"] * (name != "runs"), *self.variants[0].swept]
         for each in runs:
-            for rows in spec.rows(each, generation, chosen_kind):
+            for rows in (
+                chosen_rows(name, each, generation, schemata) if schemata else spec.rows(each, generation, chosen_kind)
+            ):
                 if len(rows):
                     found = True
-                    yield self._labelled(rows, each, keys, spec.columns.split())
+                    yield self._labelled(rows, each, keys, columns)
         if not found:
-            yield pd.DataFrame(columns=[*keys, *spec.columns.split()])
+            yield pd.DataFrame(columns=[*keys, *columns])
+
+    def top(
+        self,
+        *,
+        variant: str | None = None,
+        run: int = 0,
+        generation: int | None = None,
+        since: int | None = None,
+        kind: str | None = None,
+        by: str | None = None,
+        limit: int = 5,
+        least_count: int | None = None,
+        least_order: int = 2,
+    ) -> pd.DataFrame:
+        """The most frequent, fittest and fastest-growing schemata and subtrees of one run of each variant.
+
+        They are those of `generation`, by default the last, and growth is measured from `since`, by default the
+        first. `kind` is fixed, rooted or subtree, and `by` is frequent, fittest or growing; the default is all. A
+        schema needs `least_count` matches, by default 5% of the population and at least 2.
+        """
+        for word, value, known in (("kind", kind, TOP_KINDS), ("ranking", by, RANKINGS)):
+            if value not in (None, *known):
+                raise unknown(word, str(value), known)
+        if not 1 <= limit <= 1000 or (least_count is not None and least_count < 1):
+            raise InputError("limit should be from 1 to 1,000, and the least count at least 1")
+        tables, keys = [], ["variant", "run", "generation", *self.variants[0].swept]
+        for each in self._lossless("top", self._chosen(variant, run, generation)):
+            last, first = (
+                each.log.last if generation is None else generation,
+                each.numbers[0] if since is None else since,
+            )
+            if first not in each.numbers or first > last:
+                raise InputError(f"since = {since}: should be a stored generation no later than {last}")
+            pair = list(each.generations([first, last]))
+            size = len(pair[-1].scores)
+            least = least_count or min(max(-(-size // 20), 2), size)
+            ranker = Ranker(pair[-1], pair[0], each.settings.goal, limit, least, least_order)
+            found = (ranker.table(one, (by,) if by else RANKINGS) for one in ([kind] if kind else TOP_KINDS))
+            tables += [self._labelled(rows.assign(generation=last), each, keys, COLUMNS) for rows in found if len(rows)]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*keys, *COLUMNS])
 
     def verdicts(self, judged_as: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """The verdicts table. With `judged_as`, the same runs are held against the theory of other operators."""
@@ -195,7 +254,9 @@ class Results:
         ):
             if wanted is not None and not 0 <= wanted <= most:
                 raise InputError(f"{self.folder} has no {word} {wanted}; they are numbered from 0 to {most}")
-        return [each for each in runs if run in (None, each.number) and (generation or 0) <= each.log.last]
+        return [
+            each for each in runs if run in (None, each.number) and (generation is None or generation in each.numbers)
+        ]
 
     def _lossless(self, name: str, runs: list[StoredRun]) -> list[StoredRun]:
         kept = [run for run in runs if run.settings.log == "full"]
@@ -208,5 +269,7 @@ class Results:
 
 def _rejudged(run: StoredRun, part: str, changes: Mapping[str, Any]) -> pd.DataFrame:
     fresh_points = {"crossover_points": None} if "crossover" in changes else {}
-    settings = validated(Settings, run.settings.model_dump() | fresh_points | dict(changes))
-    return (derived.forecasts if part == "forecasts" else derived.sizes)(run, None, settings)
+    settings = validated(Settings, dict(run.settings) | fresh_points | dict(changes))
+    if part == "sizes":
+        return forecasts.sizes(run, None, settings)
+    return forecasts.forecasts(run, None, derived.is_small(run), settings)

@@ -1,6 +1,7 @@
 """The tables of one run. Each function yields its rows in pieces, so that a large table can stream."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,21 +9,26 @@ import pandas as pd
 
 from gpexp.analysis import derived as derivation
 from gpexp.analysis.derived import derived
+from gpexp.analysis.descriptions import describe
+from gpexp.analysis.forecasts import chosen_forecasts
 from gpexp.analysis.schema_tables import census_frame
 from gpexp.arrays import offsets_of
+from gpexp.errors import located
 from gpexp.evolution.births import Operator
 from gpexp.evolution.selection import merit, ranks
 from gpexp.programs.distinct import distinct_trees
-from gpexp.programs.printing import LONGEST_PLAIN_CHAIN, texts
+from gpexp.programs.printing import LONGEST_PLAIN_CHAIN, sentences, texts
 from gpexp.programs.symbols import ANY_NODE
 from gpexp.schemata.census import SchemaCount, count_schemata
 from gpexp.schemata.listing import check_listable
+from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
 from gpexp.schemata.patterns import Kind, Patterns
 from gpexp.store import cache
+from gpexp.store.manifest import Variant
 from gpexp.store.reader import StoredRun
 from gpexp.store.summary import class_means
 from gpexp.streams import Purpose
-from gpexp.theory.forecast import by_theorem
+from gpexp.theory.forecast import BEYOND_THE_MEAN, beyond_the_mean, by_theorem
 
 Pieces = Iterator[pd.DataFrame]
 
@@ -31,7 +37,7 @@ def runs(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
     if run.finished:
         summary = run.log.summary
         row = pd.DataFrame([vars(summary) | {"solved": summary.solved_generation is not None}])
-        yield row.astype({"solved_generation": "Int64", "best_fitness": float})
+        yield row.astype({"solved_generation": "Int64", "best_fitness": float, "test_fitness": float})
 
 
 def generations(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
@@ -52,6 +58,7 @@ def programs(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
             "program": texts(each.population.take(same.first)),
             "count": np.bincount(same.label),
             "fitness": np.where(np.isnan(means), each.scores[same.first], means),
+            "sentence": sentences(each.population.take(same.first)) if run.symbols.is_grammar else "",
         }
         yield pd.DataFrame(columns)
 
@@ -109,16 +116,35 @@ def orders(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
     yield derived(run, f"orders-{kind or 'fixed'}", only)
 
 
-def predictions(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
+def described(run: StoredRun, only: int | None, schemata: Sequence[Schema]) -> Pieces:
+    """The schemata table, for chosen schemata of any definition."""
+    for each in run.generations(None if only is None else [only]):
+        yield describe(schemata, each.population, np.ones(len(each.scores), np.int64), each.scores).assign(
+            generation=each.number
+        )
+
+
+def _forecasts(run: StoredRun, only: int | None, kind: Kind | None, schemata: Sequence[Schema]) -> pd.DataFrame:
+    table = chosen_forecasts(run, schemata, only) if schemata else derived(run, "forecasts", only)
+    if table.empty:
+        return table
+    table = table.drop_duplicates(["generation", "schema"])
+    return table if kind is None else table[table[kind]]
+
+
+def transmission(run: StoredRun, only: int | None, kind: Kind | None, schemata: Sequence[Schema] = ()) -> Pieces:
+    if len(table := _forecasts(run, only, kind, schemata)):
+        yield beyond_the_mean(table).assign(created=table.next_count - table.survived)
+
+
+def predictions(run: StoredRun, only: int | None, kind: Kind | None, schemata: Sequence[Schema] = ()) -> Pieces:
     pieces = []
-    if len(forecasts := derived(run, "forecasts", only)):
-        forecasts = forecasts.drop_duplicates(["generation", "schema"])
-        keep = ["generation", "schema", "count", "next_count", "source"]
-        pieces.append(by_theorem(forecasts if kind is None else forecasts[forecasts[kind]], keep))
-    if len(sizes := derived(run, "sizes", only)):
-        sizes = sizes[["generation", "mean_size", "next_mean_size", "expected"]]
+    if len(forecasts := _forecasts(run, only, kind, schemata)):
+        pieces.append(by_theorem(forecasts, ["generation", "schema", "count", "next_count", "source"]))
+    if not schemata and len(sizes := derived(run, "sizes", only)):
+        sizes = sizes[["generation", "mean_size", "next_mean_size", "expected", "reason"]]
         sizes = sizes.rename(columns={"mean_size": "count", "next_mean_size": "next_count"})
-        pieces.append(sizes.assign(schema="", theorem="size", applies=True, reason="", source=""))
+        pieces.append(sizes.assign(schema="", theorem="size", applies=sizes.reason == "", source=""))
     if pieces:
         yield pd.concat(pieces).sort_values("generation", kind="stable")
 
@@ -139,7 +165,7 @@ def children(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
         both = frame if carried is None else pd.concat([carried, frame], ignore_index=True)
         carried = frame[frame.generation == frame.generation.iloc[-1]]
         numbers = both.generation.to_numpy()
-        bred = np.flatnonzero(both.operator.between(0, Operator.ELITE - 1) & (numbers > numbers[0]))
+        bred = np.flatnonzero((both.operator >= 0) & (both.operator != Operator.ELITE) & (numbers > numbers[0]))
         parents = np.searchsorted(numbers, numbers[bred] - 1) + both.parent.to_numpy()[bred]
         rank = ranks(merit(both.score.to_numpy(), run.settings.goal))
         change = np.sign(rank[bred] - rank[parents])
@@ -176,7 +202,7 @@ TABLES = {
     "generations": Table(
         generations,
         "mean_fitness median_fitness best_fitness distinct_fitnesses nonfinite mean_size largest_size mean_depth "
-        f"programs hyperspaces {_CENSUS} control_failed",
+        f"programs hyperspaces {_CENSUS} effective_parents control_failed",
         ("census-{kind}",),
         True,
     ),
@@ -187,9 +213,34 @@ TABLES = {
     "predictions": Table(
         predictions, "schema theorem count expected next_count applies reason source", ("forecasts", "sizes")
     ),
+    "transmission": Table(
+        transmission,
+        f"schema count expected next_count {BEYOND_THE_MEAN} survived created disrupted source",
+        ("forecasts",),
+    ),
     "growth": Table(
         growth, "mean_size growth selection_effect operator_bias rejection drift better equal worse", ("sizes",)
     ),
     "children": Table(children, "parent_size children better equal worse"),
     "births": Table(births, "child operator parent mate cut removed graft added rejected size fitness"),
 }
+
+
+def columns_of(name: str, variants: Sequence[Variant]) -> list[str]:
+    """A table's own columns, with those that only some studies have."""
+    columns = TABLES[name].columns.split()
+    if name in ("runs", "generations") and any(variant.tested for variant in variants):
+        columns.append("test_fitness")
+    if name == "generations" and variants[0].recorded:
+        columns.append("population")
+    return columns + ["sentence"] * (name == "programs" and any(variant.settings.grammar for variant in variants))
+
+
+def chosen_rows(name: str, run: StoredRun, only: int | None, texts: Sequence[str]) -> Pieces:
+    """The rows of the schemata, predictions or transmission table for schemata chosen after the run."""
+    with located("schema"):
+        run = replace(run, more_symbols=with_symbols_of(texts, run.symbols, closed=not run.variant.recorded))
+        schemata = parse_schemata(texts, run.symbols)
+    if name == "schemata":
+        return described(run, only, schemata)
+    return (predictions if name == "predictions" else transmission)(run, only, None, schemata)

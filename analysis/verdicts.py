@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from gpexp.analysis.derived import derived, sampled_generations
+from gpexp.analysis.derived import derived
+from gpexp.analysis.forecasts import first_unsampled
 from gpexp.analysis.statistics import holm
 from gpexp.errors import shorten
 from gpexp.store.reader import StoredRun
@@ -17,10 +18,11 @@ from gpexp.theory.forecast import by_theorem
 
 LEVEL = 0.01
 LEAST_VARIANCE = 100
-"""Below this ΣMα(1−α) a test of counts is inconclusive."""
+"""Below this ΣMα(1−α), or its like for instances and nodes, a test is inconclusive."""
 LEAST_CHILDREN = 400
-"""A test of sizes needs this many children that matter; at α = ½ they would give the same variance."""
+"""A test of sizes or instances needs this many children that matter; at α = ½ they would give that variance."""
 ROUNDING = 1e-9
+IN_PAIRS = " A recorded run may breed in pairs, so the test allows twice the variance and leaves the spread aside."
 
 Source = Callable[[StoredRun, str], pd.DataFrame]
 """Gives a run's "forecasts" or "sizes"."""
@@ -48,70 +50,105 @@ def verdicts(runs: Sequence[StoredRun], source: Source = derived) -> pd.DataFram
 
 
 def _findings(runs: Sequence[StoredRun], source: Source) -> Iterator[Finding]:
-    samples, comparisons = [], []
+    samples, comparisons, reasons, in_pairs = [], [], set(), runs[0].variant.recorded
     for run in runs:
         if len(forecasts := source(run, "forecasts")):
             samples.append(trials(run, forecasts))
             comparisons.append(_compare_bounds(forecasts))
-    if not samples:
+            reasons |= set(forecasts["exact reason"].unique())
+    if not (sizes := [table for run in runs if len(table := source(run, "sizes"))]):
+        reason = next((run.log.unmodelled for run in runs if run.log.unmodelled), None)
         for theorem in ("exact", "size"):
-            yield Finding(theorem, True, "inconclusive", np.nan, "No generation was bred.")
+            yield (
+                _not_applying(theorem, {reason})
+                if reason
+                else Finding(theorem, True, "inconclusive", np.nan, "No generation was bred.")
+            )
         return
-    left_out = sum(max(run.log.last - sampled_generations(run), 0) for run in runs)
-    yield _exact(pd.concat(samples), left_out)
-    yield _size(pd.concat([source(run, "sizes") for run in runs]))
-    totals = pd.concat(comparisons).groupby(["theorem", "applies"], sort=False)
-    found = [_bound(theorem, applies, rows) for (theorem, applies), rows in totals]
+    if not samples:
+        yield Finding("exact", True, "inconclusive", np.nan, "The generations are too large to sample.")
+    if "" in reasons:
+        left_out = sum(max(run.log.last - first_unsampled(run), 0) for run in runs)
+        yield _exact(pd.concat(samples), left_out, in_pairs)
+    if reasons - {""}:
+        yield _not_applying("exact", reasons)
+    steps = pd.concat(sizes)
+    if (steps.reason == "").any():
+        yield _size(steps[steps.reason == ""], in_pairs)
+    if (steps.reason != "").any():
+        yield _not_applying("size", set(steps.reason))
+    groups = pd.concat(comparisons).groupby(["theorem", "applies"]) if comparisons else []
+    found = [_bound(theorem, applies, rows) for (theorem, applies), rows in groups]
     yield from sorted(found, key=lambda finding: (list(BOUNDS).index(finding.theorem), not finding.applies))
+
+
+def _not_applying(theorem: str, reasons: set[str]) -> Finding:
+    return Finding(
+        theorem, False, "inconclusive", np.nan, f"Not tested where {shorten('; '.join(sorted(reasons - {''})), 400)}."
+    )
 
 
 def trials(run: StoredRun, forecasts: pd.DataFrame) -> pd.DataFrame:
     """The sampled schemata, and any others whose count the theory calls impossible.
 
-    `quantile` is the count's randomised place in its binomial distribution: uniform if the theory is right.
+    `quantile` is a count of programs' randomised place in its binomial distribution: uniform if the theory is right.
     """
-    observed, alpha = forecasts.next_count - forecasts.elites, forecasts.alpha
-    certain = alpha > 1 - 1e-14
-    impossible = ((alpha == 0) & (observed != 0)) | (certain & (observed != forecasts.bred))
-    impossible |= ~observed.between(0, forecasts.bred)
-    sampled = forecasts.source.str.startswith("sampled")
-    table = forecasts.assign(
+    rows = forecasts[forecasts["exact reason"] == ""]
+    observed, certain = rows.next_count - rows.elites, (rows["variance"] == 0) | (rows.alpha > 1 - 1e-14)
+    impossible = (observed < 0) | (certain & ~np.isclose(rows.next_count, rows.exact, rtol=ROUNDING, atol=0))
+    sampled = rows.source.str.startswith("sampled")
+    table = rows.assign(
         run=run.number,
-        kind=forecasts.source.str.removeprefix("sampled "),
+        kind=rows.source.str.removeprefix("sampled "),
         observed=observed,
         impossible=impossible,
-        variance=forecasts.bred * alpha * (1 - alpha) * (sampled & ~certain),
+        variance=rows["variance"] * (sampled & ~certain),
     )[sampled | impossible]
     below, at = (stats.binom.cdf(table.observed - step, table.bred, table.alpha) for step in (1, 0))
     return table.assign(quantile=below + run.stream(0, Purpose.QUANTILES).random(len(table)) * (at - below))
 
 
-def _exact(samples: pd.DataFrame, left_out: int) -> Finding:
+def _effective_children(steps: pd.DataFrame) -> float:
+    """Kish's effective number: a few generations of huge programs can outweigh all the others."""
+    variance = steps["variance"]
+    return variance.sum() ** 2 / (variance**2 / steps.bred).sum() if variance.any() else 0
+
+
+def _exact(samples: pd.DataFrame, left_out: int, in_pairs: bool) -> Finding:
     if samples.impossible.any():
         first = samples[samples.impossible].iloc[0]
         detail = (
-            f"In run {first.run}, generation {first.generation + 1} has {first.next_count} programs matching "
+            f"In run {first.run}, generation {first.generation + 1} has a count of {first.next_count:,.0f} for "
             f"{shorten(first.schema)}, which the theory calls impossible."
         )
         return Finding("exact", True, "disagrees", 0.0, detail)
     p_values, parts = [], []
-    for kind, rows in samples[samples["variance"] > 0].groupby("kind"):
-        if (variance := rows["variance"].sum()) >= LEAST_VARIANCE:
-            z = (rows.next_count - rows.exact).sum() / np.sqrt(variance)
-            p_values += [2 * stats.norm.sf(abs(z)), stats.kstest(rows["quantile"], "uniform").pvalue]
-            parts.append(
-                f"{len(rows):,} sampled {kind} schemata had {rows.next_count.sum():,} matches against "
-                f"{rows.exact.sum():,.0f} expected (z = {z:+.2f}, spread p = {p_values[-1]:.2g})"
-            )
-    note = f" The last {left_out:,} generations were too large to sample." if left_out else ""
-    if not p_values:
-        most = samples.groupby("kind")["variance"].sum().max()
-        detail = f"Too little evidence: the counts' variance adds up to {most:.3g}, and a test needs {LEAST_VARIANCE}."
+    for kind, rows in samples[samples["variance"] > 0].groupby("kind", sort=False):
+        variance, by_programs = rows["variance"].sum(), kind != "fragment"
+        # One fragment's instances can vary enough to pass the threshold while the counts of programs cannot.
+        if variance < LEAST_VARIANCE or not (by_programs or _effective_children(rows) >= LEAST_CHILDREN):
+            continue
+        z = (rows.next_count - rows.exact).sum() / np.sqrt(variance * (1 + in_pairs))
+        p_values.append(2 * stats.norm.sf(abs(z)))
+        evidence = f"z = {z:+.2f}"
+        if by_programs and not in_pairs:
+            p_values.append(stats.kstest(rows["quantile"], "uniform").pvalue)
+            evidence += f", spread p = {p_values[-1]:.2g}"
+        counted = (
+            f"{kind} schemata had {rows.next_count.sum():,.0f} matches"
+            if by_programs
+            else f"fragments had {rows.next_count.sum():,.0f} instances"
+        )
+        parts.append(f"{len(rows):,} sampled {counted} against {rows.exact.sum():,.0f} expected ({evidence})")
+    note = IN_PAIRS * in_pairs + (f" The last {left_out:,} generations were too large to sample." if left_out else "")
+    most = samples[samples.kind != "fragment"].groupby("kind")["variance"].sum().max()
+    if not most >= LEAST_VARIANCE:
+        detail = f"Too little evidence: the counts' variance adds up to {np.nan_to_num(most):.3g}, and a test needs {LEAST_VARIANCE}."
         return Finding("exact", True, "inconclusive", np.nan, detail + note)
     return Finding("exact", True, None, min(1, len(p_values) * min(p_values)), "; ".join(parts) + "." + note)
 
 
-def _size(sizes: pd.DataFrame) -> Finding:
+def _size(sizes: pd.DataFrame, in_pairs: bool) -> Finding:
     surprise, variance = sizes.next_mean_size - sizes.expected, sizes["variance"]
     if (impossible := (variance == 0) & (surprise.abs() > ROUNDING * sizes.expected)).any():
         first = sizes[impossible].iloc[0]
@@ -120,26 +157,24 @@ def _size(sizes: pd.DataFrame) -> Finding:
             f"where the theory allows only {first.expected:g}."
         )
         return Finding("size", True, "disagrees", 0.0, detail)
-    # Kish's effective number: a few generations of huge programs can outweigh all the others.
-    children = variance.sum() ** 2 / (variance**2 / sizes.bred).sum() if variance.any() else 0
     # A lone odd size among equal ones gives a count of rare events, which needs a variance of its own.
-    if children < LEAST_CHILDREN or (variance * sizes.bred**2).sum() < LEAST_VARIANCE:
+    if (children := _effective_children(sizes)) < LEAST_CHILDREN or (variance * sizes.bred**2).sum() < LEAST_VARIANCE:
         detail = f"Too little evidence: sizes vary among about {children:,.0f} children, or by too few nodes."
         return Finding("size", True, "inconclusive", np.nan, detail if variance.any() else "Sizes never vary.")
-    z = surprise.sum() / np.sqrt(variance.sum())
+    z = surprise.sum() / np.sqrt(variance.sum() * (1 + in_pairs))
     detail = (
         f"Over {len(sizes):,} generations, mean size changed by {(sizes.next_mean_size - sizes.mean_size).mean():+.3g} "
-        f"nodes each, against {(sizes.expected - sizes.mean_size).mean():+.3g} expected (z = {z:+.2f})."
+        f"nodes each, against {round((sizes.expected - sizes.mean_size).mean(), 9) + 0:+.3g} expected (z = {z:+.2f})."
     )
     return Finding("size", True, None, 2 * stats.norm.sf(abs(z)), detail)
 
 
 def against_exact(forecasts: pd.DataFrame) -> pd.DataFrame:
     """A row for each forecast and each bound that is defined for it, with `fails` where it is above the exact value."""
-    distinct = forecasts.drop_duplicates(["generation", "schema"])
+    distinct = forecasts[forecasts["exact reason"] == ""].drop_duplicates(["generation", "schema"])
     rows = by_theorem(distinct, ["generation", "order", "defining_length", "exact"])
     rows = rows[rows.theorem != "exact"]
-    return rows.assign(fails=rows.expected > rows.exact * (1 + ROUNDING) + ROUNDING**2)
+    return rows.assign(fails=rows.expected > rows.exact * (1 + ROUNDING) + 1e-12)
 
 
 def _compare_bounds(forecasts: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import Row, at_least, at_most, command, seconds
-from gpexp.analysis.derived import pool_of
+from gpexp.analysis.forecasts import pool_of
 from gpexp.analysis.infinite import states
 from gpexp.evolution.loop import evolve
 from gpexp.experiments.resolve import resolve_runnable

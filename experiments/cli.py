@@ -29,6 +29,10 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")
 File = Annotated[Path, typer.Argument(help="A population: CSV with a program column, or one program a line.")]
 Sets = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting; repeatable.")]
 Jobs = Annotated[int | None, typer.Option(help="Worker processes; by default one for each core.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="By default results/NAME.")]
+Variant = Annotated[str | None, typer.Option(help="Only the variant of this name.")]
+Schemata = Annotated[list[str] | None, typer.Option("--schema", metavar="H", help='Such as "(AND = x2)"; repeatable.')]
+Xlsx = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a workbook instead, with text kept as text.")]
 Generation = Annotated[int | None, typer.Option(help="Only this generation.")]
 
 
@@ -38,9 +42,12 @@ def _settings(assignments: list[str] | None) -> dict[str, Any]:
     return parse_overrides(assignments or [])
 
 
-def _show(pieces: Iterable["pd.DataFrame"]) -> None:
+def _show(pieces: Iterable["pd.DataFrame"], xlsx: Path | None = None) -> None:
     from gpexp.experiments.output import show
 
+    if xlsx is not None:
+        gpexp.to_xlsx(pieces, xlsx)
+        return
     try:
         show(pieces)
         sys.stdout.flush()
@@ -65,13 +72,14 @@ def options(
 @app.command()
 def run(
     experiment: Experiment,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default results/NAME.")] = None,
+    out: Out = None,
     jobs: Jobs = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Breed on this Dask cluster.")] = None,
     no_report: Annotated[bool, typer.Option("--no-report", help="Only breed and store the runs.")] = False,
     sets: Sets = None,
 ) -> None:
     """Run a study and write its report. Run again, it resumes."""
-    results = gpexp.run(experiment, out, settings=_settings(sets), jobs=jobs, report=not no_report)
+    results = gpexp.run(experiment, out, settings=_settings(sets), jobs=jobs, scheduler=scheduler, report=not no_report)
     if no_report:
         typer.echo(f"Results: {results.folder}", err=True)
         return
@@ -93,41 +101,85 @@ def table(
         str,
         typer.Argument(
             metavar="TABLE",
-            help="runs, generations, programs, hyperspaces, schemata, orders, predictions, verdicts, growth, "
-            "children or births.",
+            help="runs, generations, programs, hyperspaces, schemata, orders, predictions, transmission, verdicts, "
+            "growth, children or births.",
         ),
     ],
-    variant: Annotated[str | None, typer.Option(help="Only the variant of this name.")] = None,
+    variant: Variant = None,
     run: Annotated[int | None, typer.Option(help="Only this run.")] = None,
     generation: Generation = None,
     kind: Annotated[str | None, typer.Option(help="The kind of schema: fixed (the default) or rooted.")] = None,
+    schemata: Schemata = None,
+    xlsx: Xlsx = None,
     jobs: Jobs = None,
 ) -> None:
     """Print one table of a results folder."""
     results = gpexp.load(folder, jobs=jobs, progress=sys.stderr.isatty())
-    _show(results.pieces(name, variant=variant, run=run, generation=generation, kind=kind))
+    _show(
+        results.pieces(name, variant=variant, run=run, generation=generation, kind=kind, schemata=schemata or ()), xlsx
+    )
+
+
+@app.command()
+def top(
+    folder: Folder,
+    variant: Variant = None,
+    run: Annotated[int, typer.Option(help="The run to look at.")] = 0,
+    generation: Annotated[int | None, typer.Option(help="By default the last.")] = None,
+    since: Annotated[int | None, typer.Option(help="Where growth is measured from; by default the first.")] = None,
+    kind: Annotated[str | None, typer.Option(help="fixed, rooted or subtree; by default all.")] = None,
+    by: Annotated[str | None, typer.Option(help="frequent, fittest or growing; by default all.")] = None,
+    limit: Annotated[int, typer.Option(help="Rows in each list.")] = 5,
+    least_count: Annotated[int | None, typer.Option(help="By default 5% of the population.")] = None,
+    least_order: Annotated[int, typer.Option(help="Leave out schemata with fewer symbols.")] = 2,
+    xlsx: Xlsx = None,
+) -> None:
+    """List a run's most frequent, fittest and fastest-growing schemata."""
+    which = {"variant": variant, "run": run, "generation": generation, "since": since, "kind": kind, "by": by}
+    _show([gpexp.load(folder).top(**which, limit=limit, least_count=least_count, least_order=least_order)], xlsx)
 
 
 @app.command()
 def census(
     file: File,
-    listing: Annotated[bool, typer.Option("--list", help="A row for each schema.")] = False,
+    listing: Annotated[bool, typer.Option("--list", help="A row for each schema or, with --schema, instance.")] = False,
     by_order: Annotated[bool, typer.Option("--by-order", help="A row for each order.")] = False,
     kind: Annotated[str, typer.Option(help="fixed or rooted.")] = "fixed",
+    schemata: Schemata = None,
+    xlsx: Xlsx = None,
     sets: Sets = None,
 ) -> None:
     """Count the programs, hyperspaces and schemata of a population."""
-    _show([gpexp.census(file, kind=kind, listing=listing, by_order=by_order, settings=_settings(sets))])
+    _show(
+        [gpexp.census(file, schemata or (), kind=kind, listing=listing, by_order=by_order, settings=_settings(sets))],
+        xlsx,
+    )
 
 
 @app.command()
 def predict(
     file: File,
-    schemata: Annotated[list[str], typer.Option("--schema", metavar="H", help='Such as "(AND = x2)"; repeatable.')],
+    schemata: Schemata = None,
+    detail: Annotated[
+        bool, typer.Option("--detail", help="Variance, extinction, survival, creation and more.")
+    ] = False,
+    xlsx: Xlsx = None,
     sets: Sets = None,
 ) -> None:
     """Give each schema's expected count in the next generation, and its bounds."""
-    _show([gpexp.predict(file, schemata, settings=_settings(sets))])
+    _show([gpexp.predict(file, schemata or (), detail=detail, settings=_settings(sets))], xlsx)
+
+
+@app.command()
+def expand(
+    file: File,
+    schema: Annotated[str, typer.Option(metavar="H", help='Such as "(AND # x2)".')],
+    depth: Annotated[int, typer.Option(help="The greatest depth of a piece.")],
+    xlsx: Xlsx = None,
+    sets: Sets = None,
+) -> None:
+    """Split a rooted schema and its expectation into fixed schemata."""
+    _show([gpexp.expand(file, schema, depth, settings=_settings(sets))], xlsx)
 
 
 @app.command()
@@ -174,6 +226,45 @@ def reproduce(
 ) -> None:
     """Redraw every figure of both papers, and check their claims."""
     _show([gpexp.reproduce(out, quick=quick, jobs=jobs).drop(columns="criterion")])
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(help="CSV with generation, program and fitness.")],
+    out: Out = None,
+    sets: Sets = None,
+) -> None:
+    """Store another tool's runs as a results folder."""
+    typer.echo(f"Results: {gpexp.import_runs(file, out, settings=_settings(sets)).folder}", err=True)
+
+
+@app.command()
+def audit(
+    operator: Annotated[str, typer.Argument(help="Such as my_file.py:mate or deap.gp:cxOnePoint.")],
+    samples: Annotated[int, typer.Option(help="Children for each choice of parents.")] = 2000,
+    sets: Sets = None,
+) -> None:
+    """Say which modelled operator a DEAP function matches, and if it biases size."""
+    _show([gpexp.audit(operator, samples=samples, settings=_settings(sets))])
+
+
+@app.command()
+def verify(
+    folder: Folder,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Also breed some generations again; runs the study's code.")
+    ] = False,
+    jobs: Jobs = None,
+) -> None:
+    """Check a results folder. Exits 1 if anything is missing or damaged."""
+    faults = gpexp.verify(folder, replay=replay, jobs=jobs, progress=sys.stderr.isatty())
+    if len(faults):
+        _show([faults])
+        _stop(
+            f"{folder} has {len(faults)} fault{'s' * (len(faults) > 1)}; running the study again rebuilds what is missing or damaged",
+            1,
+        )
+    typer.echo(f"{folder} is sound.", err=True)
 
 
 @app.command("list")

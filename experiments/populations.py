@@ -3,124 +3,189 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gpexp.analysis.descriptions import describe, list_instances
 from gpexp.analysis.schema_tables import census_frame, checked_kind, order_frame, schema_frame
-from gpexp.errors import InputError, located
+from gpexp.arrays import Floats
+from gpexp.errors import InputError, located, shorten
 from gpexp.evolution.initialisers import check_limits
-from gpexp.evolution.selection import elite_counts
+from gpexp.evolution.selection import elite_counts, mean_fitness
 from gpexp.evolution.size_control import select
 from gpexp.experiments.resolve import resolve
 from gpexp.experiments.study import as_toml_values
 from gpexp.problem import Problem
 from gpexp.programs.distinct import distinct_shapes, distinct_trees
 from gpexp.programs.files import PopulationFile, read_population
-from gpexp.programs.parsing import is_digit_string, read
-from gpexp.programs.symbols import ANY_NODE, WILDCARDS, Symbol, Symbols
-from gpexp.programs.trees import Trees
+from gpexp.programs.printing import texts
 from gpexp.schemata.census import count_by_order, count_schemata
+from gpexp.schemata.expansion import expansion
 from gpexp.schemata.listing import check_listable
+from gpexp.schemata.matching import counts
+from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
 from gpexp.schemata.patterns import Patterns
 from gpexp.settings import Settings
 from gpexp.streams import Purpose, stream
-from gpexp.theory.forecast import by_theorem, forecast
+from gpexp.theory.exact import EPHEMERALS, NextGeneration, unmodelled
+from gpexp.theory.forecast import BEYOND_THE_MEAN, beyond_the_mean, by_theorem, forecast, joined
 from gpexp.theory.pool import MatingPool
 
 logger = logging.getLogger("gpexp")
 
 File = str | os.PathLike[str]
+Keys = Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class _Question:
+    """A population file, the settings to judge it by, and some schemata."""
+
+    place: str
+    file: PopulationFile
+    settings: Settings
+    problem: Problem | None
+    schemata: list[Schema]
+
+    @classmethod
+    def read(cls, file: File, keys: Keys, schemata: str | Sequence[str] = ()) -> "_Question":
+        values, schemata = as_toml_values(keys or {}), [schemata] if isinstance(schemata, str) else schemata
+        if "population" in values:
+            raise InputError("population cannot be set here: it is the number of programs in the file")
+        settings, problem = resolve({"population": 10**9} | values)
+        population = read_population(Path(file), problem.symbols if problem else None)
+        with located("schema"):
+            symbols = with_symbols_of(schemata, population.programs.symbols, closed=problem is not None)
+            parsed = parse_schemata(schemata, symbols)
+        return cls(
+            os.fspath(file), replace(population, programs=population.programs.over(symbols)), settings, problem, parsed
+        )
+
+    @cached_property
+    def scores(self) -> Floats:
+        """NaN if neither the file nor a problem gives any."""
+        if self.file.fitness is not None:
+            return self.file.fitness
+        with located(self.place):
+            return self.problem.scores(self.file.programs) if self.problem else np.full(len(self.file.counts), np.nan)
+
+    def next_generation(self) -> NextGeneration:
+        file, settings, scores = self.file, self.settings, self.scores
+        with located(self.place):
+            if file.fitness is None and self.problem is None:
+                raise InputError(
+                    "there is no fitness column; add one, or name a problem to score with: --set problem=xor"
+                )
+            if settings.goal is None:
+                raise InputError(
+                    "no goal says whether high or low fitness is good; add --set goal=max or --set goal=min"
+                )
+            if self.problem is None and (settings.point_mutation_rate or settings.p_random_tree):
+                raise InputError(
+                    "mutation draws from the problem's symbols, so name the problem, as in --set problem=xor"
+                )
+            if settings.tarpeian_rate:
+                raise InputError("tarpeian_rate strikes programs at random, so it has predictions only within a run")
+            if settings.elitism > file.counts.sum():
+                raise InputError(f"elitism = {settings.elitism} is more than the file's {file.counts.sum()} programs")
+            check_limits(file.programs, settings)
+            p, failed = select(
+                file.programs, scores, file.counts, settings, stream(settings.seed, 0, 0, Purpose.SIZE_CONTROL)
+            )
+        if failed:
+            logger.warning("%s: the size control cannot do what it is set to on this population", self.place)
+        return NextGeneration(
+            MatingPool(file.programs, file.counts, p, elite_counts(scores, file.counts, settings)).merged(), settings
+        )
 
 
 def census(
     file: File,
+    schemata: str | Sequence[str] = (),
     *,
     kind: str = "fixed",
     listing: bool = False,
     by_order: bool = False,
-    settings: Mapping[str, Any] | None = None,
+    settings: Keys = None,
 ) -> pd.DataFrame:
     """Count the distinct programs, hyperspaces and schemata of a population file.
 
     `kind` is "fixed" or "rooted". With `listing` there is a row for each schema, and with `by_order` a row for
-    each order. `settings` may name a `problem`, to check the symbols and to score a file that has no fitness.
+    each order. Given `schemata` of any definition, it measures those instead, and `listing` gives their instances.
+    `settings` may name a `problem`, to check the symbols and to score a file that has no fitness.
     """
-    if listing and by_order:
-        raise InputError("ask for either the list of schemata or the counts by order")
-    resolved, problem = resolve(as_toml_values(settings or {}))
-    population, chosen = read_population(Path(file), problem.symbols if problem else None), checked_kind(kind)
-    programs, rng = population.programs, stream(resolved.seed, 0, 0, Purpose.CENSUS)
-    with located(os.fspath(file)):
+    if by_order and (listing or schemata):
+        raise InputError("the counts by order cover all schemata, so they go with no list and no schema")
+    chosen, asked = checked_kind(kind), _Question.read(file, settings, schemata)
+    programs, rng = asked.file.programs, stream(asked.settings.seed, 0, 0, Purpose.CENSUS)
+    scores = asked.scores if listing or schemata else np.empty(0)
+    with located(asked.place):
+        if schemata:
+            return (
+                list_instances(asked.schemata, programs)
+                if listing
+                else describe(asked.schemata, programs, asked.file.counts, scores)
+            )
         if by_order:
             return order_frame(count_by_order(programs, chosen, rng))
         count = count_schemata(programs, chosen, rng)
         if listing:
             check_listable(count, int(programs.sizes.max()))
-            scores = _scores(population, problem)
-            scores = np.full(len(programs), np.nan) if scores is None else scores
-            return schema_frame(programs, population.counts, scores, chosen)
+            return schema_frame(programs, asked.file.counts, scores, chosen)
     sizes = {"programs": len(distinct_trees(programs).first), "hyperspaces": len(distinct_shapes(programs).first)}
     return pd.DataFrame([sizes]).join(census_frame([count]))
 
 
-def predict(file: File, schemata: str | Sequence[str], *, settings: Mapping[str, Any] | None = None) -> pd.DataFrame:
+def predict(file: File, schemata: str | Sequence[str], *, detail: bool = False, settings: Keys = None) -> pd.DataFrame:
     """The expected count of each schema among as many offspring as the file has programs.
 
-    There is a row for the exact expectation, and one for each bound that is defined for that kind of schema.
+    There is a row for the exact expectation, and one for each bound that is defined for that kind of schema. With
+    `detail` there is one row a schema instead, which goes beyond the mean: variance, extinction, survival, creation.
     """
-    schemata, values = ([schemata] if isinstance(schemata, str) else list(schemata), as_toml_values(settings or {}))
     if not schemata:
         raise InputError("give at least one schema")
-    if "population" in values:
-        raise InputError("population cannot be set here: the offspring are as many as the file's programs")
-    resolved, problem = resolve({"population": 10**9} | values)
-    population = read_population(Path(file), problem.symbols if problem else None)
-    programs = population.programs
-    with located("schema"):
-        if problem is None:
-            programs = _with_symbols_of(schemata, programs)
-        patterns = Patterns.parse(schemata, programs.symbols)
-    with located(os.fspath(file)):
-        scores = _scores(population, problem)
-        if scores is None:
-            raise InputError("there is no fitness column; add one, or name a problem to score with: --set problem=xor")
-        _check_predictable(resolved, problem, int(population.counts.sum()))
-        check_limits(programs, resolved)
-        p, _ = select(programs, scores, population.counts, resolved, stream(resolved.seed, 0, 0, Purpose.SIZE_CONTROL))
-    pool = MatingPool(programs, population.counts, p, elite_counts(scores, population.counts, resolved)).merged()
-    rows = by_theorem(pd.DataFrame(forecast(patterns, pool, resolved)), ["schema", "count"])
-    return rows[["schema", "theorem", "count", "expected", "applies", "reason"]]
+    asked = _Question.read(file, settings, schemata)
+    step = asked.next_generation()
+    table = joined([forecast(schema, step, unmodelled(asked.settings)) for schema in asked.schemata])
+    table["count"] = table["count"].astype(np.int64) if table["count"].max() < 2**53 else table["count"]
+    if detail:
+        table = beyond_the_mean(table.assign(mean_f=mean_fitness(asked.scores, asked.file.counts, asked.settings.goal)))
+        return table[["schema", "count", "expected", *BEYOND_THE_MEAN.split()]].assign(reason=table["exact reason"])
+    return by_theorem(table, ["schema", "count"])[["schema", "theorem", "count", "expected", "applies", "reason"]]
 
 
-def _scores(population: PopulationFile, problem: Problem | None) -> np.ndarray | None:
-    return problem.scores(population.programs) if population.fitness is None and problem else population.fitness
+def expand(file: File, schema: str, depth: int, *, settings: Keys = None) -> pd.DataFrame:
+    """A rooted schema as disjoint fixed schemata of at most `depth`, each with its count and exact expectation.
 
-
-def _check_predictable(settings: Settings, problem: Problem | None, size: int) -> None:
-    if settings.goal is None:
-        raise InputError("no goal says whether high or low fitness is good; add --set goal=max or --set goal=min")
-    if problem is None and (settings.point_mutation_rate or settings.p_random_tree):
-        raise InputError("mutation draws from the problem's symbols, so name the problem, as in --set problem=xor")
-    if settings.tarpeian_rate:
-        raise InputError("tarpeian_rate strikes programs at random, so it has predictions only within a run")
-    if settings.elitism > size:
-        raise InputError(f"elitism = {settings.elitism} is more than the file's {size} programs")
-
-
-def _with_symbols_of(schemata: Sequence[str], programs: Trees) -> Trees:
-    """Without a problem, a symbol that only a schema has may be real: it is just absent from this population."""
-    symbols = list(programs.symbols)
-    for text in schemata:
-        with located(f'"{text}"'):
-            used = [] if is_digit_string(text) else [symbol for symbol, _ in read(text)]
-        for symbol in dict.fromkeys(used):
-            if symbol.name == ANY_NODE and all(known.arity != symbol.arity for known in symbols):
-                symbols.append(Symbol(f"(any of arity {symbol.arity})", symbol.arity))
-            elif symbol.name not in WILDCARDS and all(known.name != symbol.name for known in symbols):
-                logger.warning('no program in the file has the symbol "%s"', symbol.name)
-                symbols.append(symbol)
-    extended = Symbols(symbols)
-    return Trees(extended, programs.codes.astype(extended.dtype), programs.offsets)
+    The `part` of a row is "whole" for the schema itself, "piece", or "remainder" for what lies deeper.
+    """
+    asked = _Question.read(file, settings, schema)
+    (whole,), step = asked.schemata, asked.next_generation()
+    if not isinstance(whole, Patterns):
+        raise InputError(f'"{shorten(schema)}" is counted by instances; only a rooted schema expands')
+    if reason := unmodelled(asked.settings) or (EPHEMERALS if step.needs_ephemerals(whole)[0] else None):
+        raise InputError(f"there is no exact expectation: {reason}")
+    every, pool = Patterns.join([whole, expansion(whole, depth)]), step.pool
+    expected = counts(every, pool.programs, pool.elites) + pool.bred * step.alpha(every)
+    table = pd.DataFrame(
+        {
+            "part": "piece",
+            "schema": texts(every.trees),
+            "count": counts(every, pool.programs, pool.counts),
+            "expected": expected,
+        }
+    )
+    rest = expected[0] - expected[1:].sum()
+    table.loc[len(table)] = [
+        "remainder",
+        "",
+        table["count"][0] - table["count"][1:].sum(),
+        rest if rest > 1e-12 * expected[0] else 0.0,
+    ]
+    table.loc[0, "part"] = "whole"
+    return table

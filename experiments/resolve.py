@@ -1,70 +1,137 @@
 """From the keys that a user gives to complete, checked settings."""
 
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gpexp import problems
+from gpexp import problems, user_code
 from gpexp.errors import InputError, located, unknown
+from gpexp.evolution import deap_operators
+from gpexp.evolution.custom_cuts import Cuts, PairedCuts
 from gpexp.evolution.engines import compiled_scorer
 from gpexp.evolution.initialisers import check_limits
-from gpexp.evolution.random_trees import largest_size
+from gpexp.evolution.random_trees import largest_sizes
 from gpexp.problem import Problem
+from gpexp.problems.derivations import SHIPPED
 from gpexp.programs.files import read_population
-from gpexp.programs.parsing import MAX_NODES, parse_all
+from gpexp.programs.parsing import parse_all, with_constants
 from gpexp.programs.printing import texts
-from gpexp.schemata.patterns import Patterns
-from gpexp.settings import KEYS, Settings, validated
+from gpexp.programs.reading import MAX_NODES
+from gpexp.programs.tabular import read_text
+from gpexp.schemata.notation import parse_schemata, text_of
+from gpexp.settings import KEYS, InputFile, Settings, validated
+from gpexp.theory.exact import unmodelled
 from gpexp.theory.random_donors import check_random_trees
+
+MAX_INPUT_BYTES = 50_000_000
+_CODE_KEYS = ("problem", "crossover", "mutation")
+_TEXT_KEYS = ("grammar", "data", "test_data")
+
+
+def named_file(key: str, value: object) -> tuple[str, str] | None:
+    """The path in a setting that names a user's file, and what follows it."""
+    if not isinstance(value, str) or value == "none" or (key == "grammar" and value in SHIPPED):
+        return None
+    if key in _CODE_KEYS and user_code.is_reference(value) and ".py" in value:
+        path, colon, name = value.rpartition(":")
+        if not path.endswith(".py"):
+            raise InputError(f'{key} = "{value}": name the object in the file too, as in "{value}:{key}"')
+        return path, colon + name
+    return (value, "") if key in (*_TEXT_KEYS, "initial_programs") else None
+
+
+def _with_files(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, InputFile]]:
+    """The files that the values name, and the values without the folders of those files."""
+    shortened, files = dict(values), {}
+    for key in (*_CODE_KEYS, *_TEXT_KEYS):
+        if named := named_file(key, values.get(key)):
+            path = Path(named[0])
+            shortened[key] = path.name + named[1]
+        elif key == "grammar" and values.get(key) in tuple(SHIPPED):
+            path = SHIPPED[values[key]]
+            shortened[key] = path.name
+        else:
+            continue
+        if key == "grammar" and not path.exists() and not path.suffix:
+            raise unknown("grammar", path.name, SHIPPED)
+        text = read_text(path, MAX_INPUT_BYTES)
+        checksum = hashlib.sha256(text.encode()).hexdigest()
+        files[key] = InputFile(name=path.name, checksum=checksum, text=text, folder=str(path.resolve().parent))
+    return shortened, files
 
 
 def resolve(values: Mapping[str, Any]) -> tuple[Settings, Problem | None]:
     """Settings with the problem's goal, target and options filled in, and that problem if one is named."""
     values = {key: value for key, value in values.items() if value != "none" or key == "crossover"}
-    name = validated(Settings, {"problem": values.get("problem")}).problem
-    option_keys = problems.module_of(name).Options.model_fields if name else {}
+    model = problems.options_of(validated(Settings, {"problem": values.get("problem")}).problem)
     for key in values:
-        if key not in KEYS and key not in option_keys:
-            owners = [owner for owner, module in problems.PROBLEMS.items() if key in module.Options.model_fields]
-            if owners:
+        if key not in KEYS and key not in model.model_fields:
+            if owners := [name for name, module in problems.PROBLEMS.items() if key in module.Options.model_fields]:
                 raise InputError(f'the setting "{key}" belongs to problem = "{owners[0]}"')
-            raise unknown("setting", key, [*KEYS, *option_keys])
-    own = {key: value for key, value in values.items() if key in KEYS}
-    if name is None:
+            raise unknown("setting", key, [*KEYS, *model.model_fields])
+    values, files = _with_files(values)
+    options = validated(model, {key: value for key, value in values.items() if key not in KEYS})
+    own = {key: value for key, value in values.items() if key in KEYS} | {
+        "options": options.model_dump(),
+        "files": files,
+    }
+    settings = validated(Settings, own)
+    if ":" in settings.crossover:
+        is_cuts = isinstance(user_code.load(settings, "crossover"), Cuts | PairedCuts)
+        own["user_crossover"] = "cuts" if is_cuts else "function"
+    if settings.problem is None:
+        if settings.grammar:
+            raise InputError("a grammar derives the programs of a problem, so set problem too")
         return validated(Settings, own), None
-    options = validated(problems.module_of(name).Options, {key: values[key] for key in values if key in option_keys})
-    problem = problems.module_of(name).build(options)
-    inherited = {key: problem.defaults.get(key) for key in ("goal", "target")}
-    if own.get("goal", inherited["goal"]) != inherited["goal"]:
-        del inherited["target"]  # It marks the wrong end of the scale.
-    return validated(Settings, inherited | own | {"options": options.model_dump()}), problem
+    problem = problems.build(settings)
+    # A target marks the wrong end of the scale once the goal is turned round.
+    target = problem.target if own.get("goal", problem.goal) == problem.goal else None
+    return validated(Settings, {"goal": problem.goal, "target": target} | own), problem
 
 
 def resolve_runnable(values: Mapping[str, Any]) -> tuple[Settings, Problem]:
     """As `resolve`, with the first population settled, and everything checked that can be before a run."""
     settings, problem = resolve(values)
     if problem is None:
-        raise InputError(f"no problem is set; choose from {', '.join(problems.PROBLEMS)}")
-    if settings.engine == "compiled":
-        compiled_scorer(problem)
-    check_random_trees(problem.symbols, settings)
-    with located("watch"):
-        watch = list(dict.fromkeys(texts(Patterns.parse(settings.watch, problem.symbols).trees)))
-    if watch and settings.log == "summary":
-        raise InputError('watch needs log = "full": a summary keeps no programs')
-    given = values.get("initial_programs")
+        raise InputError(
+            f"no problem is set; choose from {', '.join(problems.PROBLEMS)}, or name my_problem.py:problem"
+        )
+    _check_operators(settings, problem)
     start = dict.fromkeys(("initial_programs", "initial_method", "initial_depth", "initial_mean_size"))
     randomised = settings.initial_method or settings.initial_depth or settings.initial_mean_size
-    if settings.initial_programs or (not randomised and "initial_programs" in problem.defaults):
+    if settings.initial_programs or (problem.initial_programs and not randomised):
         with located("initial_programs"):
-            source = given if settings.initial_programs else problem.defaults["initial_programs"]
+            source = values["initial_programs"] if settings.initial_programs else problem.initial_programs
             chosen: dict[str, Any] = {"initial_programs": _initial_programs(source, settings, problem)}
     else:
         chosen = _initialiser(settings, problem)
-    points = None if settings.crossover == "none" else settings.crossover_points
-    return settings.model_copy(update=start | chosen | {"watch": watch, "crossover_points": points}), problem
+    if settings.watch and settings.log == "summary":
+        raise InputError('watch needs log = "full": a summary keeps no programs')
+    with located("watch"):
+        watched = parse_schemata(settings.watch, with_constants(problem.symbols, settings.watch))
+    chosen["watch"] = list(dict.fromkeys(map(text_of, watched)))
+    if settings.crossover == "none" or settings.user_crossover:
+        chosen["crossover_points"] = None
+    return settings.model_copy(update=start | chosen), problem
+
+
+def _check_operators(settings: Settings, problem: Problem) -> None:
+    check_random_trees(problem.symbols, settings)
+    if settings.engine == "compiled":
+        compiled_scorer(problem)
+    for key, parents in (("crossover", 2), ("mutation", 1)):
+        if settings.user_crossover == "function" if key == "crossover" else settings.mutation:
+            with located(f'{key} = "{getattr(settings, key)}"'):
+                function = user_code.load(settings, key)
+                deap_operators.check_repeatable(function, problem.symbols.typed)
+                deap_operators.ready(function, parents, problem.pset)
+                if settings.engine == "compiled":
+                    raise InputError('engine = "compiled" cannot run an ordinary DEAP function; use engine = "deap"')
+    if settings.max_mean_size and (reason := unmodelled(settings)):
+        raise InputError(f"max_mean_size needs the expected mean size, but {reason}")
 
 
 def _initial_programs(source: Any, settings: Settings, problem: Problem) -> list[str]:
@@ -75,7 +142,7 @@ def _initial_programs(source: Any, settings: Settings, problem: Problem) -> list
         file = read_population(Path(source), problem.symbols)
         programs, counts = file.programs, file.counts
     else:
-        programs, counts = parse_all(source, problem.symbols), np.ones(len(source), np.int64)
+        programs, counts = parse_all(source, with_constants(problem.symbols, source)), np.ones(len(source), np.int64)
     if counts.sum() > settings.population:
         raise InputError(f"{counts.sum():,} programs do not fit in population = {settings.population}")
     check_limits(programs, settings)
@@ -83,7 +150,7 @@ def _initial_programs(source: Any, settings: Settings, problem: Problem) -> list
 
 
 def _initialiser(settings: Settings, problem: Problem) -> dict[str, Any]:
-    method = settings.initial_method or problem.defaults.get("initial_method", "full")
+    method = settings.initial_method or validated(Settings, {"initial_method": problem.initial_method}).initial_method
     if method == "limiting":
         if not problem.symbols.linear:
             raise InputError('initial_method = "limiting" is for linear programs')
@@ -92,8 +159,16 @@ def _initialiser(settings: Settings, problem: Problem) -> dict[str, Any]:
         return {"initial_method": method, "initial_mean_size": settings.initial_mean_size}
     if settings.initial_mean_size is not None:
         raise InputError(f'initial_mean_size is for initial_method = "limiting", not "{method}"')
-    depth = settings.initial_depth or problem.defaults["initial_depth"]
-    largest = largest_size(problem.symbols, depth[1])
+    depth = (
+        settings.initial_depth
+        or validated(Settings, {"initial_depth": list(problem.initial_depth)}).initial_depth
+        or [0, 0]
+    )
+    if settings.initial_depth is None and settings.grammar:
+        depth = [min(each, settings.depth_limit) for each in depth]
+    if (least := problem.symbols.least_heights[0]) > settings.depth_limit:
+        raise InputError(f"no program fits max_depth = {settings.max_depth}; the shallowest has depth {least}")
+    largest = largest_sizes(problem.symbols, depth[1])[0]
     cause = f"initial_depth = {depth} makes programs of"
     if depth[1] > settings.depth_limit:
         raise InputError(f"{cause} depth {depth[1]}, over the limit max_depth = {settings.max_depth}")

@@ -1,5 +1,6 @@
 """Running a study in parallel."""
 
+import contextlib
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,25 +8,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from joblib.externals.loky.process_executor import TerminatedWorkerError
-
-from gpexp import problems
+from gpexp import problems, user_code
+from gpexp.analysis import derived
 from gpexp.analysis.results import Results
 from gpexp.errors import InputError, RunsFailed, located, shorten
 from gpexp.evolution.initialisers import first_population
 from gpexp.evolution.loop import evolve
 from gpexp.experiments import memory
-from gpexp.experiments.study import STUDY_FILE, Experiment, load_study
-from gpexp.experiments.worker import Outcome, advance, is_done
-from gpexp.parallel import on_workers, tracked, workers
+from gpexp.experiments.cluster import Cluster, connected
+from gpexp.experiments.study import Experiment, load_study
+from gpexp.experiments.worker import Outcome, Processes, Task, WorkerDied
+from gpexp.parallel import tracked, workers
+from gpexp.store import cache
 from gpexp.store.folder import check_ours, claim, locked
 from gpexp.store.manifest import Variant, is_results_folder
-from gpexp.store.run_log import RunLog
 from gpexp.streams import Purpose, stream
 
 logger = logging.getLogger("gpexp")
-
-Task = tuple[Path, Variant, int, int]
 
 
 def run(
@@ -34,45 +33,61 @@ def run(
     *,
     settings: Mapping[str, Any] | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     report: bool = True,
     progress: bool = True,
 ) -> Results:
     """Run a shipped study, a TOML file or a mapping of the same keys, and give its results.
 
     `settings` override the study's. The results go to `out`, by default `results/NAME`; whatever is already stored
-    there is kept. `jobs` is the number of processes, by default one for each core, and never changes a number.
+    there is kept. Runs are spread over `jobs` processes, by default one for each core, or over the workers of a Dask
+    `scheduler`. Neither changes a number.
     """
-    study, count = load_study(experiment, settings), workers(jobs)
+    study, width = load_study(experiment, settings), workers(jobs)
     folder = Path("results", study.name) if out is None else Path(out)
     check_ours(folder)
-    if not is_results_folder(folder):
-        for variant in study.variants:
+    with contextlib.ExitStack() as stack:
+        cluster = stack.enter_context(connected(scheduler)) if scheduler else None
+        for variant in () if is_results_folder(folder) else study.variants:
             with located(f'variant "{variant.name}"' if len(study.variants) > 1 else study.name):
                 _try_first_generation(variant)
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder):
-        claim(folder, study.name, study.command, study.variants, {STUDY_FILE: study.toml().encode()})
-        results = Results(folder, jobs=jobs, progress=progress)
-        pending = [each for each in results.planned if not is_done(each.folder, each.variant)]
-        if kept := len(results.planned) - len(pending):
-            logger.info("%s: keeping %d finished runs", folder, kept)
-        count = min(count, len(pending)) or 1
-        allowed = memory.allowance(count)
-        tasks = [(each.folder, each.variant, each.number, allowed) for each in pending]
-        outcomes = list(tracked(_outcomes(tasks, count), len(tasks), results.title("breeding")))
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(locked(folder))
+        manifest = claim(folder, study.name, study.command, study.variants, study.inputs())
+        results = Results(folder, jobs=jobs, progress=progress, manifest=manifest)
+        tasks = _pending(results)
+        pool = cluster or Processes(width if len(tasks) > 1 else 1)
+        outcomes = list(tracked(_outcomes(tasks, pool), len(tasks), results.title("breeding")))
         for notice in results.control_notices():
             logger.warning("%s", notice)
+        # Only this command executes a user's code, so what needs their operator cannot wait for a later one.
+        custom = [each for each in results.stored if each.settings.user_crossover == "cuts"]
+        derived.prepare(custom, ["forecasts", "sizes"], jobs, results.title("predicting"))
         if report and results.stored:
             results.report()
     _raise_failures(sorted(outcome for outcome in outcomes if outcome.failure), results)
     return results
 
 
+def _pending(results: Results) -> list[Task]:
+    """The runs that are unfinished or damaged. A damaged derived table just goes, to be derived again."""
+    tasks = []
+    for each in results.planned:
+        for path in list(cache.damaged(each)):
+            path.unlink()
+        if (task := Task(each.folder, each.variant, each.number)).sound_log().last < each.settings.generations:
+            tasks.append(task)
+    if kept := len(results.planned) - len(tasks):
+        logger.info("%s: keeping %d finished runs", results.folder, kept)
+    return tasks
+
+
 def _try_first_generation(variant: Variant) -> None:
     """Meet what would stop every run before anything is written."""
     settings, problem = variant.settings, problems.build(variant.settings)
     few = settings.model_copy(update={"population": min(settings.population, 10)})
-    sample = first_population(few, problem, stream(settings.seed, 0, 0, Purpose.FIRST_POPULATION))
+    with user_code.seeded(settings.seed):
+        sample = first_population(few, problem, stream(settings.seed, 0, 0, Purpose.FIRST_POPULATION))
     try:
         memory.check(settings, sample.sizes.mean() * settings.population, memory.allowance(1))
     except MemoryError as error:
@@ -81,24 +96,24 @@ def _try_first_generation(variant: Variant) -> None:
         next(evolve(settings, problem, 0))
 
 
-def _outcomes(tasks: Sequence[Task], count: int) -> Iterator[Outcome]:
-    """A worker that dies takes the pool with it. The runs that were under way are then tried one at a time."""
-    waiting, suspects = {(task[1].name, task[2]): task for task in tasks}, 0
+def _outcomes(tasks: Sequence[Task], pool: Processes | Cluster) -> Iterator[Outcome]:
+    """When a worker dies, the runs that were under way are tried one at a time, to find if one of them is the cause."""
+    waiting, suspects = {(task.variant.name, task.run): task for task in tasks}, 0
     while waiting:
         batch = list(waiting.values())[: 1 if suspects else None]
         try:
-            for outcome in on_workers(advance, batch, count):
+            for outcome in pool.outcomes(batch):
                 del waiting[outcome.variant, outcome.run]
                 yield outcome
-        except TerminatedWorkerError:
-            if not suspects:
-                logger.warning("a worker died; going on from the last stored generations")
-                suspects = count + 1
-            else:
-                folder, variant, number, _ = waiting.pop((batch[0][1].name, batch[0][2]))
+        except WorkerDied:
+            if suspects:
+                task = waiting.pop((batch[0].variant.name, batch[0].run))
                 failure = f"its process died, perhaps for lack of memory; {memory.REMEDY}"
-                replace(RunLog.intact(folder), fingerprint=variant.fingerprint, failure=failure).write(folder)
-                yield Outcome(variant.name, number, failure)
+                replace(task.sound_log(), failure=failure).write(task.folder)
+                yield Outcome(task.variant.name, task.run, failure)
+            else:
+                logger.warning("a worker died; going on from the last stored generations")
+                suspects = pool.width + 1
         suspects = max(suspects - 1, 0)
 
 

@@ -15,8 +15,9 @@ import numpy as np
 import tomli_w
 
 from gpexp.errors import InputError, located, unknown
-from gpexp.experiments.resolve import resolve_runnable
-from gpexp.programs.files import read_text
+from gpexp.evolution.initialisers import first_symbols
+from gpexp.experiments.resolve import MAX_INPUT_BYTES, named_file, resolve_runnable
+from gpexp.programs.tabular import read_text
 from gpexp.settings import spelled
 from gpexp.store.manifest import Variant, variant_name
 
@@ -26,8 +27,7 @@ STUDY_FILE = "study.toml"
 Experiment = str | os.PathLike[str] | Mapping[str, Any]
 """A shipped study's name, a TOML file, or a mapping with the same keys and perhaps a `name`."""
 
-_FILE_KEYS = ("initial_programs",)
-_LIST_KEYS = ("initial_programs", "initial_depth", "hole_sizes", "watch")
+_LIST_KEYS = ("initial_programs", "initial_depth", "hole_sizes", "watch", "predictors")
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,22 @@ class Study:
 
     def toml(self) -> str:
         """A study with every setting spelled out, which gives the same runs whatever the defaults become."""
-        blocks = [
-            {"name": variant.name} | {key: value for key, value in variant.settings.flat().items() if value is not None}
-            for variant in self.variants
-        ]
+        blocks = []
+        for variant in self.variants:
+            block = {key: value for key, value in variant.settings.flat().items() if value is not None}
+            copies = {
+                key: block[key].replace(file.name, file.stored_as, 1) for key, file in variant.settings.files.items()
+            }
+            blocks.append(block | copies)
         shared = {key: value for key, value in blocks[0].items() if all(block.get(key) == value for block in blocks)}
-        shared.pop("name", None)
-        return tomli_w.dumps(shared | {"variant": [{k: v for k, v in b.items() if k not in shared} for b in blocks]})
+        own = [{key: value for key, value in block.items() if key not in shared} for block in blocks]
+        named = [{"name": variant.name} | block for variant, block in zip(self.variants, own, strict=True)]
+        return tomli_w.dumps(shared | {"variant": named})
+
+    def inputs(self) -> dict[str, bytes]:
+        """The files that a results folder keeps so that it can be run again, by their path in it."""
+        files = [file for variant in self.variants for file in variant.settings.files.values()]
+        return {STUDY_FILE: self.toml().encode()} | {file.stored_as: (file.text or "").encode() for file in files}
 
 
 def shipped_studies() -> dict[str, str]:
@@ -99,7 +108,7 @@ def _read(place: str) -> dict[str, Any]:
     if place not in shipped and not path.exists() and not path.suffix and path.name == place:
         raise unknown("study", place, shipped)
     try:
-        return tomllib.loads(shipped[place] if place in shipped else read_text(path))
+        return tomllib.loads(shipped[place] if place in shipped else read_text(path, MAX_INPUT_BYTES))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{place}: not valid TOML: {error}") from None
 
@@ -127,7 +136,17 @@ def _variants(content: dict[str, Any], overrides: dict[str, Any], folder: Path) 
             # An error in the first variant is usually an error in them all.
             raise InputError(f'variant "{name}": {error}' if variants else str(error)) from None
         assumed = tuple(sorted(problem.assumed))
-        variants.append(Variant(name or "default", swept, settings, problem.symbols, assumed, len(variants)))
+        variants.append(
+            Variant(
+                name or "default",
+                swept,
+                settings,
+                first_symbols(settings, problem),
+                assumed,
+                len(variants),
+                bool(problem.test_score),
+            )
+        )
     return tuple(variants)
 
 
@@ -164,8 +183,8 @@ def _blocks(blocks: Any) -> dict[str, dict[str, Any]]:
 
 def _beside(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A file named in a study is relative to that study."""
-    names = {key: value for key in _FILE_KEYS if isinstance(value := layer.get(key), str) and value != "none"}
-    return layer | {key: str(folder / value) for key, value in names.items()}
+    named = {key: file for key, value in layer.items() if (file := named_file(key, value))}
+    return layer | {key: f"{folder / path}{rest}" for key, (path, rest) in named.items()}
 
 
 def _merged(layers: list[dict[str, Any]]) -> dict[str, Any]:

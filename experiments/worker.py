@@ -1,21 +1,34 @@
-"""Bringing one run up to date on disk."""
+"""Bringing runs up to date on disk, in this machine's processes."""
 
+import time
 import traceback
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from gpexp import problems
 from gpexp.errors import InputError
 from gpexp.evolution.loop import evolve
 from gpexp.experiments import memory
+from gpexp.parallel import on_workers
 from gpexp.store.folder import LOCK
 from gpexp.store.manifest import Variant
 from gpexp.store.reader import StoredRun
 from gpexp.store.run_log import RunLog
 from gpexp.store.writer import RunWriter
+
+
+class Task(NamedTuple):
+    folder: Path
+    variant: Variant
+    run: int
+
+    def sound_log(self) -> RunLog:
+        return replace(RunLog.intact(self.folder), fingerprint=self.variant.fingerprint, failure=None)
 
 
 class Outcome(NamedTuple):
@@ -25,32 +38,49 @@ class Outcome(NamedTuple):
     bad_input: bool = False
 
 
-def is_done(folder: Path, variant: Variant) -> bool:
-    return RunLog.intact(folder).last >= variant.settings.generations
+class WorkerDied(Exception):
+    """A process ended in the middle of a run, and took the other runs that were under way with it."""
 
 
-def advance(folder: Path, variant: Variant, run: int, allowed_bytes: int) -> Outcome:
-    """Breed on from the last sound generation in `folder`. A failure is recorded there, and is not raised."""
-    settings = variant.settings
-    folder.mkdir(parents=True, exist_ok=True)
-    # A worker of a command that was just killed may take a moment to notice.
-    with FileLock(folder / LOCK):
-        log = replace(RunLog.intact(folder), fingerprint=variant.fingerprint)
-        log.write(folder)
-        after = next(StoredRun(folder, variant, run).generations([log.last])) if log.segments else None
-        writer, outcome = RunWriter(folder, settings, log), Outcome(variant.name, run)
+class Processes:
+    def __init__(self, width: int) -> None:
+        self.width = width
+
+    def outcomes(self, tasks: Sequence[Task]) -> Iterator[Outcome]:
+        allowed = memory.allowance(min(self.width, len(tasks)))
         try:
-            for generation in evolve(settings, problems.build(settings), run, after):
-                writer.add(generation)
-                if generation.number < settings.generations:
-                    memory.check(settings, len(generation.population.codes), allowed_bytes)
-        except InputError as error:
-            outcome = outcome._replace(failure=str(error), bad_input=True)
-        except MemoryError as error:
-            outcome = outcome._replace(failure=f"out of memory: {str(error) or 'none is left'}; {memory.REMEDY}")
-        except OSError:
-            raise  # A full disk stops every run, and leaves no room to say so.
-        except Exception:
-            outcome = outcome._replace(failure=traceback.format_exc())
-        writer.flush(outcome.failure)
+            yield from on_workers(_advance, [(task, allowed) for task in tasks], self.width)
+        except TerminatedWorkerError:
+            raise WorkerDied from None
+
+
+def _advance(task: Task, allowed_bytes: int) -> Outcome:
+    task.folder.mkdir(parents=True, exist_ok=True)
+    # A worker of a command that was just killed may take a moment to notice.
+    with FileLock(task.folder / LOCK):
+        return breed_on(task, task.sound_log(), allowed_bytes)
+
+
+def breed_on(task: Task, log: RunLog, allowed_bytes: int, seconds: float = float("inf")) -> Outcome:
+    """Go on from the last generation that `log` names. A failure is recorded in the folder, and is not raised."""
+    (folder, variant, run), deadline = task, time.monotonic() + seconds
+    log.write(folder)
+    after = next(StoredRun(folder, variant, run).generations([log.last])) if log.segments else None
+    writer, outcome, settings = RunWriter(folder, variant, log), Outcome(variant.name, run), variant.settings
+    try:
+        generations, after = evolve(settings, problems.build(settings), run, after), None
+        for generation in generations:
+            writer.add(generation)
+            if generation.number == settings.generations or time.monotonic() > deadline:
+                break
+            memory.check(settings, len(generation.population.codes), allowed_bytes)
+    except InputError as error:
+        outcome = outcome._replace(failure=str(error), bad_input=True)
+    except MemoryError as error:
+        outcome = outcome._replace(failure=f"out of memory: {str(error) or 'none is left'}; {memory.REMEDY}")
+    except OSError:
+        raise  # A full disk stops every run, and leaves no room to say so.
+    except Exception:
+        outcome = outcome._replace(failure=traceback.format_exc())
+    writer.flush(outcome.failure)
     return outcome

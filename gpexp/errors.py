@@ -15,7 +15,8 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        error.args = (f"{place}: {error}",)
+        raise
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:

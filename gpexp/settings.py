@@ -11,6 +11,7 @@ from gpexp.errors import InputError, shorten, unknown
 
 Goal = Literal["max", "min"]
 CutPoints = Literal["nodes", "links", "koza"]
+CROSSOVERS = ("none", "standard", "one-point", "strict-one-point")
 
 
 def _whole(value: object) -> object:
@@ -43,10 +44,25 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
 
+class InputFile(Model):
+    """A user's file. Its text travels with a task, so workers need no shared disk. A manifest leaves the text out."""
+
+    name: str
+    checksum: str
+    text: str | None = Field(None, exclude=True, repr=False)
+    folder: str = Field("", exclude=True, repr=False)
+
+    @property
+    def stored_as(self) -> str:
+        """Where a results folder keeps a copy."""
+        return f"inputs/{self.checksum[:8]}/{self.name}"
+
+
 class Settings(Model):
     """Everything that decides a variant's runs. docs/settings.md explains each key."""
 
-    problem: str | None = Field(None, description="what the programs are made of, and how they score")
+    problem: str | None = Field(None, description="a shipped problem, or my_file.py:name")
+    grammar: str | None = Field(None, description="a BNF file, or a shipped grammar, that derives the programs")
     population: Positive = Field(100, description="programs in each generation")
     generations: Count = Field(50, description="generations bred after the first")
     runs: Positive = Field(10, description="independent runs of each variant")
@@ -69,7 +85,7 @@ class Settings(Model):
     tournament_size: Positive = Field(2, description="entrants in a tournament, drawn with replacement")
     elitism: Count = Field(0, description="best programs copied unchanged")
 
-    crossover: Literal["none", "standard", "one-point"] = Field("standard", description="none, standard or one-point")
+    crossover: str = Field("standard", description="none, standard, one-point, strict-one-point, or my_file.py:name")
     crossover_rate: Rate = Field(0.7, description="share of children made by crossover")
     crossover_points: CutPoints | None = Field(
         None, description="nodes, links or koza; by default nodes for standard and links for one-point"
@@ -77,6 +93,8 @@ class Settings(Model):
     point_mutation_rate: Rate = Field(0.0, description="chance that each node changes its symbol")
     subtree_mutation_rate: Rate = Field(0.0, description="share of children given a random tree")
     headless_chicken_rate: Rate = Field(0.0, description="share of children crossed with a random tree")
+    mutation: str | None = Field(None, description="an ordinary DEAP mutation, as my_file.py:name")
+    mutation_rate: Rate = Field(0.0, description="share of children made by that function")
     mutation_method: Literal["grow", "full"] = Field("grow", description="how those random trees are made")
     mutation_depth: Annotated[Count, Field(le=17)] = Field(2, description="the depth of those random trees")
 
@@ -93,26 +111,37 @@ class Settings(Model):
     )
     engine: Literal["deap", "compiled"] = Field("deap", description="deap or compiled; the results are equal")
     log: Literal["full", "summary"] = Field("full", description="full, or summary for huge populations")
+
+    # These three follow from the keys above. A study does not set them.
     options: dict[str, Any] = Field({}, description="the problem's own options")
+    files: dict[str, InputFile] = Field({}, description="the user's file behind each key that names one")
+    user_crossover: Literal["cuts", "function"] | None = Field(None, description="what the user's crossover is")
 
     @model_validator(mode="before")
     @classmethod
     def _default_cut_points(cls, values: dict[str, Any]) -> dict[str, Any]:
         crossover = values.get("crossover", "standard")
-        if values.get("crossover_points") is None and crossover != "none":
+        if values.get("crossover_points") is None and crossover in CROSSOVERS[1:]:
             return values | {"crossover_points": "nodes" if crossover == "standard" else "links"}
         return values
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.crossover == "one-point" and self.crossover_points == "koza":
-            raise ValueError('crossover_points = "koza" is for standard crossover; use "links" or "nodes"')
-        if (total := self.p_crossover + self.p_random_tree) > 1 + 1e-12:
+        if self.crossover not in CROSSOVERS and ":" not in self.crossover:
+            raise ValueError(f"crossover: {unknown('operator', self.crossover, CROSSOVERS)}")
+        if (self.mutation is None) != (self.mutation_rate == 0) and (
+            self.mutation is None or "mutation_rate" not in self.model_fields_set
+        ):
             raise ValueError(
-                f"crossover_rate ({self.p_crossover:g}), subtree_mutation_rate ({self.subtree_mutation_rate:g}) "
-                f"and headless_chicken_rate ({self.headless_chicken_rate:g}) sum to {total:g}; "
-                "each child has one operator, so the sum can be at most 1"
+                "mutation and mutation_rate go together; for the built-in mutations, set point_mutation_rate or subtree_mutation_rate"
             )
+        if self.crossover.endswith("one-point") and self.crossover_points == "koza":
+            raise ValueError('crossover_points = "koza" is for standard crossover; use "links" or "nodes"')
+        others = ("subtree_mutation_rate", "headless_chicken_rate", "mutation_rate")
+        rates = {"crossover_rate": self.p_crossover} | {key: getattr(self, key) for key in others}
+        if (total := sum(rates.values())) > 1 + 1e-12:
+            terms = " and ".join(f"{key} = {rate:g}" for key, rate in rates.items() if rate)
+            raise ValueError(f"{terms} sum to {total:g}; each child has one operator, so the sum can be at most 1")
         if self.elitism > self.population:
             raise ValueError(f"elitism = {self.elitism} is more than the population of {self.population}")
         return self
@@ -130,7 +159,7 @@ class Settings(Model):
     @property
     def p_copy(self) -> float:
         """The chance that a child is a copy. Rates that sum to 1 but for rounding leave none."""
-        rest = 1 - self.p_crossover - self.p_random_tree
+        rest = 1 - self.p_crossover - self.p_random_tree - self.mutation_rate
         return rest if rest > 1e-12 else 0.0
 
     @property
@@ -153,10 +182,10 @@ class Settings(Model):
 
     def flat(self) -> dict[str, Any]:
         """The keys and values as a study spells them, with the problem's options among the rest."""
-        return self.model_dump(exclude={"options"}) | self.options
+        return self.model_dump(include=set(KEYS)) | self.options
 
 
-KEYS = tuple(key for key in Settings.model_fields if key != "options")
+KEYS = tuple(key for key in Settings.model_fields if key not in ("options", "files", "user_crossover"))
 
 _Model = TypeVar("_Model", bound=Model)
 

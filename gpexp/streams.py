@@ -14,6 +14,8 @@ class Purpose(IntEnum):
     SAMPLED_SCHEMATA = 3
     CENSUS = 4
     QUANTILES = 5
+    USER_CODE = 6
+    REPLAY = 7
 
 
 def stream(seed: int, run: int, generation: int, purpose: Purpose) -> np.random.Generator:

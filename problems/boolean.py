@@ -1,6 +1,6 @@
 """Boolean problems, scored on all their cases at once: a value is an integer with one bit for each case."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from deap import gp
 
 from gpexp.arrays import Floats, Ints, kernel
 from gpexp.problem import Problem
-from gpexp.programs.deap_form import DeapForm, evaluate
+from gpexp.programs.deap_form import evaluate, nodes_of
 from gpexp.programs.trees import Trees
 
 GATES: dict[str, tuple[Callable[..., int], int]] = {
@@ -26,7 +26,7 @@ def boolean_problem(
     gates: Sequence[str],
     inputs: Sequence[str],
     wanted: Callable[[int], int],
-    defaults: Mapping[str, Any],
+    initial_depth: tuple[int, int],
     assumed: frozenset[str] = frozenset(),
 ) -> Problem:
     """Fitness is the number of cases right. Bit i of a case's number is input i, and `wanted` gives its answer."""
@@ -48,9 +48,7 @@ def boolean_problem(
     def words(value: int) -> Ints:
         return np.frombuffer((value & every_case).to_bytes(8 * -(-cases // 64), "little"), "<u8")
 
-    terms = np.array(
-        [[words(term) for term in _terms(meanings[node.name], node.arity)] for node in DeapForm(pset).nodes]
-    )
+    terms = np.array([[words(term) for term in _terms(meanings[node.name], node.arity)] for node in nodes_of(pset)])
     terms, targets = (np.ascontiguousarray(terms.transpose(2, 0, 1)), np.array([words(target), words(every_case)]))
 
     def score_flat(programs: Trees) -> Floats:
@@ -61,7 +59,9 @@ def boolean_problem(
         pset=pset,
         score=score,
         score_flat=score_flat,
-        defaults={"goal": "max", "target": cases, **defaults},
+        goal="max",
+        target=cases,
+        initial_depth=initial_depth,
         assumed=assumed,
     )
 

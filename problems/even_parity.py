@@ -15,5 +15,4 @@ class Options(Model):
 
 def build(options: Options) -> Problem:
     inputs = [f"x{index + 1}" for index in range(options.inputs)]
-    defaults = {"initial_method": "ramped", "initial_depth": [2, 6]}
-    return boolean_problem(TWO_INPUT_GATES, inputs, lambda case: case.bit_count() + 1, defaults)
+    return boolean_problem(TWO_INPUT_GATES, inputs, lambda case: case.bit_count() + 1, (2, 6))

@@ -11,7 +11,8 @@ from gpexp.errors import InputError, located
 from gpexp.problem import Problem
 from gpexp.problems import one_then_zeros
 from gpexp.programs.deap_form import DeapForm
-from gpexp.programs.parsing import MAX_NODES, parse
+from gpexp.programs.parsing import parse
+from gpexp.programs.reading import MAX_NODES
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.settings import Model, Whole
@@ -70,8 +71,9 @@ def build(options: Options) -> Problem:
         return scores
 
     depth = 9 if options.arity == 1 else 2
-    defaults = {"goal": "max", "initial_method": "full", "initial_depth": [depth, depth]}
-    return Problem(pset=pset, score=score, score_flat=score_flat, defaults=defaults)
+    return Problem(
+        pset=pset, score=score, score_flat=score_flat, goal="max", initial_method="full", initial_depth=(depth, depth)
+    )
 
 
 def _tree_primitives(arity: int) -> gp.PrimitiveSet:

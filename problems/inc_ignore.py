@@ -26,7 +26,10 @@ def build(options: Options) -> Problem:
         pset=pset,
         score=score,
         score_flat=score_flat,
-        defaults={"goal": "min", "target": 0, "initial_method": "full", "initial_depth": [4, 19]},
+        goal="min",
+        target=0,
+        initial_method="full",
+        initial_depth=(4, 19),
         initial_weights={"IGNORE": 20},
         assumed=ASSUMED,
     )

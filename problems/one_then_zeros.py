@@ -30,7 +30,11 @@ def build(options: Options) -> Problem:
         pset=primitives(),
         score=score,
         score_flat=score_flat,
-        defaults={"goal": "max", "target": 1, "initial_programs": ["100"], "initial_depth": [2, 2]},
+        goal="max",
+        target=1,
+        initial_programs=["100"],
+        initial_method="full",
+        initial_depth=(2, 2),
         assumed=frozenset({"population", "selection"}),
     )
 

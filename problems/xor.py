@@ -12,5 +12,4 @@ class Options(Model):
 
 
 def build(options: Options) -> Problem:
-    defaults = {"initial_method": "ramped", "initial_depth": [1, 2]}
-    return boolean_problem(TWO_INPUT_GATES, ["x1", "x2"], int.bit_count, defaults, ASSUMED)
+    return boolean_problem(TWO_INPUT_GATES, ["x1", "x2"], int.bit_count, (1, 2), ASSUMED)

@@ -5,72 +5,123 @@ from dataclasses import dataclass
 from random import Random
 
 import numpy as np
+from deap import gp
 from hypothesis import strategies as st
 from scipy import stats
 
 from gpexp.evolution.selection import elite_counts, probabilities
-from gpexp.programs.parsing import parse_all
-from gpexp.programs.symbols import Symbols
+from gpexp.problem import Problem
+from gpexp.programs.symbols import Symbol, Symbols
+from gpexp.programs.trees import Trees
+from gpexp.schemata.fragments import Fragments, component_of
 from gpexp.schemata.patterns import Patterns
 from gpexp.settings import Settings, validated
 from gpexp.theory.pool import MatingPool
 from tests.reference import trees as naive
+from tests.reference.breeding import completable, crossed, node_fates
 
 MIXED = {"x": 0, "y": 0, "NOT": 1, "AND": 2, "OR": 2, "IF": 3}
 SMALL = {"x": 0, "y": 0, "z": 0, "NOT": 1, "AND": 2, "OR": 2}
 LINEAR = {"0+": 1, "1+": 1, "0": 0}
+TYPED = {"x_f_": 0, "y_f_": 0, "add_f_ff": 2, "sub_f_ff": 2, "when_f_bf": 2, "pos_b_f": 1, "neg_b_f": 1, "not_b_b": 1}
+"""Type b has no terminal, and two functions of one arity differ in their arguments' types."""
 XOR = {"AND": 2, "OR": 2, "NAND": 2, "NOR": 2, "x1": 0, "x2": 0}
 LEVEL = 0.001
 """Of the statistical tests. Each is seeded."""
 
 
+def symbol_of(name, arity):
+    if not naive.kind(name):
+        return Symbol(name, arity)
+    return Symbol(
+        f"=:{naive.kind(name)}" if name[0] == "=" else name, arity, naive.kind(name), tuple(naive.takes(name, arity))
+    )
+
+
 def symbols_of(alphabet):
-    return Symbols.of(alphabet.items())
+    return Symbols(symbol_of(*entry) for entry in alphabet.items())
+
+
+def codes_of(tree, symbols):
+    return np.array(
+        [
+            symbols.codes[symbol_of(node[0], len(node) - 1)]
+            for node in (naive.at(tree, path) for path in naive.paths(tree))
+        ]
+    )
+
+
+def problem_of(alphabet):
+    """Just enough of a problem to plan births."""
+    symbols, pset = symbols_of(alphabet), gp.PrimitiveSet("main", 0)
+    for code in range(len(symbols)):
+        pset.addTerminal(code)
+    return Problem(pset=pset, score=len, goal="max", named_as=symbols)
 
 
 def to_trees(population, alphabet):
-    return parse_all(map(naive.write, population), symbols_of(alphabet))
+    symbols = symbols_of(alphabet)
+    return Trees.of(symbols, [codes_of(tree, symbols) for tree in population])
 
 
 def to_patterns(schemata, alphabet):
-    return Patterns.parse(map(naive.write, schemata), symbols_of(alphabet))
+    symbols = symbols_of(alphabet)
+    return Patterns(
+        symbols, Trees.of(symbols.with_wildcards, [codes_of(each, symbols.with_wildcards) for each in schemata])
+    )
+
+
+def to_fragments(fragments, alphabet):
+    symbols = symbols_of(alphabet)
+    return Fragments.of(symbols, [component_of(codes_of(each, symbols.with_wildcards), symbols) for each in fragments])
 
 
 def from_trees(trees):
     def build(codes):
         symbol = trees.symbols[next(codes)]
-        return (symbol.name, *(build(codes) for _ in range(symbol.arity)))
+        name = f"=_{symbol.returns}_{''.join(symbol.takes)}" if symbol.name.startswith("=:") else symbol.name
+        return (name, *(build(codes) for _ in range(symbol.arity)))
 
     return [build(iter(codes.tolist())) for codes in trees]
 
 
-def random_tree(random, alphabet, depth):
-    name = random.choice([name for name, arity in alphabet.items() if depth or not arity])
-    return (name, *(random_tree(random, alphabet, depth - 1) for _ in range(alphabet[name])))
+def random_tree(random, alphabet, depth, kind=None):
+    kind = naive.kind(next(iter(alphabet))) if kind is None else kind
+    while not (names := completable(alphabet, kind, depth)):
+        depth += 1
+    name = random.choice(names)
+    return (name, *(random_tree(random, alphabet, depth - 1, each) for each in naive.takes(name, alphabet[name])))
 
 
-def random_schema(random, tree, wildcards):
+def random_schema(random, tree, wildcards, keep_root=False):
     """A schema that the tree matches."""
-    name = random.choice([tree[0], tree[0], *wildcards])
-    return ("#",) if name == "#" else (name, *(random_schema(random, child, wildcards) for child in tree[1:]))
+    name = tree[0] if keep_root else random.choice([tree[0], tree[0], *wildcards])
+    below = (random_schema(random, child, wildcards) for child in tree[1:])
+    return ("#",) if name == "#" else (naive.blank(tree[0]) if name == "=" else name, *below)
+
+
+def random_subtree(random, tree):
+    return naive.at(tree, random.choice(naive.paths(tree)))
 
 
 def random_population(random, alphabet, most=5, depth=None):
     """With duplicates, near-duplicates and lone terminals."""
-    depth = depth or (5 if alphabet == LINEAR else 2)
+    depth = depth or (5 if alphabet == LINEAR else 3 if alphabet == TYPED else 2)
     population = [random_tree(random, alphabet, random.choice([0, depth, depth, depth]))]
     for _ in range(random.randint(0, most - 1)):
         old = random.choice(population)
         path = random.choice(naive.paths(old))
         node = naive.at(old, path)
-        renamed = (random.choice([name for name in alphabet if alphabet[name] == len(node) - 1]), *node[1:])
+        renamed = (random.choice(list(node_fates(node[0], alphabet, 1))), *node[1:])
         fresh = random_tree(random, alphabet, depth)
         population.append(random.choice([old, naive.replaced(old, path, renamed), fresh, fresh]))
     return population
 
 
 def random_settings(random, population, alphabet):
-    crossover = random.choice(["none", "standard", "standard", "standard", "one-point", "one-point"])
+    crossover = random.choice(
+        ["none", "standard", "standard", "standard", "one-point", "one-point", "strict-one-point"]
+    )
     points = ["nodes", "links", "koza"] if crossover == "standard" else ["nodes", "links"]
     rates = random.choice([(0.7, 0, 0), (1, 0, 0), (0.9, 0, 0), (0.5, 0.25, 0.125), (0, 1, 0), (0, 0, 1)])
     return {
@@ -112,7 +163,7 @@ class Case:
         return to_patterns(self.schemata, self.alphabet)
 
 
-def random_case(random, alphabets=(MIXED, SMALL, LINEAR), **fixed):
+def random_case(random, alphabets=(MIXED, SMALL, LINEAR, TYPED), **fixed):
     alphabet = random.choice(alphabets)
     population = random_population(random, alphabet)
     scores = [random.randint(0, 3) for _ in population]
@@ -120,8 +171,7 @@ def random_case(random, alphabets=(MIXED, SMALL, LINEAR), **fixed):
     # Schemata of the parents, of possible children, and of strangers.
     sources = [*population, random_tree(random, alphabet, 2)]
     for parent, mate in zip(population, reversed(population), strict=True):
-        graft = naive.at(mate, random.choice(naive.paths(mate)))
-        sources.append(naive.replaced(parent, random.choice(naive.paths(parent)), graft))
+        sources.append(random.choice(crossed(parent, mate, {}))[0])
     schemata = [random_schema(random, tree, wildcards) for tree in sources for wildcards in ("=", "#", "=#")]
     return Case(alphabet, population, scores, random_settings(random, population, alphabet) | fixed, schemata)
 

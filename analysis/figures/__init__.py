@@ -10,8 +10,15 @@ from gpexp.analysis.figures.lengths import (
     long_growth,
     redistribution,
 )
-from gpexp.analysis.figures.schemata import bound_failures, bound_looseness, calibration, expected_counts, watched
-from gpexp.analysis.figures.shapes import hyperspaces
+from gpexp.analysis.figures.schemata import (
+    bound_failures,
+    bound_looseness,
+    calibration,
+    expected_counts,
+    transmission,
+    watched,
+)
+from gpexp.analysis.figures.shapes import hyperspaces, top
 
 __all__ = [
     "bound_failures",
@@ -29,5 +36,7 @@ __all__ = [
     "long_growth",
     "redistribution",
     "size",
+    "top",
+    "transmission",
     "watched",
 ]

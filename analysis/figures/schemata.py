@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
@@ -78,11 +79,7 @@ def bound_looseness(data: pd.DataFrame) -> Figure:
                 look = _BOUND[theorem] | {"markersize": 4.5, "markeredgewidth": 0.9, "linewidth": 1.1}
                 style.line(ax, series.value, series.ratio, look | ({} if applies else {"markerfacecolor": "white"}))
             ax.set(title=name, xlabel=by.replace("_", " "), ylabel="bound ÷ exact")
-            if own.value.max() > 50:
-                ax.set_xscale("symlog", linthresh=1)
-                ax.set_xlim(left=-0.2)
-            else:
-                ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+            _whole_axis(ax, own.value.max())
         ax.set_ylim(0, 1.08 * max(1, rows.ratio.max()))
     hollow = {"color": style.INK, "marker": "o", "markerfacecolor": "white", "linestyle": "none"}
     outside = {} if data.applies.all() else {"hollow: does not apply": hollow}
@@ -122,10 +119,40 @@ def watched(data: pd.DataFrame) -> Figure:
             ax.fill_between(rows.generation, rows.low, rows.high, **_SHADE)
             for bound in bounds:
                 ax.plot(rows.generation, rows[bound], **_BOUND[bound], markersize=0, linewidth=1)
-            style.line(ax, rows.generation, rows.exact, _EXACT)
+            ax.plot(rows.generation, rows.exact, **_EXACT)
             ax.plot(rows.generation, rows["count"], **dots)
             ax.set_title(f"{name}\n{style.literal(schema)}".strip(), size=9)
-            style.over_generations(ax, "matching programs", from_zero=True)
-    entries = style.keys({"observed": dots, "exact expectation": _EXACT} | _bound_keys(bounds, marker=""))
-    style.legend(figure, entries | {"95% binomial range": Patch(**_SHADE)})
+            style.over_generations(ax, "instances" if rows.instances.any() else "matching programs", from_zero=True)
+    predicted = style.keys({"exact expectation": _EXACT} | _bound_keys(bounds, marker="")) | {
+        "95% range": Patch(**_SHADE)
+    }
+    style.legend(figure, style.keys({"observed": dots}) | (predicted if data.exact.notna().any() else {}))
     return figure
+
+
+@themed
+def transmission(data: pd.DataFrame) -> Figure:
+    """Survival, creation and disruption by order: expected as lines, and counted from the births as marks."""
+    groups, kinds = list(style.variants(data)), list(data.kind.unique())
+    figure, axes = style.grid(len(groups), len(kinds), 2.3 if len(groups) > 1 else 3, sharey="row")
+    looks = {
+        event: look | {"marker": mark}
+        for (event, look), mark in zip(style.styles(data.event).items(), "o^v", strict=False)
+    }
+    for index, (name, rows) in enumerate(groups):
+        for ax, kind in zip(axes[index * len(kinds) :], kinds, strict=False):
+            for event, own in rows[rows.kind == kind].sort_values("order").groupby("event"):
+                style.line(ax, own.order, own.expected, looks[event] | {"marker": ""})
+                ax.scatter(own.order, own.observed, 18, looks[event]["color"], marker=looks[event]["marker"])
+            ax.set(title=f"{name}, {kind} schemata".lstrip(", "), xlabel="order", ylabel="children for each match")
+            _whole_axis(ax, rows[rows.kind == kind].order.max())
+    style.legend(figure, style.keys(looks))
+    return figure
+
+
+def _whole_axis(ax: Axes, largest: float) -> None:
+    if largest > 50:
+        ax.set_xscale("symlog", linthresh=1)
+        ax.set_xlim(left=-0.2)
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))

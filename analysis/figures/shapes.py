@@ -13,9 +13,11 @@ from matplotlib.ticker import PercentFormatter
 
 from gpexp.analysis.figures import style
 from gpexp.analysis.figures.style import themed
-from gpexp.programs.parsing import read
+from gpexp.programs.reading import read
 
 MOST_NODES_DRAWN = 300
+MOST_TOP_VARIANTS = 4
+_RANKINGS = {"frequent": "most frequent", "fittest": "fittest", "growing": "fastest-growing"}
 _LONGEST_CHAIN = 7
 _REST = "#E4E4E4"
 
@@ -47,11 +49,11 @@ def draw_tree(ax: Axes, text: str, colour: str, *, labels: bool = False) -> None
     ax.add_collection(
         LineCollection(links, colors=colour, linewidths=1.2 if len(links) < 40 else 0.6, linestyles=dashes)
     )
-    if labels and len(symbols) <= 25:
+    if labels and x.max() <= 12 and y.min() >= -7:
         box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
         for node, symbol in enumerate(symbols):
             name = style.literal(symbol.name, 12, 1)
-            ax.text(x[node], y[node], name, ha="center", va="center", bbox=box, size=8 if size < 10 else 6)
+            ax.text(x[node], y[node], name, ha="center", va="center", bbox=box, size=8 if x.max() < 7 else 6)
     else:
         ax.scatter(x, y, s=min(22, 330 / len(symbols)), color=colour, linewidths=0)
     width, height = max(np.ptp(x), 3), max(-y.min(), 2)
@@ -99,3 +101,29 @@ def _letter(ax: Axes, shares: pd.DataFrame, rank: int) -> None:
         dark = np.dot(to_rgb(style.COLOURS[rank]), [0.3, 0.59, 0.11]) < 0.55
         colour = "white" if dark else style.INK
         ax.text(at, middle, ascii_uppercase[rank], ha="center", va="center", color=colour, weight="bold", size=8)
+
+
+@themed
+def top(data: pd.DataFrame) -> Figure:
+    """The leading rooted schema and subtree by each ranking, as trees."""
+    groups = [
+        (name, kind, own)
+        for name, rows in list(style.variants(data))[:MOST_TOP_VARIANTS]
+        for kind, own in rows.groupby("kind")
+    ]
+    figure, axes = style.grid(len(groups), len(_RANKINGS), 2.1)
+    for ax in axes:
+        ax.set_axis_off()
+    for index, (name, kind, rows) in enumerate(groups):
+        for row in rows.drop_duplicates("by").to_dict("records"):
+            ax = axes[index * len(_RANKINGS) + list(_RANKINGS).index(row["by"])]
+            draw_tree(
+                ax,
+                row["schema"][1:-1] if kind == "subtree" else row["schema"],
+                style.COLOURS[kind == "subtree"],
+                labels=True,
+            )
+            measures = f"count {row['count']:,}, fitness {row['mean_fitness']:.3g}, growth {row['growth']:+.2f}"
+            what = f"{_RANKINGS[row['by']]} {'subtree' if kind == 'subtree' else 'schema'}{'' if row['exhaustive'] else ' found'}"
+            ax.set_title(f"{name}\n{what}\n{measures}".strip(), size=8.5)
+    return figure

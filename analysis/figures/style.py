@@ -26,6 +26,8 @@ DASHES: list[Any] = ["-", (0, (5, 2)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0,
 INK, GREY = "#222222", "#9A9A9A"
 LABELS = {
     "mean_fitness": "mean fitness",
+    "median_fitness": "median fitness",
+    "test_fitness": "best program on the test data",
     "best_fitness": "best fitness",
     "mean_size": "mean size (nodes)",
     "mean_depth": "mean depth",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gpexp.analysis.derived import pool_of
+from gpexp.analysis.forecasts import pool_of
 from gpexp.analysis.paper.claims import (
     UNDECIDED,
     Claim,

@@ -8,6 +8,7 @@ import pandas as pd
 from gpexp.analysis.results import Results
 from gpexp.analysis.statistics import bands
 from gpexp.analysis.tables import shape_texts
+from gpexp.evolution.selection import merit
 from gpexp.store.reader import StoredRun
 
 SHAPES_SHOWN = 6
@@ -32,11 +33,29 @@ def logged(results: Results) -> pd.DataFrame:
 
 
 def fitness(results: Results) -> pd.DataFrame:
-    return bands(logged(results), ["mean_fitness", "best_fitness"])
+    """A few huge errors can swamp a mean, as in regression. The median then takes its place."""
+    table = logged(results)
+    swamped = table.mean_fitness.abs().max() > 100 * max(table.median_fitness.abs().max(), 1)
+    return bands(table, ["median_fitness" if swamped else "mean_fitness", "best_fitness", "test_fitness"])
 
 
 def size(results: Results) -> pd.DataFrame:
     return bands(logged(results), ["mean_size", "mean_depth"])
+
+
+def milestones(results: Results) -> pd.DataFrame:
+    """For each run, the last generation to beat all earlier ones, and the one from which diversity stays collapsed.
+
+    Collapsed means that at most a tenth of the programs, or only one, are distinct.
+    """
+    rows = []
+    for run in results.stored:
+        table = run.frame("generations").set_index("generation")
+        merits = merit(table.best_fitness, run.settings.goal).fillna(-np.inf)
+        diverse = table.programs > (table.population / 10).clip(lower=1)
+        collapsed = table.index[~diverse[::-1].cummax()[::-1]]
+        rows.append((run.variant.name, merits.idxmax(), collapsed[0] if len(collapsed) else np.nan, run.log.last))
+    return pd.DataFrame(rows, columns=["variant", "improved", "collapsed", "last"])
 
 
 def diversity(results: Results) -> pd.DataFrame:
@@ -58,7 +77,7 @@ def hyperspaces(results: Results) -> pd.DataFrame:
         shares = stored.assign(share=stored["count"] / stored.groupby("generation")["count"].transform("sum"))
         for rank, shape in enumerate(top):
             own = shares[shares[key] == shape]
-            share = own.set_index("generation").share.reindex(np.arange(run.log.last + 1), fill_value=0.0)
+            share = own.set_index("generation").share.reindex(pd.Index(run.numbers, name="generation"), fill_value=0.0)
             labels = {"variant": run.variant.name, "run": run.number, "rank": rank}
             text = shape_texts(run, own[:1]).iloc[0]
             frames.append(share.reset_index().assign(**labels, hyperspace=text, length=own.length.iloc[0]))

@@ -55,7 +55,12 @@ def _has_limit(variant: Variant) -> bool:
     """Whether sizes would settle on a known distribution, were the landscape flat."""
     settings = variant.settings
     plain = (settings.crossover, settings.crossover_points) == ("standard", "nodes") and settings.p_crossover > 0
-    return plain and not (settings.limited or settings.p_random_tree) and len(set(variant.symbols.arity)) == 2
+    return (
+        plain
+        and not (settings.limited or settings.p_random_tree or settings.mutation_rate)
+        and len(set(variant.symbols.arity)) == 2
+        and not variant.symbols.typed
+    )
 
 
 def lengths(results: Results) -> pd.DataFrame:
@@ -159,7 +164,7 @@ def growth(results: Results) -> pd.DataFrame:
 def children(results: Results) -> pd.DataFrame:
     """The shares of children that are better than, equal to and worse than their first parent, by its size."""
     outcomes, frames = ["better", "equal", "worse"], []
-    for piece in results.pieces("children") if results.lossless else []:
+    for piece in filter(len, results.pieces("children") if results.lossless else []):
         # Three bins an octave.
         size_bin = np.floor(3 * np.log2(piece.parent_size.astype(float)))
         piece = piece.assign(size_bin=size_bin, nodes=piece.parent_size * piece.children)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from gpexp.analysis import comparison, derived
+from gpexp.analysis.plotted.course import milestones
 from gpexp.analysis.plotted.size import models
 from gpexp.analysis.report import html
 from gpexp.analysis.report.plates import PLATES, SECTIONS
@@ -46,6 +47,7 @@ def write_report(results: Results) -> Path:
             manifest=results.manifest,
             runs=len(results.planned),
             headlines=list(headlines(verdicts)),
+            milestones=list(_milestones(results)),
             notices=list(_notices(results)),
             failures=[run for run in results.unfinished if run.log.failure],
             verdicts=verdicts.to_dict("records"),
@@ -81,8 +83,11 @@ def headlines(verdicts: pd.DataFrame) -> Iterator[tuple[str, str]]:
     }
     for theorem, subject in (("exact", "Schema counts"), ("size", "Changes in mean size")):
         for verdict, sentence in wording.items():
-            if len(rows := verdicts[(verdicts.theorem == theorem) & (verdicts.verdict == verdict)]):
+            if len(rows := verdicts[(verdicts.theorem == theorem) & (verdicts.verdict == verdict) & verdicts.applies]):
                 yield verdict, sentence.format(subject, where(rows))
+    exact = verdicts[verdicts.theorem == "exact"]
+    if len(untested := exact[~exact.variant.isin(exact.variant[exact.applies])]):
+        yield "outside", f"The theory does not model these runs{where(untested)}, so it is not tested."
     bounds = verdicts[verdicts.theorem.isin(list(BOUNDS))]
     broken = bounds[bounds.verdict == "disagrees"]
     if broken.applies.any():
@@ -92,6 +97,22 @@ def headlines(verdicts: pd.DataFrame) -> Iterator[tuple[str, str]]:
     if len(outside := broken[~broken.applies]):
         names = dict.fromkeys(TITLES[theorem].split(",")[0] for theorem in outside.theorem)
         yield "outside", f"Outside their conditions these bounds fail, as they may: {', '.join(names)}."
+
+
+def _milestones(results: Results) -> Iterator[tuple[str, str]]:
+    """For each variant, when fitness last improved and when diversity collapsed."""
+
+    def when(generations: pd.Series) -> str:
+        least, median, most = generations.quantile([0, 0.5, 1], "nearest").astype(int)
+        return f"generation {median:,}" + (f" (median; from {least:,} to {most:,})" if least < most else "")
+
+    for name, runs in milestones(results).groupby("variant", sort=False):
+        collapsed = runs.collapsed.dropna()
+        share = f" in {len(collapsed)} of {len(runs)} runs," if len(runs) > 1 else ""
+        diversity = (
+            f"Diversity collapsed{share} at {when(collapsed)}." if len(collapsed) else "Diversity never collapsed."
+        )
+        yield name, f"The best fitness last improved at {when(runs.improved)}. {diversity}"
 
 
 def _notices(results: Results) -> Iterator[str]:
@@ -122,7 +143,12 @@ def _comparisons(results: Results) -> Iterator[dict[str, Any]]:
 
 def _setting_rows(results: Results) -> Iterator[SettingRow]:
     """Every setting that has a value in some variant."""
-    flat = {variant.name: variant.settings.flat() for variant in results.variants}
+    flat = {
+        variant.name: {
+            key: value for key, value in variant.settings.flat().items() if key in (variant.declared or [key])
+        }
+        for variant in results.variants
+    }
     for key in dict.fromkeys(key for values in flat.values() for key in values):
         if all(values.get(key) in (None, [], {}) for values in flat.values()) or not _matters(key, results):
             continue
@@ -136,6 +162,8 @@ def _matters(key: str, results: Results) -> bool:
     def in_force(settings: Settings) -> bool:
         if key in ("mutation_method", "mutation_depth"):
             return settings.p_random_tree > 0
+        if key == "mutation_rate":
+            return settings.mutation is not None
         return key != "tournament_size" or settings.selection == "tournament"
 
     return any(in_force(variant.settings) for variant in results.variants)

@@ -48,6 +48,14 @@ SECTIONS = {
             "One run of each variant, with the six shapes that it fills most. A band's thickness is that shape's "
             "share. The competition is over when one band fills the height. A dotted link stands for more nodes.",
         ),
+        Plate(
+            schemata.top,
+            "Leading schemata and subtrees",
+            "In the last generation of the first run, for up to four variants; # is any subtree. Only those that "
+            "match 5% of the population compete. Growth is the change in count per program since the first "
+            "generation. Large trees are drawn without their symbols; gpexp top lists them in full. All are picked "
+            "with hindsight, and enter no verdict.",
+        ),
     ],
     "Schemata against theory": [
         Plate(
@@ -71,6 +79,13 @@ SECTIONS = {
             "crossover creates. A point above 1 is a failure, which only a bound that does not apply can have.",
         ),
         Plate(
+            schemata.transmission,
+            "Survival, creation and disruption",
+            "For each program that matches a schema: the children that keep it, that gain it from a first parent "
+            "without it, and that lose it. Lines are the exact theory and marks are counted from the births. The "
+            "bounds leave out creation, and overstate disruption.",
+        ),
+        Plate(
             schemata.bound_failures,
             "Bounds outside their conditions",
             "Where a bound's conditions are not met: the share of schemata for which it promises more than the "
@@ -80,7 +95,8 @@ SECTIONS = {
             schemata.watched,
             "Single schemata over time",
             "In the first run: each count (dots), and what the generation before predicted for it. About 19 dots in "
-            "20 should fall in the grey range. A bound is drawn while it applies; it bounds the expectation, so a dot "
+            "20 should fall in the grey range, which is binomial, or approximate for instances and recorded runs. A "
+            "bound is drawn while it applies; it bounds the expectation, so a dot "
             "may fall below it. These are the first six watched schemata or, if none is named, common ones picked "
             "with hindsight, which enter no verdict.",
         ),

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpexp.arrays import Bools, Ints, kernel, offsets_of
 from gpexp.programs.structure import copy_nodes
+from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 
 
@@ -19,17 +20,21 @@ class Operator(IntEnum):
     SUBTREE_MUTATION = 2
     HEADLESS_CHICKEN = 3
     ELITE = 4
+    USER_CROSSOVER = 5
+    USER_MUTATION = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Births:
     """One entry a child: it is its parent with `removed` nodes at `cut` replaced by `added` nodes.
 
-    Crossover takes those from position `graft` of program `mate`. Subtree mutation and headless chicken crossover
+    Crossover takes those from position `graft` of program `mate`. The other operators
     take them from position `graft` of `material`. A copy removes and adds nothing, and so does a child that a
     limit `rejected`. Last, point mutation puts `mutated_codes` at `mutated_nodes` of the new population.
     """
 
+    symbols: Symbols
+    """The parents' symbols, and any constants that are new in the children."""
     operator: Ints
     parent: Ints
     mate: Ints
@@ -41,6 +46,14 @@ class Births:
     material: Ints
     mutated_nodes: Ints
     mutated_codes: Ints
+
+    @classmethod
+    def copies(cls, symbols: Symbols, operator: Ints, parent: Ints) -> "Births":
+        cut, removed, graft, added = np.zeros((4, len(parent)), np.int64)
+        mate, rejected, no_codes = np.full(len(parent), -1), np.zeros(len(parent), bool), np.empty(0, symbols.dtype)
+        return cls(
+            symbols, operator, parent, mate, cut, removed, graft, added, rejected, no_codes, np.arange(0), no_codes
+        )
 
     @cached_property
     def from_mate(self) -> Bools:
@@ -80,7 +93,7 @@ def splice(parents: Trees, births: Births) -> Trees:
         codes,
     )
     codes[births.mutated_nodes] = births.mutated_codes
-    return Trees(parents.symbols, codes, offsets)
+    return Trees(births.symbols, codes, offsets)
 
 
 @kernel

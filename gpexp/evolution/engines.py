@@ -28,21 +28,30 @@ class DeapEngine:
     """The definition: individuals are `PrimitiveTree`s, and the operators sit in a `Toolbox`."""
 
     def __init__(self, problem: Problem, population: Trees) -> None:
-        self.form = problem.form
+        self.form = problem.form()
         self.population = population
         self.individuals = self.form.individuals(population)
         self.toolbox = base.Toolbox()
-        self.toolbox.register("evaluate", problem.score)
+        self.toolbox.register("evaluate", problem.scores)
         self.toolbox.register("mate", _replace_subtree)
         self.toolbox.register("mutate", _replace_node)
 
     def score(self) -> Floats:
-        return np.fromiter(self.toolbox.map(self.toolbox.evaluate, self.individuals), float)
+        return self.toolbox.evaluate(self.population, self.individuals)
 
     def breed(self, births: Births) -> None:
+        if births.symbols is not self.form.symbols:
+            self.form.learn(births.symbols)
         parents, nodes = self.individuals, self.form.nodes
         material = [nodes[code] for code in births.material.tolist()]
-        columns = (births.parent, births.mate, births.cut, births.removed, births.graft, births.added)
+        columns = (
+            births.parent,
+            np.where(births.from_mate, births.mate, -1),
+            births.cut,
+            births.removed,
+            births.graft,
+            births.added,
+        )
         children = []
         for parent, mate, cut, removed, graft, added in np.column_stack(columns).tolist():
             donor = parents[mate] if mate >= 0 else material

@@ -6,21 +6,27 @@ DEAP's `gp.cxOnePoint` is not this operator. It is standard crossover on links.
 import numpy as np
 
 from gpexp.arrays import Floats, Ints, kernel
+from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.settings import CutPoints
 
 
+def region_key(symbols: Symbols, strict: bool) -> Ints:
+    """What must agree for the region to descend: the arguments' number and types or, if `strict`, the symbol."""
+    return np.arange(len(symbols), dtype=np.int32) if strict else symbols.signature
+
+
 @kernel
-def common_region(codes: Ints, arity: Ints, spans: Ints, first: int, second: int, region: Ints) -> int:
+def common_region(codes: Ints, key: Ints, spans: Ints, first: int, second: int, region: Ints) -> int:
     """Write the pairs of nodes common to two trees into the rows of `region`, roots first; give their number.
 
-    The region descends while arities agree. The node where they first differ belongs to it; its children do not.
+    The region descends while keys agree. The node where they first differ belongs to it; its children do not.
     """
     count, end = 0, first + spans[first]
     while first < end:
         region[count, 0], region[count, 1] = first, second
         count += 1
-        if arity[codes[first]] == arity[codes[second]]:
+        if key[codes[first]] == key[codes[second]]:
             first, second = first + 1, second + 1
         else:
             first, second = first + spans[first], second + spans[second]
@@ -38,20 +44,21 @@ def first_cut(points: CutPoints | None) -> int:
 
 
 def draw_cuts(
-    trees: Trees, parents: Ints, mates: Ints, points: CutPoints | None, rng: np.random.Generator
+    trees: Trees, parents: Ints, mates: Ints, points: CutPoints | None, rng: np.random.Generator, strict: bool = False
 ) -> tuple[Ints, Ints]:
     """A position in each parent and the same place in its mate; -1 where they share no link."""
-    roots = np.column_stack([trees.offsets[parents], trees.offsets[mates]])
-    uniforms, region = rng.random(len(parents)), region_buffer(trees)
-    cuts = _draw(trees.codes, trees.symbols.arity, trees.spans, roots, first_cut(points), uniforms, region)
+    roots, key = np.column_stack([trees.offsets[parents], trees.offsets[mates]]), region_key(trees.symbols, strict)
+    cuts = _draw(
+        trees.codes, key, trees.spans, roots, first_cut(points), rng.random(len(parents)), region_buffer(trees)
+    )
     return cuts[:, 0], cuts[:, 1]
 
 
 @kernel
-def _draw(codes: Ints, arity: Ints, spans: Ints, roots: Ints, first: int, uniforms: Floats, region: Ints) -> Ints:
+def _draw(codes: Ints, key: Ints, spans: Ints, roots: Ints, first: int, uniforms: Floats, region: Ints) -> Ints:
     cuts = np.full(roots.shape, -1, np.int64)
     for pair in range(len(roots)):
-        choices = common_region(codes, arity, spans, roots[pair, 0], roots[pair, 1], region) - first
+        choices = common_region(codes, key, spans, roots[pair, 0], roots[pair, 1], region) - first
         if choices:
             row = first + int(uniforms[pair] * choices)
             for side in range(2):

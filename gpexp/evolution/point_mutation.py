@@ -1,4 +1,7 @@
-"""Point mutation: each node, with some probability, becomes another symbol of the same arity."""
+"""Point mutation: each node, with some probability, becomes another symbol of the same arity and type.
+
+An ephemeral counts as another symbol even for its own constants, which so get a new value.
+"""
 
 import numpy as np
 
@@ -8,7 +11,7 @@ from gpexp.programs.symbols import Symbols
 
 def alternatives(symbols: Symbols) -> Ints:
     """For each code, the number of other symbols it can become."""
-    return np.bincount(symbols.arity)[symbols.arity] - 1
+    return np.bincount(symbols.signature, symbols.is_drawn).astype(np.int64)[symbols.signature] - symbols.is_drawn
 
 
 def symbol_fates(symbols: Symbols, rate: float) -> Floats:
@@ -24,10 +27,10 @@ def draw_nodes(start: int, stop: int, rate: float, rng: np.random.Generator) -> 
 
 
 def draw_symbols(symbols: Symbols, codes: Ints, rng: np.random.Generator) -> Ints:
-    """What each of `codes` becomes: itself only if no other symbol has its arity."""
-    by_arity = np.argsort(symbols.arity, kind="stable")
-    group_start = np.searchsorted(symbols.arity[by_arity], symbols.arity)[codes]
+    """What each of `codes` becomes: itself only if no other symbol has its signature."""
+    grouped = np.lexsort((~symbols.is_drawn, symbols.signature))
+    group_start = np.searchsorted(symbols.signature[grouped], symbols.signature)[codes]
     others = alternatives(symbols)[codes]
-    place: Ints = np.argsort(by_arity)[codes] - group_start
-    step: Ints = rng.integers(1, np.maximum(others, 1) + 1)
-    return by_arity[group_start + (place + step) % (others + 1)].astype(symbols.dtype)
+    own_place: Ints = np.argsort(grouped)[codes] - group_start
+    place: Ints = rng.integers(0, np.maximum(others, 1))
+    return grouped[group_start + place + ((place >= own_place) & (others > 0))].astype(symbols.dtype)

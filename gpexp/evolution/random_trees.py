@@ -1,4 +1,8 @@
-"""Random trees by the `grow` and `full` methods."""
+"""Random trees by the `grow` and `full` methods.
+
+With types, a node is drawn from the symbols of its type that can be completed within the depth. A type that needs
+more depth than is left gets just what it needs.
+"""
 
 from collections.abc import Mapping
 
@@ -8,50 +12,73 @@ from gpexp.arrays import Bools, Floats, Ints, kernel
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 
-AT_DEPTH, FULL, GROW = range(3)
+GROW, FULL = range(2)
+ASTRONOMICAL = 2**64
 
 
 def symbol_chances(symbols: Symbols, weights: Mapping[str, float] | None = None) -> Floats:
-    """The chance of each symbol at the depth limit, above it under `full`, and above it under `grow`.
+    """The chance of each code, by method, type and levels left. The last level serves for every higher one.
 
     `weights` share out the functions' chance among them, and leave the terminals' chance as it is.
     """
-    is_function = symbols.arity > 0
-    functions = is_function * np.array([(weights or {}).get(symbol.name, 1.0) for symbol in symbols])
-    functions, terminals = functions / functions.sum(), ~is_function / (~is_function).sum()
-    branching = is_function.mean()
-    return np.array([terminals, functions, branching * functions + (1 - branching) * terminals])
+    drawn = np.flatnonzero(symbols.is_drawn)
+    height, is_function = symbols.symbol_heights[drawn], symbols.arity[drawn] > 0
+    weight = np.array([(weights or {}).get(symbols[code].name, 1.0) for code in drawn])
+    chances = np.zeros((2, len(symbols.types), height.max() + 1, drawn[-1] + 1))
+    for kind, least in enumerate(symbols.least_heights):
+        for levels in range(height.max() + 1):
+            allowed = (symbols.returns[drawn] == kind) & (height <= max(levels, least))
+            functions, terminals = weight * (allowed & is_function), allowed & ~is_function
+            for method, share in ((GROW, is_function[allowed].mean()), (FULL, float(functions.any()))):
+                parts = share * functions / (functions.sum() or 1), (1 - share) * terminals / (terminals.sum() or 1)
+                chances[method, kind, levels, drawn] = sum(parts)
+    return chances
 
 
-def largest_size(symbols: Symbols, depth: int) -> int:
-    """The size of the largest tree of that depth; astronomical sizes are only known to be above 2^64."""
+def largest_sizes(symbols: Symbols, depth: int) -> list[int]:
+    """For each type, the size of the largest random tree of that depth, or ASTRONOMICAL."""
     if symbols.linear:
-        return depth + 1
-    return sum(symbols.widest**level for level in range(min(depth, 64) + 1))
+        return [depth * symbols.widest + 1]
+    drawn = [code for code in range(len(symbols)) if symbols.is_drawn[code]]
+    by_levels, least = [[0] * len(symbols.types)], symbols.least_heights.tolist()
+    for levels in range(max(depth, *least) + 1):
+        sizes = [0] * len(least)
+        for code in drawn:
+            if symbols.symbol_heights[code] <= levels:
+                size = 1 + sum(by_levels[-1][kind] for kind in symbols.takes[code, : symbols.arity[code]])
+                sizes[symbols.returns[code]] = min(max(sizes[symbols.returns[code]], size), ASTRONOMICAL)
+        if sizes == by_levels[-1]:
+            break
+        by_levels.append(sizes)
+    return [by_levels[min(max(depth, needed) + 1, len(by_levels) - 1)][kind] for kind, needed in enumerate(least)]
 
 
-def random_trees(symbols: Symbols, chances: Floats, depths: Ints, full: Bools, rng: np.random.Generator) -> Trees:
-    """One tree for each depth: by `full` where that is true, else by `grow`."""
-    cumulative = np.cumsum(chances, axis=1)
-    cumulative /= cumulative[:, -1:]
-    codes, offsets = _draw(symbols.arity, cumulative, depths, full, rng)
+def random_trees(
+    symbols: Symbols, chances: Floats, kinds: Ints, depths: Ints, full: Bools, rng: np.random.Generator
+) -> Trees:
+    """One tree of each type and depth: by `full` where that is true, else by `grow`. Ephemerals have no value yet."""
+    cumulative = np.cumsum(chances, axis=-1)
+    cumulative /= cumulative[..., -1:]
+    wanted = np.column_stack([full, kinds, depths]).astype(np.int64)
+    codes, offsets = _draw(symbols.arity, symbols.takes, symbols.least_heights, cumulative, wanted, rng)
     return Trees(symbols, codes.astype(symbols.dtype), offsets)
 
 
 @kernel
-def _draw(arity: Ints, cumulative: Floats, depths: Ints, full: Bools, rng: np.random.Generator) -> tuple[Ints, Ints]:
+def _draw(
+    arity: Ints, takes: Ints, least: Ints, cumulative: Floats, wanted: Ints, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
     codes = [np.int32(0) for _ in range(0)]
-    offsets = np.zeros(len(depths) + 1, np.int64)
-    for tree in range(len(depths)):
-        waiting = [depths[tree]]
+    offsets = np.zeros(len(wanted) + 1, np.int64)
+    for tree in range(len(wanted)):
+        method, waiting = wanted[tree, 0], [(wanted[tree, 1], wanted[tree, 2])]
         while waiting:
-            levels_left = waiting.pop()
-            row = AT_DEPTH if levels_left == 0 else FULL if full[tree] else GROW
-            chance, code = rng.random(), 0
-            while cumulative[row, code] <= chance:
+            kind, levels = waiting.pop()
+            row, chance, code = min(levels, cumulative.shape[2] - 1), rng.random(), 0
+            while cumulative[method, kind, row, code] <= chance:
                 code += 1
             codes.append(np.int32(code))
-            for _ in range(arity[code]):
-                waiting.append(levels_left - 1)
+            for slot in range(arity[code] - 1, -1, -1):
+                waiting.append((np.int64(takes[code, slot]), max(levels, least[kind]) - 1))
         offsets[tree + 1] = len(codes)
     return np.array(codes), offsets

@@ -44,6 +44,14 @@ def fitness(scores: Floats, goal: Goal | None) -> Floats:
     return f
 
 
+def mean_fitness(scores: Floats, counts: np.ndarray, goal: Goal | None) -> float:
+    """The papers' f̄, where NaN counts as 0; NaN if some f is negative or infinite."""
+    try:
+        return float(np.nan_to_num(fitness(scores, goal)) @ (counts / counts.sum()))
+    except InputError:
+        return np.nan
+
+
 def proportionate(f: Floats, counts: np.ndarray) -> Floats:
     """f / Σf, where NaN counts as 0."""
     f = np.where(f > 0, f, 0.0)
@@ -73,6 +81,12 @@ def ranks(merits: Floats) -> Ints:
 def best_first(scores: Floats, goal: Goal | None) -> Ints:
     """The rows from best to worst, ties by position, NaN last."""
     return np.argsort(-merit(scores, goal), kind="stable")
+
+
+def best_of(scores: Floats, goal: Goal | None) -> int:
+    """The first of the best programs."""
+    merits = merit(scores, goal)
+    return int(np.argmax(merits == np.fmax.reduce(merits)))
 
 
 def elite_counts(scores: Floats, counts: Ints, settings: Settings) -> Ints:

@@ -1,7 +1,7 @@
 """Standard crossover (Koza 1992): one cut in each parent, drawn independently.
 
 `nodes` is uniform over a program. `links` is uniform without the root. `koza` takes a function node nine times
-in ten, where there is one.
+in ten, where there is one. With types, the same rule draws the donor's cut among nodes of the first cut's type.
 """
 
 import numpy as np
@@ -13,49 +13,64 @@ from gpexp.settings import CutPoints
 FUNCTION_BIAS = 0.9
 
 
-def cut_chances(trees: Trees, points: CutPoints | None) -> Floats:
-    """For each node, the chance that a cut in its tree falls there. A tree with no link has all zeros."""
-    if points == "nodes":
-        return trees.per_node(1 / trees.sizes)
-    if points == "links":
-        chances = trees.per_node(1 / np.maximum(trees.sizes - 1, 1))
-        chances[trees.roots] = 0
-        return chances
+def cut_chances(trees: Trees, points: CutPoints | None, *, by_type: bool = False) -> Floats:
+    """For each node, the chance that a cut in its tree falls there; with `by_type`, a cut of its own type."""
+    weights = np.ones(len(trees.codes))
+    weights[trees.roots] = points != "links"
+    if points != "koza":
+        return normalised(trees, weights, by_type)
     is_function = trees.spans > 1
-    functions = trees.per_tree(is_function)
-    each_leaf = np.where(functions, 1 - FUNCTION_BIAS, 1) / (trees.sizes - functions)
-    return np.where(is_function, trees.per_node(FUNCTION_BIAS / np.maximum(functions, 1)), trees.per_node(each_leaf))
+    functions, leaves = (normalised(trees, weights * kind, by_type) for kind in (is_function, ~is_function))
+    return normalised(trees, FUNCTION_BIAS * functions + (1 - FUNCTION_BIAS) * leaves, by_type)
+
+
+def normalised(trees: Trees, weights: Floats, by_type: bool) -> Floats:
+    """Weights scaled to add up to 1 in each tree, or for each type in each tree, unless they are all 0 there."""
+    if not (by_type and trees.symbols.typed):
+        totals = trees.per_tree(weights)
+        return weights * trees.per_node(1 / np.where(totals > 0, totals, 1))
+    group = trees.per_node(np.arange(len(trees))) * len(trees.symbols.types) + trees.node_types
+    totals = np.bincount(group, weights)
+    return weights / np.where(totals > 0, totals, 1)[group]
 
 
 def draw_cuts(
     trees: Trees, parents: Ints, mates: Ints, points: CutPoints | None, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
     """A position in each parent and in its mate; -1 where there is none to draw."""
-    return draw_cut(trees, parents, points, rng), draw_cut(trees, mates, points, rng)
+    cuts = draw_cut(trees, parents, points, rng)
+    return cuts, draw_cut(trees, mates, points, rng, trees.types_at(parents, np.maximum(cuts, 0)))
 
 
-def draw_cut(trees: Trees, chosen: Ints, points: CutPoints | None, rng: np.random.Generator) -> Ints:
-    sizes = trees.sizes[chosen]
-    if points == "nodes":
-        return rng.integers(0, sizes)
-    if points == "links":
-        return np.where(sizes > 1, rng.integers(1, np.maximum(sizes, 2)), -1)
-    return _koza_cuts(trees.codes, trees.offsets, trees.symbols.arity, chosen, rng.random((len(chosen), 2)))
+def draw_cut(
+    trees: Trees, chosen: Ints, points: CutPoints | None, rng: np.random.Generator, kinds: Ints | None = None
+) -> Ints:
+    """A position in each chosen tree; with `kinds`, one of that type."""
+    sizes, symbols, first = trees.sizes[chosen], trees.symbols, int(points == "links")
+    if points != "koza" and (kinds is None or not symbols.typed):
+        return np.where(sizes > first, rng.integers(first, np.maximum(sizes, first + 1)), -1)
+    wanted = np.column_stack([trees.offsets[chosen] + first, trees.offsets[chosen + 1], np.full(len(chosen), -1)])
+    wanted[:, 2] = -1 if kinds is None else kinds
+    nodes = _scan(trees.codes, symbols.arity, symbols.returns, wanted, points == "koza", rng.random((len(chosen), 2)))
+    return np.where(nodes < 0, -1, nodes - trees.offsets[chosen])
 
 
 @kernel
-def _koza_cuts(codes: Ints, offsets: Ints, arity: Ints, chosen: Ints, uniforms: Floats) -> Ints:
-    cuts = np.empty(len(chosen), np.int64)
-    for index, tree in enumerate(chosen):
-        nodes = codes[offsets[tree] : offsets[tree + 1]]
-        functions = 0
-        for code in nodes:
-            functions += arity[code] > 0
-        at_function = functions > 0 and uniforms[index, 0] < FUNCTION_BIAS
-        to_pass = int(uniforms[index, 1] * (functions if at_function else len(nodes) - functions))
-        position = -1
-        while to_pass >= 0:
-            position += 1
-            to_pass -= (arity[nodes[position]] > 0) == at_function
-        cuts[index] = position
-    return cuts
+def _scan(codes: Ints, arity: Ints, returns: Ints, wanted: Ints, biased: bool, uniforms: Floats) -> Ints:
+    nodes = np.full(len(wanted), -1, np.int64)
+    for index in range(len(wanted)):
+        start, stop, kind = wanted[index, 0], wanted[index, 1], wanted[index, 2]
+        functions = leaves = 0
+        for code in codes[start:stop]:
+            if kind < 0 or kind == returns[code]:
+                functions, leaves = functions + (arity[code] > 0), leaves + (arity[code] == 0)
+        if biased and functions and leaves:
+            functions, leaves = (functions, 0) if uniforms[index, 0] < FUNCTION_BIAS else (0, leaves)
+        to_pass = int(uniforms[index, 1] * (functions + leaves))
+        for node in range(start, stop):
+            if (kind < 0 or kind == returns[codes[node]]) and (functions if arity[codes[node]] else leaves):
+                if to_pass == 0:
+                    nodes[index] = node
+                    break
+                to_pass -= 1
+    return nodes

@@ -28,8 +28,8 @@ def distinct_trees(trees: Trees) -> Classes:
 
 def distinct_shapes(trees: Trees) -> Classes:
     """Trees of one hyperspace, numbered in order of first appearance."""
-    arity = trees.symbols.arity.astype(np.int64)
-    return Classes(*_classify(trees.codes, trees.offsets, arity, not trees.symbols.linear))
+    key = trees.symbols.signature.astype(np.int64)
+    return Classes(*_classify(trees.codes, trees.offsets, key, not trees.symbols.linear))
 
 
 def distinct_subtrees(trees: Trees) -> Classes:

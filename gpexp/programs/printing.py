@@ -1,25 +1,43 @@
 """Trees as S-expressions."""
 
+import json
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from gpexp.arrays import Ints, kernel, offsets_of
+from gpexp.programs.symbols import ANY_SUBTREE, Symbol, Symbols
 from gpexp.programs.trees import Trees
 
 LONGEST_PLAIN_CHAIN = 12
 """A longer linear tree prints in run-length form: `(INC^100 (IGNORE 0))`."""
 
-_OPEN, _CLOSE, _SPACE, _CARET, _ZERO = b"() ^0"
+_SPACE, _CARET, _ZERO = b" ^0"
 
 
-def texts(trees: Trees) -> pd.Series:
-    """Each tree as text that `parse` reads back."""
-    names = [symbol.name.encode() for symbol in trees.symbols]
-    letters = np.frombuffer(b"".join(names), np.uint8)
-    name_offsets = offsets_of(np.array([len(name) for name in names]))
-    data, offsets = _write(trees.codes, trees.offsets, trees.symbols.arity, letters, name_offsets)
-    return pa.LargeStringArray.from_buffers(len(trees), pa.py_buffer(offsets), pa.py_buffer(data)).to_pandas()
+class _Pieces(NamedTuple):
+    """A symbol prints as arity + 1 pieces of text, with its arguments between them."""
+
+    letters: Ints
+    offsets: Ints
+    first: Ints
+    """Each code's first piece."""
+    open_piece: Ints
+    """For each code and argument, the piece that a `#` there prints as."""
+    subtree_code: int
+
+
+def texts(trees: Trees, *, open_leaves: str = "#:") -> pd.Series:
+    """Each tree as text that `parse` reads back. Among typed symbols, `#` is `open_leaves` and then its type."""
+    return _printed(trees, _pieces(trees.symbols, open_leaves, sentence=False))
+
+
+def sentences(trees: Trees) -> pd.Series:
+    """What each derivation tree derives: its terminals in order, with a space between them."""
+    return _printed(trees, _pieces(trees.symbols, "", sentence=True)).str.strip()
 
 
 def text(trees: Trees, index: int) -> str:
@@ -27,16 +45,51 @@ def text(trees: Trees, index: int) -> str:
     return str(texts(trees.take(np.array([index])))[0])
 
 
+def terminal_text(terminal: str) -> str:
+    """What a terminal's token adds to a sentence."""
+    word = json.loads(terminal) if terminal.startswith('"') else terminal
+    return f"{word} " if word else ""
+
+
+def _printed(trees: Trees, pieces: _Pieces) -> pd.Series:
+    data, offsets = _write(trees.codes, trees.offsets, trees.symbols.arity, pieces, not trees.symbols.typed)
+    return pa.LargeStringArray.from_buffers(len(trees), pa.py_buffer(offsets), pa.py_buffer(data)).to_pandas()
+
+
+@lru_cache(8)
+def _pieces(symbols: Symbols, open_leaves: str, sentence: bool) -> _Pieces:
+    opens = [f"{open_leaves}{name}" if name else ANY_SUBTREE for name in symbols.types]
+    encoded = [piece.encode() for piece in (*opens, *(p for symbol in symbols for p in _split(symbol, sentence)))]
+    return _Pieces(
+        np.frombuffer(b"".join(encoded), np.uint8),
+        offsets_of(np.array([len(piece) for piece in encoded])),
+        len(opens) + offsets_of(symbols.arity + 1),
+        symbols.takes,
+        symbols.codes.get(Symbol(ANY_SUBTREE, 0), -1),
+    )
+
+
+def _split(symbol: Symbol, sentence: bool) -> list[str]:
+    if not (symbol.arity or symbol.rule):
+        return [symbol.name]
+    pieces = ["" if sentence else f"({symbol.name}"]
+    for terminal in symbol.rule or [""] * symbol.arity:
+        pieces[-1] += terminal_text(terminal) if sentence else f" {terminal}"
+        pieces += [] if terminal else [""]
+    return pieces if sentence else [*pieces[:-1], f"{pieces[-1]})"]
+
+
 @kernel
-def _write(codes: Ints, offsets: Ints, arity: Ints, letters: Ints, names: Ints) -> tuple[Ints, Ints]:
+def _write(codes: Ints, offsets: Ints, arity: Ints, pieces: _Pieces, may_shorten: bool) -> tuple[Ints, Ints]:
+    letters, starts, first, open_piece, subtree_code = pieces
     room = 0
     for code in codes:
-        room += names[code + 1] - names[code] + 3
-    data, ends = np.empty(room, np.uint8), np.zeros(len(offsets), np.int64)
-    unfilled, at = np.empty(len(codes) + 1, np.int8), 0
+        room += starts[first[0]] if code == subtree_code else starts[first[code + 1]] - starts[first[code]]
+    data, ends, at = np.empty(room + len(offsets), np.uint8), np.zeros(len(offsets), np.int64), 0
+    parent, filled = np.empty(len(codes) + 1, np.int32), np.empty(len(codes) + 1, np.int8)
     for tree in range(len(offsets) - 1):
         node, end, level = offsets[tree], offsets[tree + 1], 0
-        run_length = end - node > LONGEST_PLAIN_CHAIN
+        run_length = may_shorten and end - node > LONGEST_PLAIN_CHAIN
         for code in codes[node:end]:
             run_length &= arity[code] <= 1
         while node < end:
@@ -44,20 +97,19 @@ def _write(codes: Ints, offsets: Ints, arity: Ints, letters: Ints, names: Ints) 
             while run_length and node + repeats < end and codes[node + repeats] == code:
                 repeats += 1
             node += repeats
-            if level:
-                data[at], at = _SPACE, at + 1
-                unfilled[level] -= 1
-            if arity[code]:
-                data[at], at = _OPEN, at + 1
-                level += 1
-                unfilled[level] = arity[code]
-            for letter in letters[names[code] : names[code + 1]]:
-                data[at], at = letter, at + 1
-            if repeats > 1:
-                at = _write_exponent(data, at, repeats)
-            while level and not unfilled[level]:
-                data[at], at = _CLOSE, at + 1
+            piece = open_piece[parent[level], filled[level]] if code == subtree_code and level else first[code]
+            level += 1
+            parent[level], filled[level] = code, 0
+            while True:
+                for letter in range(starts[piece], starts[piece + 1]):
+                    data[at], at = letters[letter], at + 1
+                if filled[level] < arity[parent[level]] or level == 1:
+                    break
                 level -= 1
+                filled[level] += 1
+                piece = first[parent[level]] + filled[level]
+            if repeats > 1:
+                at = _write_exponent(data, at - 1, repeats)
         ends[tree + 1] = at
     return data[:at].copy(), ends
 
@@ -71,4 +123,5 @@ def _write_exponent(data: Ints, at: int, exponent: int) -> int:
         at += 1
         data[at] = _ZERO + exponent // power % 10
         power //= 10
-    return at + 1
+    data[at + 1] = _SPACE
+    return at + 2

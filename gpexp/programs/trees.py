@@ -71,6 +71,14 @@ class Trees:
         """For each node, its distance from the root."""
         return structure.depths(self.codes, self.symbols.arity, self.spans)
 
+    @property
+    def node_types(self) -> Ints:
+        return self.symbols.returns[self.codes]
+
+    def over(self, symbols: Symbols) -> "Trees":
+        """The same trees, among symbols that go on from their own."""
+        return Trees(symbols, self.codes.astype(symbols.dtype, copy=False), self.offsets)
+
     def per_node(self, values: np.ndarray) -> np.ndarray:
         """Each tree's value, repeated for each of its nodes."""
         return np.repeat(values, self.sizes)
@@ -93,6 +101,9 @@ class Trees:
         if self.symbols.linear:
             return self.sizes[trees] - positions
         return structure.spans_at(self.codes, self.symbols.arity, self.offsets[trees] + positions)
+
+    def types_at(self, trees: Ints, positions: Ints) -> Ints:
+        return self.symbols.returns[self.codes[self.offsets[trees] + positions]]
 
     def depths_at(self, trees: Ints, positions: Ints) -> Ints:
         """The depth of each position in the corresponding tree."""

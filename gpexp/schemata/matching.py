@@ -1,14 +1,16 @@
 """Which programs match which patterns, before or after point mutation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Bools, Floats, Ints, kernel
 from gpexp.evolution.point_mutation import symbol_fates
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import ANY, SUBTREE, PatternNodes, Patterns
+
+_BATCH_CELLS = 2**20
 
 
 class ProgramNodes(NamedTuple):
@@ -18,14 +20,14 @@ class ProgramNodes(NamedTuple):
     span: Ints
     offsets: Ints
     arity: Ints
-    """By code."""
+    signature: Ints
     fates: Floats
-    """By code: see `symbol_fates`."""
+    """These three are by code. See `symbol_fates`."""
 
 
 def program_nodes(programs: Trees, mutation_rate: float = 0.0) -> ProgramNodes:
-    fates = symbol_fates(programs.symbols, mutation_rate)
-    return ProgramNodes(programs.codes, programs.spans, programs.offsets, programs.symbols.arity, fates)
+    symbols, fates = programs.symbols, symbol_fates(programs.symbols, mutation_rate)
+    return ProgramNodes(programs.codes, programs.spans, programs.offsets, symbols.arity, symbols.signature, fates)
 
 
 def totals(patterns: Patterns, programs: Trees, values: Sequence[np.ndarray], mutation_rate: float = 0.0) -> Floats:
@@ -33,8 +35,8 @@ def totals(patterns: Patterns, programs: Trees, values: Sequence[np.ndarray], mu
 
     With a mutation rate, each program is weighed by its chance of matching after point mutation.
     """
-    nodes = program_nodes(programs, mutation_rate)
-    return _totals(patterns.nodes, patterns.trees.offsets, nodes, np.array(values, float))
+    nodes, table = program_nodes(programs, mutation_rate), np.array(values, float)
+    return np.concatenate([table @ chances.T for chances in _in_batches(patterns, nodes, programs.roots)], axis=1)
 
 
 def counts(patterns: Patterns, programs: Trees, copies: Ints) -> Ints:
@@ -42,32 +44,48 @@ def counts(patterns: Patterns, programs: Trees, copies: Ints) -> Ints:
     return totals(patterns, programs, [copies])[0].astype(np.int64)
 
 
+def membership(patterns: Patterns, programs: Trees) -> Bools:
+    """By pattern and program, whether they match."""
+    return np.concatenate([chances > 0 for chances in _in_batches(patterns, program_nodes(programs), programs.roots)])
+
+
+def anchors(patterns: Patterns, programs: Trees) -> Bools:
+    """For each node, whether one of the patterns matches its subtree."""
+    batches = _in_batches(patterns, program_nodes(programs), np.arange(len(programs.codes)))
+    return np.any([chances.any(axis=0) for chances in batches], axis=0)
+
+
+def _in_batches(patterns: Patterns, programs: ProgramNodes, roots: Ints) -> Iterator[Floats]:
+    """By pattern and root, the chance of a match, a few patterns at a time."""
+    step = _BATCH_CELLS // max(len(roots), 1) + 1
+    for start in range(0, max(len(patterns), 1), step):
+        yield _chances(patterns.nodes, patterns.trees.roots[start : start + step], programs, roots)
+
+
 @kernel
 def symbol_chance(wanted: int, code: int, fates: Floats) -> float:
-    """The chance that a node matches a pattern's node of its own arity after point mutation."""
+    """The chance that a node matches a pattern's node of its own signature after point mutation."""
     return 1.0 if wanted == ANY else fates[code, int(wanted == code)]
 
 
 @kernel
-def _totals(pattern: PatternNodes, offsets: Ints, programs: ProgramNodes, values: Floats) -> Floats:
-    symbol, wanted_arity, _ = pattern
-    codes, span, roots, arity, fates = programs
-    result = np.zeros((len(values), len(offsets) - 1))
-    for index in range(len(offsets) - 1):
-        for program in range(len(roots) - 1):
-            h, node, chance = offsets[index], roots[program], 1.0
-            while h < offsets[index + 1] and chance > 0:
-                if wanted_arity[h] == SUBTREE:
+def _chances(pattern: PatternNodes, starts: Ints, programs: ProgramNodes, roots: Ints) -> Floats:
+    symbol, wanted, _, pattern_span = pattern
+    codes, span, _, _, signature, fates = programs
+    result = np.empty((len(starts), len(roots)))
+    for index, start in enumerate(starts):
+        for place in range(len(roots)):
+            h, node, chance = start, roots[place], 1.0
+            while h < start + pattern_span[start] and chance > 0:
+                if wanted[h] == SUBTREE:
                     node += span[node]
-                elif wanted_arity[h] == arity[codes[node]]:
+                elif wanted[h] == signature[codes[node]]:
                     chance *= symbol_chance(symbol[h], codes[node], fates)
                     node += 1
                 else:
                     chance = 0.0
                 h += 1
-            if chance > 0:
-                for row in range(len(values)):
-                    result[row, index] += chance * values[row, program]
+            result[index, place] = chance
     return result
 
 
@@ -75,7 +93,7 @@ class Alignment(NamedTuple):
     """One pattern laid over one program. The entries follow the pattern's nodes."""
 
     node: Ints
-    """The program's node at the same place, or -1 below a difference in arity."""
+    """The program's node at the same place, or -1 below a difference in signature."""
     own: Floats
     """The chance that this one node matches."""
     context: Floats
@@ -91,19 +109,25 @@ def alignment_buffer(patterns: Patterns) -> Alignment:
 
 
 @kernel
-def align(pattern: PatternNodes, start: int, programs: ProgramNodes, program: int, into: Alignment) -> float:
-    """Lay the pattern that begins at `start` over a program, and give the chance that all of it matches."""
-    symbol, wanted_arity, pattern_span = pattern
-    codes, span, roots, arity, fates = programs
+def align(
+    pattern: PatternNodes, start: int, programs: ProgramNodes, program: int, into: Alignment
+) -> tuple[float, bool]:
+    """Lay the pattern that begins at `start` over a program, and give the chance that all of it matches after
+    point mutation, and whether it matches as it is.
+    """
+    symbol, wanted, _, pattern_span = pattern
+    codes, span, roots, _, signature, fates = programs
     at, own, context, before, after = into
-    length, h, node = pattern_span[start], 0, roots[program]
+    length, h, node, member = pattern_span[start], 0, roots[program], True
     while h < length:
         at[h] = node
-        if wanted_arity[start + h] == arity[codes[node]]:
+        if wanted[start + h] == signature[codes[node]]:
             own[h] = symbol_chance(symbol[start + h], codes[node], fates)
+            member &= (symbol[start + h] == ANY) | (symbol[start + h] == codes[node])
             h, node = h + 1, node + 1
         else:
-            own[h] = wanted_arity[start + h] == SUBTREE
+            own[h] = wanted[start + h] == SUBTREE
+            member &= wanted[start + h] == SUBTREE
             for below in range(h + 1, h + pattern_span[start + h]):
                 at[below], own[below] = -1, 0.0
             h, node = h + pattern_span[start + h], node + span[node]
@@ -113,4 +137,4 @@ def align(pattern: PatternNodes, start: int, programs: ProgramNodes, program: in
         after[length - 1 - h] = after[length - h] * own[length - 1 - h]
     for h in range(length):
         context[h] = before[h] * after[h + pattern_span[start + h]]
-    return before[length]
+    return before[length], member

@@ -16,7 +16,7 @@ Kind = Literal["fixed", "rooted"]
 KINDS: tuple[Kind, ...] = ("fixed", "rooted")
 
 SUBTREE = -1
-"""The arity that kernels see for `#`."""
+"""The signature that kernels see for `#`."""
 ANY = -1
 """The symbol that kernels see for either wildcard."""
 
@@ -25,6 +25,7 @@ class PatternNodes(NamedTuple):
     """Patterns as the kernels read them, with an entry for each node."""
 
     symbol: Ints
+    signature: Ints
     arity: Ints
     span: Ints
 
@@ -74,12 +75,10 @@ class Patterns:
 
     @cached_property
     def nodes(self) -> PatternNodes:
-        codes = self.trees.codes
-        return PatternNodes(
-            symbol=np.where(self.is_defining, codes.astype(np.int32), ANY),
-            arity=np.where(self.is_subtree, SUBTREE, self.trees.symbols.arity[codes]),
-            span=self.trees.spans,
-        )
+        codes, signature = self.trees.codes, self.symbols.signature
+        signatures = np.concatenate([signature, np.arange(SUBTREE, signature.max() + 1, dtype=np.int32)])
+        symbol = np.where(self.is_defining, codes.astype(np.int32), ANY)
+        return PatternNodes(symbol, signatures[codes], self.trees.symbols.arity[codes], self.trees.spans)
 
     def in_subtrees(self, marked: Bools) -> Ints:
         """For each node, how many nodes of its subtree are marked."""

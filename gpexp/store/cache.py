@@ -1,6 +1,7 @@
 """Tables derived from a run and kept beside it. They can always be derived again."""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -29,6 +30,12 @@ def load(run: StoredRun, name: str, columns: list[str] | None = None) -> pd.Data
         with contextlib.suppress(files.DamagedFile):
             return files.read_parquet(path, expected_checksum(path), columns).to_pandas()
     return None
+
+
+def damaged(run: StoredRun) -> Iterator[Path]:
+    for path in (run.folder / FOLDER).glob("*.parquet"):
+        if not files.checksum(path.read_bytes()).startswith(expected_checksum(path)):
+            yield path
 
 
 def has(run: StoredRun, name: str) -> bool:

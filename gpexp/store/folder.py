@@ -21,11 +21,11 @@ _ELSEWHERE = "choose another folder with --out"
 
 
 @contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
     """Keep other commands from writing. The system drops the lock with its process, so none is ever stale."""
     lock = FileLock(folder.resolve() / LOCK, timeout=0, is_singleton=True)
     try:
-        lock.acquire()
+        lock.acquire(timeout=-1 if wait else 0)
     except Timeout:
         raise InputError(f"{folder} is in use by another gpexp command; wait for it to finish") from None
     try:
@@ -57,6 +57,8 @@ def claim(folder: Path, name: str, command: str, variants: Sequence[Variant], in
         except files.DamagedFile:
             numbers = _numbers_from_runs(folder, variants)
         else:
+            if old.variants[0].recorded:
+                raise InputError(f"{folder} holds recorded runs; {_ELSEWHERE}")
             _check_extends(folder, old.variants, variants)
             numbers = {variant.name: variant.number for variant in old.variants}
             versions = _all_versions(folder, old.versions, versions)
@@ -81,6 +83,9 @@ def _check_extends(folder: Path, old: Sequence[Variant], new: Sequence[Variant])
             for key in before | after
             if before.get(key) != after.get(key) and not _extended(key, before, after)
         ]
+        for key, file in stored.settings.files.items():
+            if before[key] == after.get(key) and counterpart.settings.files[key].checksum != file.checksum:
+                changes.append(f"{file.name} has changed since it was run; the old one is {file.stored_as}")
         if stored.name not in by_name:
             changes.insert(0, f'this study lacks its variant "{stored.name}"')
         if changes:

@@ -36,6 +36,14 @@ class Variant:
     """The settings that the problem's paper leaves open."""
     number: int = 0
     """Names the variant's folder. It stays the same when the study is extended."""
+    tested: bool = False
+    """Whether the problem has test data."""
+    declared: tuple[str, ...] | None = None
+    """For runs that were bred elsewhere, the settings that are known. Each such run has its own symbols."""
+
+    @property
+    def recorded(self) -> bool:
+        return self.declared is not None
 
     @property
     def block(self) -> str:
@@ -90,6 +98,8 @@ class Manifest:
                 Symbols.of(entry["symbols"]),
                 tuple(entry["assumed"]),
                 entry["number"],
+                entry["tested"],
+                entry["declared"] and tuple(entry["declared"]),
             )
             for entry in content["variants"]
         )

@@ -1,7 +1,7 @@
 """Reading a stored run. Rebuilding a population draws no random number and runs no user's code."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ import pyarrow as pa
 from gpexp.arrays import offsets_of
 from gpexp.evolution.births import Births, splice
 from gpexp.evolution.loop import Generation
-from gpexp.programs.symbols import Symbols
+from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
 from gpexp.settings import Settings
 from gpexp.store import files
@@ -28,6 +28,8 @@ class StoredRun:
     folder: Path
     variant: Variant
     number: int
+    more_symbols: tuple[Symbol, ...] = ()
+    """Symbols that the run never had, so that schemata can name them."""
 
     @cached_property
     def log(self) -> RunLog:
@@ -37,13 +39,23 @@ class StoredRun:
     def settings(self) -> Settings:
         return self.variant.settings
 
-    @property
+    @cached_property
     def symbols(self) -> Symbols:
-        return self.variant.symbols
+        own = Symbols.of(each for segment in self.log.segments for each in segment.symbols)
+        return self.variant.symbols.extended([*own, *self.more_symbols])
+
+    @cached_property
+    def snapshots(self) -> list[int]:
+        return [number for segment in self.log.segments for number in segment.snapshots]
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        """The stored generations. An imported run may lack some."""
+        return self.snapshots if self.variant.recorded else range(self.log.last + 1)
 
     @property
     def finished(self) -> bool:
-        return self.log.last >= self.settings.generations
+        return self.log.complete if self.variant.recorded else self.log.last >= self.settings.generations
 
     def stream(self, generation: int, purpose: Purpose) -> np.random.Generator:
         return stream(self.settings.seed, self.number, generation, purpose)
@@ -63,9 +75,8 @@ class StoredRun:
 
     def generations(self, numbers: Collection[int] | None = None) -> Iterator[Generation]:
         """The stored generations among `numbers`, or all of them, in order. A summary has only its last."""
-        wanted = sorted(n for n in (range(self.log.last + 1) if numbers is None else numbers) if n <= self.log.last)
-        snapshots = [number for segment in self.log.segments for number in segment.snapshots]
-        replay = _Replay(self)
+        wanted = self.numbers if numbers is None else sorted(set(numbers).intersection(self.numbers))
+        snapshots, replay = self.snapshots, _Replay(self)
         for number in wanted:
             start = max(snapshots[bisect_right(snapshots, number) - 1], replay.number + 1)
             for step in range(start, number + 1):
@@ -94,6 +105,7 @@ class _Replay:
                 name: individuals[name].astype(bool if name == "rejected" else np.int64) for name in BIRTH_COLUMNS
             }
             births = Births(
+                symbols=symbols,
                 **columns,
                 material=self._rows("material").get("code", nothing).astype(symbols.dtype),
                 mutated_nodes=mutations.get("node", nothing),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from gpexp.store import files
 from gpexp.store.summary import RunSummary
@@ -22,6 +23,8 @@ class Segment:
     checksums: dict[str, str]
     summary: RunSummary
     """Of the run up to `last`."""
+    symbols: list[Any] = field(default_factory=list)
+    """The symbols that first appear here, such as constants. Their codes go on from those before."""
 
     def path(self, folder: Path, part: str) -> Path:
         return folder / f"{self.first:06}-{part}.parquet"
@@ -35,6 +38,9 @@ class RunLog:
     """Of the variant, so that runs can be claimed again if the manifest is lost."""
     segments: list[Segment] = field(default_factory=list)
     failure: str | None = None
+    complete: bool = False
+    unmodelled: str | None = None
+    """These two are for recorded runs: whether the script ended well, and why the theory does not model it."""
 
     @property
     def summary(self) -> RunSummary:
@@ -46,7 +52,11 @@ class RunLog:
         return self.segments[-1].last if self.segments else -1
 
     def write(self, folder: Path) -> None:
+        """Write the record, then remove the data files that it does not name."""
         files.write_json(folder / FILE_NAME, asdict(self))
+        named = {segment.path(folder, part) for segment in self.segments for part in segment.checksums}
+        for leftover in {*folder.glob("[0-9]*-*.parquet"), *folder.glob(f".*{files.PARTIAL}")} - named:
+            leftover.unlink()
 
     @classmethod
     def read(cls, folder: Path) -> "RunLog":
@@ -55,7 +65,7 @@ class RunLog:
             return cls()
         content = files.read_json(folder / FILE_NAME)
         segments = [Segment(**each | {"summary": RunSummary(**each["summary"])}) for each in content["segments"]]
-        return cls(content["fingerprint"], segments, content["failure"])
+        return cls(**content | {"segments": segments})
 
     def damage(self, folder: Path) -> Iterator[tuple[int, files.DamagedFile]]:
         """Each missing or damaged file, with the index of its segment."""

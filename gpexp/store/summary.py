@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from gpexp.arrays import Floats
 from gpexp.evolution.loop import Generation
-from gpexp.evolution.selection import merit
+from gpexp.evolution.selection import best_of
 from gpexp.programs.distinct import Classes, distinct_shapes, distinct_trees
 from gpexp.programs.printing import text
 from gpexp.programs.structure import recode
@@ -25,13 +25,7 @@ def mean_of(totals: np.ndarray, counts: np.ndarray) -> Floats:
     return np.divide(totals, counts, out=np.full(len(totals), np.nan), where=counts > 0)
 
 
-def best_of(scores: Floats, settings: Settings) -> int:
-    """The first of the best programs."""
-    merits = merit(scores, settings.goal)
-    return int(np.argmax(merits == np.fmax.reduce(merits)))
-
-
-def summarise(generation: Generation, settings: Settings) -> tuple[dict[str, float], dict[str, object]]:
+def summarise(generation: Generation, settings: Settings, recorded: bool) -> tuple[dict[str, float], dict[str, object]]:
     """A row of the `generations` table, and the columns of the generation's hyperspaces."""
     population, scores = generation.population, generation.scores
     finite, shapes = np.sort(scores[np.isfinite(scores)]), distinct_shapes(population)
@@ -42,7 +36,7 @@ def summarise(generation: Generation, settings: Settings) -> tuple[dict[str, flo
         "generation": generation.number,
         "mean_fitness": finite.mean() if len(finite) else np.nan,
         "median_fitness": (finite[(len(finite) - 1) // 2] + finite[len(finite) // 2]) / 2 if len(finite) else np.nan,
-        "best_fitness": scores[best_of(scores, settings)],
+        "best_fitness": scores[best_of(scores, settings.goal)],
         "distinct_fitnesses": int(np.count_nonzero(np.diff(finite))) + bool(len(finite)),
         "nonfinite": len(scores) - len(finite),
         "mean_size": len(population.codes) / len(population),
@@ -51,6 +45,8 @@ def summarise(generation: Generation, settings: Settings) -> tuple[dict[str, flo
         "programs": len(distinct_trees(population).first),
         "hyperspaces": len(examples),
         "population": len(population),
+        "effective_parents": 1 / np.square(generation.p).sum(),
+        "test_fitness": np.nan if generation.test_score is None else generation.test_score,
         "control_failed": generation.control_failed,
     }
     hyperspaces: dict[str, object] = {
@@ -58,14 +54,15 @@ def summarise(generation: Generation, settings: Settings) -> tuple[dict[str, flo
         "count": counts,
         "mean_fitness": class_means(shapes, scores),
     }
-    if not population.symbols.linear:
+    # A recorded run's symbols are found as it goes, so chains now do not mean chains later.
+    if recorded or not population.symbols.linear:
         hyperspaces["shape"] = _shape_bytes(population.take(examples))
     return row, hyperspaces
 
 
 def _shape_bytes(programs: Trees) -> pa.Array:
-    """A byte for each node: the place of its `=` among the wildcards."""
-    place = (programs.symbols.blank - len(programs.symbols) - 1).astype(np.uint8)
+    """A byte for each node: the number of its signature."""
+    place = programs.symbols.signature.astype(np.uint8)
     buffers = [None, pa.py_buffer(programs.offsets), pa.py_buffer(recode(programs.codes, place))]
     return pa.Array.from_buffers(pa.large_binary(), len(programs), buffers)
 
@@ -77,17 +74,19 @@ class RunSummary:
     best_fitness: float | None = None
     best_program: str = ""
     best_size: int = 0
+    test_fitness: float | None = None
     solved_generation: int | None = None
     evaluations: int = 0
     nodes_evaluated: int = 0
 
     def add(self, generation: Generation, settings: Settings) -> None:
-        population, best = generation.population, best_of(generation.scores, settings)
+        population, best = generation.population, best_of(generation.scores, settings.goal)
         self.evaluations += len(population)
         self.nodes_evaluated += len(population.codes)
         score, sign = float(generation.scores[best]), -1 if settings.goal == "min" else 1
         if np.isnan(score) or (self.best_fitness is not None and sign * score <= sign * self.best_fitness):
             return
         self.best_fitness, self.best_program, self.best_size = (score, text(population, best), len(population[best]))
+        self.test_fitness = generation.test_score
         if self.solved_generation is None and settings.target is not None and sign * score >= sign * settings.target:
             self.solved_generation = generation.number

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from gpexp.evolution.loop import Generation
-from gpexp.settings import Settings
 from gpexp.store import files
+from gpexp.store.manifest import Variant
 from gpexp.store.run_log import BIRTH_COLUMNS, RunLog, Segment
 from gpexp.store.summary import summarise
 
@@ -34,8 +34,8 @@ _NARROW = {"operator": np.int8, "rejected": np.bool_}
 class RunWriter:
     """Adds generations to the run in `folder`, after those that `log` already names."""
 
-    def __init__(self, folder: Path, settings: Settings, log: RunLog) -> None:
-        self.folder, self.settings, self.log = folder, settings, log
+    def __init__(self, folder: Path, variant: Variant, log: RunLog) -> None:
+        self.folder, self.variant, self.settings, self.log = folder, variant, variant.settings, log
         self.summary = copy(log.summary)
         self.snapshot = max((number for segment in log.segments for number in segment.snapshots), default=0)
         self._begin_segment()
@@ -47,7 +47,7 @@ class RunWriter:
         self.bytes, self.begun = 0, time.monotonic()
 
     def add(self, generation: Generation) -> None:
-        row, hyperspaces = summarise(generation, self.settings)
+        row, hyperspaces = summarise(generation, self.settings, self.variant.recorded)
         parts, gap = {"hyperspaces": hyperspaces}, generation.number - self.snapshot
         if self.settings.log == "full":
             population = generation.population
@@ -79,7 +79,11 @@ class RunWriter:
                 # A summary keeps one population, the latest, to go on from.
                 self._buffer(self.latest.number, _lossless(replace(self.latest, births=None), snapshot=True))
                 segments = [_without_population(segment) for segment in segments]
-            segment = Segment(self.log.last + 1, self.latest.number, self.snapshots, {}, copy(self.summary))
+            known = len(self.variant.symbols) + sum(len(segment.symbols) for segment in segments)
+            new_symbols = [list(symbol) for symbol in self.latest.population.symbols[known:]]
+            segment = Segment(
+                self.log.last + 1, self.latest.number, self.snapshots, {}, copy(self.summary), new_symbols
+            )
             tables = {name: _table(pieces) for name, pieces in self.parts.items()}
             for name, table in ({"generations": pa.Table.from_pylist(self.rows)} | tables).items():
                 segment.checksums[name] = files.write(segment.path(self.folder, name), files.parquet(table))
@@ -88,9 +92,6 @@ class RunWriter:
         log.write(self.folder)
         self.log = log
         self._begin_segment()
-        named = {segment.path(self.folder, part) for segment in segments for part in segment.checksums}
-        for leftover in {*self.folder.glob("[0-9]*-*.parquet"), *self.folder.glob(f".*{files.PARTIAL}")} - named:
-            leftover.unlink()
 
 
 def _lossless(generation: Generation, *, snapshot: bool) -> Parts:

@@ -7,7 +7,7 @@ p(H), which makes every bound hold for tournaments too.
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from gpexp.arrays import Floats, groups_of
 from gpexp.programs.distinct import distinct_shapes, distinct_trees
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import totals
-from gpexp.schemata.patterns import Kind, Patterns
+from gpexp.schemata.patterns import Patterns
 from gpexp.settings import Settings
 from gpexp.theory.exact import crossover_theory
+from gpexp.theory.instance_bounds import oreilly, oreilly_objections, whigham, whigham_objections
 from gpexp.theory.pool import MatingPool
 
 
@@ -50,7 +51,7 @@ class Terms:
             mates, rows = p * (shape_of[len(selected) :] != shape), selected[group]
             if mates.any():
                 crossover = crossover_theory(programs, p, mates / mates.sum(), settings)
-                survives = crossover.transmission(self.schemata.take(rows), members_only=True)
+                survives = crossover.transmission(self.schemata.take(rows))[0]
                 result[rows] = np.maximum(1 - survives / self.p[rows], 0)
         return result
 
@@ -100,9 +101,9 @@ def _rosca_objections(pool: MatingPool, settings: Settings) -> Iterator[str]:
 
 class Bound(NamedTuple):
     title: str
-    kind: Kind
-    """The schemata it is defined for."""
-    share: Callable[[Terms], Floats]
+    kind: str
+    """The schemata it is defined for: fixed, rooted, instances, or derivation."""
+    share: Callable[[Any], Floats | float]
     objections: Callable[[MatingPool, Settings], Iterator[str]]
     """The conditions that are not met. With none, the bound applies."""
 
@@ -112,4 +113,6 @@ BOUNDS = {
     "poli-langdon": Bound("Poli-Langdon", "fixed", poli_langdon, _poli_langdon_objections),
     "poli-langdon-tight": Bound("Poli-Langdon, exact p_diff", "fixed", poli_langdon_tight, _poli_langdon_objections),
     "rosca": Bound("Rosca", "rooted", rosca, _rosca_objections),
+    "oreilly": Bound("O'Reilly", "instances", oreilly, oreilly_objections),
+    "whigham": Bound("Whigham", "derivation", whigham, whigham_objections),
 }

@@ -7,18 +7,20 @@ import pandas as pd
 
 from gpexp.arrays import Floats, Ints, kernel, offsets_of
 from gpexp.programs.trees import Trees
+from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.patterns import Patterns
 from gpexp.settings import Settings
 
 
 class Stock(NamedTuple):
-    """Classes of subtree, each with its chance of being the one donated."""
+    """Classes of subtree, each with its chance of being the one donated for a cut of its type."""
 
+    kinds: Ints
     heights: Ints
     sizes: Ints
     chances: Floats
-    nothing: float
-    """The chance that the donor has no cut point."""
+    nothing: Floats
+    """For each type, the chance that the donor has no cut of that type."""
 
 
 class Offers(NamedTuple):
@@ -38,6 +40,10 @@ class Donors(Protocol):
 
     def offers(self, patterns: Patterns, settings: Settings) -> Offers: ...
 
+    def ways(self, automaton: Automaton, inside: Floats) -> Floats:
+        """By class of the stock and state: E[ways for the donated subtree to do that task; it is of that class]."""
+        ...
+
 
 def no_offers(patterns: Patterns, stock: Stock, settings: Settings) -> Offers:
     """Offers of the right layout, all zero."""
@@ -49,8 +55,41 @@ def no_offers(patterns: Patterns, stock: Stock, settings: Settings) -> Offers:
     return Offers(start, np.zeros(start[-1]))
 
 
+class Rooms:
+    """What a cut at each node has room for: a type, a height and a size. Many cuts leave the same room."""
+
+    def __init__(self, programs: Trees, stock: Stock, settings: Settings) -> None:
+        self.stock = stock
+        tallest, largest = int(stock.heights.max(initial=0)), int(stock.sizes.max(initial=0))
+        self.shape = (len(stock.nothing), tallest + 1, largest + 1)
+        kind = programs.node_types if programs.symbols.typed else 0
+        height, size = np.array([tallest]), np.array([largest])
+        if settings.max_depth is not None:
+            height = np.minimum(settings.max_depth - programs.node_depths, tallest)
+        if settings.max_size is not None:
+            size = np.minimum(programs.per_node(settings.max_size - programs.sizes) + programs.spans, largest)
+        self.of_node, rooms = pd.factorize(np.ravel_multi_index((kind, height, size), self.shape), sort=True)
+        """The room at each node, or one entry if they are all the same."""
+        self.kinds, self.heights, self.sizes = np.unravel_index(rooms, self.shape)
+        self.unlimited = not settings.limited
+
+    def sums(self, values: Floats) -> Floats:
+        """For each room, the sum of the rows of `values` over the classes of the stock that fit in it."""
+        result = np.zeros((len(self.kinds), values.shape[1]))
+        for kind in np.unique(self.kinds):
+            rooms, is_kind = self.kinds == kind, self.stock.kinds == kind
+            if self.unlimited:
+                result[rooms] = is_kind @ values
+                continue
+            classes = np.flatnonzero(is_kind)
+            classes = classes[np.argsort(self.stock.heights[classes], kind="stable")]
+            within = (self.stock.heights[classes], self.stock.sizes[classes], values[classes])
+            result[rooms] = _sums_within(*within, self.heights[rooms], self.sizes[rooms])
+        return result
+
+
 class Fit(NamedTuple):
-    """What happens to a cut at each node: an array over the nodes, or one number for them all."""
+    """What happens to a cut at each node, or at them all alike."""
 
     accepted: Floats
     """The chance that a subtree is donated and the child is within the limits."""
@@ -62,22 +101,13 @@ class Fit(NamedTuple):
     """1 − accepted, but exactly 0 where nothing is refused."""
 
 
-def fit(programs: Trees, stock: Stock, settings: Settings) -> Fit:
-    sizes = stock.sizes.astype(float)
-    moments = np.column_stack([stock.chances, stock.chances * sizes, stock.chances * sizes**2, stock.chances > 0])
-    total = moments.sum(axis=0)
-    if not settings.limited:
-        return Fit(total[0], total[1], total[2], np.array(stock.nothing))
-    tallest = np.minimum(settings.depth_limit - programs.node_depths.astype(np.int64), stock.heights.max(initial=0))
-    largest = settings.size_limit - programs.per_node(programs.sizes) + programs.spans
-    largest = np.minimum(largest, stock.sizes.max(initial=0))
-    # Many cuts leave the same room.
-    stride = int(largest.max()) + 1
-    room_of, rooms = pd.factorize(tallest * stride + largest, sort=True)
-    order = np.argsort(stock.heights, kind="stable")
-    fitting = _sums_within(stock.heights[order], stock.sizes[order], moments[order], *np.divmod(rooms, stride))
-    refused = np.where(fitting[:, 3] == total[3], 0, np.maximum(total[0] - fitting[:, 0], 0)) + stock.nothing
-    return Fit(fitting[room_of, 0], fitting[room_of, 1], fitting[room_of, 2], refused[room_of])
+def fit(rooms: Rooms) -> Fit:
+    kinds, _, sizes, chances, nothing = rooms.stock
+    columns = np.array([chances, chances * sizes, chances * sizes * sizes, chances > 0])
+    accepted, size, square, classes = rooms.sums(np.ascontiguousarray(columns.T)).T
+    offered, all_classes = (np.bincount(kinds, column, len(nothing))[rooms.kinds] for column in columns[[0, 3]])
+    refused = np.where(classes == all_classes, 0, np.maximum(offered - accepted, 0)) + nothing[rooms.kinds]
+    return Fit(*(column[rooms.of_node] for column in (accepted, size, square, refused)))
 
 
 @kernel

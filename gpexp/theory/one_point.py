@@ -1,7 +1,8 @@
 """Exact theory of one-point crossover.
 
-The common region depends on the parents' shapes alone, so the sum runs over pairs of hyperspaces. A depth limit
-never bites: each node of the child is as deep as it was in a parent.
+The common region depends on the parents' shapes alone, so the sum runs over pairs of hyperspaces; for strict
+one-point crossover, over pairs of programs. A depth limit never bites:
+each node of the child is as deep as it was in a parent.
 """
 
 from dataclasses import dataclass
@@ -9,23 +10,28 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from gpexp.arrays import Floats, Ints, kernel
-from gpexp.evolution.one_point_crossover import common_region, first_cut, region_buffer
-from gpexp.programs.distinct import Classes, distinct_shapes
+from gpexp.evolution.one_point_crossover import common_region, first_cut, region_buffer, region_key
+from gpexp.programs.distinct import Classes, distinct_shapes, distinct_trees
 from gpexp.programs.trees import Trees
+from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.matching import Alignment, ProgramNodes, align, alignment_buffer, program_nodes
 from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
 from gpexp.settings import Settings
 
+_MATCHES, _RECEIVES, _GIVES = range(3)
+
 
 class _Pairs(NamedTuple):
-    """What a walk over pairs of hyperspaces needs."""
+    """What a walk over pairs of classes needs."""
 
     roots: Ints
     """The root of one program of each."""
     parents: Floats
     mates: Floats
+    key: Ints
     first_cut: int
     size_limit: int
     region: Ints
@@ -41,30 +47,46 @@ class OnePoint:
     settings: Settings
 
     @cached_property
-    def _shapes(self) -> Classes:
-        return distinct_shapes(self.programs)
+    def _strict(self) -> bool:
+        return self.settings.crossover == "strict-one-point"
+
+    @cached_property
+    def _classes(self) -> Classes:
+        return distinct_trees(self.programs) if self._strict else distinct_shapes(self.programs)
 
     @cached_property
     def _pairs(self) -> _Pairs:
         return _Pairs(
-            self.programs.offsets[self._shapes.first],
-            self._shapes.total(self.p),
-            self._shapes.total(self.mates),
+            self.programs.offsets[self._classes.first],
+            self._classes.total(self.p),
+            self._classes.total(self.mates),
+            region_key(self.programs.symbols, self._strict),
             first_cut(self.settings.crossover_points),
             self.settings.size_limit,
             region_buffer(self.programs),
         )
 
-    def transmission(self, patterns: Patterns, *, members_only: bool = False) -> Floats:
-        """The chance that the child matches each pattern; with `members_only`, and that its parent does too."""
+    def transmission(self, patterns: Patterns) -> Floats:
         nodes = program_nodes(self.programs, self.settings.point_mutation_rate)
         weights, laid = np.array([self.p, self.mates]), alignment_buffer(patterns)
         return _transmission(
-            patterns.nodes, patterns.trees.roots, nodes, weights, self._shapes.label, self._pairs, members_only, laid
+            patterns.nodes, patterns.trees.roots, nodes, weights, self._classes.label, self._pairs, laid
         )
 
+    def expectation(self, automaton: Automaton) -> float:
+        programs, pairs = self.programs, self._pairs
+        inside, outside = automaton.inside_outside(programs, self.settings.point_mutation_rate)
+        whole = self._classes.total(self.p * inside[programs.roots, 0])
+        # Gather each class's weighted values at the nodes of its own program.
+        nodes = np.arange(len(programs.codes))
+        home = nodes + programs.per_node(pairs.roots[self._classes.label] - programs.roots)
+        contexts, subtrees = (
+            csr_array((programs.per_node(weights), (home, nodes)), shape=(len(nodes),) * 2) @ values
+            for weights, values in ((self.p, outside), (self.mates, inside))
+        )
+        return _expectation(program_nodes(programs), pairs, whole, contexts, subtrees)
+
     def size_moments(self, centre: int) -> Floats:
-        """E[child's size − centre], and E of its square."""
         return _size_moments(program_nodes(self.programs), self._pairs, centre)
 
 
@@ -74,24 +96,24 @@ def _transmission(
     starts: Ints,
     programs: ProgramNodes,
     weights: Floats,
-    shape: Ints,
+    label: Ints,
     pairs: _Pairs,
-    members_only: bool,
     laid: Alignment,
 ) -> Floats:
-    codes, span, offsets, arity, _ = programs
-    roots, _, mates, first, size_limit, region = pairs
+    codes, span, offsets = programs.codes, programs.span, programs.offsets
+    roots, _, mates, key, first, size_limit, region = pairs
     at, own, context, below = laid.node, laid.own, laid.context, np.empty(len(laid.own))
-    result = np.zeros(len(starts))
+    result = np.zeros((2, len(starts)))
     for index, start in enumerate(starts):
-        # Sum, at the nodes of each hyperspace's own program, the weights of matching contexts and subtrees.
-        contexts, subtrees, free = np.zeros(len(codes)), np.zeros(len(codes)), np.zeros(len(codes), np.bool_)
-        matching = np.zeros(len(roots))
-        receives, gives = np.zeros(len(roots), np.bool_), np.zeros(len(roots), np.bool_)
-        for program, own_shape in enumerate(shape):
-            whole = align(pattern, start, programs, program, laid)
-            p = weights[0, program] if whole > 0 or not members_only else 0.0
-            matching[own_shape] += p * whole
+        # Sum the weights of matching contexts and subtrees at the nodes of each class's own program. Parents that
+        # match go in row 0, and the others in row 1.
+        contexts, subtrees, free = np.zeros((2, len(codes))), np.zeros(len(codes)), np.zeros(len(codes), np.bool_)
+        matching, takes_part = np.zeros((2, len(roots))), np.zeros((3, len(roots)), np.bool_)
+        for program, group in enumerate(label):
+            whole, member = align(pattern, start, programs, program, laid)
+            row = int(not member)
+            matching[row, group] += weights[0, program] * whole
+            takes_part[_MATCHES, group] |= matching[row, group] > 0
             for h in range(pattern.span[start] - 1, -1, -1):
                 below[h], child = own[h], h + 1
                 for _ in range(pattern.arity[start + h]):
@@ -99,41 +121,63 @@ def _transmission(
                     child += pattern.span[start + child]
                 if at[h] < 0:
                     continue
-                node = at[h] - offsets[program] + roots[own_shape]
-                contexts[node] += p * context[h]
+                node = at[h] - offsets[program] + roots[group]
+                contexts[row, node] += weights[0, program] * context[h]
                 subtrees[node] += weights[1, program] * below[h]
-                receives[own_shape] |= h >= first and contexts[node] > 0
-                gives[own_shape] |= h >= first and subtrees[node] > 0
-                if pattern.arity[start + h] == SUBTREE and not free[node]:
+                takes_part[_RECEIVES, group] |= h >= first and contexts[row, node] > 0
+                takes_part[_GIVES, group] |= h >= first and subtrees[node] > 0
+                if pattern.signature[start + h] == SUBTREE and not free[node]:
                     for inside in range(node, node + span[node]):
                         free[inside] = True
 
         for parent, root in enumerate(roots):
-            for mate in range(len(roots) if matching[parent] > 0 or receives[parent] else 0):
-                if mates[mate] == 0 or not (matching[parent] > 0 or gives[mate]):
+            matches = takes_part[_MATCHES, parent]
+            for mate in range(len(roots) if matches or takes_part[_RECEIVES, parent] else 0):
+                if mates[mate] == 0 or not (matches or takes_part[_GIVES, mate]):
                     continue
-                count = common_region(codes, arity, span, root, roots[mate], region)
-                survives, chance = matching[parent] * mates[mate], 0.0
-                for row in range(first, count):
-                    cut, graft = region[row, 0], region[row, 1]
-                    harmless = free[cut] or span[root] - span[cut] + span[graft] > size_limit
-                    chance += survives if harmless else contexts[cut] * subtrees[graft]
-                result[index] += chance / (count - first) if count > first else survives
+                count = common_region(codes, key, span, root, roots[mate], region)
+                for row in range(2):
+                    survives, chance = matching[row, parent] * mates[mate], 0.0
+                    for place in range(first, count):
+                        cut, graft = region[place, 0], region[place, 1]
+                        harmless = free[cut] or span[root] - span[cut] + span[graft] > size_limit
+                        chance += survives if harmless else contexts[row, cut] * subtrees[graft]
+                    result[row, index] += chance / (count - first) if count > first else survives
+    return result
+
+
+@kernel
+def _expectation(programs: ProgramNodes, pairs: _Pairs, whole: Floats, contexts: Floats, subtrees: Floats) -> float:
+    codes, span = programs.codes, programs.span
+    roots, parents, mates, key, first, size_limit, region = pairs
+    result = 0.0
+    for parent, root in enumerate(roots):
+        for mate in range(len(roots) if parents[parent] > 0 else 0):
+            count = common_region(codes, key, span, root, roots[mate], region)
+            unchanged, total = whole[parent] * mates[mate], 0.0
+            for place in range(first, count):
+                cut, graft = region[place, 0], region[place, 1]
+                if span[root] - span[cut] + span[graft] > size_limit:
+                    total += unchanged
+                else:
+                    for state in range(contexts.shape[1]):
+                        total += contexts[cut, state] * subtrees[graft, state]
+            result += total / (count - first) if count > first else unchanged
     return result
 
 
 @kernel
 def _size_moments(programs: ProgramNodes, pairs: _Pairs, centre: int) -> Floats:
-    codes, span, _, arity, _ = programs
-    roots, parents, mates, first, size_limit, region = pairs
+    codes, span = programs.codes, programs.span
+    roots, parents, mates, key, first, size_limit, region = pairs
     moments = np.zeros(2)
     for parent, root in enumerate(roots):
         for mate in range(len(roots) if parents[parent] > 0 else 0):
-            count = common_region(codes, arity, span, root, roots[mate], region)
+            count = common_region(codes, key, span, root, roots[mate], region)
             total = squares = 0.0
-            for row in range(min(first, count - 1), count):
-                size = span[root] - span[region[row, 0]] + span[region[row, 1]]
-                offset = float((size if row >= first and size <= size_limit else span[root]) - centre)
+            for place in range(min(first, count - 1), count):
+                size = span[root] - span[region[place, 0]] + span[region[place, 1]]
+                offset = float((size if place >= first and size <= size_limit else span[root]) - centre)
                 total, squares = total + offset, squares + offset**2
             weight = parents[parent] * mates[mate] / max(count - first, 1)
             moments[0] += weight * total

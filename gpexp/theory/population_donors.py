@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from gpexp.arrays import Floats, Ints, kernel
-from gpexp.evolution.standard_crossover import cut_chances
 from gpexp.programs.distinct import Classes, distinct_subtrees
 from gpexp.programs.trees import Trees
+from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.matching import ProgramNodes, program_nodes, symbol_chance
 from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
-from gpexp.settings import CutPoints, Settings
+from gpexp.settings import Settings
 from gpexp.theory.donors import Offers, Stock, no_offers
 
 
@@ -21,11 +21,8 @@ class PopulationDonors:
 
     programs: Trees
     p: Floats
-    points: CutPoints | None
-
-    @cached_property
-    def cuts(self) -> Floats:
-        return cut_chances(self.programs, self.points)
+    cuts: Floats
+    """For each node, its chance among the cuts of its type in its program."""
 
     @cached_property
     def subtrees(self) -> Classes:
@@ -35,8 +32,18 @@ class PopulationDonors:
     def stock(self) -> Stock:
         programs, first = self.programs, self.subtrees.first
         chances = self.subtrees.total(programs.per_node(self.p) * self.cuts)
-        nothing = self.p[programs.sizes == 1].sum() if self.points == "links" else 0.0
-        return Stock(programs.node_heights[first], programs.spans[first], chances, float(nothing))
+        symbols = programs.symbols
+        by_type = (
+            [self.cuts * (programs.node_types == k) for k in range(len(symbols.types))]
+            if symbols.typed
+            else [self.cuts]
+        )
+        nothing = np.array([self.p[programs.per_tree(cuts) == 0].sum() for cuts in by_type])
+        kinds = symbols.returns[programs.codes[first]]
+        return Stock(kinds, programs.node_heights[first], programs.spans[first], chances, nothing)
+
+    def ways(self, automaton: Automaton, inside: Floats) -> Floats:
+        return inside[self.subtrees.first] * self.stock.chances[:, None]
 
     def offers(self, patterns: Patterns, settings: Settings) -> Offers:
         offers, spans, sizes = (no_offers(patterns, self.stock, settings), patterns.trees.spans, self.stock.sizes)
@@ -67,26 +74,26 @@ def _match_upwards(
 
     The stack holds, for each node whose parent is still to come, the chance that each of those subtrees matches.
     """
-    symbol, wanted_arity, pattern_span = pattern
-    codes, span, _, arity, fates = programs
+    symbol, wanted, arity, pattern_span = pattern
+    codes, span, _, _, signature, fates = programs
     label, first = subtrees
-    heights, sizes, chances, _ = stock
+    _, heights, sizes, chances, _ = stock
     start, offered = offers
     stack = [np.empty(0) for _ in range(0)]
     for h in range(len(symbol) - 1, -1, -1):
-        matches = np.zeros(0 if wanted_arity[h] == SUBTREE else high[h] - low[h])
+        matches = np.zeros(0 if wanted[h] == SUBTREE else high[h] - low[h])
         for index in range(len(matches)):
             node = first[low[h] + index]
-            if arity[codes[node]] == wanted_arity[h]:
+            if signature[codes[node]] == wanted[h]:
                 matches[index] = symbol_chance(symbol[h], codes[node], fates)
         child, passed = h + 1, np.ones(len(matches), np.int32)
-        for _ in range(wanted_arity[h]):
+        for _ in range(arity[h]):
             below = stack.pop()
             for index in range(len(matches)):
                 if matches[index] > 0:
                     node = first[low[h] + index] + passed[index]
                     passed[index] += span[node]
-                    if wanted_arity[child] != SUBTREE:
+                    if wanted[child] != SUBTREE:
                         within = low[child] <= label[node] < high[child]
                         matches[index] *= below[label[node] - low[child]] if within else 0.0
             child += pattern_span[child]

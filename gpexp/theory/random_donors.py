@@ -1,37 +1,40 @@
 """The subtrees that subtree mutation and headless chicken crossover take from a random tree.
 
-No tree is listed. A distribution is a polynomial in the size: entry n is the chance of a tree with n nodes.
-The recursion here is on `mutation_depth`, never on the depth of a program.
+No tree is listed. A distribution is a polynomial: entry [n, k] is the weight of trees with n nodes, of which k are
+not of the cut's type. Only typed headless chicken crossover needs k; otherwise there is one column. The recursion
+here is on `mutation_depth`, never on the depth of a program.
 """
 
 from collections.abc import Iterable
 from functools import cached_property, lru_cache, reduce
 
 import numpy as np
+from scipy.signal import convolve2d
 
 from gpexp.arrays import Floats
 from gpexp.errors import InputError
 from gpexp.evolution import random_trees
 from gpexp.evolution.point_mutation import symbol_fates
 from gpexp.programs.symbols import Symbols
-from gpexp.schemata.patterns import ANY, SUBTREE, Patterns
+from gpexp.schemata.automaton import Automaton, Rule, State
+from gpexp.schemata.patterns import ANY, Patterns
 from gpexp.settings import Settings
 from gpexp.theory.donors import Offers, Stock, no_offers
 
 MAX_RANDOM_TREE = 5_000
+MAX_TYPED_HEADLESS_TREE = 130
 
-Subpattern = tuple[tuple[int, int, int], ...]
-"""The symbol, arity and span of each node."""
-_ANYTHING: Subpattern = ((ANY, SUBTREE, 1),)
-_ONE_NODE = np.array([0.0, 1.0])
+_ZERO = np.zeros((1, 1))
 
 
 def check_random_trees(symbols: Symbols, settings: Settings) -> None:
-    largest = random_trees.largest_size(symbols, settings.mutation_depth)
-    if settings.p_random_tree and largest > MAX_RANDOM_TREE:
+    limit = MAX_TYPED_HEADLESS_TREE if symbols.typed and settings.headless_chicken_rate else MAX_RANDOM_TREE
+    if (
+        settings.p_random_tree
+        and (largest := max(random_trees.largest_sizes(symbols, settings.mutation_depth))) > limit
+    ):
         raise InputError(
-            f"mutation_depth = {settings.mutation_depth} allows random trees of {largest:,} nodes; "
-            f"the limit is {MAX_RANDOM_TREE:,}"
+            f"mutation_depth = {settings.mutation_depth} allows random trees of {largest:,} nodes; the limit is {limit:,}"
         )
 
 
@@ -39,99 +42,123 @@ def random_donors(symbols: Symbols, settings: Settings) -> "RandomDonors":
     """The donors of both operators, mixed in the ratio of their rates."""
     check_random_trees(symbols, settings)
     headless = settings.headless_chicken_rate / settings.p_random_tree
-    full = settings.mutation_method == "full"
-    return _shared(symbols, full, settings.mutation_depth, headless, settings.point_mutation_rate)
+    method = random_trees.FULL if settings.mutation_method == "full" else random_trees.GROW
+    return _shared(symbols, method, settings.mutation_depth, headless, settings.point_mutation_rate)
 
 
 class RandomDonors:
-    """A whole random tree or, with probability `headless`, a uniformly drawn subtree of one."""
+    """A random tree of the cut's type or, with probability `headless`, a subtree of that type in a random program."""
 
-    def __init__(self, symbols: Symbols, full: bool, depth: int, headless: float, mutation_rate: float) -> None:
+    def __init__(self, symbols: Symbols, method: int, depth: int, headless: float, mutation_rate: float) -> None:
         self.symbols, self.depth, self.headless = symbols, depth, headless
-        chances = random_trees.symbol_chances(symbols)
-        self.chances = chances[[random_trees.AT_DEPTH, random_trees.FULL if full else random_trees.GROW]]
+        self.chances = random_trees.symbol_chances(symbols)[method]
         self.fates = symbol_fates(symbols, mutation_rate)
-        self.largest = random_trees.largest_size(symbols, depth)
-        self.grown = lru_cache(2**14)(self._grown)
+        self.tallest = max(depth, int(symbols.least_heights.max()))
+        self.largest = max(random_trees.largest_sizes(symbols, depth))
+        self.plain = Automaton(symbols, State((len(symbols),)))
+        self.grown = lru_cache(2**16)(self._grown)
         self.donated = lru_cache(2**14)(self._donated)
+        self.picked = lru_cache(None)(self._picked)
 
     @cached_property
     def stock(self) -> Stock:
-        within = np.array([self.donated(_ANYTHING, height) for height in range(self.depth + 1)])
-        exactly = np.diff(within, axis=0, prepend=0)
-        heights, sizes = np.nonzero(exactly > 1e-12 * within)
-        return Stock(heights, sizes, exactly[heights, sizes], 0.0)
+        exactly = self._by_class(self.plain, self.plain.start)
+        classes = np.nonzero(exactly)
+        nothing = 1 - exactly.sum(axis=(1, 2))
+        return Stock(*classes, exactly[classes], np.where(nothing > 1e-12, nothing, 0))
+
+    def ways(self, automaton: Automaton, inside: Floats) -> Floats:
+        return np.column_stack([self._by_class(automaton, state)[self.stock[:3]] for state in automaton.states])
 
     def offers(self, patterns: Patterns, settings: Settings) -> Offers:
         start, chances = offers = no_offers(patterns, self.stock, settings)
-        tallest = np.minimum(settings.depth_limit - patterns.trees.node_depths.astype(np.int64), self.depth)
-        nodes = list(zip(*(column.tolist() for column in patterns.nodes), strict=True))
-        for h in np.flatnonzero((patterns.trees.node_heights <= tallest) & ~patterns.is_subtree).tolist():
-            span = nodes[h][2]
-            within = np.cumsum(self.donated(tuple(nodes[h : h + span]), int(tallest[h])))
-            width = start[h + 1] - start[h]
-            chances[start[h] : start[h + 1]] = np.append(within[span : span + width - 1], within[-1])
+        trees = patterns.trees
+        tallest = np.minimum(settings.depth_limit - trees.node_depths.astype(np.int64), self.tallest)
+        for h in np.flatnonzero((trees.node_heights <= tallest) & ~patterns.is_subtree).tolist():
+            span, kind = trees.spans[h], self.symbols.types.index(trees.symbols[trees.codes[h]].returns)
+            task = State(tuple(trees.codes[h : h + span].tolist()))
+            within = np.cumsum(self.donated(self.plain, task, kind, int(tallest[h])))
+            chances[start[h] : start[h + 1]] = np.append(within[span : span + start[h + 1] - start[h] - 1], within[-1])
         return offers
 
-    def _donated(self, pattern: Subpattern, tallest: int) -> Floats:
-        """By size, the chance that the donated subtree matches the pattern and is no taller than `tallest`."""
+    def _by_class(self, automaton: Automaton, task: State) -> Floats:
+        """By type, height and size."""
+        kinds, heights = range(len(self.symbols.types)), range(self.tallest + 1)
+        within = np.array([[self.donated(automaton, task, kind, height) for height in heights] for kind in kinds])
+        exactly = np.diff(within, axis=1, prepend=0)
+        return np.where(exactly > 1e-12 * within, exactly, 0)
+
+    def _donated(self, automaton: Automaton, task: State, kind: int, tallest: int) -> Floats:
+        """By size, the expected ways for the donated subtree to do a task while no taller than `tallest`."""
         result = np.zeros(self.largest + 1)
-        for levels, picked in self._picked.items():
-            grown = self.grown(pattern, levels, min(tallest, levels))
-            result[: len(grown)] += grown * picked[: len(grown)]
+        for levels, picked in self.picked(kind).items():
+            grown = self.grown(automaton, task, kind, levels, min(tallest, levels), self._counted(kind))
+            of_kind = np.subtract.outer(np.arange(len(grown)), np.arange(grown.shape[1])).clip(0)
+            result[: len(grown)] += (grown * picked[of_kind]).sum(axis=1)
         return result
 
-    @cached_property
-    def _picked(self) -> dict[int, Floats]:
-        """By levels left and size: the expected number of such places in a tree, times the chance of donating one."""
-        sizes = np.maximum(np.arange(self.largest + 1), 1)
-        picked: dict[int, Floats] = {self.depth: np.full(len(sizes), 1 - self.headless)}
-        surroundings = np.ones(1)  # by the number of nodes outside the subtree
-        for levels in range(self.depth, -1, -1) if self.headless else ():
-            one_in_all = sum(chance / (outside + sizes) for outside, chance in enumerate(surroundings) if chance)
-            picked[levels] = picked.get(levels, np.zeros(len(sizes))) + self.headless * one_in_all
-            if levels:
-                sibling = self.grown(_ANYTHING, levels - 1, levels - 1)
-                step = _total(
-                    arity * self._chance(ANY, arity, levels) * _product([sibling] * (arity - 1))
-                    for arity in self._arities
-                    if arity
-                )
-                surroundings = np.convolve(surroundings, step)
+    def _counted(self, kind: int) -> int | None:
+        return kind if self.headless and self.symbols.typed else None
+
+    def _levels(self, kind: int, levels: int) -> int:
+        return max(levels, int(self.symbols.least_heights[kind]))
+
+    def _picked(self, kind: int) -> dict[int, Floats]:
+        """By levels left, and by its nodes of the cut's type: a subtree's chance of being donated, summed over places."""
+        counts, counted, anything = np.maximum(np.arange(self.largest + 1), 1), self._counted(kind), self.plain.start
+        picked: dict[int, Floats] = {self._levels(kind, self.depth): np.full(len(counts), 1 - self.headless)}
+        # The places in a random program by type and levels left, each with the nodes outside it.
+        places = {(0, self._levels(0, self.depth)): np.ones((1, 1))} if self.headless else {}
+        while places:
+            here, levels = max(places, key=lambda place: place[1])
+            outside = places.pop((here, levels))
+            if here == kind:
+                one_in_all = sum(outside[n, k] / (n - k + counts) for n, k in zip(*np.nonzero(outside), strict=True))
+                picked[levels] = picked.get(levels, np.zeros(len(counts))) + self.headless * one_in_all
+            for rule in self.plain.rules(anything):
+                if root := self._root(rule, here, levels, counted):
+                    below = [(taken, self._levels(taken, levels - 1)) for taken in self._takes(rule)]
+                    whole = [self.grown(self.plain, anything, *place, place[1], counted) for place in below]
+                    for slot, place in enumerate(below):
+                        around = _product([outside, *root, *whole[:slot], *whole[slot + 1 :]])
+                        places[place] = _total([places.get(place, _ZERO), around])
         return picked
 
-    def _grown(self, pattern: Subpattern, levels: int, tallest: int) -> Floats:
-        """By size, the chance that a tree grown with `levels` to go matches and is no taller than `tallest`."""
-        symbol, arity, _ = pattern[0]
-        if arity == SUBTREE:
-            roots = (((ANY, arity, 1 + arity), *_ANYTHING * arity) for arity in self._arities)
-            return _total(self.grown(root, levels, tallest) for root in roots)
-        if arity and not tallest:
-            return np.zeros(1)
-        children, at = [], 1
-        while at < len(pattern):
-            children.append(self.grown(pattern[at : at + pattern[at][2]], levels - 1, tallest - 1))
-            at += pattern[at][2]
-        return self._chance(symbol, arity, levels) * _product(children)
+    def _grown(
+        self, automaton: Automaton, task: State, kind: int, levels: int, tallest: int, counted: int | None
+    ) -> Floats:
+        """The expected ways for a tree grown with `levels` to go to do a task while no taller than `tallest`."""
+        terms = [_ZERO]
+        for rule in automaton.rules(task):
+            if (tallest or not rule.arguments) and (root := self._root(rule, kind, levels, counted)):
+                below = zip(rule.arguments, self._takes(rule), strict=True)
+                grown = [self.grown(automaton, each, taken, levels - 1, tallest - 1, counted) for each, taken in below]
+                terms.append(_product([*root, *grown]))
+        return _total(terms)
 
-    @cached_property
-    def _arities(self) -> list[int]:
-        return np.unique(self.symbols.arity).tolist()
+    def _root(self, rule: Rule, kind: int, levels: int, counted: int | None) -> list[Floats]:
+        """The polynomial of one node that is drawn, and after point mutation fits the rule; none if that cannot be."""
+        chances = self.chances[kind, min(levels, self.chances.shape[1] - 1)]
+        codes = np.flatnonzero(self.symbols.signature[: len(chances)] == rule.signature)
+        becomes = 1.0 if rule.symbol == ANY else self.fates[codes, (codes == rule.symbol).astype(int)]
+        node = np.zeros((2, 1 if counted in (None, kind) else 2))
+        node[1, -1] = (chances[codes] * becomes).sum()
+        return [node] if node.any() else []
 
-    def _chance(self, symbol: int, arity: int, levels: int) -> float:
-        """The chance that a node is drawn with this arity, and is `symbol` after point mutation."""
-        codes = np.flatnonzero(self.symbols.arity == arity)
-        becomes = 1.0 if symbol == ANY else self.fates[codes, (codes == symbol).astype(int)]
-        return float((self.chances[int(levels > 0), codes] * becomes).sum())
+    def _takes(self, rule: Rule) -> list[int]:
+        return self.symbols.takes[np.argmax(self.symbols.signature == rule.signature), : len(rule.arguments)].tolist()
 
 
 _shared = lru_cache(8)(RandomDonors)
 
 
-def _product(children: list[Floats]) -> Floats:
-    """The sizes of one node above independent children."""
-    return reduce(np.convolve, children, _ONE_NODE)
+def _product(factors: list[Floats]) -> Floats:
+    return reduce(convolve2d, factors)
 
 
-def _total(alternatives: Iterable[Floats]) -> Floats:
-    return reduce(np.polynomial.polynomial.polyadd, alternatives)
+def _total(terms: Iterable[Floats]) -> Floats:
+    terms = list(terms)
+    result = np.zeros(np.max([term.shape for term in terms], axis=0))
+    for term in terms:
+        result[: term.shape[0], : term.shape[1]] += term
+    return result

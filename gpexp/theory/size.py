@@ -19,7 +19,7 @@ class MeanSize(NamedTuple):
 
 
 def next_size(pool: MatingPool, settings: Settings) -> MeanSize:
-    """This equals Theorem 2 until a limit rejects children or random trees are grafted."""
+    """This equals Theorem 2 until a limit rejects children, symbols have types, or random trees are grafted."""
     sizes = pool.programs.sizes
     # Moments about a whole number are exactly 0 when every child has that size.
     centre = round(theorem_2(sizes, pool.p))
@@ -59,12 +59,19 @@ class Growth(NamedTuple):
     """What the limits change."""
 
 
+def selected_size(pool: MatingPool) -> float:
+    """The expected mean size of the elites and the first parents."""
+    sizes = pool.programs.sizes
+    return float(pool.elites @ sizes + pool.bred * theorem_2(sizes, pool.p)) / pool.size
+
+
 def growth(pool: MatingPool, settings: Settings, expected: float) -> Growth:
     """Split the change, given the `expected` mean size from `next_size`."""
     sizes = pool.programs.sizes
-    selected = float(pool.elites @ sizes + pool.bred * theorem_2(sizes, pool.p)) / pool.size
+    selected = selected_size(pool)
     # Theorem 2: a crossover that treats both parents alike has no bias.
+    biased = settings.p_random_tree or settings.user_crossover or pool.programs.symbols.typed
     unlimited = settings.model_copy(update={"max_depth": None, "max_size": None})
-    free = next_size(pool, unlimited).mean if settings.p_random_tree else selected
+    free = next_size(pool, unlimited).mean if biased else selected
     limited = expected if settings.limited else free
     return Growth(selected - float(pool.counts @ sizes) / pool.size, free - selected, limited - free)

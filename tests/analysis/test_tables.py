@@ -103,7 +103,7 @@ def test_schemata_are_the_same_stored_or_derived(results, kind):
 def test_predictions_cover_every_schema_and_equal_enumeration(results):
     (trees, scores), (after, _) = population(results, 2), population(results, 3)
     table, theory = results.table("predictions", run=1, generation=2), Generation(trees, scores, XOR, KEYS)
-    exact = table[table.theorem == "exact"].set_index("schema")
+    exact = table[(table.theorem == "exact") & (table.source != "sampled fragment")].set_index("schema")
     every = naive.all_schemata(trees, "fixed") | naive.all_schemata(trees, "rooted") | {naive.read("(= # x1)")}
     assert sorted(exact.index) == sorted(map(naive.write, every))
     for schema in every:
@@ -114,6 +114,34 @@ def test_predictions_cover_every_schema_and_equal_enumeration(results):
     assert (size.schema, size.expected) == ("", pytest.approx(float(theory.mean_size()[0])))
     whole = results.table("predictions").query("run == 1 and generation == 2").reset_index(drop=True)
     pd.testing.assert_frame_equal(whole, table)
+
+
+def test_survivals_creations_and_disruptions_follow_from_the_births(results):
+    (trees, _), (after, _) = population(results, 2), population(results, 3)
+    parents = [trees[index] for index in results.table("births", run=1, generation=3).parent]
+    for row in results.table("transmission", run=1, generation=2, kind="rooted").to_dict("records"):
+        schema = naive.read(row["schema"])
+        events = Counter(
+            (naive.matches(schema, parent), naive.matches(schema, child))
+            for parent, child in zip(parents, after, strict=True)
+        )
+        assert [row["survived"], row["created"], row["disrupted"]] == [
+            events[True, True],
+            events[False, True],
+            events[True, False],
+        ]
+
+
+def test_schemata_of_any_definition_can_be_chosen_after_the_run(results):
+    trees, fragments = population(results, 2)[0], [naive.read("(OR # #)"), ("x1",)]
+    chosen = {"run": 1, "generation": 2, "schemata": ["{x1, (OR # #)}", "(= # x1)"]}
+    assert results.table("schemata", **chosen)["count"][0] == sum(
+        len(naive.instances(fragments, tree)) for tree in trees
+    )
+    table = results.table("predictions", **chosen).set_index(["schema", "theorem"])
+    theory = Generation(*population(results, 2), XOR, KEYS)
+    assert table.expected["{x1, (OR # #)}", "exact"] == pytest.approx(float(theory.instances(fragments)[0]))
+    assert table.expected["(= # x1)", "exact"] == pytest.approx(float(theory.exact(naive.read("(= # x1)"))))
 
 
 def test_growth_and_children_follow_from_the_births(study):

@@ -37,9 +37,23 @@ def test_the_wrong_spread_is_noticed_when_the_mean_is_right(study):
 
     def twins(run, part):
         table = derived.derived(run, part)
-        return table.assign(next_count=2 * rng.binomial(100, table.alpha)) if part == "forecasts" else table
+        if part == "sizes":
+            return table
+        return table[~table.instances].assign(next_count=lambda rows: 2 * rng.binomial(100, rows.alpha))
 
     assert verdict(verdicts(results.stored, twins), "exact") == "disagrees"
+
+
+def test_instances_are_tested_with_their_own_variance(study):
+    results = study("xor", crossover="standard", max_depth=4, runs=4)
+    assert "sampled fragments had" in results.verdicts().detail[0]
+
+    def inflated(run, part):
+        table = derived.derived(run, part)
+        return table.assign(next_count=table.next_count * (1 + 0.1 * table.instances)) if part == "forecasts" else table
+
+    assert verdict(results.verdicts(), "exact") == "agrees"
+    assert verdict(verdicts(results.stored, inflated), "exact") == "disagrees"
 
 
 def false_alarms(study, seeds):

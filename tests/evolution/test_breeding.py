@@ -9,10 +9,19 @@ from gpexp.evolution.selection import probabilities
 from gpexp.settings import Settings
 from tests.reference import breeding
 from tests.reference.trees import read
-from tests.support import LEVEL, LINEAR, SMALL, fit_p_value, from_trees, to_trees
+from tests.support import LEVEL, LINEAR, SMALL, TYPED, fit_p_value, from_trees, problem_of, to_trees
 
 POPULATIONS = {
     "trees": (SMALL, ["(AND (OR x y) (NOT z))", "(OR x (AND y y))", "(NOT x)", "y"]),
+    "typed": (
+        TYPED,
+        [
+            "(add_f_ff (when_f_bf (pos_b_f x_f_) y_f_) x_f_)",
+            "(when_f_bf (not_b_b (neg_b_f y_f_)) x_f_)",
+            "(add_f_ff y_f_ y_f_)",
+            "x_f_",
+        ],
+    ),
     "chains": (LINEAR, ["(1+ (0+ (0+ 0)))", "(0+ (1+ 0))", "(1+ 0)", "0"]),
 }
 SCORES = [4, 3, 2, 1]
@@ -25,6 +34,8 @@ OPERATORS = [
     {"crossover_rate": 1.0, "max_depth": 3, "selection": "tournament"},
     {"crossover_rate": 1.0, "max_size": 6, "goal": "min"},
     {"crossover": "one-point", "max_size": 6},
+    {"crossover": "strict-one-point"},
+    NO_CROSSOVER | {"headless_chicken_rate": 1.0, "mutation_depth": 2},
     {"crossover": "one-point", "point_mutation_rate": 0.125},
     {"max_size": 6, "point_mutation_rate": 0.125},
     NO_CROSSOVER | {"subtree_mutation_rate": 1.0, "max_depth": 3},
@@ -39,7 +50,9 @@ def bred(population, alphabet, keys):
     parents = to_trees(population, alphabet).take(np.arange(4 * COPIES) % 4)
     scores = np.tile(np.array(SCORES, float), COPIES)
     p = probabilities(scores, np.ones(len(scores)), settings)
-    return from_trees(splice(parents, plan(parents, scores, p, settings, np.random.default_rng(1))))
+    return from_trees(
+        splice(parents, plan(parents, scores, p, settings, problem_of(alphabet), np.random.default_rng(1)))
+    )
 
 
 def p_value(name, bred_with, judged_as):

@@ -22,12 +22,14 @@ def first(**keys):
     return first_population(*resolve_runnable({"population": 40_000} | keys), np.random.default_rng(1))
 
 
-@pytest.mark.parametrize("problem", PROBLEMS)
+@pytest.mark.parametrize(
+    "problem", [*({"problem": name} for name in PROBLEMS), {"problem": "xor", "grammar": "xor"}], ids=str
+)
 @settings(max_examples=25)
 @given(random=randoms())
 def test_both_engines_give_the_same_populations(problem, random):
     keys = random_settings(random, [("x",)], XOR) | {
-        "problem": problem,
+        **problem,
         "population": 30,
         "generations": 5,
         "seed": random.randrange(1000),

@@ -6,6 +6,7 @@ from hypothesis import given
 
 from gpexp import InputError
 from gpexp.experiments.resolve import resolve
+from gpexp.problems.ant import TRAIL
 from gpexp.programs.deap_form import evaluate
 from gpexp.programs.parsing import parse_all
 from tests.reference import trees as naive
@@ -46,7 +47,7 @@ def test_inc_ignore_scores_the_distance_of_its_value_from_100():
     problem = resolve({"problem": "inc-ignore"})[1]
     texts = ["0", "(IGNORE (INC 0))", "(INC^100 0)", "(INC^100 (IGNORE (INC^5 0)))", "(INC^103 0)"]
     values = [
-        evaluate(tree, problem.pset.context) for tree in problem.form.individuals(parse_all(texts, problem.symbols))
+        evaluate(tree, problem.pset.context) for tree in problem.form().individuals(parse_all(texts, problem.symbols))
     ]
     assert scores(problem, texts) == [abs(value - 100) for value in values] == [100, 100, 0, 0, 3]
 
@@ -76,3 +77,58 @@ def test_glitches_on_lengths_and_programs():
 def test_bad_glitches(keys, cause):
     with pytest.raises(InputError, match=re.escape(cause)):
         resolve({"problem": "flat"} | keys)
+
+
+def test_bit_string_problems():
+    strings = ["11110000", "01101110", "11111111", "1", "0000000011"]
+    assert scores(resolve({"problem": "onemax", "bits": 8})[1], strings) == [4, 5, 8, 1, 0]
+    assert scores(resolve({"problem": "trap", "bits": 8})[1], strings) == [7, 1, 8, 5, 6]
+
+
+def test_the_multiplexer():
+    problem = resolve({"problem": "multiplexer", "address_bits": 2})[1]
+    texts = [
+        "(IF a1 (IF a0 d3 d2) (IF a0 d1 d0))",
+        "(IF (NOT a1) (IF a0 d1 d0) (OR (AND a0 d3) (AND (NOT a0) d2)))",
+        "d0",
+    ]
+    assert scores(problem, texts) == [64, 64, 40]
+
+
+def ant_by_recursion(tree):
+    food = {
+        complex(column, row)
+        for row, line in enumerate(TRAIL.split())
+        for column, cell in enumerate(line)
+        if cell == "#"
+    }
+    place, heading, steps = 0, 1, 0
+
+    def act(node):
+        nonlocal place, heading, steps
+        ahead = complex((place + heading).real % 32, (place + heading).imag % 32)
+        for child in [node[1 if ahead in food else 2]] if node[0] == "if_food_ahead" else node[1:]:
+            act(child)
+        if len(node) == 1 and steps < 600:
+            steps, heading = steps + 1, heading * {"left": -1j, "right": 1j, "move": 1}[node[0]]
+            if node[0] == "move":
+                food.discard(place := ahead)
+
+    while steps < 600:
+        act(tree)
+    return 89 - len(food)
+
+
+@given(randoms())
+def test_the_ant_equals_a_recursive_interpreter(random):
+    problem = resolve({"problem": "ant"})[1]
+    population = random_population(random, {symbol.name: symbol.arity for symbol in problem.symbols}, depth=4)
+    assert scores(problem, map(naive.write, population)) == list(map(ant_by_recursion, population))
+
+
+def test_the_ant_can_eat_the_whole_trail():
+    look = "(if_food_ahead move {})"
+    solution = look.format(
+        f"(prog3 left (prog2 {look.format('right')} (prog2 right (prog2 left right))) (prog2 {look.format('left')} move))"
+    )
+    assert scores(resolve({"problem": "ant"})[1], [solution, "move"]) == [TRAIL.count("#"), 3] == [89, 3]

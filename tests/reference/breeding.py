@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import product
 from math import prod
 
-from tests.reference.trees import at, depth, paths, replaced, size
+from tests.reference.trees import alike, at, blank, depth, kind, paths, replaced, size, takes
 
 DEFAULTS = {
     "goal": "max",
@@ -53,23 +53,35 @@ def elites(population, scores, settings):
     return [population[index] for index in order[: settings["elitism"]]]
 
 
-def cuts(tree, points):
+def cuts(tree, points, of_type=None):
+    """`points` may also be a function that weighs each path."""
+    allowed = [path for path in paths(tree) if of_type in (None, kind(at(tree, path)[0]))]
+    if callable(points):
+        return [
+            (path, Fraction(points(tree, path), sum(points(tree, each) for each in allowed)))
+            for path in allowed
+            if points(tree, path)
+        ]
     if points != "koza":
-        return uniform(paths(tree)[points == "links" :])
-    inner = [path for path in paths(tree) if len(at(tree, path)) > 1]
-    leaves = [path for path in paths(tree) if path not in inner]
-    bias = Fraction(9, 10) if inner else 0
+        return uniform([path for path in allowed if path or points == "nodes"])
+    inner = [path for path in allowed if len(at(tree, path)) > 1]
+    leaves = [path for path in allowed if path not in inner]
+    if not (inner and leaves):
+        return uniform(allowed)
     return [
-        (path, chance * share)
-        for share, group in ((bias, inner), (1 - bias, leaves))
-        for path, chance in uniform(group)
+        (path, c * share)
+        for share, group in ((Fraction(9, 10), inner), (Fraction(1, 10), leaves))
+        for path, c in uniform(group)
     ]
 
 
-def common_region(one, other):
-    if len(one) != len(other):
+def common_region(one, other, strict):
+    if not alike(one, other) or (strict and one[0] != other[0]):
         return [()]
-    return [(), *((slot, *path) for slot in range(1, len(one)) for path in common_region(one[slot], other[slot]))]
+    return [
+        (),
+        *((slot, *path) for slot in range(1, len(one)) for path in common_region(one[slot], other[slot], strict)),
+    ]
 
 
 def limited(child, parent, settings):
@@ -79,53 +91,90 @@ def limited(child, parent, settings):
 
 
 def crossed(parent, mate, settings):
-    """Each child of two parents, with its chance."""
+    """Each child of two parents, with its chance. Where no cut can be made, the child is the first parent."""
     settings = DEFAULTS | settings
-    if settings["crossover"] == "standard":
+    if callable(settings["crossover"]):
+        every = [(a, b) for a in paths(parent) for b in paths(mate) if kind(at(parent, a)[0]) == kind(at(mate, b)[0])]
+        weights = [settings["crossover"](parent, a, mate, b) for a, b in every]
+        pairs = [
+            (a, b, Fraction(weight, sum(weights))) for (a, b), weight in zip(every, weights, strict=True) if weight
+        ]
+    elif settings["crossover"] == "standard":
         points = settings["crossover_points"] or "nodes"
-        pairs = [(cut, graft, a * b) for cut, a in cuts(parent, points) for graft, b in cuts(mate, points)]
+        pairs = [(a, b, x * y) for a, x in cuts(parent, points) for b, y in cuts(mate, points, kind(at(parent, a)[0]))]
     else:
-        region = common_region(parent, mate)[settings["crossover_points"] != "nodes" :]
+        region = common_region(parent, mate, "strict" in settings["crossover"])[
+            settings["crossover_points"] != "nodes" :
+        ]
         pairs = [(cut, cut, chance) for cut, chance in uniform(region)]
     children = [(limited(replaced(parent, cut, at(mate, graft)), parent, settings), c) for cut, graft, c in pairs]
-    return children or [(parent, Fraction(1))]
+    return [*children, (parent, 1 - sum(chance for _, chance in children))]
 
 
-def random_trees(alphabet, method, levels):
-    if levels == 0:
-        names = [name for name, arity in alphabet.items() if arity == 0]
-    else:
-        names = [name for name, arity in alphabet.items() if arity or method == "grow"]
+def completable(alphabet, of_type, levels):
     return [
-        ((name, *(tree for tree, _ in children)), chance * prod(c for _, c in children))
-        for name, chance in uniform(names)
-        for children in product(*(random_trees(alphabet, method, levels - 1) for _ in range(alphabet[name])))
+        name
+        for name, arity in alphabet.items()
+        if kind(name) == of_type
+        and all(levels and completable(alphabet, each, levels - 1) for each in takes(name, arity))
     ]
 
 
-def unmutated_children(population, p, alphabet, settings):
-    """The distribution of one bred child before point mutation."""
-    settings, children, donated = DEFAULTS | settings, Counter(), Counter()
-    crossing, subtree, headless = (
-        rate(settings, f"{key}_rate") for key in ("crossover", "subtree_mutation", "headless_chicken")
+def random_trees(alphabet, method, levels, of_type=None):
+    of_type = kind(next(iter(alphabet))) if of_type is None else of_type
+    while not (names := completable(alphabet, of_type, levels)):
+        levels += 1
+    names = [name for name in names if alphabet[name] or method == "grow"] or names
+    return [
+        ((name, *(tree for tree, _ in children)), chance * prod(c for _, c in children))
+        for name, chance in uniform(names)
+        for children in product(
+            *(random_trees(alphabet, method, levels - 1, each) for each in takes(name, alphabet[name]))
+        )
+    ]
+
+
+def random_grafts(alphabet, of_type, settings):
+    """Each subtree that either mutation puts at a cut of some type, weighed by its rate. None is no subtree."""
+    subtree, headless, grafts = (
+        rate(settings, "subtree_mutation_rate"),
+        rate(settings, "headless_chicken_rate"),
+        Counter(),
     )
-    if subtree or headless:
-        for tree, chance in random_trees(alphabet, settings["mutation_method"], settings["mutation_depth"]):
-            donated[tree] += subtree * chance
-            for path, share in cuts(tree, "nodes"):
-                donated[at(tree, path)] += headless * chance * share
+    method, levels = settings["mutation_method"], settings["mutation_depth"]
+    for tree, chance in random_trees(alphabet, method, levels, of_type) if subtree else ():
+        grafts[tree] += subtree * chance
+    for tree, chance in random_trees(alphabet, method, levels) if headless else ():
+        for path, share in cuts(tree, "nodes", of_type) or [(None, 1)]:
+            grafts[None if path is None else at(tree, path)] += headless * chance * share
+    return grafts
+
+
+def unmutated_children(population, p, alphabet, settings, parents=None):
+    """The distribution of one bred child before point mutation; with `parents`, the part whose first parent is one."""
+    settings, children, crossing = DEFAULTS | settings, Counter(), rate(settings, "crossover_rate")
+    copying = 1 - crossing - rate(settings, "subtree_mutation_rate") - rate(settings, "headless_chicken_rate")
+    grafts = {each: random_grafts(alphabet, each, settings) for each in set(map(kind, alphabet))}
     for parent, first in zip(population, p, strict=True):
-        children[parent] += first * (1 - crossing - subtree - headless)
+        if parents is not None and parent not in parents:
+            continue
+        children[parent] += first * copying
         for mate, second in zip(population, p, strict=True) if crossing else ():
             for child, chance in crossed(parent, mate, settings):
                 children[child] += first * crossing * second * chance
-        for (cut, share), (graft, chance) in product(cuts(parent, "nodes"), donated.items()):
-            children[limited(replaced(parent, cut, graft), parent, settings)] += first * share * chance
+        for cut, share in cuts(parent, "nodes"):
+            for graft, chance in grafts[kind(at(parent, cut)[0])].items():
+                child = limited(replaced(parent, cut, graft), parent, settings) if graft else parent
+                children[child] += first * share * chance
     return +children
 
 
 def node_fates(name, alphabet, mutation_rate):
-    others = [other for other in alphabet if other != name and alphabet[other] == alphabet[name]]
+    others = [
+        other
+        for other in alphabet
+        if other != name and (alphabet[other], blank(other)) == (alphabet[name], blank(name))
+    ]
     if not others or not mutation_rate:
         return {name: 1}
     return {name: 1 - mutation_rate} | dict.fromkeys(others, mutation_rate / len(others))

@@ -5,16 +5,26 @@ from math import prod
 
 from tests.reference import breeding
 from tests.reference.breeding import rate
-from tests.reference.trees import defining, defining_length, matches, shape, size
+from tests.reference.trees import (
+    alike,
+    anchors,
+    defining,
+    defining_length,
+    instances,
+    links_joining,
+    matches,
+    shape,
+    size,
+)
 
 
 def match_chance(schema, tree, alphabet, mutation_rate):
     """The chance that the tree matches once its nodes have mutated, each on its own."""
     if schema[0] == "#":
         return 1
-    if len(schema) != len(tree):
+    if not alike(schema, tree):
         return 0
-    own = 1 if schema[0] == "=" else breeding.node_fates(tree[0], alphabet, mutation_rate).get(schema[0], 0)
+    own = 1 if schema[0][0] == "=" else breeding.node_fates(tree[0], alphabet, mutation_rate).get(schema[0], 0)
     return own and own * prod(
         match_chance(*pair, alphabet, mutation_rate) for pair in zip(schema[1:], tree[1:], strict=True)
     )
@@ -41,6 +51,46 @@ class Generation:
     def exact(self, schema):
         chances = (c * match_chance(schema, child, self.alphabet, self.mutation) for child, c in self.children.items())
         return self.count(schema, sum(chances))
+
+    def survival(self, schema):
+        members = [tree for tree, _ in self.parents(schema)]
+        children = breeding.unmutated_children(self.population, self.p, self.alphabet, self.settings, members)
+        return self.count(
+            schema, sum(c * match_chance(schema, child, self.alphabet, self.mutation) for child, c in children.items())
+        )
+
+    def _instances(self, fragments, per_child):
+        return sum(len(instances(fragments, elite)) for elite in self.elites) + self.bred * per_child
+
+    def instances(self, fragments):
+        """The expectation and the variance of their number."""
+        mean = square = 0
+        for child, chance in self.children.items():
+            for mutant, share in breeding.mutants(child, self.alphabet, self.mutation):
+                found = len(instances(fragments, mutant))
+                mean, square = mean + chance * share * found, square + chance * share * found**2
+        return self._instances(fragments, mean), self.bred * (square - mean**2)
+
+    def oreilly(self, fragments):
+        found = [
+            (tree, p, nodes)
+            for tree, p in zip(self.population, self.p, strict=True)
+            for nodes in instances(fragments, tree)
+        ]
+        worst = max((Fraction(links_joining(nodes), max(size(tree) - 1, 1)) for tree, _, nodes in found), default=0)
+        return self._instances(fragments, sum(p for _, p, _ in found) * (1 - self.crossover * worst))
+
+    def whigham(self, fragment):
+        found = [
+            (tree, p, path) for tree, p in zip(self.population, self.p, strict=True) for path in anchors(fragment, tree)
+        ]
+        selected, order = sum(p for _, p, _ in found), len(defining(fragment))
+        by_crossover = sum(p * Fraction(order - 1, max(size(tree) - 1, 1)) for tree, p, _ in found) / (selected or 1)
+        by_mutation = sum(p * Fraction(order + len(path), size(tree)) for tree, p, path in found) / (selected or 1)
+        mutation = rate(self.settings, "subtree_mutation_rate") + rate(self.settings, "headless_chicken_rate")
+        return self._instances(
+            [fragment], selected * (1 - mutation * by_mutation) * (1 - self.crossover * by_crossover)
+        )
 
     def mean_size(self):
         """Its expectation and its variance."""

@@ -1,7 +1,11 @@
-"""A tree is a tuple (name, child, child, ...). An alphabet maps each name to its arity."""
+"""A tree is a tuple (name, child, child, ...). An alphabet maps each name to its arity.
+
+A typed name spells its types, a letter each: `less_b_ff` returns b and takes two f.
+"""
 
 import re
-from itertools import product
+from collections import Counter
+from itertools import combinations, product
 
 
 def read(text):
@@ -41,24 +45,45 @@ def depth(tree):
     return max(map(len, paths(tree)))
 
 
+def kind(name):
+    return name.split("_")[1] if "_" in name else ""
+
+
+def takes(name, arity):
+    return name.split("_")[2] if "_" in name else [""] * arity
+
+
+def blank(name):
+    return "=" + "".join(name.partition("_")[1:])
+
+
+def alike(one, other):
+    """Whether two trees' roots have the same arity and types."""
+    return len(one) == len(other) and blank(one[0]) == blank(other[0])
+
+
 def shape(tree):
-    return ("=", *map(shape, tree[1:]))
+    return (blank(tree[0]), *map(shape, tree[1:]))
 
 
 def matches(schema, tree):
     if schema[0] == "#":
         return True
-    return len(schema) == len(tree) and schema[0] in ("=", tree[0]) and all(map(matches, schema[1:], tree[1:]))
+    return alike(schema, tree) and schema[0] in (blank(tree[0]), tree[0]) and all(map(matches, schema[1:], tree[1:]))
 
 
 def defining(schema):
-    return [path for path in paths(schema) if at(schema, path)[0] not in ("=", "#")]
+    return [path for path in paths(schema) if at(schema, path)[0][0] not in "=#"]
 
 
 def defining_length(schema):
-    """Every link on the route between some two defining nodes."""
+    return links_joining(defining(schema))
+
+
+def links_joining(nodes):
+    """Every link on the route between some two of the nodes."""
     links = set()
-    for one, other in product(defining(schema), repeat=2):
+    for one, other in product(nodes, repeat=2):
         links |= {one[:end] for end in range(1, len(one) + 1) if one[:end] != other[:end]}
     return len(links)
 
@@ -66,8 +91,24 @@ def defining_length(schema):
 def schemata_of(tree, kind):
     below = list(product(*(schemata_of(child, kind) for child in tree[1:])))
     kept = [(tree[0], *children) for children in below]
-    return kept + ([("=", *children) for children in below] if kind == "fixed" else [("#",)])
+    return kept + ([(blank(tree[0]), *children) for children in below] if kind == "fixed" else [("#",)])
 
 
 def all_schemata(population, kind):
     return {schema for tree in population for schema in schemata_of(tree, kind)}
+
+
+def instances(fragments, tree):
+    """Every way to place a multiset of fragments, as the set of defining nodes that it covers."""
+    places = [
+        [[(fragment, path) for path in chosen] for chosen in combinations(anchors(fragment, tree), copies)]
+        for fragment, copies in Counter(fragments).items()
+    ]
+    return [
+        {path + node for placed in choice for fragment, path in placed for node in defining(fragment)}
+        for choice in product(*places)
+    ]
+
+
+def anchors(fragment, tree):
+    return [path for path in paths(tree) if matches(fragment, at(tree, path))]

@@ -15,7 +15,19 @@ from gpexp.schemata import estimate
 from gpexp.schemata.census import count_by_order, count_schemata
 from gpexp.schemata.patterns import KINDS, Patterns
 from tests.reference import trees as naive
-from tests.support import LEVEL, LINEAR, MIXED, SMALL, XOR, from_trees, random_population, randoms, symbols_of, to_trees
+from tests.support import (
+    LEVEL,
+    LINEAR,
+    MIXED,
+    SMALL,
+    TYPED,
+    XOR,
+    from_trees,
+    random_population,
+    randoms,
+    symbols_of,
+    to_trees,
+)
 
 
 def rng(seed=0):
@@ -47,7 +59,7 @@ def check_against_listing(population, alphabet, kind):
 @pytest.mark.parametrize("kind", KINDS)
 @given(random=randoms())
 def test_census_and_listing_equal_a_set(kind, random):
-    alphabet = random.choice([MIXED, SMALL, LINEAR])
+    alphabet = random.choice([MIXED, SMALL, LINEAR, TYPED])
     population = random_population(random, alphabet, most=10)
     check_against_listing([tree for tree in population if naive.size(tree) <= 10] or population[:1], alphabet, kind)
 

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 
 from gpexp.theory.bounds import BOUNDS
+from gpexp.theory.exact import NextGeneration
 from gpexp.theory.forecast import forecast
 from gpexp.theory.size import growth, next_size
 from tests.reference.theory import Generation
 from tests.reference.trees import size
-from tests.support import SMALL, random_case, randoms
+from tests.support import SMALL, TYPED, random_case, randoms
 
 
 def enumerated(case, **changes):
@@ -25,18 +26,28 @@ def equal(fractions):
 @given(randoms())
 def test_expected_counts(random):
     case = random_case(random)
-    assert forecast(case.patterns, case.pool, case.settings)["exact"].tolist() == equal(
+    assert forecast(case.patterns, NextGeneration(case.pool, case.settings))["exact"].tolist() == equal(
         map(enumerated(case).exact, case.schemata)
     )
 
 
-@settings(max_examples=12)
+@given(randoms())
+def test_survival_and_creation(random):
+    case = random_case(random)
+    table = forecast(case.patterns, NextGeneration(case.pool, case.settings))
+    assert table["survival"].tolist() == equal(map(enumerated(case).survival, case.schemata))
+    assert table["survival"] + table["creation"] == pytest.approx(table["exact"])
+
+
+@settings(max_examples=20)
 @given(randoms())
 def test_deeper_random_trees(random):
     rates = {"crossover_rate": 0, "subtree_mutation_rate": 0.25, "headless_chicken_rate": 0.5, "mutation_depth": 2}
-    case = random_case(random, [{name: arity for name, arity in SMALL.items() if name not in "z OR"}], **rates)
+    case = random_case(random, [{name: arity for name, arity in SMALL.items() if name not in "z OR"}, TYPED], **rates)
     naive = enumerated(case)
-    assert forecast(case.patterns, case.pool, case.settings)["exact"].tolist() == equal(map(naive.exact, case.schemata))
+    assert forecast(case.patterns, NextGeneration(case.pool, case.settings))["exact"].tolist() == equal(
+        map(naive.exact, case.schemata)
+    )
     assert list(next_size(case.pool, case.settings)) == equal(naive.mean_size())
 
 
@@ -58,7 +69,7 @@ def test_mean_size_its_variance_and_its_causes(random):
 @given(randoms())
 def test_bounds_equal_the_printed_formulae(random):
     case = random_case(random)
-    naive, table = enumerated(case), forecast(case.patterns, case.pool, case.settings)
+    naive, table = enumerated(case), forecast(case.patterns, NextGeneration(case.pool, case.settings))
     formulae = {
         "holland": naive.holland,
         "poli-langdon": naive.poli_langdon,
@@ -74,7 +85,7 @@ def test_bounds_equal_the_printed_formulae(random):
 @given(randoms())
 def test_a_bound_that_applies_never_exceeds_the_exact_value(random):
     case = random_case(random)
-    table = forecast(case.patterns, case.pool, case.settings)
+    table = forecast(case.patterns, NextGeneration(case.pool, case.settings))
     for name in BOUNDS:
         applies = (table[f"{name} reason"] == "") & ~np.isnan(table[name])
         assert (table[name][applies] <= table["exact"][applies] + 1e-12).all(), name

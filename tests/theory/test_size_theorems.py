@@ -11,7 +11,7 @@ from gpexp.theory.limiting import lagrange_parameter, limiting_shares
 from gpexp.theory.size import next_size
 from tests.reference import size as printed
 from tests.reference.theory import Generation
-from tests.support import LINEAR, random_case, randoms
+from tests.support import LINEAR, MIXED, random_case, randoms
 
 UNBIASED = {"subtree_mutation_rate": 0, "headless_chicken_rate": 0, "max_depth": None, "max_size": None, "elitism": 0}
 
@@ -30,7 +30,7 @@ def test_theorem_1_equals_the_general_theory(random):
 
 @given(randoms())
 def test_theorems_2_and_3_hold_for_every_crossover(random):
-    case = random_case(random, **UNBIASED)
+    case = random_case(random, [MIXED, LINEAR], **UNBIASED)
     pool, mean = case.pool, float(Generation(case.population, case.scores, case.alphabet, case.keys).mean_size()[0])
     sizes, phi = pool.programs.sizes, pool.counts / pool.size
     assert paper.theorem_2(sizes, pool.p) == pytest.approx(mean) == next_size(pool, case.settings).mean

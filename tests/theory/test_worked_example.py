@@ -20,6 +20,8 @@ CASES = [
     (H, ONE_POINT | {"crossover_points": "nodes"}, 584 / 405, {}, {}),
     (H, ONE_POINT | {"point_mutation_rate": 0.05}, 1.112152286, {"poli-langdon": 0.990744444}, {}),
     (H, ONE_POINT | {"selection": "tournament"}, 413 / 320, {"poli-langdon": 1.1375}, {}),
+    (H, {"crossover": "strict-one-point"}, 16 / 9, {}, {}),
+    (CHILD, {"crossover": "strict-one-point"}, 14 / 135, {}, {}),
     (H, {}, 4912 / 4725, {}, {"poli-langdon": 1.155555556}),
     (H, {"max_depth": 2}, 19216 / 14175, {}, {}),
     (H, ONLY_MUTATION | {"subtree_mutation_rate": 1}, 737 / 567, {}, {}),
@@ -53,4 +55,4 @@ def test_counts_weigh_rows_without_expanding_them(tmp_path):
 def test_a_symbol_that_the_population_lacks_has_no_matches(worked_example, caplog):
     table = gpexp.predict(worked_example, ["(OR x3 #)", "(= = = =)"], settings={"goal": "max"})
     assert not table.expected.any()
-    assert 'no program in the file has the symbol "x3"' in caplog.text
+    assert 'no program has the symbol "x3"' in caplog.text

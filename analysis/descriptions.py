@@ -1,0 +1,75 @@
+"""Given schemata of any definition, measured in one population."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+
+from gpexp.arrays import Floats, Ints
+from gpexp.errors import InputError
+from gpexp.programs.printing import texts
+from gpexp.programs.trees import Trees
+from gpexp.schemata.automaton import counting
+from gpexp.schemata.fragments import Fragments
+from gpexp.schemata.matching import membership
+from gpexp.schemata.notation import Schema, definition_of, text_of
+
+MAX_INSTANCES_LISTED = 100_000
+
+
+def occurrences(schema: Schema, programs: Trees) -> np.ndarray:
+    """In each program, the number of instances, or else whether it matches; in Python's integers."""
+    return (
+        schema.instances(programs)
+        if isinstance(schema, Fragments)
+        else membership(schema, programs)[0].astype(int).astype(object)
+    )
+
+
+def describe(schemata: Sequence[Schema], programs: Trees, counts: Ints, scores: Floats) -> pd.DataFrame:
+    """Where a schema is counted by instances, its mean fitness and defining length are means over those."""
+    rows, finite = [], np.isfinite(scores)
+    for schema in schemata:
+        weights = occurrences(schema, programs) * counts.astype(object)
+        count, scored = weights.sum(), weights[finite].astype(float)
+        if not isinstance(schema, Fragments):
+            measures = schema.order[0], schema.length[0], schema.defining_length[0]
+        elif schema.copies == (1,):
+            measures = schema.order, schema.length, schema.order - 1
+        else:
+            links = counting(schema).defining_lengths(programs)[0] @ counts
+            measures = schema.order, schema.length, links / count if count else np.nan
+        mean_fitness = scored @ scores[finite] / scored.sum() if scored.any() else np.nan
+        rows.append((text_of(schema), count, mean_fitness, *measures, definition_of(schema), counts[weights > 0].sum()))
+    columns = ["schema", "count", "mean_fitness", "order", "length", "defining_length", "definition", "programs"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def list_instances(schemata: Sequence[Schema], programs: Trees) -> pd.DataFrame:
+    """A row for each instance: its program, the node at which each component starts, and its defining length."""
+    if (total := sum(occurrences(schema, programs).sum() for schema in schemata)) > MAX_INSTANCES_LISTED:
+        raise InputError(f"the listing would have {total:,} instances; the limit is {MAX_INSTANCES_LISTED:,}")
+    rows, names = [], texts(programs)
+    for schema in schemata:
+        for row in np.flatnonzero(occurrences(schema, programs) > 0):
+            program = programs.take(np.array([row]))
+            found = _instances(schema, program) if isinstance(schema, Fragments) else [([0], schema.defining_length[0])]
+            rows += [(text_of(schema), row, names[row], " ".join(map(str, nodes)), links) for nodes, links in found]
+    return pd.DataFrame(rows, columns=["schema", "row", "program", "nodes", "defining_length"])
+
+
+def _instances(schema: Fragments, program: Trees) -> Iterator[tuple[list[int], int]]:
+    places = (np.flatnonzero(matched).tolist() for matched in schema.anchors(program))
+    ends = np.arange(len(program.codes)) + program.spans
+    for chosen in product(*map(combinations, places, schema.copies)):
+        defining = np.zeros(len(program.codes), np.int64)
+        for component, starts in zip(schema.components, chosen, strict=True):
+            for node in starts:
+                for code in component[0]:
+                    is_symbol = code < len(schema.symbols)
+                    defining[node] |= is_symbol
+                    node += 1 if is_symbol else program.spans[node]
+        before = np.append(0, np.cumsum(defining))
+        below = before[ends] - before[:-1]
+        yield [node for starts in chosen for node in starts], int(((below > 0) & (below < before[-1])).sum())

@@ -1,0 +1,174 @@
+"""What does an operator really do? Sample it, and hold the children against each modelled operator."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from deap import gp
+from scipy import stats
+
+from gpexp import user_code
+from gpexp.arrays import Floats, Ints
+from gpexp.errors import InputError, shorten
+from gpexp.evolution import deap_operators
+from gpexp.evolution.initialisers import first_population
+from gpexp.evolution.point_mutation import alternatives
+from gpexp.experiments.resolve import resolve
+from gpexp.experiments.study import as_toml_values
+from gpexp.problem import Problem
+from gpexp.programs.distinct import distinct_trees
+from gpexp.programs.printing import text
+from gpexp.programs.trees import Trees
+from gpexp.schemata.patterns import Patterns
+from gpexp.settings import Settings, spelled
+from gpexp.streams import Purpose, stream
+from gpexp.theory.exact import NextGeneration, crossover_theory
+from gpexp.theory.pool import MatingPool
+
+LEVEL = 0.001
+PARENTS = 8
+LEAST_EXPECTED = 10
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The children of one choice of parents."""
+
+    parents: Trees
+    children: Trees
+
+
+def audit(
+    operator: str | Callable[..., Any],
+    *,
+    pset: gp.PrimitiveSetTyped | None = None,
+    samples: int = 2_000,
+    settings: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """Say whether a DEAP `mate` or `mutate` function matches a modelled operator, and whether it biases size.
+
+    `operator` is the function, or names it as "my_file.py:mate" or "deap.gp:cxOnePoint". Its parents come from `pset`,
+    or else from the `problem` in `settings`, by default XOR. Each choice of parents has `samples` first children.
+    """
+    if not 100 <= samples <= 10**6:
+        raise InputError(f"samples = {samples}: should be from 100 to 1,000,000")
+    named = {"mutation": operator, "mutation_rate": 0} if isinstance(operator, str) else {}
+    resolved, problem = resolve({"problem": "xor"} | as_toml_values(settings or {}) | named)
+    problem = problem if pset is None and problem else Problem(pset=pset, score=len, goal="max")
+    function = user_code.load(resolved, "mutation") if named else operator
+    try:
+        function, is_crossover = deap_operators.ready(function, 1, problem.pset), False
+    except InputError as as_mutation:
+        try:
+            function, is_crossover = deap_operators.ready(function, 2, problem.pset), True
+        except InputError as as_crossover:
+            raise InputError(
+                f"as a mutation, {as_mutation}; as a crossover, {str(as_crossover).partition(';')[0]}"
+            ) from None
+    with user_code.seeded(resolved.seed):
+        drawn = list(_sample(function, is_crossover, problem, resolved.seed, samples))
+    rows = [_test(model, drawn, is_crossover) for model in (_crossovers() if is_crossover else _mutations(drawn))]
+    rows.sort(key=lambda row: row[1] != "matches")
+    return pd.DataFrame([*rows, _size_bias(drawn)], columns=["model", "verdict", "p_value", "detail"])
+
+
+def _sample(
+    function: Callable[..., Any], is_crossover: bool, problem: Problem, seed: int, samples: int
+) -> Iterator[_Sample]:
+    """Parents are small and of varied size, so that children repeat. Pairs come in both orders."""
+    least = int(problem.symbols.least_heights[0])
+    start = Settings(
+        population=400, initial_method="ramped", initial_depth=[least + 1, least + (6 if problem.symbols.linear else 3)]
+    )
+    programs = first_population(start, problem, stream(seed, 0, 0, Purpose.FIRST_POPULATION))
+    distinct = distinct_trees(programs).first
+    small = distinct[np.argsort(programs.sizes[distinct], kind="stable")]
+    small = small[programs.sizes[small] <= max(15, np.median(programs.sizes[small]) / 2, programs.sizes.min())]
+    chosen = small[np.linspace(0, len(small) - 1, PARENTS).astype(int)].tolist()
+    pairs = list(zip(chosen, chosen[3:] + chosen[:3], strict=True))
+    for parents in [*pairs, *(pair[::-1] for pair in pairs)] if is_crossover else [(each,) for each in chosen]:
+        children = deap_operators.first_children(function, programs, [parents] * samples, problem.form())
+        yield _Sample(programs.take(np.array(parents)).over(children.symbols), children)
+
+
+def _crossovers() -> Iterator[dict[str, Any]]:
+    yield from ({"crossover": "standard", "crossover_points": points} for points in ("nodes", "links", "koza"))
+    for name, points in product(("one-point", "strict-one-point"), ("links", "nodes")):
+        yield {"crossover": name, "crossover_points": points}
+
+
+def _mutations(drawn: list[_Sample]) -> Iterator[dict[str, Any]]:
+    """The rate of point mutation is fitted to the children that keep their size."""
+    changed = mutable = 0
+    for sample in drawn:
+        parent, children = sample.parents[0], sample.children
+        alike = children.take(np.flatnonzero(children.sizes == len(parent))).codes.reshape(-1, len(parent))
+        can_change = (alternatives(children.symbols)[parent] > 0) & ~_uncertain(children)[parent]
+        changed, mutable = changed + (alike != parent)[:, can_change].sum(), mutable + len(alike) * can_change.sum()
+    yield {"point_mutation_rate": round(float(changed / max(mutable, 1)), 4)}
+    for key, method, depth in product(("subtree_mutation_rate", "headless_chicken_rate"), ("grow", "full"), (1, 2, 3)):
+        yield {key: 1.0, "mutation_method": method, "mutation_depth": depth}
+
+
+def _uncertain(trees: Trees) -> np.ndarray:
+    """The codes that a new constant could equal or replace. Mutants are told apart without them."""
+    return np.isin(trees.symbols.signature, trees.symbols.signature[trees.symbols.is_ephemeral])
+
+
+def _chances(model: dict[str, Any], parents: Trees, outcomes: Patterns) -> Floats:
+    if len(parents) == 2:
+        first, second = np.eye(2)
+        return crossover_theory(parents, first, second, Settings(**model)).transmission(outcomes).sum(axis=0)
+    pool = MatingPool(parents, np.ones(1, np.int64), np.ones(1), np.zeros(1, np.int64))
+    return NextGeneration(pool, Settings(crossover="none", **model)).alpha(outcomes)
+
+
+def _test(model: dict[str, Any], drawn: list[_Sample], is_crossover: bool) -> tuple[str, str, float, str]:
+    """Pearson's test. The first quarter of a sample only names the cells; the rest is counted in them."""
+    name, statistic, freedom = ", ".join(f"{key} = {spelled(value)}" for key, value in model.items()), 0.0, 0
+    for sample in drawn:
+        children, symbols = sample.children, sample.children.symbols
+        codes = np.where(
+            _uncertain(children)[children.codes] & (not is_crossover), symbols.blank[children.codes], children.codes
+        )
+        outcomes = Patterns.of(symbols, codes, children.offsets)
+        same, pilot = distinct_trees(outcomes.trees), len(children) // 4
+        try:
+            chances = _chances(model, sample.parents, outcomes.take(same.first))
+        except InputError as error:
+            return name, "not tested", np.nan, str(error)
+        if not chances.all():
+            child, parents = (
+                text(children, same.first[chances.argmin()]),
+                (text(sample.parents, i) for i in range(len(sample.parents))),
+            )
+            return name, "rejected", 0.0, f"It cannot make {shorten(child)} from {' and '.join(map(shorten, parents))}."
+        observed, expected = _cells(same.label[pilot:], chances, same.first < pilot)
+        statistic, freedom = statistic + ((observed - expected) ** 2 / expected).sum(), freedom + len(observed) - 1
+    p_value = stats.chi2.sf(statistic, freedom) if freedom else 1.0
+    children_seen = sum(len(sample.children) for sample in drawn)
+    detail = f"χ² = {statistic:.0f} with {freedom} degrees of freedom, from {children_seen:,} children."
+    return name, "rejected" if p_value < LEVEL else "matches", p_value, detail
+
+
+def _cells(labels: Ints, chances: Floats, named: np.ndarray) -> tuple[Floats, Floats]:
+    """Observed and expected counts. Rare outcomes share a cell, which joins another if it is rare too."""
+    own = named & (chances * len(labels) >= LEAST_EXPECTED)
+    cells = np.array([np.bincount(labels, minlength=len(chances))[own], chances[own] * len(labels)])
+    rest = len(labels) - cells.sum(axis=1, keepdims=True)
+    if rest[1] < LEAST_EXPECTED:
+        cells[:, :1] += rest
+    observed, expected = cells if rest[1] < LEAST_EXPECTED else np.hstack([cells, rest])
+    return observed, expected
+
+
+def _size_bias(drawn: list[_Sample]) -> tuple[str, str, float, str]:
+    changes = np.array([sample.children.sizes - sample.parents.sizes[0] for sample in drawn])
+    mean, error = changes.mean(), np.sqrt(changes.var(axis=1, ddof=1).mean() / changes.size)
+    p_value = 2 * stats.norm.sf(abs(mean) / error) if error else float(mean == 0)
+    parents = np.mean([sample.parents.sizes[0] for sample in drawn])
+    detail = f"A child has {mean:+.3f} ± {1.96 * error:.3f} nodes against first parents of mean size {parents:.1f}."
+    return "no size bias", "rejected" if p_value < LEVEL else "matches", p_value, detail

@@ -1,0 +1,61 @@
+"""Other tools' runs, from a CSV file with a row for each program of each generation."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpexp.analysis.results import Results, load
+from gpexp.errors import InputError, located
+from gpexp.experiments.study import as_toml_values
+from gpexp.programs.files import read_programs
+from gpexp.programs.parsing import MAX_POPULATION_NODES
+from gpexp.store.folder import is_empty
+from gpexp.store.recording import Recording, declared_settings
+
+MAX_PROGRAMS = 50_000_000
+
+
+def import_runs(
+    file: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+) -> Results:
+    """Store a file's runs in a new results folder, by default `results/NAME`.
+
+    The columns are `generation`, `program` and `fitness`, and optionally `count`, `run` and `variant`. `settings`
+    give the `goal`, and may declare the scheme as for a Recorder.
+    """
+    path, declared = Path(file), as_toml_values(settings or {})
+    folder = Path("results", path.stem) if out is None else Path(out)
+    goal, rows = declared_settings(declared).goal, read_programs(path)
+    with located(str(path)):
+        if "generation" not in rows.sheet.header or rows.fitness is None:
+            raise InputError("a run needs the columns generation, program and fitness")
+        if goal is None:
+            raise InputError("no goal says whether high or low fitness is good; add --set goal=max or --set goal=min")
+        if rows.counts.sum() > MAX_PROGRAMS or rows.counts.astype(float) @ rows.programs.sizes > MAX_POPULATION_NODES:
+            raise InputError(f"the limit is {MAX_PROGRAMS:,} programs with {MAX_POPULATION_NODES:,} nodes")
+        labels = pd.DataFrame({"generation": rows.sheet.numbers("generation", whole=True).astype(np.int64)})
+        if labels.generation.max() > 10**9:
+            raise InputError("a generation is past the limit of 10^9")
+        for column, default in (("variant", "default"), ("run", "0")):
+            cells = rows.sheet.cells(column) if column in rows.sheet.header else dict.fromkeys(rows.sheet.rows, default)
+            if empty := [line for line, cell in cells.items() if not cell]:
+                raise InputError(f"line {empty[0]}: the {column} is empty")
+            labels[column] = list(cells.values())
+    if not is_empty(folder):
+        raise InputError(f"{folder} is not empty; choose another folder with --out")
+    for (variant, _), run in labels.groupby(["variant", "run"], sort=False):
+        generations = {
+            number: np.repeat(own.index, rows.counts[own.index]) for number, own in run.groupby("generation")
+        }
+        recording = Recording(folder, variant, declared, len(next(iter(generations.values()))))
+        for number, chosen in generations.items():
+            recording.add(rows.programs.take(np.asarray(chosen)), rows.fitness[chosen], int(number))
+        recording.close()
+    return load(folder)

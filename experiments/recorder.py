@@ -1,0 +1,125 @@
+"""Recording a DEAP script as it runs."""
+
+import inspect
+import os
+import traceback
+import weakref
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import FrameType, TracebackType
+from typing import Any, Self
+
+import numpy as np
+
+from gpexp.errors import InputError
+from gpexp.programs.deap_form import DeapForm
+from gpexp.programs.trees import Trees
+from gpexp.settings import Settings
+from gpexp.store.recording import Recording, check_recordable, declared_settings
+
+
+class Recorder:
+    """Stores each generation of a DEAP run in a results folder. It draws no random number and changes no individual.
+
+    Pass it as `stats=` to one of DEAP's algorithms, or call `record` in a loop of your own. `stats` is your own
+    Statistics, whose results go to the logbook as before. `settings` declare the scheme in a study's keys. With
+    several objectives, `objective` is the index of the one to record. Runs of one `variant` are averaged together.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        stats: Any = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        objective: int | None = None,
+        variant: str = "default",
+    ) -> None:
+        self.folder, self.stats, self.objective, self.variant = Path(folder).absolute(), stats, objective, variant
+        self.declared = dict(settings or {})
+        declared_settings(self.declared)
+        check_recordable(self.folder)
+        self._recording: Recording | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close(
+            None if error is None else f"the script stopped: {traceback.format_exception_only(error)[-1].strip()}"
+        )
+
+    def close(self, failure: str | None = None) -> None:
+        """End the run. Whatever is recorded next begins a new one."""
+        if self._recording is not None:
+            self._at_exit.detach()
+            recording, self._recording = self._recording, None
+            recording.close(failure)
+
+    @property
+    def fields(self) -> list[str]:
+        return self.stats.fields if self.stats else []
+
+    def compile(self, population: Sequence[Any]) -> dict[str, Any]:
+        """DEAP's hook. Each call of an algorithm is a new run, unless it goes on from the last population recorded."""
+        frame = inspect.currentframe()
+        caller = frame.f_back if frame else None
+        algorithm = caller if caller and caller.f_globals.get("__name__", "").startswith("deap.") else None
+        resumed = False
+        if algorithm and "gen" not in algorithm.f_locals and self._recording:
+            resumed = np.array_equal(self._form.trees(population).codes, self._latest.codes)
+            if not resumed:
+                self.close()
+        if not resumed:
+            self.record(population)
+        if algorithm and self._recording:
+            self._recording.objection(_algorithm_objection(algorithm, self._recording.settings, len(population)))
+        return self.stats.compile(population) if self.stats else {}
+
+    def record(self, population: Sequence[Any]) -> None:
+        """Store one generation, whose individuals all have a fitness."""
+        if not len(population) or not all(hasattr(each, "fitness") and each.fitness.valid for each in population):
+            raise InputError(
+                "a generation needs at least one individual, and each needs a fitness; evaluate, then record"
+            )
+        weights = population[0].fitness.weights
+        objective = 0 if self.objective is None and len(weights) == 1 else self.objective
+        if objective not in range(len(weights)):
+            raise InputError(
+                f"the fitness has {len(weights)} objectives; pick one with objective=0 to {len(weights) - 1}"
+            )
+        if self._recording is None:
+            self._form = DeapForm()
+        self._latest: Trees = self._form.trees(population)
+        recording = self._recording or self._begin("max" if weights[objective] > 0 else "min", len(population))
+        if len(weights) > 1:
+            recording.objection("selection sees several objectives")
+        recording.add(self._latest, np.array([each.fitness.values[objective] for each in population], float))
+
+    def _begin(self, goal: str, population: int) -> Recording:
+        if self.declared.get("goal", goal) != goal:
+            raise InputError(f'the settings say goal = "{self.declared["goal"]}", but the fitness weights say "{goal}"')
+        self._recording = Recording(self.folder, self.variant, self.declared | {"goal": goal}, population)
+        # A recorder that is never closed still keeps what it has.
+        self._at_exit = weakref.finalize(self, self._recording.close)
+        return self._recording
+
+
+def _algorithm_objection(frame: FrameType, settings: Settings, population: int) -> str | None:
+    """The algorithm's own arguments show some of the ways in which a run is not the declared scheme."""
+    name, arguments = frame.f_code.co_name, frame.f_locals
+    if name != "eaSimple":
+        return f"{name} chooses among the children, where the theory keeps them all"
+    if arguments["mutpb"]:
+        return "varAnd mutates children after crossing them, where the theory gives each child one operator"
+    if not np.isclose(arguments["cxpb"], settings.p_crossover):
+        return f"eaSimple has cxpb = {arguments['cxpb']:g}, but the declared crossover rate is {settings.p_crossover:g}"
+    if arguments["cxpb"] and population % 2:
+        return "varAnd never crosses the last of an odd number of programs"
+    if settings.elitism:
+        return "eaSimple keeps no elites"
+    if settings.selection == "proportionate" and settings.goal == "min":
+        return "DEAP's selRoulette favours the worse programs when it minimises"
+    if arguments["cxpb"] and hasattr(getattr(arguments["toolbox"].mate, "func", None), "__wrapped__"):
+        return "the crossover is decorated, as by staticLimit, which returns either parent at random"
+    return None

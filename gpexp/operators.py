@@ -1,0 +1,97 @@
+"""The modelled operators as drop-in DEAP operators, for `toolbox.register("mate", ...)` and `"mutate"`.
+
+Like DEAP's own, they change their arguments in place, return a tuple, and draw from `random`.
+"""
+
+import functools
+import random
+
+import numpy as np
+from deap import gp
+
+from gpexp.evolution.births import splice
+from gpexp.evolution.plan import plan
+from gpexp.evolution.standard_crossover import FUNCTION_BIAS
+from gpexp.problem import Problem
+from gpexp.settings import CutPoints, Settings, validated
+
+Tree = gp.PrimitiveTree
+
+
+def one_point_crossover(first: Tree, second: Tree, points: CutPoints = "links") -> tuple[Tree, Tree]:
+    """Poli and Langdon's one-point crossover, which `gp.cxOnePoint` is not."""
+    return _swap_in_common(first, second, points, strict=False)
+
+
+def strict_one_point_crossover(first: Tree, second: Tree, points: CutPoints = "links") -> tuple[Tree, Tree]:
+    """One-point crossover whose common region descends only through equal functions."""
+    return _swap_in_common(first, second, points, strict=True)
+
+
+def standard_crossover(first: Tree, second: Tree, points: CutPoints = "nodes") -> tuple[Tree, Tree]:
+    """Standard crossover. Unlike DEAP's, on typed sets too it gives the same children in every process."""
+    validated(Settings, {"crossover_points": points})
+    if (cut := _cut(first, points, None)) is not None and (graft := _cut(second, points, first[cut].ret)) is not None:
+        _swap(first, cut, second, graft)
+    return first, second
+
+
+def point_mutation(individual: Tree, pset: gp.PrimitiveSetTyped, rate: float) -> tuple[Tree]:
+    """Each node, with probability `rate`, becomes another symbol of the same arity and type."""
+    return _mutate(individual, pset, point_mutation_rate=rate)
+
+
+def subtree_mutation(individual: Tree, pset: gp.PrimitiveSetTyped, depth: int = 2, method: str = "grow") -> tuple[Tree]:
+    """A uniformly drawn subtree gives way to a random tree."""
+    return _mutate(individual, pset, subtree_mutation_rate=1.0, mutation_depth=depth, mutation_method=method)
+
+
+def headless_chicken(individual: Tree, pset: gp.PrimitiveSetTyped, depth: int = 2, method: str = "grow") -> tuple[Tree]:
+    """Standard crossover with a random program."""
+    return _mutate(individual, pset, headless_chicken_rate=1.0, mutation_depth=depth, mutation_method=method)
+
+
+def _swap_in_common(first: Tree, second: Tree, points: CutPoints, strict: bool) -> tuple[Tree, Tree]:
+    validated(Settings, {"crossover": "one-point", "crossover_points": points})
+    region, i, j = [], 0, 0
+    while i < len(first):
+        region.append((i, j))
+        a, b = first[i], second[j]
+        descends = a.arity and b.arity and (a.name == b.name if strict else a.args == b.args)
+        i, j = (i + 1, j + 1) if descends else (first.searchSubtree(i).stop, second.searchSubtree(j).stop)
+    if cuts := region[points == "links" :]:
+        cut, graft = random.choice(cuts)
+        _swap(first, cut, second, graft)
+    return first, second
+
+
+def _cut(tree: Tree, points: CutPoints, kind: type | None) -> int | None:
+    nodes = [index for index in range(points == "links", len(tree)) if kind in (None, tree[index].ret)]
+    if points == "koza":
+        at_function = random.random() < FUNCTION_BIAS
+        nodes = [index for index in nodes if bool(tree[index].arity) == at_function] or nodes
+    return random.choice(nodes) if nodes else None
+
+
+def _swap(first: Tree, cut: int, second: Tree, graft: int) -> None:
+    one, other = first.searchSubtree(cut), second.searchSubtree(graft)
+    first[one], second[other] = second[other], first[one]
+
+
+def _mutate(individual: Tree, pset: gp.PrimitiveSetTyped, **keys: object) -> tuple[Tree]:
+    """The engine's own plan, for a population of one."""
+    problem, settings = (
+        _problem_of(pset, pset.prims_count + pset.terms_count),
+        validated(Settings, {"crossover": "none"} | keys),
+    )
+    form, rng = problem.form(), np.random.default_rng(random.getrandbits(64))
+    parents = form.trees([individual])
+    child = splice(parents, plan(parents, np.ones(1), np.ones(1), settings, problem, rng))
+    list.__setitem__(individual, slice(None), form.individuals(child)[0])
+    return (individual,)
+
+
+@functools.lru_cache(8)
+def _problem_of(pset: gp.PrimitiveSetTyped, symbols: int) -> Problem:
+    """`symbols` is only part of the key: a set that has grown is a new problem."""
+    return Problem(pset=pset, score=len, goal="max")

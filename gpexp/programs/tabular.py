@@ -1,0 +1,105 @@
+"""Delimited text files as people save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from gpexp.arrays import Floats
+from gpexp.errors import InputError, shorten
+
+MAX_FILE_BYTES = 500_000_000
+
+_GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """A user's text file."""
+    try:
+        if path.stat().st_size > limit:
+            raise InputError(f"{path}: the file is over the limit of {limit // 10**6:,} MB")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: the text is not UTF-8; save it as UTF-8") from None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Rows of cells by line number, under headings in lower case."""
+
+    title: list[str]
+    header: list[str]
+    rows: dict[int, list[str]]
+    delimiter: str
+
+    def cells(self, column: str) -> dict[int, str]:
+        if self.header.count(column) > 1:
+            raise InputError(f'line {len(self.title) + 1}: two columns are called "{column}"')
+        index = self.header.index(column)
+        return {line: row[index] for line, row in self.rows.items()}
+
+    def numbers(self, column: str, *, whole: bool = False) -> Floats:
+        """A column's numbers, with decimal points or commas."""
+        cells, numbers = self.cells(column), []
+        # In 1,234 the mark may group digits or begin decimals. Other cells decide, or else the delimiter does.
+        plain = [cell for cell in cells.values() if not _GROUPED_OR_DECIMAL.fullmatch(cell)]
+        marks = {mark for cell in plain for mark in ".," if mark in cell} or {"," if self.delimiter == ";" else "."}
+        for line, cell in cells.items():
+            if not cell:
+                raise InputError(f"line {line}: the {column} is empty")
+            if _GROUPED_OR_DECIMAL.fullmatch(cell) and (whole or marks != {cell[-4]}):
+                raise InputError(
+                    f'line {line}: the "{cell[-4]}" in {column} {cell} may mark thousands or decimals; '
+                    f"write {cell.replace(cell[-4], '')} or {cell}0"
+                )
+            number = number_in(cell)
+            if number is None or (whole and not (0 <= number <= 10**12 and number.is_integer())):
+                kind = "whole number from 0 to 10^12" if whole else "plain number"
+                raise InputError(f'line {line}: {column} "{shorten(cell)}" is not a {kind}')
+            numbers.append(number)
+        return np.array(numbers)
+
+
+def number_in(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return None
+
+
+def read_sheet(content: str, heading: str) -> Sheet | None:
+    """The table whose header is the first line to have `heading` as a cell; None if there is no such line."""
+    lines = content.split("\n")
+    csv.field_size_limit(max(csv.field_size_limit(), len(content)))
+    for index, line in enumerate(lines):
+        if heading in line.lower():
+            headers = {mark: [" ".join(cell.lower().split()) for cell in next(_reader(line, mark))] for mark in ",;\t"}
+            if fitting := [mark for mark, header in headers.items() if heading in header]:
+                delimiter = max(fitting, key=lambda mark: len(headers[mark]))
+                rows = dict(_rows("\n".join(lines[index + 1 :]), index + 1, headers[delimiter], delimiter))
+                return Sheet(lines[:index], headers[delimiter], rows, delimiter)
+    return None
+
+
+def _reader(text: str, delimiter: str) -> "csv.Reader":
+    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+
+
+def _rows(body: str, lines_above: int, header: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = _reader(body, delimiter)
+    for cells in reader:
+        # A lone column needs no quotes around the commas of call syntax.
+        cells = [",".join(cells).strip()] if len(header) == 1 else [cell.strip() for cell in cells]
+        if any(cells[len(header) :]):
+            raise InputError(
+                f"line {lines_above + reader.line_num}: {len(cells)} cells under {len(header)} headings; "
+                f"put quotes around a program or a number that holds {delimiter!r}"
+            )
+        if any(cells):
+            yield lines_above + reader.line_num, cells + [""] * (len(header) - len(cells))

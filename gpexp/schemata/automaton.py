@@ -1,0 +1,232 @@
+"""A schema as a weighted tree automaton, whose runs on a program are the schema's instances there.
+
+A state is a task for a subtree: match this pattern at your root, and find room for so many more copies of each
+component. Overlapping components merge into one pattern, so overlaps and point mutation need no special case. The
+count is linear in the values of any one subtree, which is what lets the theory swap that subtree for another.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from gpexp.arrays import Floats, Ints, kernel
+from gpexp.errors import InputError
+from gpexp.programs.symbols import Symbols
+from gpexp.programs.trees import Trees
+from gpexp.schemata.fragments import Codes, Component, Fragments
+from gpexp.schemata.matching import ProgramNodes, program_nodes, symbol_chance
+from gpexp.schemata.patterns import ANY
+
+MAX_RULES = 100_000
+MAX_CELLS = 60_000_000
+"""Nodes × states."""
+
+
+class TooLarge(InputError):
+    """The schema is valid, but past what its automaton can take."""
+
+
+class State(NamedTuple):
+    pattern: Codes
+    to_place: tuple[int, ...] = ()
+
+
+class Rule(NamedTuple):
+    """One way to do a task: the root is this symbol (or ANY) of this signature, and the arguments do these tasks."""
+
+    symbol: int
+    signature: int
+    arguments: tuple[State, ...]
+
+
+class Table(NamedTuple):
+    """The rules as arrays, in order of signature. State 0 is the start."""
+
+    first: Ints
+    state: Ints
+    symbol: Ints
+    arguments: Ints
+
+
+class Automaton:
+    def __init__(self, symbols: Symbols, start: State, components: tuple[Component, ...] = ()) -> None:
+        self.symbols, self.start, self.components = symbols, start, components
+        self.anything: Codes = (len(symbols),)
+        self._arity = symbols.with_wildcards.arity.tolist()
+
+    def rules(self, state: State) -> Iterator[Rule]:
+        wildcards = len(self.symbols) + 1
+        for pattern, rest in self._placements(state):
+            if pattern == self.anything:
+                roots = [((code,), [pattern] * self._arity[code]) for code in range(wildcards, len(self._arity))]
+            else:
+                roots = [(pattern, list(self._arguments(pattern)))]
+            for (code, *_), below in roots:
+                root = (code, int(self.symbols.signature[code])) if code < wildcards else (ANY, code - wildcards)
+                for shares in _shared_out(rest, len(below)):
+                    yield Rule(*root, tuple(map(State, below, shares)))
+
+    def _placements(self, state: State, start: int = 0) -> Iterator[State]:
+        """Each set of components that can be placed at the root, merged into the pattern."""
+        yield state
+        for index in range(start, len(state.to_place)):
+            for alternative in self.components[index] if state.to_place[index] else ():
+                if merged := self._merged(state.pattern, alternative):
+                    rest = tuple(count - (other == index) for other, count in enumerate(state.to_place))
+                    yield from self._placements(State(merged, rest), index + 1)
+
+    def _end(self, pattern: Codes, at: int) -> int:
+        unfilled = 1
+        while unfilled:
+            unfilled, at = unfilled + self._arity[pattern[at]] - 1, at + 1
+        return at
+
+    def _arguments(self, pattern: Codes) -> Iterator[Codes]:
+        at = 1
+        while at < len(pattern):
+            yield pattern[at : (at := self._end(pattern, at))]
+
+    def _merged(self, one: Codes, other: Codes) -> Codes | None:
+        """The pattern that matches where both do, if there is one."""
+        merged, i, j = list[int](), 0, 0
+        while i < len(one):
+            if one[i] == other[j]:
+                merged.append(one[i])
+                i, j = i + 1, j + 1
+            elif one[i] == self.anything[0]:
+                merged += other[j : (j := self._end(other, j))]
+                i += 1
+            elif other[j] == self.anything[0]:
+                merged += one[i : (i := self._end(one, i))]
+                j += 1
+            else:
+                return None
+        return tuple(merged)
+
+    @cached_property
+    def _explored(self) -> tuple[list[State], list[tuple[int, ...]]] | None:
+        states, number, rows = [self.start], {self.start: 0}, []
+        for index, state in enumerate(states):
+            for rule in self.rules(state):
+                for argument in rule.arguments:
+                    if number.setdefault(argument, len(states)) == len(states):
+                        states.append(argument)
+                padding = [0] * (self.symbols.widest - len(rule.arguments))
+                rows.append((rule.signature, index, rule.symbol, *map(number.__getitem__, rule.arguments), *padding))
+                if len(rows) > MAX_RULES:
+                    return None
+        return states, rows
+
+    @property
+    def states(self) -> list[State]:
+        if self._explored is None:
+            raise TooLarge("the schema has too many components, or too many ways for them to overlap")
+        return self._explored[0]
+
+    @cached_property
+    def table(self) -> Table:
+        rows = np.array(sorted(self._explored[1]) if self.states and self._explored else [], np.int64)
+        first = np.searchsorted(rows[:, 0], np.arange(self.symbols.signature.max() + 2))
+        return Table(first, rows[:, 1].copy(), rows[:, 2].copy(), rows[:, 3:].copy())
+
+    def _cells(self, programs: Trees) -> Floats:
+        if len(programs.codes) * len(self.states) > MAX_CELLS:
+            raise TooLarge(
+                f"the population has {len(programs.codes):,} nodes; this schema takes {MAX_CELLS // len(self.states):,}"
+            )
+        return np.zeros((len(programs.codes), len(self.states)))
+
+    def inside_outside(self, programs: Trees, mutation_rate: float) -> tuple[Floats, Floats]:
+        """By node and state, the expected ways for its subtree to do that task, and for the rest to leave it that task.
+
+        At any node, the sum over states of their product is the program's expected count after point mutation.
+        """
+        nodes, inside, outside = program_nodes(programs, mutation_rate), self._cells(programs), self._cells(programs)
+        outside[programs.roots, 0] = 1
+        _inside_outside(self.table, nodes, inside, outside)
+        return inside, outside
+
+    def defining_lengths(self, programs: Trees) -> tuple[Floats, Floats]:
+        """For each program, the sum of its instances' defining lengths, and the greatest (-inf with no instance)."""
+        # A link belongs to an instance when the instance has nodes on both of its sides.
+        linked = [
+            state != self.start and (state.pattern != self.anything or any(state.to_place)) for state in self.states
+        ]
+        ways, total, most = self._cells(programs), self._cells(programs), self._cells(programs) - np.inf
+        _defining_lengths(self.table, program_nodes(programs), np.array(linked, float), ways, total, most)
+        return total[programs.roots, 0], most[programs.roots, 0]
+
+
+@lru_cache(1024)
+def counting(schema: Fragments, power: int = 1) -> Automaton:
+    """The automaton for the number of instances, or for a power of it: that many instances chosen independently."""
+    start = State((len(schema.symbols),), schema.copies * power)
+    return Automaton(schema.symbols, start, schema.components * power)
+
+
+def _shared_out(counts: tuple[int, ...], takers: int) -> Iterator[tuple[tuple[int, ...], ...]]:
+    """Every way to share each count among the takers."""
+    if takers <= 1:
+        yield from [(counts,) * takers] if takers or not any(counts) else []
+        return
+    for first in product(*(range(count + 1) for count in counts)):
+        for rest in _shared_out(tuple(count - taken for count, taken in zip(counts, first, strict=True)), takers - 1):
+            yield first, *rest
+
+
+@kernel
+def _children_of(node: int, arity: int, span: Ints, into: Ints) -> None:
+    child = node + 1
+    for slot in range(arity):
+        into[slot] = child
+        child += span[child]
+
+
+@kernel
+def _inside_outside(table: Table, programs: ProgramNodes, inside: Floats, outside: Floats) -> None:
+    first, state, symbol, arguments = table
+    codes, span, _, arity, signature, fates = programs
+    child = np.empty(arguments.shape[1] + 1, np.int64)
+    for node in range(len(codes) - 1, -1, -1):
+        code = codes[node]
+        _children_of(node, arity[code], span, child)
+        for rule in range(first[signature[code]], first[signature[code] + 1]):
+            ways = symbol_chance(symbol[rule], code, fates)
+            for slot in range(arity[code]):
+                ways *= inside[child[slot], arguments[rule, slot]]
+            inside[node, state[rule]] += ways
+    for node, code in enumerate(codes):
+        _children_of(node, arity[code], span, child)
+        for rule in range(first[signature[code]], first[signature[code] + 1]):
+            above = outside[node, state[rule]] * symbol_chance(symbol[rule], code, fates)
+            for slot in range(arity[code] if above > 0 else 0):
+                ways = above
+                for other in range(arity[code]):
+                    ways *= 1.0 if other == slot else inside[child[other], arguments[rule, other]]
+                outside[child[slot], arguments[rule, slot]] += ways
+
+
+@kernel
+def _defining_lengths(
+    table: Table, programs: ProgramNodes, linked: Floats, ways: Floats, total: Floats, most: Floats
+) -> None:
+    first, state, symbol, arguments = table
+    codes, span, _, arity, signature, fates = programs
+    child = np.empty(arguments.shape[1] + 1, np.int64)
+    for node in range(len(codes) - 1, -1, -1):
+        code = codes[node]
+        _children_of(node, arity[code], span, child)
+        for rule in range(first[signature[code]], first[signature[code] + 1]):
+            count, links, longest = symbol_chance(symbol[rule], code, fates), 0.0, 0.0
+            for slot in range(arity[code]):
+                below, task = child[slot], arguments[rule, slot]
+                links = links * ways[below, task] + count * (total[below, task] + linked[task] * ways[below, task])
+                count *= ways[below, task]
+                longest += most[below, task] + linked[task]
+            if count > 0:
+                ways[node, state[rule]] += count
+                total[node, state[rule]] += links
+                most[node, state[rule]] = max(most[node, state[rule]], longest)

@@ -1,0 +1,120 @@
+"""Adding runs that were bred elsewhere to a results folder."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpexp.arrays import Floats
+from gpexp.errors import InputError, unknown
+from gpexp.evolution.loop import Generation
+from gpexp.evolution.selection import probabilities
+from gpexp.programs.symbols import Symbols
+from gpexp.programs.trees import Trees
+from gpexp.settings import Settings, spelled, validated
+from gpexp.store.folder import check_ours, locked
+from gpexp.store.manifest import Manifest, Variant, installed_versions, is_results_folder
+from gpexp.store.run_log import RunLog
+from gpexp.store.writer import RunWriter
+
+DECLARABLE = (
+    *("goal", "target", "selection", "tournament_size", "elitism", "crossover", "crossover_rate", "crossover_points"),
+    *("point_mutation_rate", "subtree_mutation_rate", "headless_chicken_rate", "max_depth", "max_size", "seed"),
+)
+
+
+def declared_settings(declared: Mapping[str, Any]) -> Settings:
+    for key in declared:
+        if key not in DECLARABLE:
+            raise unknown("setting for a recorded run", key, DECLARABLE)
+    return validated(Settings, {"population": 10**9} | dict(declared))
+
+
+def check_recordable(folder: Path) -> None:
+    check_ours(folder)
+    if is_results_folder(folder) and not Manifest.read(folder).variants[0].recorded:
+        raise InputError(f"{folder} holds a study that gpexp ran; record into another folder")
+
+
+class Recording:
+    """One run, which takes the next free number of its variant."""
+
+    def __init__(self, folder: Path, variant: str, declared: Mapping[str, Any], population: int) -> None:
+        self.folder, self.declared = folder, declared
+        self.settings = declared_settings(declared).model_copy(
+            update={"population": population, "generations": 0, "runs": 0}
+        )
+        self.variant = self._update(
+            Variant(variant, {}, self.settings, Symbols(), declared=tuple(sorted(declared))), runs=1
+        )
+        self.writer = RunWriter(self.variant.run_folder(folder, self.variant.settings.runs - 1), self.variant, RunLog())
+        self.previous = -1
+        self.objection(_scheme_objection(declared, self.settings))
+
+    def objection(self, reason: str | None) -> None:
+        """Note why the theory does not model this run. The first reason stands."""
+        self.writer.log.unmodelled = self.writer.log.unmodelled or reason
+
+    def add(self, programs: Trees, scores: Floats, number: int | None = None) -> None:
+        number, p = self.previous + 1 if number is None else number, np.full(len(scores), np.nan)
+        if "selection" in self.declared:
+            try:
+                p = probabilities(scores, np.ones(len(scores)), self.settings)
+            except InputError:
+                self.objection("proportionate selection is declared, but some generation's scores do not allow it")
+        if len(scores) != self.settings.population:
+            self.objection("the population changes size")
+        if np.isnan(scores).any():
+            self.objection("some scores are NaN, which DEAP does not rank in any set way")
+        if self.previous >= 0 and number > self.previous + 1:
+            self.objection("some generations are missing")
+        if self.settings.p_crossover and programs.symbols.typed:
+            self.objection("symbols have types, among which DEAP's crossover does not choose as ours does")
+        self.writer.add(Generation(number, programs, None, scores, p))
+        if self.previous < 0:
+            self.writer.flush()
+        self.previous = number
+
+    def close(self, failure: str | None = None) -> None:
+        self.writer.log.complete = failure is None
+        self.writer.flush(failure)
+        self._update(self.variant, runs=0, generations=self.previous)
+
+    def _update(self, variant: Variant, runs: int, generations: int = 0) -> Variant:
+        """Other scripts may be recording into the folder, so the manifest changes only under the lock."""
+        check_recordable(self.folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with locked(self.folder, wait=True):
+            fresh = Manifest(self.folder.resolve().name, "", (), installed_versions(), {})
+            manifest = Manifest.read(self.folder) if is_results_folder(self.folder) else fresh
+            variants = {each.name: each for each in manifest.variants}
+            old = variants.get(variant.name, replace(variant, number=len(variants)))
+            theirs, ours = (
+                {key: getattr(each.settings, key) for key in each.declared or ()} for each in (old, variant)
+            )
+            if theirs != ours:
+                raise InputError(
+                    f'{self.folder} has runs of variant "{old.name}" declared as {spelled(theirs)}, not {spelled(ours)}; '
+                    "name another variant or another folder"
+                )
+            grown = {"runs": old.settings.runs + runs, "generations": max(old.settings.generations, generations)}
+            variants[old.name] = replace(old, settings=old.settings.model_copy(update=grown))
+            replace(manifest, variants=tuple(variants.values())).write(self.folder)
+        return variants[old.name]
+
+
+def _scheme_objection(declared: Mapping[str, Any], settings: Settings) -> str | None:
+    """A default is never taken for a declaration."""
+    needed = ["selection", "crossover", *["tournament_size"] * (settings.selection == "tournament")]
+    needed += ["crossover_rate", "crossover_points"] if declared.get("crossover", "none") != "none" else []
+    if missing := [key for key in needed if key not in declared]:
+        return f"the scheme is not declared: the settings lack {', '.join(missing)}"
+    if ":" in settings.crossover:
+        return "the crossover is not one of ours"
+    if settings.point_mutation_rate or settings.p_random_tree:
+        return "mutation draws from the whole primitive set, which a recording does not see"
+    if settings.limited:
+        return "a limit is in force, and DEAP's staticLimit does not reject children as ours does"
+    return None

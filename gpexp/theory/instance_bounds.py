@@ -1,0 +1,85 @@
+"""The review's two bounds on the expected number of instances, and when they hold.
+
+Both count only instances that a cut breaks. One that lies below the cut leaves its parent whole, and the bounds take
+it that as many arrive as leave. That needs a crossover that treats both parents alike, and no limit to refuse them.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from gpexp.evolution.standard_crossover import cut_chances
+from gpexp.programs.distinct import distinct_shapes
+from gpexp.schemata.automaton import counting
+from gpexp.schemata.fragments import Fragments
+from gpexp.settings import Settings
+from gpexp.theory.pool import MatingPool
+
+
+class InstanceTerms:
+    """The quantities that the bounds are written in. The papers' i(H) f(H) / (M f̄) is Σ p(h) i(H, h)."""
+
+    def __init__(self, schema: Fragments, pool: MatingPool, settings: Settings) -> None:
+        self.schema, self.programs, self.settings = schema, pool.programs, settings
+        self.instances = schema.instances(pool.programs).astype(float)
+        self.selected, self.p = float(pool.p @ self.instances), pool.p
+        self.links = np.maximum(pool.programs.sizes - 1, 1)
+
+    @cached_property
+    def longest(self) -> np.ndarray:
+        """In each program, the greatest defining length of an instance; 0 with none."""
+        if self.schema.copies == (1,):
+            return (self.instances > 0) * (self.schema.order - 1)
+        return np.maximum(counting(self.schema).defining_lengths(self.programs)[1], 0)
+
+
+def oreilly(h: InstanceTerms) -> float:
+    """O'Reilly's theorem (eq. 2), with P_d(H, h) the greatest defining length in h over the links of h."""
+    return h.selected * (1 - h.settings.p_crossover * float((h.longest / h.links).max()))
+
+
+def whigham(h: InstanceTerms) -> float:
+    """Whigham's theorem (eq. 3). The means over instances are weighed by selection.
+
+    Crossover disrupts an instance with a cut on one of its links. Mutation does with a cut at any of its nodes, or
+    above it.
+    """
+    programs = h.programs
+    exposed = programs.per_tree(h.schema.anchors(programs)[0] * (h.schema.order + programs.node_depths))
+    by_mutation = float(h.p @ (exposed / programs.sizes)) / (h.selected or 1)
+    by_crossover = float(h.p @ (h.instances * h.longest / h.links)) / (h.selected or 1)
+    return h.selected * (1 - h.settings.p_random_tree * by_mutation) * (1 - h.settings.p_crossover * by_crossover)
+
+
+def oreilly_objections(pool: MatingPool, settings: Settings) -> Iterator[str]:
+    yield from _crossover_objections(pool, settings)
+    if settings.p_random_tree or settings.point_mutation_rate:
+        yield "does not allow for mutation"
+
+
+def whigham_objections(pool: MatingPool, settings: Settings) -> Iterator[str]:
+    yield from _crossover_objections(pool, settings)
+    if settings.point_mutation_rate:
+        yield "does not allow for point mutation"
+    if settings.p_crossover and settings.p_random_tree:
+        yield "multiplies the losses to crossover and to mutation, but a child has only one of the two"
+
+
+def _crossover_objections(pool: MatingPool, settings: Settings) -> Iterator[str]:
+    if not settings.p_crossover:
+        return
+    parents = pool.programs.take(np.flatnonzero(pool.p))
+    if settings.crossover == "one-point":
+        if len(distinct_shapes(parents).first) > 1:
+            yield "needs standard crossover, or all selectable programs in one hyperspace"
+    elif settings.crossover != "standard" or settings.crossover_points == "koza":
+        yield "needs standard crossover with uniform cuts"
+    elif settings.limited:
+        yield "needs every donated subtree to be accepted, which a limit prevents"
+    elif parents.symbols.typed:
+        chances, kinds = cut_chances(parents, settings.crossover_points), parents.node_types
+        shares = np.array([parents.per_tree(chances * (kinds == kind)) for kind in np.unique(kinds)])
+        shares = shares[:, shares.any(axis=0)]
+        if not np.allclose(shares, shares[:, :1], rtol=1e-12, atol=0):
+            yield "needs each type to be cut equally often in every selectable program"

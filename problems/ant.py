@@ -1,0 +1,109 @@
+"""The artificial ant on the Santa Fe trail (Koza 1992): fitness is the pellets eaten, of 89, in 600 steps."""
+
+import numpy as np
+from deap import gp
+
+from gpexp.arrays import Floats, Ints, kernel
+from gpexp.problem import Problem
+from gpexp.programs.deap_form import DeapForm
+from gpexp.programs.trees import Trees
+from gpexp.settings import Model
+
+SIDE, STEPS, PELLETS = 32, 600, 89
+TRAIL = """
+.###............................
+...#............................
+...#.....................###....
+...#....................#....#..
+...#....................#....#..
+...####.#####........##.........
+............#................#..
+............#.......#...........
+............#.......#...........
+............#.......#........#..
+....................#...........
+............#...................
+............#................#..
+............#.......#...........
+............#.......#.....###...
+.................#.....#........
+................................
+............#...................
+............#...#.......#.......
+............#...#..........#....
+............#...#...............
+............#...#...............
+............#.............#.....
+............#..........#........
+...##..#####....#...............
+.#..............#...............
+.#..............#...............
+.#......#######.................
+.#.....#........................
+.......#........................
+..####..........................
+................................
+"""
+_FOOD = np.array([[cell == "#" for cell in row] for row in TRAIL.split()])
+_NAMES = {"if_food_ahead": 2, "prog2": 2, "prog3": 3, "move": 0, "left": 0, "right": 0}
+_IF_FOOD_AHEAD, _, _, _MOVE, _LEFT, _RIGHT = range(6)
+
+
+class Options(Model):
+    pass
+
+
+def build(options: Options) -> Problem:
+    # These primitives act rather than return values, so `_walk` gives them their meaning.
+    pset = gp.PrimitiveSet("main", 0)
+    for name, arity in _NAMES.items():
+        if arity:
+            pset.addPrimitive(tuple, arity, name=name)
+        else:
+            pset.addTerminal(name, name=name)
+    form = DeapForm(pset)
+    return Problem(
+        pset=pset,
+        score=lambda individual: score_flat(form.trees([individual]))[0],
+        score_flat=score_flat,
+        goal="max",
+        target=PELLETS,
+        initial_depth=(2, 5),
+    )
+
+
+def score_flat(programs: Trees) -> Floats:
+    return _walk(programs.codes, programs.offsets, programs.spans, _FOOD)
+
+
+@kernel
+def _walk(codes: Ints, offsets: Ints, spans: Ints, trail: Ints) -> Floats:
+    """The program runs again and again. Each move or turn is a step, and the grid is a torus."""
+    eaten = np.zeros(len(offsets) - 1)
+    # Where a condition's first branch ends, and where to go on from then.
+    jumps = np.empty((np.diff(offsets).max(), 2), np.int64)
+    for program in range(len(eaten)):
+        food, node, waiting = trail.copy(), offsets[program], 0
+        row = column = down = steps = 0
+        across = 1
+        while steps < STEPS and eaten[program] < PELLETS:
+            code, ahead = codes[node], ((row + down) % SIDE, (column + across) % SIDE)
+            if code == _IF_FOOD_AHEAD and food[ahead]:
+                jumps[waiting, 0], jumps[waiting, 1] = node + 1 + spans[node + 1], node + spans[node]
+                waiting += 1
+            elif code == _IF_FOOD_AHEAD:
+                node += spans[node + 1]
+            elif code == _MOVE:
+                row, column = ahead
+                eaten[program] += food[ahead]
+                food[ahead] = False
+            elif code == _LEFT:
+                down, across = -across, down
+            elif code == _RIGHT:
+                down, across = across, -down
+            steps, node = steps + (code >= _MOVE), node + 1
+            while waiting and node == jumps[waiting - 1, 0]:
+                node, waiting = jumps[waiting - 1, 1], waiting - 1
+            if node == offsets[program + 1]:
+                node = offsets[program]
+    return eaten

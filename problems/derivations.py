@@ -1,0 +1,80 @@
+"""Grammar-guided GP (Whigham 1995): individuals are derivation trees, and score as the programs that they derive."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from deap import gp
+
+from gpexp.arrays import Floats, Ints
+from gpexp.errors import InputError, located, shorten
+from gpexp.problem import Problem, Score
+from gpexp.programs.deap_form import DeapForm, nodes_of
+from gpexp.programs.parsing import encode, parse, with_constants
+from gpexp.programs.printing import sentences, terminal_text
+from gpexp.programs.reading import spelling
+from gpexp.programs.symbols import Symbol, Symbols
+from gpexp.programs.trees import Trees
+
+SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "grammars").glob("*.bnf"))}
+
+
+def guided(problem: Problem, rules: Symbols) -> Problem:
+    """The problem, with a grammar's rules as its symbols."""
+    kinds = {name: type(name, (), {}) for name in rules.types}
+    pset = gp.PrimitiveSetTyped("main", [], kinds[rules.types[0]])
+    for code, rule in enumerate(rules):
+        if rule.arity:
+            pset.addPrimitive(tuple, [kinds[name] for name in rule.takes], kinds[rule.returns], name=str(code))
+        else:
+            pset.addTerminal((), kinds[rule.returns], name=str(code))
+    named_as = Symbols(rules[int(node.name)] for node in nodes_of(pset))
+    symbols = with_constants(problem.symbols, (terminal_text(word) for rule in rules for word in rule.rule))
+    form, own_form, score_flat = DeapForm(pset, named_as), problem.form(), problem.score_flat
+
+    def derived(derivations: Trees) -> Trees:
+        texts = sentences(derivations).tolist()
+        programs = {sentence: _program(sentence, symbols) for sentence in dict.fromkeys(texts)}
+        return Trees.of(symbols, [programs[sentence] for sentence in texts])
+
+    def through(score: Score) -> Score:
+        return lambda individual: score(own_form.individuals(derived(form.trees([individual])))[0])
+
+    def score_derived(derivations: Trees) -> Floats:
+        return (score_flat or problem.scores)(derived(derivations))
+
+    least = int(named_as.least_heights[0])
+    return replace(
+        problem,
+        pset=pset,
+        named_as=named_as,
+        score=through(problem.score),
+        test_score=problem.test_score and through(problem.test_score),
+        score_flat=score_flat and score_derived,
+        initial_method="ramped",
+        initial_depth=(least + 1, least + 3),
+        initial_programs=None,
+        initial_weights={},
+        assumed=frozenset(),
+    )
+
+
+def _program(sentence: str, symbols: Symbols) -> Ints:
+    """A sentence is an S-expression, a call, or symbols in prefix order with no brackets."""
+    with located("the grammar derives what is not a program"):
+        if "(" in sentence:
+            return parse(sentence, symbols)
+        arities: dict[str, list[int]] = {}
+        for symbol in symbols:
+            arities.setdefault(symbol.name, []).append(symbol.arity)
+        names, runs, unfilled = [spelling(word, 0) for word in sentence.split()], [], 1
+        for index, name in enumerate(names, 1):
+            # A bit is a function, but a terminal at the end.
+            arity = (min if index == len(names) else max)(arities.get(name, [0]))
+            unfilled = unfilled + arity - 1 if unfilled > 0 else -1
+            runs.append((Symbol(name, arity), 1))
+        with located(f'"{shorten(sentence)}"'):
+            for use, _ in runs:
+                symbols.candidates(use)
+            if unfilled:
+                raise InputError("write functions before their arguments, as in ( AND x1 x2 )")
+            return encode(runs, symbols)

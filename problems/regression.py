@@ -1,0 +1,164 @@
+"""Symbolic regression of the quartic or of a CSV file; the score is the mean squared error, minimised."""
+
+import functools
+import logging
+import random
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from deap import gp
+from pydantic import Field
+
+from gpexp.arrays import Floats, Ints, kernel
+from gpexp.errors import InputError, located, shorten, unknown
+from gpexp.problem import Problem, Score
+from gpexp.programs.deap_form import evaluate
+from gpexp.programs.parsing import constant_value
+from gpexp.programs.reading import spelling
+from gpexp.programs.symbols import token
+from gpexp.programs.tabular import Sheet, number_in, read_sheet
+from gpexp.programs.trees import Trees
+from gpexp.settings import InputFile, Model, Texts
+
+logger = logging.getLogger("gpexp")
+
+_ADD, _SUB, _MUL, _DIV = range(4)
+_FUNCTIONS = 4
+
+
+class Options(Model):
+    data: str | None = Field(None, description="a CSV file of numbers; by default x⁴ + x³ + x² + x at 20 points")
+    response: str | None = Field(None, description="the column of data to predict")
+    predictors: Texts | None = Field(None, description="the columns to predict it from; by default all other numbers")
+    test_data: str | None = Field(None, description="a second file, scored for the best program but never selected on")
+
+
+class Cases(NamedTuple):
+    inputs: dict[str, Floats]
+    response: Floats
+
+
+def build(options: Options, files: Mapping[str, InputFile]) -> Problem:
+    cases = _training_cases(options, files)
+    pset = gp.PrimitiveSet("main", len(cases.inputs))
+    for index, name in enumerate(cases.inputs):
+        pset.mapping[f"ARG{index}"].value = name
+    for name, function in (("add", np.add), ("sub", np.subtract), ("mul", np.multiply), ("div", _divide)):
+        pset.addPrimitive(function, 2, name=name)
+    pset.addEphemeralConstant("constant", _constant)
+    table = np.array(list(cases.inputs.values()))
+
+    def score_flat(programs: Trees) -> Floats:
+        values = np.array([constant_value(s.name) if s.role == "constant" else 0 for s in programs.symbols], float)
+        return _errors(programs.codes, programs.offsets, programs.depths, values, table, cases.response)
+
+    test_score = None
+    if options.test_data:
+        with located(options.test_data):
+            test_score = _scorer(pset, _cases(files["test_data"], options.response or "y", list(cases.inputs)))
+    return Problem(
+        pset=pset, score=_scorer(pset, cases), score_flat=score_flat, test_score=test_score, goal="min", target=1e-12
+    )
+
+
+def _constant() -> float:
+    return round(random.uniform(-1, 1), 2) + 0.0
+
+
+def _divide(numerator: Floats, denominator: Floats) -> Floats:
+    """Protected division: 1 where the denominator is 0."""
+    return np.where(denominator == 0, 1.0, np.divide(numerator, denominator))
+
+
+def _scorer(pset: gp.PrimitiveSet, cases: Cases) -> Score:
+    meanings = pset.context | {f"ARG{index}": column for index, column in enumerate(cases.inputs.values())}
+
+    def score(individual: gp.PrimitiveTree) -> float:
+        with np.errstate(all="ignore"):
+            errors = evaluate(individual, meanings) - cases.response
+            # Summed in order, as the kernel does, so that both engines round alike.
+            return float(np.cumsum(errors * errors)[-1] / len(errors))
+
+    return score
+
+
+@kernel
+def _errors(codes: Ints, offsets: Ints, depths: Ints, constants: Floats, inputs: Floats, response: Floats) -> Floats:
+    result, block = np.zeros(len(offsets) - 1), min(len(response), 128)
+    stack = np.empty((depths.max() + 2, block))
+    for start in range(0, len(response), block):
+        cases = min(block, len(response) - start)
+        for program in range(len(result)):
+            top = -1
+            for node in range(offsets[program + 1] - 1, offsets[program] - 1, -1):
+                code = np.int64(codes[node])
+                top += 1 if code >= _FUNCTIONS else -1
+                for case in range(cases):
+                    if code >= _FUNCTIONS:
+                        is_input = code - _FUNCTIONS < len(inputs)
+                        stack[top, case] = inputs[code - _FUNCTIONS, start + case] if is_input else constants[code]
+                        continue
+                    a, b = stack[top + 1, case], stack[top, case]
+                    if code == _DIV:
+                        stack[top, case] = 1.0 if b == 0 else a / b
+                    else:
+                        stack[top, case] = a + b if code == _ADD else a - b if code == _SUB else a * b
+            for case in range(cases):
+                error = stack[0, case] - response[start + case]
+                result[program] += error * error
+    return result / len(response)
+
+
+def _training_cases(options: Options, files: Mapping[str, InputFile]) -> Cases:
+    if options.data is None:
+        if options.predictors or options.response:
+            raise InputError("response and predictors name columns of a file, so set data too")
+        x = np.arange(-10, 10) / 10
+        return Cases({"x": x}, x**4 + x**3 + x**2 + x)
+    if options.response is None:
+        raise InputError(f"set response to the column of {options.data} to predict")
+    with located(options.data):
+        return _cases(files["data"], options.response, options.predictors)
+
+
+def _cases(file: InputFile, response: str, predictors: list[str] | None) -> Cases:
+    """Inputs are named in lower case and sorted, so neither the case nor the order of the headings matters."""
+    response = _heading(response)
+    sheet = read_sheet(file.text or "", response)
+    if sheet is None:
+        raise InputError(f'no line has the heading "{response}"; the file starts "{shorten(file.text or "")}"')
+    if not sheet.rows:
+        raise InputError("there are no rows under the header")
+    names = sorted(set(map(_heading, predictors or _number_columns(sheet, file.name, response))))
+    if not names or response in names:
+        raise InputError("there should be at least one column of numbers besides the response to predict it from")
+    columns = {}
+    for name in [*names, response]:
+        if name not in sheet.header:
+            raise unknown("column", name, sheet.header)
+        if name != response and (constant_value(name) is not None or spelling(token(name), 0) != token(name)):
+            raise InputError(f'the heading "{name}" would read as a constant; rename the column')
+        columns[name] = sheet.numbers(name)
+        if not np.isfinite(columns[name]).all():
+            raise InputError(f"line {list(sheet.rows)[np.isfinite(columns[name]).argmin()]}: {name} is not finite")
+    return Cases({name: columns[name] for name in names}, columns[response])
+
+
+def _heading(name: str) -> str:
+    return " ".join(name.lower().split())
+
+
+def _number_columns(sheet: Sheet, file_name: str, response: str) -> list[str]:
+    """A column with no heading, or with no number in any cell, is a label."""
+    kept = []
+    for index, name in enumerate(sheet.header):
+        cells = [row[index] for row in sheet.rows.values()]
+        if name and any(number_in(cell) is not None for cell in cells):
+            kept.append(name)
+        elif any(cells):
+            _warn_once(f'{file_name}: column {index + 1}, "{name}", is not used: it has no heading or no number')
+    return [name for name in kept if name != response]
+
+
+_warn_once = functools.cache(logger.warning)

@@ -1,0 +1,27 @@
+"""Deceptive traps on bit strings: a block of k scores k if it is all ones, else k − 1 less its ones."""
+
+import numpy as np
+from pydantic import Field
+
+from gpexp.arrays import Floats, Ints
+from gpexp.errors import InputError
+from gpexp.problem import Problem
+from gpexp.problems import onemax
+from gpexp.problems.bit_strings import bit_problem
+from gpexp.settings import Positive
+
+
+class Options(onemax.Options):
+    trap_size: Positive = Field(4, description="the bits in each block")
+
+
+def build(options: Options) -> Problem:
+    k = options.trap_size
+    if options.bits % k:
+        raise InputError(f"bits = {options.bits} is not a multiple of trap_size = {k}")
+
+    def fitness(rows: Ints) -> Floats:
+        ones = rows.reshape(len(rows), -1, k).sum(axis=2, dtype=float)
+        return np.where(ones == k, k, k - 1 - ones).sum(axis=1)
+
+    return bit_problem(options.bits, fitness)
