@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 SOURCE := $(shell find gpexp problems -name '*.py')
 
-.PHONY: install demo test test-long lint paper bench
+.PHONY: install demo test test-long test-release fuzz lint paper bench
 
 install: $(INSTALLED)
 
@@ -23,10 +23,16 @@ demo: $(INSTALLED)
 	$(BIN)/gpexp run inc-ignore
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-long: $(INSTALLED)
 	$(BIN)/pytest -q -n auto -m long
+
+test-release: $(INSTALLED)
+	$(BIN)/pytest -q -m release tests/test_release.py
+
+fuzz: $(INSTALLED)
+	FUZZ_CASES=500000 $(BIN)/pytest -q -n auto tests/programs/test_fuzz.py
 
 # mypy and import-linter do not follow the package-dir mapping, so they read an installed copy.
 lint: $(INSTALLED)

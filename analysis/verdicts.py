@@ -125,12 +125,19 @@ def _exact(samples: pd.DataFrame, left_out: int, in_pairs: bool) -> Finding:
     p_values, parts = [], []
     for kind, rows in samples[samples["variance"] > 0].groupby("kind", sort=False):
         variance, by_programs = rows["variance"].sum(), kind != "fragment"
-        # One fragment's instances can vary enough to pass the threshold while the counts of programs cannot.
         if variance < LEAST_VARIANCE or not (by_programs or _effective_children(rows) >= LEAST_CHILDREN):
             continue
         z = (rows.next_count - rows.exact).sum() / np.sqrt(variance * (1 + in_pairs))
-        p_values.append(2 * stats.norm.sf(abs(z)))
-        evidence = f"z = {z:+.2f}"
+        # Errors in selection cancel in that sum, so another turns each term the way that selection pushes it.
+        push = np.sign((rows.selected - rows["count"]).round(9))
+        pushed = rows["variance"] @ push**2
+        z_selection = (
+            (rows.next_count - rows.exact) @ push / np.sqrt(pushed * (1 + in_pairs))
+            if by_programs and pushed >= LEAST_VARIANCE
+            else None
+        )
+        p_values += [2 * stats.norm.sf(abs(each)) for each in (z, z_selection) if each is not None]
+        evidence = f"z = {z:+.2f}" + (f", along selection {z_selection:+.2f}" if z_selection is not None else "")
         if by_programs and not in_pairs:
             p_values.append(stats.kstest(rows["quantile"], "uniform").pvalue)
             evidence += f", spread p = {p_values[-1]:.2g}"

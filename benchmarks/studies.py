@@ -1,9 +1,16 @@
 """Whole commands."""
 
+import subprocess
+import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import Row, at_least, at_most, command
+from deap import algorithms
+
+import gpexp
+from benchmarks.measure import Cost, Row, at_least, at_most, command, seconds
+from examples import recorded
 
 
 def workers(scratch: Path) -> Iterator[Row]:
@@ -21,4 +28,36 @@ def demo(scratch: Path) -> Iterator[Row]:
     yield at_most("bloat", command("run", "bloat", "--out", scratch / "bloat").seconds, 60, " s")
 
 
-ALL = [workers, demo]
+def scaling(scratch: Path) -> Iterator[Row]:
+    """The shipped XOR study under standard crossover, then with ten times each of its sizes."""
+    base: list[Cost] = []
+    for key, value in (("runs", 10), ("runs", 100), ("population", 500), ("generations", 500)):
+        folder = scratch / f"{key}-{value}"
+        costs = [
+            command("run", "xor", "--out", folder, "--no-report", crossover="standard", **{key: value}),
+            command("table", folder, "programs"),
+            command("report", folder),
+        ]
+        for name, cost, first in zip(("run", "table", "report"), costs, base, strict=False):
+            detail = f"{cost.seconds:.0f} s; memory {cost.gigabytes / first.gigabytes:.1f}×"
+            yield at_most(f"{name} at ten times the {key}", cost.seconds / first.seconds, 10, "×", detail)
+        base = base or costs
+
+
+def recorder(scratch: Path) -> Iterator[Row]:
+    def evolve(stats: gpexp.Recorder | None, seed: int) -> None:
+        algorithms.eaSimple(recorded.first_population(seed), recorded.toolbox, 0.5, 0.1, 40, stats, verbose=False)
+
+    def with_recorder(seed: int) -> None:
+        with gpexp.Recorder(scratch) as stats:
+            evolve(stats, seed)
+
+    plain = both = 0.0
+    for seed in range(5):
+        plain, both = plain + seconds(partial(evolve, None, seed), 3), both + seconds(partial(with_recorder, seed), 3)
+    yield at_most("cost on DEAP's quartic regression", 100 * (both / plain - 1), 10, "%", f"of {plain / 5:.2f} s a run")
+    loading = seconds(lambda: subprocess.run([sys.executable, "-c", "import gpexp; gpexp.Recorder"], check=True), 3)
+    yield Row("loading gpexp, once for each script", f"{loading:.1f} s")
+
+
+ALL = [workers, demo, scaling, recorder]

@@ -1,19 +1,28 @@
 """The exact theory against its naive twins."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.census import full_trees
 from benchmarks.measure import Row, at_least, at_most, command, seconds
 from gpexp.analysis.forecasts import pool_of
 from gpexp.analysis.infinite import states
 from gpexp.evolution.loop import evolve
 from gpexp.experiments.resolve import resolve_runnable
 from gpexp.experiments.study import load_study
+from gpexp.programs.printing import texts
+from gpexp.schemata.automaton import counting
 from gpexp.schemata.listing import list_schemata
+from gpexp.schemata.notation import parse_schema
+from gpexp.settings import Settings
 from gpexp.theory.exact import NextGeneration
+from gpexp.theory.pool import MatingPool
 from tests.reference import size as printed
+from tests.reference import trees as naive
+from tests.reference.breeding import crossed
 from tests.reference.theory import Generation
 from tests.support import XOR, from_trees
 
@@ -63,4 +72,33 @@ def infinite(scratch: Path) -> Iterator[Row]:
     yield at_most("one-then-zeros to generation 10,000", cost.gigabytes, 1, " GB", f"{cost.seconds:.0f} s")
 
 
-ALL = [predictions, infinite]
+def instances(scratch: Path) -> Iterator[Row]:
+    costs = {}
+    for count in (80, 800, 8000):
+        programs = full_trees(count, 6)
+        schema = parse_schema("{(OR # x2)}", programs.symbols)
+        costs[len(programs.codes)] = seconds(partial(schema.instances, programs), 20) / len(programs.codes)
+    yield Row(
+        "counting a fragment", ", ".join(f"{1e9 * cost:.0f} ns a node at {nodes:,}" for nodes, cost in costs.items())
+    )
+
+    text, programs, settings = "{(OR # x2), x1, x1}", full_trees(500, 6), Settings(goal="max", max_depth=8)
+    pool = MatingPool(programs, np.ones(500, np.int64), np.full(500, 1 / 500), np.zeros(500, np.int64))
+    ours = seconds(lambda: NextGeneration(pool, settings).expectation(counting(parse_schema(text, programs.symbols))))
+    parent, mate = from_trees(programs.take(np.arange(2)))
+    fragments = [naive.read("(OR # x2)"), ("x1",)]
+    one_pair = seconds(
+        lambda: [len(naive.anchors(f, child)) for child, _ in crossed(parent, mate, {}) for f in fragments], 1
+    )
+    what = f"expected instances of {text} for 500 programs of depth 6"
+    yield at_least(
+        what, one_pair / ours, 100, f"{ours:.2f} s against {one_pair:.0f} s to enumerate just one of the 250,000 pairs"
+    )
+    (scratch / "deep.txt").write_text("\n".join(texts(programs)))
+    cost = command("predict", scratch / "deep.txt", "--schema", text, problem="xor", max_depth=8)
+    yield at_most(
+        "the same through gpexp predict, with the variance", cost.gigabytes, 1, " GB", f"{cost.seconds:.0f} s"
+    )
+
+
+ALL = [predictions, infinite, instances]

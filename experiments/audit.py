@@ -127,7 +127,11 @@ def _chances(model: dict[str, Any], parents: Trees, outcomes: Patterns) -> Float
 
 
 def _test(model: dict[str, Any], drawn: list[_Sample], is_crossover: bool) -> tuple[str, str, float, str]:
-    """Pearson's test. The first quarter of a sample only names the cells; the rest is counted in them."""
+    """The first quarter of a sample only names outcomes; the rest is counted in them.
+
+    Pearson's test sees the common outcomes. A binomial test sees whether the named ones have their share in all.
+    """
+    shares = []
     name, statistic, freedom = ", ".join(f"{key} = {spelled(value)}" for key, value in model.items()), 0.0, 0
     for sample in drawn:
         children, symbols = sample.children, sample.children.symbols
@@ -146,11 +150,13 @@ def _test(model: dict[str, Any], drawn: list[_Sample], is_crossover: bool) -> tu
                 (text(sample.parents, i) for i in range(len(sample.parents))),
             )
             return name, "rejected", 0.0, f"It cannot make {shorten(child)} from {' and '.join(map(shorten, parents))}."
-        observed, expected = _cells(same.label[pilot:], chances, same.first < pilot)
+        named, counted = same.first < pilot, same.label[pilot:]
+        shares.append(stats.binomtest(int(named[counted].sum()), len(counted), min(chances[named].sum(), 1)).pvalue)
+        observed, expected = _cells(counted, chances, named)
         statistic, freedom = statistic + ((observed - expected) ** 2 / expected).sum(), freedom + len(observed) - 1
-    p_value = stats.chi2.sf(statistic, freedom) if freedom else 1.0
+    p_value = min(1.0, 2 * len(shares) * min(shares), 2 * stats.chi2.sf(statistic, freedom) if freedom else 1.0)
     children_seen = sum(len(sample.children) for sample in drawn)
-    detail = f"χ² = {statistic:.0f} with {freedom} degrees of freedom, from {children_seen:,} children."
+    detail = f"The frequencies of {children_seen:,} children {'do not fit' if p_value < LEVEL else 'fit'} it."
     return name, "rejected" if p_value < LEVEL else "matches", p_value, detail
 
 

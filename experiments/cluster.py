@@ -1,11 +1,15 @@
 """Runs on a Dask cluster. Workers need no shared disk: a task takes what a run goes on from, and brings back files."""
 
 import contextlib
+import json
 import logging
+import pickle
+import subprocess
+import sys
 import tempfile
-import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +21,13 @@ from gpexp.experiments import memory
 from gpexp.experiments.worker import Outcome, Task, WorkerDied, breed_on
 from gpexp.store import files
 from gpexp.store.run_log import RunLog
+from gpexp.user_code import draws_globally
 
 logger = logging.getLogger("gpexp")
 
 CONNECT_SECONDS = 5
 ROUND_SECONDS = 600
 """A task breeds for at most this long before its work comes home."""
-
-# Users' code draws from the process's global generators, so a worker's threads take turns.
-_ONE_AT_A_TIME = threading.Lock()
 
 
 @contextlib.contextmanager
@@ -99,11 +101,28 @@ def _one_round(parcel: tuple[Any, ...]) -> tuple[Outcome, RunLog, dict[str, byte
     version, variant, run, log, known, seconds = parcel
     if version != gpexp.__version__:
         raise InputError(f"a worker has gpexp {gpexp.__version__}, not {version}; install the same everywhere")
-    with _ONE_AT_A_TIME, tempfile.TemporaryDirectory() as scratch:
+    worker = get_worker()
+    allowed = min(memory.allowance(1), worker.memory_manager.memory_limit or 2**63) // worker.state.nthreads
+    with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name, data in known.items():
             (folder / name).write_bytes(data)
-        allowed = min(memory.allowance(1), get_worker().memory_manager.memory_limit or 2**63)
-        outcome = breed_on(Task(folder, variant, run), log, allowed, seconds)
+        log.write(folder)
+        breed = _in_own_process if draws_globally(variant.settings, variant.symbols) else breed_on
+        outcome = breed(Task(folder, variant, run), log, allowed, seconds)
         made = {path.name: path.read_bytes() for path in folder.glob("*.parquet") if path.name not in known}
-        return outcome, RunLog.read(folder), made
+        return outcome, replace(RunLog.read(folder), failure=outcome.failure), made
+
+
+def _in_own_process(task: Task, *arguments: Any) -> Outcome:
+    """A worker's other threads, Dask's own among them, draw from `random` too, and would change the run."""
+    answer = task.folder / "outcome.json"
+    words = [sys.executable, "-P", "-m", __name__, str(answer)]
+    status = subprocess.run(words, input=pickle.dumps((task, *arguments)), check=False).returncode
+    if answer.exists():
+        return Outcome(*json.loads(answer.read_text()))
+    return Outcome(task.variant.name, task.run, f"its process ended with status {status}; see the worker's log")
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(json.dumps(breed_on(*pickle.load(sys.stdin.buffer))))

@@ -10,12 +10,14 @@ from types import FrameType, TracebackType
 from typing import Any, Self
 
 import numpy as np
+from deap import gp
 
 from gpexp.errors import InputError
 from gpexp.programs.deap_form import DeapForm
 from gpexp.programs.trees import Trees
 from gpexp.settings import Settings
 from gpexp.store.recording import Recording, check_recordable, declared_settings
+from gpexp.user_code import undisturbed
 
 
 class Recorder:
@@ -49,6 +51,7 @@ class Recorder:
             None if error is None else f"the script stopped: {traceback.format_exception_only(error)[-1].strip()}"
         )
 
+    @undisturbed()
     def close(self, failure: str | None = None) -> None:
         """End the run. Whatever is recorded next begins a new one."""
         if self._recording is not None:
@@ -76,6 +79,7 @@ class Recorder:
             self._recording.objection(_algorithm_objection(algorithm, self._recording.settings, len(population)))
         return self.stats.compile(population) if self.stats else {}
 
+    @undisturbed()
     def record(self, population: Sequence[Any]) -> None:
         """Store one generation, whose individuals all have a fitness."""
         if not len(population) or not all(hasattr(each, "fitness") and each.fitness.valid for each in population):
@@ -120,6 +124,9 @@ def _algorithm_objection(frame: FrameType, settings: Settings, population: int) 
         return "eaSimple keeps no elites"
     if settings.selection == "proportionate" and settings.goal == "min":
         return "DEAP's selRoulette favours the worse programs when it minimises"
-    if arguments["cxpb"] and hasattr(getattr(arguments["toolbox"].mate, "func", None), "__wrapped__"):
+    mate = getattr(arguments["toolbox"].mate, "func", None) if arguments["cxpb"] else None
+    if mate is gp.cxOnePoint and (settings.crossover, settings.crossover_points) != ("standard", "links"):
+        return 'the crossover is cxOnePoint, which is crossover = "standard" with crossover_points = "links"'
+    if hasattr(mate, "__wrapped__"):
         return "the crossover is decorated, as by staticLimit, which returns either parent at random"
     return None

@@ -42,6 +42,13 @@ _FLAT: dict[str, dict[str, Any]] = {
 }
 
 
+_QUICK = {
+    **{"inc-ignore": (4, 100), "inc-ignore-long": (1, 200), "inc-ignore-assumptions": (2, 100), "xor": (4, 50)},
+    **{"one-then-zeros": (1, 75), "holland": (1, 5), "fragments": (1, 5), "grammar": (1, 5)},
+}
+"""Runs and generations at small scale."""
+
+
 def _studies(quick: bool) -> dict[str, dict[str, Any]]:
     def shipped(name: str, blocks: dict[str, dict[str, Any]] | None = None, **changes: Any) -> dict[str, Any]:
         variants = {"variant": [{"name": key} | block for key, block in blocks.items()]} if blocks else {}
@@ -55,18 +62,21 @@ def _studies(quick: bool) -> dict[str, dict[str, Any]]:
         "one-then-zeros": shipped("one-then-zeros", **summary),
         "flat": shipped("flat", _FLAT, **summary),
         "xor": shipped("xor"),
+        "holland": shipped("holland"),
+        "fragments": shipped("fragments"),
+        "grammar": shipped("grammar"),
+        "point-mutation": shipped("point-mutation"),
         "xor-assumptions": shipped("xor", _XOR_ASSUMPTIONS),
         "xor-depths": shipped("xor-depths"),
         "xor-convergence": shipped(
             "xor", _XOR_ASSUMPTIONS, sweep={}, crossover="one-point", runs=100, generations=150, **summary
         ),
     }
-    if quick:
-        for name, study in studies.items():
-            longest = {"inc-ignore-long": 200, "one-then-zeros": 75}.get(name, 100 if "inc" in name else 50)
-            study |= {"runs": min(study["runs"], 2 if "variant" in study else 4), "generations": longest}
-            if "variant" in study and name != "flat":
-                study["variant"] = study["variant"][:2]
+    for name, study in studies.items() if quick else ():
+        runs, generations = _QUICK.get(name, (2, 50))
+        study |= {"runs": runs, "generations": generations}
+        if name.startswith(("xor-", "inc-ignore-")) and "variant" in study:
+            study["variant"] = study["variant"][:2]
     return studies
 
 

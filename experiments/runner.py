@@ -27,6 +27,7 @@ from gpexp.streams import Purpose, stream
 logger = logging.getLogger("gpexp")
 
 
+@user_code.undisturbed()
 def run(
     experiment: Experiment,
     out: str | os.PathLike[str] | None = None,

@@ -22,6 +22,7 @@ from gpexp.settings import spelled
 from gpexp.store.manifest import Variant, variant_name
 
 MAX_VARIANTS = 1_000
+MAX_RUNS = 100_000
 STUDY_FILE = "study.toml"
 
 Experiment = str | os.PathLike[str] | Mapping[str, Any]
@@ -147,6 +148,8 @@ def _variants(content: dict[str, Any], overrides: dict[str, Any], folder: Path) 
                 bool(problem.test_score),
             )
         )
+    if (runs := sum(variant.settings.runs for variant in variants)) > MAX_RUNS:
+        raise InputError(f"the study has {runs:,} runs; the limit is {MAX_RUNS:,}")
     return tuple(variants)
 
 

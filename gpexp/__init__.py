@@ -1,5 +1,6 @@
 """A laboratory for schema theory in genetic programming. docs/api.md describes these names."""
 
+import random
 from importlib import import_module
 from typing import Any
 
@@ -34,11 +35,13 @@ __all__ = sorted([*_HOMES, *_MODULES])
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(_MODULES[name])
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'gpexp' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    # Some libraries draw a random number as they load, which would change a script that has set its seed.
+    state = random.getstate()
+    module = import_module((_MODULES | _HOMES)[name])
+    random.setstate(state)
+    return module if name in _MODULES else getattr(module, name)
 
 
 def __dir__() -> list[str]:

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from gpexp.errors import InputError, shorten, unknown
+from gpexp.programs.symbols import Symbols
 from gpexp.settings import InputFile, Settings
 
 
@@ -42,16 +43,29 @@ def _is_ours(filename: str) -> bool:
 
 
 @contextlib.contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed `random` and `numpy.random`, which DEAP and users draw from, and put them back afterwards."""
+def undisturbed() -> Iterator[None]:
+    """Put `random` and `numpy.random`, which DEAP and users draw from, back as they were."""
     states = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
     try:
         yield
     finally:
         random.setstate(states[0])
         np.random.set_state(states[1])
+
+
+@contextlib.contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    with undisturbed():
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        yield
+
+
+def draws_globally(settings: Settings, symbols: Symbols) -> bool:
+    """Ephemerals and users' code draw from the global generators. Nothing else does."""
+    return bool(
+        is_reference(settings.problem) or settings.user_crossover or settings.mutation or symbols.is_ephemeral.any()
+    )
 
 
 def is_reference(value: object) -> bool:

@@ -11,6 +11,7 @@ from gpexp.analysis import infinite
 from gpexp.analysis.figures import papers
 from gpexp.analysis.paper import size_claims
 from gpexp.analysis.paper.claims import REVIEW, SIZE_PAPER, Claim
+from gpexp.analysis.paper.definition_claims import ON_DEFINITIONS
 from gpexp.analysis.paper.review_claims import ON_XOR, XorRuns
 from gpexp.analysis.plotted.course import logged
 from gpexp.analysis.report import html
@@ -75,6 +76,7 @@ def _claims(studies: Studies, course: pd.DataFrame) -> Iterator[dict[str, str]]:
         (SIZE_PAPER, size_claims.ON_ONE_THEN_ZEROS, course),
         (SIZE_PAPER, size_claims.ON_FLAT, studies["flat"]),
         (REVIEW, ON_XOR, XorRuns(studies["xor"], "")),
+        (REVIEW, ON_DEFINITIONS, studies),
     ]
     for paper, claims, evidence in sources:
         yield from (_row(paper, claim, evidence) for claim in claims)

@@ -54,8 +54,7 @@ def evolve(settings: Settings, problem: Problem, run: int, after: Generation | N
             return Selection(np.full(len(scores), np.nan), False)
 
     def seeded(generation: int) -> AbstractContextManager[None]:
-        """Ephemerals and users' code draw from the global generators. Nothing else does."""
-        if not (settings.files or settings.user_crossover or settings.mutation or problem.symbols.is_ephemeral.any()):
+        if not user_code.draws_globally(settings, problem.symbols):
             return nullcontext()
         return user_code.seeded(int(rng(generation, Purpose.USER_CODE).integers(2**63)))
 

@@ -104,9 +104,9 @@ def _starts_line(words: list[_Word], index: int) -> bool:
 
 def _symbol(name: str, words: list[_Word], defined: dict[str, int]) -> Symbol:
     takes = tuple(word.text for word in words if word.kind == "name")
+    if stray := [word.text for word in words if word.kind == "defines"]:
+        raise InputError(f'a rule starts on a line of its own; to mean the terminal, write "{stray[0]}"')
     for word in words:
-        if word.kind == "defines":
-            raise InputError(f'a rule starts on a line of its own; to mean the terminal, write "{word.text}"')
         if word.kind == "name" and word.text not in defined:
             raise InputError(f"<{word.text}> is undefined: {unknown('non-terminal', word.text, defined)}")
     if len(words) > MAX_ARITY:

@@ -21,7 +21,7 @@ _DIGITS = re.compile(rf"(?:{_DIGIT.pattern})++")
 def parse(text: str, symbols: Symbols, *, any_type: bool = False) -> Ints:
     """The codes of one tree. With `any_type` it may be part of a program, and so have another type."""
     with located(f'"{shorten(text)}"'):
-        if symbols.linear and is_digit_string(text):
+        if symbols.linear and is_digit_string(text) and Symbol(text.strip(), 0) not in symbols.codes:
             return encode(_read_digits(text.strip(), symbols), symbols)
         runs = read(text)
         return encode(_rules_of(runs, symbols) if symbols.is_grammar else runs, symbols, any_type=any_type)

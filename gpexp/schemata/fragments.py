@@ -74,7 +74,7 @@ class Fragments:
         parts = []
         for component, patterns, copies in zip(self.components, self.patterns, self.copies, strict=True):
             digits = "".join(self.symbols[code].name for code in component[0]) if len(component) > 1 else None
-            parts += [digits or texts(patterns.trees, open_leaves="")[0]] * copies
+            parts += [digits or texts(patterns.trees, open_leaves="" if self.symbols.is_grammar else "#:")[0]] * copies
         return "{" + ", ".join(parts) + "}"
 
     def anchors(self, programs: Trees) -> list[Bools]:

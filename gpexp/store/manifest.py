@@ -116,7 +116,7 @@ def _check_version(path: Path) -> None:
     """This comes before the checksum, which a newer format may compute in another way."""
     try:
         found = json.loads(path.read_bytes())["format_version"]
-    except (ValueError, KeyError, TypeError):
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
         return
     if isinstance(found, int) and found > FORMAT_VERSION:
         raise InputError(

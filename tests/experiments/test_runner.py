@@ -5,6 +5,7 @@ import gpexp
 from gpexp import InputError
 from gpexp.analysis.results import TABLE_NAMES
 from gpexp.experiments.study import load_study, parse_overrides, shipped_studies
+from gpexp.store import files
 
 SMALL = {"population": 12, "generations": 4, "runs": 2}
 
@@ -76,9 +77,12 @@ def test_variants_are_crossed_with_the_sweep_and_set_replaces_an_axis(tmp_path):
 @pytest.mark.parametrize("name", shipped_studies())
 def test_the_stored_study_file_repeats_a_shipped_study(name, tmp_path):
     study = load_study(name)
-    (tmp_path / "study.toml").write_text(study.toml())
+    for path, content in study.inputs().items():
+        files.write(tmp_path / path, content)
     again = load_study(tmp_path / "study.toml")
-    assert [(v.name, v.settings) for v in again.variants] == [(v.name, v.settings) for v in study.variants]
+    assert [(v.name, v.settings.model_dump()) for v in again.variants] == [
+        (v.name, v.settings.model_dump()) for v in study.variants
+    ]
 
 
 def test_a_run_that_dies_out_does_not_cost_the_others(study, tmp_path):

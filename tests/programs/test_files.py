@@ -46,7 +46,7 @@ def test_one_program_a_line(tmp_path, content):
         ('program,fitness\nx,"1,234"\n', "may mark thousands or decimals"),
         ("program;fitness\nx;1.234\ny;0,5\n", "may mark thousands or decimals"),
         ("program,fitness\n+(x, y),1\n", "put quotes around"),
-        ("program,count\nx,1.5\n", "line 2: count 1.5"),
+        ("program,count\nx,1.5\n", 'line 2: count "1.5"'),
         ("program,fitness,fitness\nx,1,2\n", "two columns"),
         ("(- x)\n(- x y)\n", '"-" takes 1 on line 1, but 2 here'),
         ("100\n1(0)^3\n", "name the problem"),

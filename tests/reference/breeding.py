@@ -112,12 +112,12 @@ def crossed(parent, mate, settings):
 
 
 def completable(alphabet, of_type, levels):
-    return [
-        name
-        for name, arity in alphabet.items()
-        if kind(name) == of_type
-        and all(levels and completable(alphabet, each, levels - 1) for each in takes(name, arity))
-    ]
+    """The names that can root a tree of this type and at most this depth."""
+    names = []
+    for _ in range(levels + 1):
+        finished = set(map(kind, names))
+        names = [name for name, arity in alphabet.items() if set(takes(name, arity)) <= finished]
+    return [name for name in names if kind(name) == of_type]
 
 
 def random_trees(alphabet, method, levels, of_type=None):

@@ -5,6 +5,7 @@ A typed name spells its types, a letter each: `less_b_ff` returns b and takes tw
 
 import re
 from collections import Counter
+from functools import cache
 from itertools import combinations, product
 
 
@@ -45,16 +46,17 @@ def depth(tree):
     return max(map(len, paths(tree)))
 
 
+@cache
 def kind(name):
-    return name.split("_")[1] if "_" in name else ""
+    return name.split("_")[1] if re.fullmatch(r"[^_]+_._[a-z]*", name) else ""
 
 
 def takes(name, arity):
-    return name.split("_")[2] if "_" in name else [""] * arity
+    return name.split("_")[2] if kind(name) else [""] * arity
 
 
 def blank(name):
-    return "=" + "".join(name.partition("_")[1:])
+    return "=" + name[name.index("_") :] if kind(name) else "="
 
 
 def alike(one, other):

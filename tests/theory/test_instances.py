@@ -1,6 +1,5 @@
 """Schemata counted by instances, against the naive enumerator."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -119,7 +118,13 @@ def smallest(alphabet, programs, **keys):
     [
         (smallest(TINY, ["(NOT x)"], max_depth=1), "(NOT #)", 3 / 4, 1, "a limit"),
         (smallest(TINY, ["(NOT x)"], max_size=2), "(NOT #)", 3 / 4, 1, "a limit"),
-        (smallest(TINY, ["x", "(AND (NOT x) x)"], crossover_points="koza"), "(AND (NOT #) #)", 521 / 800, 2 / 3, "uniform"),
+        (
+            smallest(TINY, ["x", "(AND (NOT x) x)"], crossover_points="koza"),
+            "(AND (NOT #) #)",
+            521 / 800,
+            2 / 3,
+            "uniform",
+        ),
         (smallest(TINY, UNLIKE, crossover="one-point"), "(AND (AND # #) (NOT #))", 1 / 2, 3 / 5, "one hyperspace"),
         (smallest(TINY, UNLIKE, crossover="strict-one-point"), "(AND (AND # #) (NOT #))", 1 / 2, 3 / 5, "standard"),
         (smallest(TYPED, ["x_f_", "(when_f_bf (neg_b_f x_f_) y_f_)"]), "x_f_", 47 / 24, 2, "each type"),
@@ -127,14 +132,18 @@ def smallest(alphabet, programs, **keys):
 )
 def test_the_smallest_counterexamples_to_both_bounds(case, fragment, exact, bound, reason):
     ours = predicted(case, [naive.read(fragment)])
-    assert [ours["exact"], ours["oreilly"], whigham_bound(case, naive.read(fragment))] == pytest.approx([exact, bound, bound])
+    assert [ours["exact"], ours["oreilly"], whigham_bound(case, naive.read(fragment))] == pytest.approx(
+        [exact, bound, bound]
+    )
     assert reason in ours["oreilly reason"]
     assert reason in next(whigham_objections(case.pool, case.settings))
 
 
 def test_whigham_s_product_fails_when_the_operators_exclude_each_other():
     program = "(AND (NOT x) (NOT y))"
-    case = smallest(TINY, [program], crossover_rate=0.5, crossover_points="links", subtree_mutation_rate=0.5, mutation_depth=0)
+    case = smallest(
+        TINY, [program], crossover_rate=0.5, crossover_points="links", subtree_mutation_rate=0.5, mutation_depth=0
+    )
     assert predicted(case, [naive.read(program)])["exact"] == pytest.approx(9 / 40)
     assert whigham_bound(case, naive.read(program)) == pytest.approx(1 / 4)
     assert "only one of the two" in next(whigham_objections(case.pool, case.settings))

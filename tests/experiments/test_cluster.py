@@ -1,0 +1,75 @@
+"""A real Dask scheduler and workers, on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from distributed import Client
+
+import gpexp
+from gpexp.experiments import cluster
+from tests.processes import same_tables, wait_for
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """The scheduler's address, and two workers."""
+    home, processes = tmp_path / "workers", []
+    home.mkdir()
+
+    def start(*arguments):
+        words = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        words += ["--dashboard-address", "127.0.0.1:0"]
+        processes.append(subprocess.Popen(words, cwd=home, stderr=subprocess.DEVNULL))
+
+    file = tmp_path / "scheduler.json"
+    try:
+        start("scheduler", "--port", "0", "--scheduler-file", file)
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        for _ in range(2):
+            start("worker", address, "--nthreads", "2", "--no-nanny")
+        with Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_tables(study, dask, tmp_path, monkeypatch):
+    address, workers = dask
+    source = tmp_path / "mine.py"
+    source.write_text((Path(__file__).parents[2] / "examples" / "my_problem.py").read_text())
+    keys = {"problem": f"{source}:problem", "runs": 1, "generations": 40, "population": 40, "max_depth": 5}
+    keys |= {"subtree_mutation_rate": 0.2, "variant": [{"name": "mine"}, {"name": "xor", "problem": "xor", "runs": 5}]}
+    local, folder = study(**keys), tmp_path / "results"
+
+    def sabotage():
+        wait_for(lambda: any(folder.rglob("run.json")))
+        source.unlink()
+        workers[0].kill()
+
+    # Short rounds, so that runs go to and fro several times.
+    monkeypatch.setattr(cluster, "ROUND_SECONDS", 0.1)
+    saboteur = threading.Thread(target=sabotage)
+    saboteur.start()
+    remote = gpexp.run(keys, folder, scheduler=address, jobs=1, report=False, progress=False)
+    saboteur.join()
+    assert max(len(run.log.segments) for run in remote.stored) > 1
+    same_tables(remote, local, "programs", "births")
+    assert gpexp.verify(folder).empty
+
+
+def test_an_unreachable_scheduler_fails_before_anything_is_written(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        finished = command("run", "xor", "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+    assert (finished.status, "no Dask scheduler answers" in finished.err) == (2, True)
+    assert not any(tmp_path.iterdir())

@@ -1,0 +1,76 @@
+"""Runs each page's `console` and `python` blocks in order, in one folder. A block with a title is a file.
+
+Output shown under a command must match, with numbers to 8 decimals. `sh` blocks need make or a cluster, and are not run.
+"""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import gpexp
+from gpexp.analysis.tables import TABLES
+from gpexp.experiments import cli
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+
+
+def rounded(text):
+    return re.sub(r"\d+\.\d{9,}", lambda number: str(round(float(number[0]), 8)), text)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if re.search("```(console|python)", page.read_text())], ids=lambda page: page.name
+)
+def test_a_page_runs(page, command, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    names = {"__name__": "page"}
+    for language, title, body in BLOCK.findall(page.read_text()):
+        if title:
+            Path(title).write_text(body)
+        elif language == "python":
+            exec(body, names)
+        for line, shown in re.findall(r"^\$ gpexp (.*)\n([^$]*)", body, re.MULTILINE) if language == "console" else ():
+            finished = command(*shlex.split(line.partition(" > ")[0]))
+            assert finished.status == 0, finished.err
+            assert not shown or rounded(finished.out) == shown
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            assert anchor in [
+                title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            ]
+
+
+def test_the_manual_names_everything():
+    def page(name):
+        return (ROOT / "docs" / name).read_text()
+
+    assert [name for name in gpexp.catalogue().name if f"`{name}`" not in page("settings.md")] == []
+    assert [name for name, table in TABLES.items() if ", ".join(table.columns.split()) not in page("tables.md")] == []
+    assert [name for name in gpexp.__all__ if not re.search(rf"[`.]{name}\b", page("api.md"))] == []
+    names = [each.name or each.callback.__name__ for each in cli.app.registered_commands]
+    assert [name for name in names if f"| `gpexp {name}" not in page("commands.md")] == []
+    for name in ("CHANGELOG.md", "CITATION.cff"):
+        assert gpexp.__version__ in (ROOT / name).read_text()
+
+
+def test_the_examples_run(command, tmp_path):
+    subprocess.run([sys.executable, ROOT / "examples" / "recorded.py"], check=True)
+    assert len(command("table", "results/mine", "runs").table) == 3
+    for name in ("my_problem", "my_operator"):
+        assert (
+            command("run", ROOT / "examples" / f"{name}.toml", "--no-report", "--set", "runs=1", "--jobs", 1).status
+            == 0
+        )
+        assert "exact" in set(command("table", f"results/{name}", "verdicts", "--jobs", 1).table.theorem)
