@@ -59,7 +59,8 @@ class Results:
         """In Jupyter, the report, once it has been written."""
         if not (page := self.folder / "report.html").is_file():
             return None
-        return f'<iframe sandbox srcdoc="{html.escape(page.read_text("utf-8"))}" style="width:100%;height:45em;border:0"></iframe>'
+        source = html.escape(page.read_text("utf-8"))
+        return f'<iframe sandbox srcdoc="{source}" style="width:100%;height:45em;border:0"></iframe>'
 
     @property
     def variants(self) -> tuple[Variant, ...]:
@@ -129,10 +130,8 @@ class Results:
         """
         if name not in TABLE_NAMES:
             raise unknown("table", name, TABLE_NAMES)
-        chosen_kind, schemata = (
-            None if kind is None else checked_kind(kind),
-            [schemata] if isinstance(schemata, str) else schemata,
-        )
+        chosen_kind = None if kind is None else checked_kind(kind)
+        schemata = [schemata] if isinstance(schemata, str) else schemata
         given = {
             "run": run is not None,
             "generation": generation is not None,
@@ -159,12 +158,13 @@ class Results:
             derived.prepare(runs, parts, self.jobs, self.title("deriving"))
         keys = ["variant", "run", *["generation"] * (name != "runs"), *self.variants[0].swept]
         for each in runs:
-            for rows in (
-                chosen_rows(name, each, generation, schemata) if schemata else spec.rows(each, generation, chosen_kind)
-            ):
-                if len(rows):
-                    found = True
-                    yield self._labelled(rows, each, keys, columns)
+            if schemata:
+                pieces = chosen_rows(name, each, generation, schemata)
+            else:
+                pieces = spec.rows(each, generation, chosen_kind)
+            for rows in filter(len, pieces):
+                found = True
+                yield self._labelled(rows, each, keys, columns)
         if not found:
             yield pd.DataFrame(columns=[*keys, *columns])
 
@@ -194,10 +194,8 @@ class Results:
             raise InputError("limit should be from 1 to 1,000, and the least count at least 1")
         tables, keys = [], ["variant", "run", "generation", *self.variants[0].swept]
         for each in self._lossless("top", self._chosen(variant, run, generation)):
-            last, first = (
-                each.log.last if generation is None else generation,
-                each.numbers[0] if since is None else since,
-            )
+            last = each.log.last if generation is None else generation
+            first = each.numbers[0] if since is None else since
             if first not in each.numbers or first > last:
                 raise InputError(f"since = {since}: should be a stored generation no later than {last}")
             pair = list(each.generations([first, last]))

@@ -33,16 +33,12 @@ class Ranker:
         same, earlier = distinct_trees(now.population), distinct_trees(before.population)
         scores = class_means(same, now.scores)
         order = np.argsort(-merit(scores, goal), kind="stable")
-        self.programs, self.counts, self.scores = (
-            now.population.take(same.first[order]),
-            np.bincount(same.label)[order],
-            scores[order],
-        )
+        self.programs = now.population.take(same.first[order])
+        self.counts = np.bincount(same.label)[order]
+        self.scores = scores[order]
         self.scored = same.total(np.isfinite(now.scores))[order]
-        self.earlier, self.earlier_shares = (
-            before.population.take(earlier.first),
-            np.bincount(earlier.label) / len(before.scores),
-        )
+        self.earlier = before.population.take(earlier.first)
+        self.earlier_shares = np.bincount(earlier.label) / len(before.scores)
 
     def table(self, kind: str, rankings: tuple[str, ...] = RANKINGS) -> pd.DataFrame:
         tables = (

@@ -114,6 +114,31 @@ def _effective_children(steps: pd.DataFrame) -> float:
     return variance.sum() ** 2 / (variance**2 / steps.bred).sum() if variance.any() else 0
 
 
+def _tests(rows: pd.DataFrame, by_programs: bool, in_pairs: bool) -> list[tuple[float, str]]:
+    """The tests for which one kind of sample has enough evidence: each one's p-value, and its result in words."""
+    if not by_programs and _effective_children(rows) < LEAST_CHILDREN:
+        return []
+    # Errors in selection cancel in the plain sum, so a second one turns each term as selection pushes it.
+    push = np.sign((rows.selected - rows["count"]).round(9)) * by_programs
+    tests = []
+    for name, signs in (("z =", np.ones(len(rows))), ("along selection", push)):
+        if (variance := rows["variance"] @ signs**2) >= LEAST_VARIANCE:
+            z = (rows.next_count - rows.exact) @ signs / np.sqrt(variance * (1 + in_pairs))
+            tests.append((2 * stats.norm.sf(abs(z)), f"{name} {z:+.2f}"))
+    if tests and by_programs and not in_pairs:
+        p_value = stats.kstest(rows["quantile"], "uniform").pvalue
+        tests.append((p_value, f"spread p = {p_value:.2g}"))
+    return tests
+
+
+def _evidence(kind: str, rows: pd.DataFrame, results: list[str]) -> str:
+    sampled, counted = ("fragments", "instances") if kind == "fragment" else (f"{kind} schemata", "matches")
+    return (
+        f"{len(rows):,} sampled {sampled} had {rows.next_count.sum():,.0f} {counted} "
+        f"against {rows.exact.sum():,.0f} expected ({', '.join(results)})"
+    )
+
+
 def _exact(samples: pd.DataFrame, left_out: int, in_pairs: bool) -> Finding:
     if samples.impossible.any():
         first = samples[samples.impossible].iloc[0]
@@ -122,35 +147,14 @@ def _exact(samples: pd.DataFrame, left_out: int, in_pairs: bool) -> Finding:
             f"{shorten(first.schema)}, which the theory calls impossible."
         )
         return Finding("exact", True, "disagrees", 0.0, detail)
-    p_values, parts = [], []
-    for kind, rows in samples[samples["variance"] > 0].groupby("kind", sort=False):
-        variance, by_programs = rows["variance"].sum(), kind != "fragment"
-        if variance < LEAST_VARIANCE or not (by_programs or _effective_children(rows) >= LEAST_CHILDREN):
-            continue
-        z = (rows.next_count - rows.exact).sum() / np.sqrt(variance * (1 + in_pairs))
-        # Errors in selection cancel in that sum, so another turns each term the way that selection pushes it.
-        push = np.sign((rows.selected - rows["count"]).round(9))
-        pushed = rows["variance"] @ push**2
-        z_selection = (
-            (rows.next_count - rows.exact) @ push / np.sqrt(pushed * (1 + in_pairs))
-            if by_programs and pushed >= LEAST_VARIANCE
-            else None
-        )
-        p_values += [2 * stats.norm.sf(abs(each)) for each in (z, z_selection) if each is not None]
-        evidence = f"z = {z:+.2f}" + (f", along selection {z_selection:+.2f}" if z_selection is not None else "")
-        if by_programs and not in_pairs:
-            p_values.append(stats.kstest(rows["quantile"], "uniform").pvalue)
-            evidence += f", spread p = {p_values[-1]:.2g}"
-        counted = (
-            f"{kind} schemata had {rows.next_count.sum():,.0f} matches"
-            if by_programs
-            else f"fragments had {rows.next_count.sum():,.0f} instances"
-        )
-        parts.append(f"{len(rows):,} sampled {counted} against {rows.exact.sum():,.0f} expected ({evidence})")
+    kinds = samples[samples["variance"] > 0].groupby("kind", sort=False)
+    tested = {kind: tests for kind, rows in kinds if (tests := _tests(rows, kind != "fragment", in_pairs))}
+    p_values = [p_value for tests in tested.values() for p_value, _ in tests]
+    parts = [_evidence(kind, kinds.get_group(kind), [words for _, words in tests]) for kind, tests in tested.items()]
     note = IN_PAIRS * in_pairs + (f" The last {left_out:,} generations were too large to sample." if left_out else "")
-    most = samples[samples.kind != "fragment"].groupby("kind")["variance"].sum().max()
-    if not most >= LEAST_VARIANCE:
-        detail = f"Too little evidence: the counts' variance adds up to {np.nan_to_num(most):.3g}, and a test needs {LEAST_VARIANCE}."
+    if not tested.keys() - {"fragment"}:
+        most = samples[samples.kind != "fragment"].groupby("kind")["variance"].sum().max()
+        detail = f"Too little evidence: a variance of {np.nan_to_num(most):.3g}, where a test needs {LEAST_VARIANCE}."
         return Finding("exact", True, "inconclusive", np.nan, detail + note)
     return Finding("exact", True, None, min(1, len(p_values) * min(p_values)), "; ".join(parts) + "." + note)
 

@@ -34,10 +34,8 @@ def sweep(scratch: Path) -> Iterator[Row]:
     yield at_least("50 programs of depth 3", theirs / ours, 300, f"{1e3 * ours:.2f} ms against {theirs:.2f} s")
     for count, depth in ((500, 3), (50, 4)):
         trees = full_trees(count, depth)
-        found, cost = (
-            count_schemata(trees, "fixed", rng),
-            seconds(lambda trees=trees: count_schemata(trees, "fixed", rng)),
-        )
+        found = count_schemata(trees, "fixed", rng)
+        cost = seconds(lambda trees=trees: count_schemata(trees, "fixed", rng))
         yield Row(
             f"{count} programs of depth {depth}", f"{found} in {cost:.2f} s", "exact", found.schemata_log2_error == 0
         )

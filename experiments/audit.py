@@ -23,7 +23,7 @@ from gpexp.programs.distinct import distinct_trees
 from gpexp.programs.printing import text
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Patterns
-from gpexp.settings import Settings, spelled
+from gpexp.settings import Settings, spelled, validated
 from gpexp.streams import Purpose, stream
 from gpexp.theory.exact import NextGeneration, crossover_theory
 from gpexp.theory.pool import MatingPool
@@ -80,9 +80,8 @@ def _sample(
 ) -> Iterator[_Sample]:
     """Parents are small and of varied size, so that children repeat. Pairs come in both orders."""
     least = int(problem.symbols.least_heights[0])
-    start = Settings(
-        population=400, initial_method="ramped", initial_depth=[least + 1, least + (6 if problem.symbols.linear else 3)]
-    )
+    depths = [least + 1, least + (6 if problem.symbols.linear else 3)]
+    start = validated(Settings, {"population": 400, "initial_method": "ramped", "initial_depth": depths})
     programs = first_population(start, problem, stream(seed, 0, 0, Purpose.FIRST_POPULATION))
     distinct = distinct_trees(programs).first
     small = distinct[np.argsort(programs.sizes[distinct], kind="stable")]
@@ -145,10 +144,8 @@ def _test(model: dict[str, Any], drawn: list[_Sample], is_crossover: bool) -> tu
         except InputError as error:
             return name, "not tested", np.nan, str(error)
         if not chances.all():
-            child, parents = (
-                text(children, same.first[chances.argmin()]),
-                (text(sample.parents, i) for i in range(len(sample.parents))),
-            )
+            child = text(children, same.first[chances.argmin()])
+            parents = (text(sample.parents, i) for i in range(len(sample.parents)))
             return name, "rejected", 0.0, f"It cannot make {shorten(child)} from {' and '.join(map(shorten, parents))}."
         named, counted = same.first < pilot, same.label[pilot:]
         shares.append(stats.binomtest(int(named[counted].sum()), len(counted), min(chances[named].sum(), 1)).pvalue)

@@ -260,10 +260,7 @@ def verify(
     faults = gpexp.verify(folder, replay=replay, jobs=jobs, progress=sys.stderr.isatty())
     if len(faults):
         _show([faults])
-        _stop(
-            f"{folder} has {len(faults)} fault{'s' * (len(faults) > 1)}; running the study again rebuilds what is missing or damaged",
-            1,
-        )
+        _stop(f"{folder} is not sound; running the study again rebuilds what is missing or damaged", 1)
     typer.echo(f"{folder} is sound.", err=True)
 
 

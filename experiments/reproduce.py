@@ -54,7 +54,7 @@ def _studies(quick: bool) -> dict[str, dict[str, Any]]:
         variants = {"variant": [{"name": key} | block for key, block in blocks.items()]} if blocks else {}
         return tomllib.loads(shipped_studies()[name]) | {"engine": "compiled"} | variants | changes
 
-    summary = {"log": "summary", "watch": []}
+    summary: dict[str, Any] = {"log": "summary", "watch": []}
     studies = {
         "inc-ignore": shipped("inc-ignore", generations=2000, **summary),
         "inc-ignore-long": shipped("inc-ignore", generations=3000, runs=1, seed=2, **summary),

@@ -5,6 +5,7 @@ Like DEAP's own, they change their arguments in place, return a tuple, and draw 
 
 import functools
 import random
+from typing import TypeAlias
 
 import numpy as np
 from deap import gp
@@ -15,7 +16,7 @@ from gpexp.evolution.standard_crossover import FUNCTION_BIAS
 from gpexp.problem import Problem
 from gpexp.settings import CutPoints, Settings, validated
 
-Tree = gp.PrimitiveTree
+Tree: TypeAlias = gp.PrimitiveTree
 
 
 def one_point_crossover(first: Tree, second: Tree, points: CutPoints = "links") -> tuple[Tree, Tree]:
@@ -80,10 +81,8 @@ def _swap(first: Tree, cut: int, second: Tree, graft: int) -> None:
 
 def _mutate(individual: Tree, pset: gp.PrimitiveSetTyped, **keys: object) -> tuple[Tree]:
     """The engine's own plan, for a population of one."""
-    problem, settings = (
-        _problem_of(pset, pset.prims_count + pset.terms_count),
-        validated(Settings, {"crossover": "none"} | keys),
-    )
+    problem = _problem_of(pset, pset.prims_count + pset.terms_count)
+    settings = validated(Settings, {"crossover": "none"} | keys)
     form, rng = problem.form(), np.random.default_rng(random.getrandbits(64))
     parents = form.trees([individual])
     child = splice(parents, plan(parents, np.ones(1), np.ones(1), settings, problem, rng))

@@ -129,12 +129,10 @@ class Settings(Model):
     def _consistent(self) -> Self:
         if self.crossover not in CROSSOVERS and ":" not in self.crossover:
             raise ValueError(f"crossover: {unknown('operator', self.crossover, CROSSOVERS)}")
-        if (self.mutation is None) != (self.mutation_rate == 0) and (
-            self.mutation is None or "mutation_rate" not in self.model_fields_set
-        ):
-            raise ValueError(
-                "mutation and mutation_rate go together; for the built-in mutations, set point_mutation_rate or subtree_mutation_rate"
-            )
+        if self.mutation is None and self.mutation_rate:
+            raise ValueError("mutation_rate is for a function named by mutation; did you mean point_mutation_rate?")
+        if self.mutation and "mutation_rate" not in self.model_fields_set:
+            raise ValueError("mutation and mutation_rate go together; set the share of children to mutate")
         if self.crossover.endswith("one-point") and self.crossover_points == "koza":
             raise ValueError('crossover_points = "koza" is for standard crossover; use "links" or "nodes"')
         others = ("subtree_mutation_rate", "headless_chicken_rate", "mutation_rate")

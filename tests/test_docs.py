@@ -1,6 +1,6 @@
 """Runs each page's `console` and `python` blocks in order, in one folder. A block with a title is a file.
 
-Output shown under a command must match, with numbers to 8 decimals. `sh` blocks need make or a cluster, and are not run.
+Output shown under a command must match to 8 decimals. `sh` blocks need make or a cluster, and are not run.
 """
 
 import re

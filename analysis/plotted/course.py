@@ -51,7 +51,7 @@ def milestones(results: Results) -> pd.DataFrame:
     rows = []
     for run in results.stored:
         table = run.frame("generations").set_index("generation")
-        merits = merit(table.best_fitness, run.settings.goal).fillna(-np.inf)
+        merits = pd.Series(merit(table.best_fitness, run.settings.goal)).fillna(-np.inf)
         diverse = table.programs > (table.population / 10).clip(lower=1)
         collapsed = table.index[~diverse[::-1].cummax()[::-1]]
         rows.append((run.variant.name, merits.idxmax(), collapsed[0] if len(collapsed) else np.nan, run.log.last))

@@ -37,10 +37,8 @@ def expected_counts(results: Results) -> pd.DataFrame:
     """How many forecasts had each pair of expected and observed counts, in cells of 1% of the population."""
 
     def cells(run: StoredRun, forecasts: pd.DataFrame) -> pd.DataFrame:
-        rows, population = (
-            forecasts[forecasts.alpha.notna()].drop_duplicates(["generation", "schema"]),
-            int(forecasts.bred.max()),
-        )
+        rows = forecasts[forecasts.alpha.notna()].drop_duplicates(["generation", "schema"])
+        population = int(forecasts.bred.max())
         step = max(population, 1) / 100
         whole_step = max(round(step), 1)
         rounded = {

@@ -1,5 +1,6 @@
 """The breeding plan: all the random choices of one generation. Both engines carry out the same plan."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +15,7 @@ from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 from gpexp.settings import Settings
 
-CROSSOVERS = {
+CROSSOVERS: dict[str, Callable[..., tuple[Ints, Ints]]] = {
     "standard": standard_crossover.draw_cuts,
     "one-point": one_point_crossover.draw_cuts,
     "strict-one-point": partial(one_point_crossover.draw_cuts, strict=True),
@@ -137,9 +138,7 @@ class _Planner:
             taller = np.flatnonzero(heights > population.heights_at(population.offsets[parents] + cuts, removed))
             fits[taller] &= population.depths_at(parents[taller], cuts[taller]) + heights[taller] <= max_depth
         births.rejected[children] = ~fits
-        births.cut[children], births.removed[children], births.added[children] = (
-            cuts * fits,
-            removed * fits,
-            sizes * fits,
-        )
+        births.cut[children] = cuts * fits
+        births.removed[children] = removed * fits
+        births.added[children] = sizes * fits
         return fits

@@ -14,6 +14,8 @@ from gpexp.errors import InputError, shorten
 
 MAX_FILE_BYTES = 500_000_000
 
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_GROUPED_AND_DECIMAL = re.compile(r"[+-]?[0-9]{1,3}([., ])[0-9]{3}(?:\1[0-9]{3})*(?!\1)[.,][0-9]+")
 _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -56,7 +58,7 @@ class Sheet:
             if _GROUPED_OR_DECIMAL.fullmatch(cell) and (whole or marks != {cell[-4]}):
                 raise InputError(
                     f'line {line}: the "{cell[-4]}" in {column} {cell} may mark thousands or decimals; '
-                    f"write {cell.replace(cell[-4], '')} or {cell}0"
+                    f"write {cell.replace(cell[-4], '')} or {cell[:-4] if whole else cell + '0'}"
                 )
             number = number_in(cell)
             if number is None or (whole and not (0 <= number <= 10**12 and number.is_integer())):
@@ -67,6 +69,8 @@ class Sheet:
 
 
 def number_in(cell: str) -> float | None:
+    if grouped := _GROUPED_AND_DECIMAL.fullmatch(cell):
+        cell = cell.replace(grouped[1], "")
     try:
         return float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
@@ -79,20 +83,31 @@ def read_sheet(content: str, heading: str) -> Sheet | None:
     csv.field_size_limit(max(csv.field_size_limit(), len(content)))
     for index, line in enumerate(lines):
         if heading in line.lower():
-            headers = {mark: [" ".join(cell.lower().split()) for cell in next(_reader(line, mark))] for mark in ",;\t"}
+            headers = {
+                mark: [
+                    " ".join(cell.lower().split())
+                    for cell in next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+                ]
+                for mark in ",;\t"
+            }
             if fitting := [mark for mark, header in headers.items() if heading in header]:
                 delimiter = max(fitting, key=lambda mark: len(headers[mark]))
                 rows = dict(_rows("\n".join(lines[index + 1 :]), index + 1, headers[delimiter], delimiter))
+                _refuse_totals(rows)
                 return Sheet(lines[:index], headers[delimiter], rows, delimiter)
     return None
 
 
-def _reader(text: str, delimiter: str) -> "csv.Reader":
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+def _refuse_totals(rows: dict[int, list[str]]) -> None:
+    """A spreadsheet's last row would otherwise pass for one more program or case."""
+    for line in list(rows)[-1:]:
+        for label in filter(_TOTAL.fullmatch, rows[line]):
+            if len(rows[line]) > 1 and sum(label in row for row in rows.values()) == 1:
+                raise InputError(f'line {line}: "{label}" looks like a row of totals; remove that row')
 
 
 def _rows(body: str, lines_above: int, header: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = _reader(body, delimiter)
+    reader = csv.reader(io.StringIO(body), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
         # A lone column needs no quotes around the commas of call syntax.
         cells = [",".join(cells).strip()] if len(header) == 1 else [cell.strip() for cell in cells]

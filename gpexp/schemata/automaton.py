@@ -60,6 +60,7 @@ class Automaton:
     def rules(self, state: State) -> Iterator[Rule]:
         wildcards = len(self.symbols) + 1
         for pattern, rest in self._placements(state):
+            roots: list[tuple[Codes, list[Codes]]]
             if pattern == self.anything:
                 roots = [((code,), [pattern] * self._arity[code]) for code in range(wildcards, len(self._arity))]
             else:
@@ -120,15 +121,18 @@ class Automaton:
                     return None
         return states, rows
 
-    @property
-    def states(self) -> list[State]:
+    def _whole(self) -> tuple[list[State], list[tuple[int, ...]]]:
         if self._explored is None:
             raise TooLarge("the schema has too many components, or too many ways for them to overlap")
-        return self._explored[0]
+        return self._explored
+
+    @property
+    def states(self) -> list[State]:
+        return self._whole()[0]
 
     @cached_property
     def table(self) -> Table:
-        rows = np.array(sorted(self._explored[1]) if self.states and self._explored else [], np.int64)
+        rows = np.array(sorted(self._whole()[1]), np.int64)
         first = np.searchsorted(rows[:, 0], np.arange(self.symbols.signature.max() + 2))
         return Table(first, rows[:, 1].copy(), rows[:, 2].copy(), rows[:, 3:].copy())
 

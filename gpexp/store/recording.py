@@ -96,7 +96,7 @@ class Recording:
             )
             if theirs != ours:
                 raise InputError(
-                    f'{self.folder} has runs of variant "{old.name}" declared as {spelled(theirs)}, not {spelled(ours)}; '
+                    f'{self.folder} has variant "{old.name}" declared as {spelled(theirs)}, not {spelled(ours)}; '
                     "name another variant or another folder"
                 )
             grown = {"runs": old.settings.runs + runs, "generations": max(old.settings.generations, generations)}

@@ -1,7 +1,7 @@
 """The record of one run: which files hold which generations. docs/format.md describes them."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +65,7 @@ class RunLog:
             return cls()
         content = files.read_json(folder / FILE_NAME)
         segments = [Segment(**each | {"summary": RunSummary(**each["summary"])}) for each in content["segments"]]
-        return cls(**content | {"segments": segments})
+        return replace(cls(**content), segments=segments)
 
     def damage(self, folder: Path) -> Iterator[tuple[int, files.DamagedFile]]:
         """Each missing or damaged file, with the index of its segment."""

@@ -109,10 +109,8 @@ class NextGeneration:
 
     def expectation(self, automaton: Automaton) -> float:
         """The expected number of the automaton's runs on the child."""
-        programs, expected = (
-            self.pool.programs,
-            sum(rate * each.expectation(automaton) for rate, each in self.operators),
-        )
+        programs = self.pool.programs
+        expected = sum(rate * each.expectation(automaton) for rate, each in self.operators)
         if self.settings.p_copy:
             inside, _ = automaton.inside_outside(programs, self.settings.point_mutation_rate)
             expected += self.settings.p_copy * float(self.pool.p @ inside[programs.roots, 0])

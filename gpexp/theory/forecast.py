@@ -49,11 +49,9 @@ def forecast(schemata: Schema, step: NextGeneration, unmodelled: str | None = No
         columns["instances"][0], columns["derivation"][0] = True, schemata.is_derivation
     else:
         columns["count"], columns["elites"] = totals(schemata, pool.programs, [pool.counts, pool.elites])
-        columns["schema"][:], columns["fixed"], columns["rooted"] = (
-            texts(schemata.trees),
-            schemata.is_fixed,
-            schemata.is_rooted,
-        )
+        columns["schema"][:] = texts(schemata.trees)
+        columns["fixed"] = schemata.is_fixed
+        columns["rooted"] = schemata.is_rooted
         columns["order"][:], columns["defining_length"][:] = schemata.order, schemata.defining_length
     if unmodelled is None:
         try:

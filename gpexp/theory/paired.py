@@ -35,7 +35,7 @@ class Paired:
             raise TooLarge(f"paired cuts are predicted for up to {MAX_NODES:,} nodes of distinct programs")
         grafts, unchanged = np.zeros((len(programs.codes),) * 2), np.zeros(len(programs))
         nodes = [slice(start, stop) for start, stop in zip(programs.roots, programs.offsets[1:], strict=True)]
-        for parent, mate in product(np.flatnonzero(self.p), np.flatnonzero(self.mates)):
+        for parent, mate in product(np.flatnonzero(self.p).tolist(), np.flatnonzero(self.mates).tolist()):
             a, b, weight = nodes[parent], nodes[mate], self.p[parent] * self.mates[mate]
             chances = self.operator.chances(programs, parent, mate)
             fits = np.add.outer(programs.node_depths[a], programs.node_heights[b]) <= np.int64(settings.depth_limit)

@@ -24,7 +24,7 @@ from gpexp.theory.donors import Offers, Stock, no_offers
 MAX_RANDOM_TREE = 5_000
 MAX_TYPED_HEADLESS_TREE = 130
 
-_ZERO = np.zeros((1, 1))
+_ZERO: Floats = np.zeros((1, 1))
 
 
 def check_random_trees(symbols: Symbols, settings: Settings) -> None:
@@ -34,7 +34,7 @@ def check_random_trees(symbols: Symbols, settings: Settings) -> None:
         and (largest := max(random_trees.largest_sizes(symbols, settings.mutation_depth))) > limit
     ):
         raise InputError(
-            f"mutation_depth = {settings.mutation_depth} allows random trees of {largest:,} nodes; the limit is {limit:,}"
+            f"mutation_depth = {settings.mutation_depth} allows trees of {largest:,} nodes; the limit is {limit:,}"
         )
 
 
@@ -63,9 +63,9 @@ class RandomDonors:
     @cached_property
     def stock(self) -> Stock:
         exactly = self._by_class(self.plain, self.plain.start)
-        classes = np.nonzero(exactly)
+        kinds, heights, sizes = np.nonzero(exactly)
         nothing = 1 - exactly.sum(axis=(1, 2))
-        return Stock(*classes, exactly[classes], np.where(nothing > 1e-12, nothing, 0))
+        return Stock(kinds, heights, sizes, exactly[kinds, heights, sizes], np.where(nothing > 1e-12, nothing, 0))
 
     def ways(self, automaton: Automaton, inside: Floats) -> Floats:
         return np.column_stack([self._by_class(automaton, state)[self.stock[:3]] for state in automaton.states])
@@ -104,11 +104,13 @@ class RandomDonors:
         return max(levels, int(self.symbols.least_heights[kind]))
 
     def _picked(self, kind: int) -> dict[int, Floats]:
-        """By levels left, and by its nodes of the cut's type: a subtree's chance of being donated, summed over places."""
+        """By levels left and its nodes of the cut's type: a subtree's chance of being donated, over all places."""
         counts, counted, anything = np.maximum(np.arange(self.largest + 1), 1), self._counted(kind), self.plain.start
         picked: dict[int, Floats] = {self._levels(kind, self.depth): np.full(len(counts), 1 - self.headless)}
         # The places in a random program by type and levels left, each with the nodes outside it.
-        places = {(0, self._levels(0, self.depth)): np.ones((1, 1))} if self.headless else {}
+        places: dict[tuple[int, int], Floats] = (
+            {(0, self._levels(0, self.depth)): np.ones((1, 1))} if self.headless else {}
+        )
         while places:
             here, levels = max(places, key=lambda place: place[1])
             outside = places.pop((here, levels))

@@ -147,10 +147,8 @@ def custom(name, keys):
 @given(random=randoms())
 def test_a_distribution_over_cuts_gets_the_exact_theory(name, random):
     case = random_case(random, crossover="standard")
-    reference, resolved = (
-        Generation(case.population, case.scores, case.alphabet, case.keys | NAIVE[name]),
-        custom(name, case.keys),
-    )
+    reference = Generation(case.population, case.scores, case.alphabet, case.keys | NAIVE[name])
+    resolved = custom(name, case.keys)
     table = forecast(case.patterns, NextGeneration(case.pool, resolved))
     assert table["exact"] == pytest.approx([float(reference.exact(schema)) for schema in case.schemata])
     assert table["survival"] == pytest.approx([float(reference.survival(schema)) for schema in case.schemata])

@@ -128,7 +128,6 @@ def test_the_ant_equals_a_recursive_interpreter(random):
 
 def test_the_ant_can_eat_the_whole_trail():
     look = "(if_food_ahead move {})"
-    solution = look.format(
-        f"(prog3 left (prog2 {look.format('right')} (prog2 right (prog2 left right))) (prog2 {look.format('left')} move))"
-    )
+    turn = f"(prog2 {look.format('right')} (prog2 right (prog2 left right)))"
+    solution = look.format(f"(prog3 left {turn} (prog2 {look.format('left')} move))")
     assert scores(resolve({"problem": "ant"})[1], [solution, "move"]) == [TRAIL.count("#"), 3] == [89, 3]

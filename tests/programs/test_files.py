@@ -41,6 +41,7 @@ def test_one_program_a_line(tmp_path, content):
     ("content", "cause"),
     [
         ("", "no program"),
+        ("program,fitness\nx,1\nTotal,1\n", 'line 3: "Total" looks like a row of totals'),
         ("program,fitness\nx,\n", "line 2: the fitness is empty"),
         ("program,fitness\nx,good\n", 'line 2: fitness "good"'),
         ('program,fitness\nx,"1,234"\n', "may mark thousands or decimals"),
@@ -59,3 +60,8 @@ def test_one_program_a_line(tmp_path, content):
 def test_what_is_wrong_or_ambiguous_is_named(tmp_path, content, cause):
     with pytest.raises(InputError, match=re.escape(cause)):
         read(tmp_path, content)
+
+
+def test_digits_may_be_grouped_where_a_decimal_mark_removes_the_doubt(tmp_path):
+    file = read(tmp_path, "program\tfitness\nx\t1,200.5\nx\t1.200,5\nx\t1 200,5\n")
+    assert file.fitness.tolist() == [1200.5] * 3

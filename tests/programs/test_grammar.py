@@ -20,7 +20,7 @@ CLEAN = """<E> ::= ( <F> <E> <E> ) | <T>
     "content",
     [
         CLEAN.replace("\n", "\r\n"),
-        """# XOR\n\n<E> ::= "(" <F> <E> <E> ')'  # a call\n      | <T>\n// gates\n<F> ::= "AND" |\n   “OR”\n<T>::=x1|x2""",
+        """#\n\n<E> ::= "(" <F> <E> <E> ')'  # a call\n      | <T>\n// gates\n<F> ::= "AND" |\n   “OR”\n<T>::=x1|x2""",
         "<E> ::=\n  | (<F><E><E>)\n  | <T> ;\n<F> -> AND\n<F> -> OR\n<T> → x1 | x2 ;\n",
     ],
 )

@@ -136,11 +136,9 @@ def random_trees(alphabet, method, levels, of_type=None):
 
 def random_grafts(alphabet, of_type, settings):
     """Each subtree that either mutation puts at a cut of some type, weighed by its rate. None is no subtree."""
-    subtree, headless, grafts = (
-        rate(settings, "subtree_mutation_rate"),
-        rate(settings, "headless_chicken_rate"),
-        Counter(),
-    )
+    subtree = rate(settings, "subtree_mutation_rate")
+    headless = rate(settings, "headless_chicken_rate")
+    grafts = Counter()
     method, levels = settings["mutation_method"], settings["mutation_depth"]
     for tree, chance in random_trees(alphabet, method, levels, of_type) if subtree else ():
         grafts[tree] += subtree * chance

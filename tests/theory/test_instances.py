@@ -49,10 +49,8 @@ def test_counts_fitness_order_and_defining_lengths(random):
     case = random_case(random)
     fragments, programs = random_fragments(random, case), to_trees(case.population, case.alphabet)
     found = [(row, nodes) for row, tree in enumerate(case.population) for nodes in naive.instances(fragments, tree)]
-    lengths, schema = (
-        [(row, naive.links_joining(nodes)) for row, nodes in found],
-        to_fragments(fragments, case.alphabet),
-    )
+    lengths = [(row, naive.links_joining(nodes)) for row, nodes in found]
+    schema = to_fragments(fragments, case.alphabet)
 
     row = describe([schema], programs, np.ones(len(programs), int), np.array(case.scores, float)).iloc[0]
     assert (row["count"], row.programs) == (len(found), len({index for index, _ in found}))
