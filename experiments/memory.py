@@ -5,11 +5,10 @@ from pathlib import Path
 
 import psutil
 
+from gpexp.programs.symbols import Symbols
 from gpexp.settings import Settings
 
 _BYTES_PER_PROGRAM = {"deap": 1000, "compiled": 400}
-_BYTES_PER_NODE = {"deap": 40, "compiled": 12}
-"""Two generations and the scratch arrays of breeding, with room for one more generation of growth."""
 
 REMEDY = "set max_size, max_depth or max_mean_size, or lower population or --jobs"
 
@@ -25,9 +24,15 @@ def allowance(workers: int) -> int:
     return int(share)
 
 
-def check(settings: Settings, nodes: float, allowed: int) -> None:
+def _bytes_per_node(settings: Settings, symbols: Symbols) -> int:
+    """Two generations and room to grow; the arrays that breeding keeps for each node; and DEAP's lists."""
+    plain = settings.crossover in ("none", "standard") and not (settings.point_mutation_rate or settings.max_mean_size)
+    return 3 * symbols.dtype.itemsize + (0 if plain and symbols.linear else 12) + 24 * (settings.engine == "deap")
+
+
+def check(settings: Settings, symbols: Symbols, nodes: float, allowed: int) -> None:
     """Raise MemoryError if breeding from a population of that many nodes would not fit."""
-    needed = settings.population * _BYTES_PER_PROGRAM[settings.engine] + nodes * _BYTES_PER_NODE[settings.engine]
+    needed = settings.population * _BYTES_PER_PROGRAM[settings.engine] + nodes * _bytes_per_node(settings, symbols)
     if needed > allowed:
         raise MemoryError(
             f"{settings.population:,} programs with {nodes:,.0f} nodes need about {needed / 2**30:.2g} GB, "

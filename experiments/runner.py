@@ -90,7 +90,7 @@ def _try_first_generation(variant: Variant) -> None:
     with user_code.seeded(settings.seed):
         sample = first_population(few, problem, stream(settings.seed, 0, 0, Purpose.FIRST_POPULATION))
     try:
-        memory.check(settings, sample.sizes.mean() * settings.population, memory.allowance(1))
+        memory.check(settings, variant.symbols, sample.sizes.mean() * settings.population, memory.allowance(1))
     except MemoryError as error:
         raise InputError(f"{error}; lower population or initial_depth") from None
     with located("run 0"):

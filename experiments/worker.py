@@ -73,7 +73,7 @@ def breed_on(task: Task, log: RunLog, allowed_bytes: int, seconds: float = float
             writer.add(generation)
             if generation.number == settings.generations or time.monotonic() > deadline:
                 break
-            memory.check(settings, len(generation.population.codes), allowed_bytes)
+            memory.check(settings, variant.symbols, len(generation.population.codes), allowed_bytes)
     except InputError as error:
         outcome = outcome._replace(failure=str(error), bad_input=True)
     except MemoryError as error:
