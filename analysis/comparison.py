@@ -1,5 +1,6 @@
 """Variants side by side, with tests paired by run: variants share their first populations."""
 
+import json
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -36,9 +37,9 @@ def compare(
     runs, rows = _per_run(results, metric), []
     for others, members in groups:
         values = {plain(value): variant for value, variant in members}
-        if baseline is not None and baseline not in values:
-            raise unknown("baseline", baseline, values)
-        first = baseline or next(iter(values))
+        first = next((name for name in values if baseline is None or _same_value(name, str(baseline))), None)
+        if first is None:
+            raise unknown("baseline", str(baseline), values)
         reference = runs[runs.variant == values[first].name].set_index("run")
         for value, variant in members:
             own = runs[runs.variant == variant.name].set_index("run")
@@ -51,6 +52,14 @@ def compare(
     table.insert(table.columns.get_loc("p_value") + 1, "p_holm", adjusted[:, 0])
     table.insert(table.columns.get_loc("solved_p_value") + 1, "solved_p_holm", adjusted[:, 1])
     return table
+
+
+def _same_value(one: str, other: str) -> bool:
+    """Whether two texts spell one value, as 1 and 1.0 do."""
+    try:
+        return one == other or json.loads(one) == json.loads(other)
+    except ValueError:
+        return False
 
 
 def differences(variant: Variant, other: Variant) -> dict[str, tuple[str, str]]:
@@ -90,7 +99,10 @@ def _per_run(results: Results, metric: str) -> pd.DataFrame:
             for run in results.stored
         ]
         runs = runs.merge(pd.concat(final)[["variant", "run", metric]], on=["variant", "run"])
-    return runs.assign(value=runs[metric].astype(float), solved=runs.solved.astype(float).where(has_target))
+    if metric == "schemata" and runs.schemata.isna().any():
+        raise InputError("some runs have no exact count of schemata; compare schemata_log2 instead")
+    runs = runs.assign(solved=runs.solved.astype(float).where(has_target))
+    return runs.assign(value=runs[metric].astype(float))
 
 
 def _describe(runs: pd.DataFrame) -> dict[str, float]:

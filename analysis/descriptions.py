@@ -14,6 +14,7 @@ from gpexp.schemata.automaton import counting
 from gpexp.schemata.fragments import Fragments
 from gpexp.schemata.matching import membership
 from gpexp.schemata.notation import Schema, definition_of, text_of
+from gpexp.store.summary import finite_mean
 
 MAX_INSTANCES_LISTED = 100_000
 
@@ -29,10 +30,10 @@ def occurrences(schema: Schema, programs: Trees) -> np.ndarray:
 
 def describe(schemata: Sequence[Schema], programs: Trees, counts: Ints, scores: Floats) -> pd.DataFrame:
     """Where a schema is counted by instances, its mean fitness and defining length are means over those."""
-    rows, finite = [], np.isfinite(scores)
+    rows = []
     for schema in schemata:
         weights = occurrences(schema, programs) * counts.astype(object)
-        count, scored = weights.sum(), weights[finite].astype(float)
+        count, mean_fitness = weights.sum(), finite_mean(scores, weights.astype(float))
         if not isinstance(schema, Fragments):
             measures = schema.order[0], schema.length[0], schema.defining_length[0]
         elif schema.copies == (1,):
@@ -40,7 +41,6 @@ def describe(schemata: Sequence[Schema], programs: Trees, counts: Ints, scores: 
         else:
             links = counting(schema).defining_lengths(programs)[0] @ counts
             measures = schema.order, schema.length, links / count if count else np.nan
-        mean_fitness = scored @ scores[finite] / scored.sum() if scored.any() else np.nan
         rows.append((text_of(schema), count, mean_fitness, *measures, definition_of(schema), counts[weights > 0].sum()))
     columns = ["schema", "count", "mean_fitness", "order", "length", "defining_length", "definition", "programs"]
     return pd.DataFrame(rows, columns=columns)

@@ -1,6 +1,7 @@
 """What the theory predicted in each generation of a stored run, beside what followed."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise, takewhile
 
 import numpy as np
@@ -8,9 +9,14 @@ import pandas as pd
 from scipy.sparse import coo_array
 
 from gpexp.analysis.descriptions import occurrences
+from gpexp.errors import located
+from gpexp.evolution.initialisers import check_limits
 from gpexp.evolution.loop import Generation
+from gpexp.evolution.random_trees import largest_sizes
 from gpexp.evolution.selection import elite_counts, mean_fitness
+from gpexp.evolution.size_control import select
 from gpexp.programs.distinct import distinct_trees
+from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import TooLarge
 from gpexp.schemata.fragments import Fragments
 from gpexp.schemata.listing import list_schemata
@@ -32,10 +38,25 @@ FRAGMENT_GENERATION = 30_000
 """A fragment is sampled too from each generation of at most this many nodes."""
 
 
-def steps(run: StoredRun, only: int | None = None) -> Iterator[tuple[Generation, Generation]]:
-    """Each generation with the one after it."""
-    pairs = pairwise(run.generations(None if only is None else [only, only + 1]))
-    return ((now, after) for now, after in pairs if after.number == now.number + 1)
+def steps(
+    run: StoredRun, only: int | None = None, judged_as: Settings | None = None
+) -> Iterator[tuple[Generation, Generation]]:
+    """Each generation with the one after it. With other settings, it has the selection that they would give."""
+    for now, after in pairwise(run.generations(None if only is None else [only, only + 1])):
+        if judged_as is not None:
+            with located(f"run {run.number}, generation {now.number}"):
+                check_limits(now.population, judged_as)
+                ones, rng = np.ones(len(now.scores), np.int64), run.stream(now.number, Purpose.SIZE_CONTROL)
+                now = replace(now, p=select(now.population, now.scores, ones, judged_as, rng).p)
+        if after.number == now.number + 1:
+            yield now, after
+
+
+def reach(population: Trees, settings: Settings) -> int:
+    """A bound on a child's size, and so on how far one child can move a total of nodes or of instances."""
+    largest = int(population.sizes.max())
+    random_tree = max(largest_sizes(population.symbols, settings.mutation_depth)) if settings.p_random_tree else 0
+    return min(largest + max(largest, random_tree), settings.size_limit)
 
 
 def pool_of(generation: Generation, settings: Settings) -> MatingPool:
@@ -83,7 +104,9 @@ class Step:
             if self.descent is not None:
                 from_members = (self.descent @ membership(schemata, self.theory.pool.programs).T).T
                 survived, disrupted = (from_members * matching).sum(axis=1), (from_members * ~matching).sum(axis=1)
-        constants = {"generation": self.now.number, "mean_f": self.mean_f}
+        constants = {"generation": self.now.number, "mean_f": self.mean_f, "reach": 1}
+        if isinstance(schemata, Fragments):
+            constants["reach"] = reach(self.now.population, self.theory.settings)
         observed = {
             "next_count": next_count,
             "survived": survived,
@@ -113,7 +136,7 @@ def forecasts(run: StoredRun, only: int | None, every_schema: bool, settings: Se
     """Forecasts for the watched schemata, perhaps for every fixed and rooted one, and for one sample of each kind."""
     watched = [("watched", schema) for schema in parse_schemata(run.settings.watch, run.symbols)]
     stop, pieces = first_unsampled(run), []
-    for now, after in steps(run, only):
+    for now, after in steps(run, only, settings):
         if now.number >= stop and not watched:
             break
         step, labelled = Step(run, now, after, settings), list(watched)
@@ -134,8 +157,8 @@ def forecasts(run: StoredRun, only: int | None, every_schema: bool, settings: Se
 
 def sizes(run: StoredRun, only: int | None, settings: Settings | None = None) -> pd.DataFrame:
     """The forecast of each next mean size, and the causes of the change."""
-    settings, rows = settings or run.settings, []
-    for now, after in steps(run, only):
+    pairs, settings, rows = steps(run, only, settings), settings or run.settings, []
+    for now, after in pairs:
         pool, mean_size, reason = pool_of(now, settings), now.population.sizes.mean(), why_unmodelled(run, settings)
         expected, causes = MeanSize(np.nan, np.nan), Growth(selected_size(pool) - mean_size, np.nan, np.nan)
         try:
@@ -152,5 +175,5 @@ def sizes(run: StoredRun, only: int | None, settings: Settings | None = None) ->
             "bred": pool.bred,
             "reason": reason or "",
         }
-        rows.append(observed | predicted | causes._asdict())
+        rows.append(observed | predicted | causes._asdict() | {"reach": reach(now.population, settings) / pool.size})
     return pd.DataFrame(rows)

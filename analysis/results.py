@@ -17,7 +17,7 @@ from gpexp.analysis.tables import TABLES, check_schemata_listable, chosen_rows, 
 from gpexp.analysis.top import COLUMNS, RANKINGS, TOP_KINDS, Ranker
 from gpexp.analysis.verdicts import verdicts
 from gpexp.errors import InputError, unknown
-from gpexp.settings import Settings, validated
+from gpexp.settings import SCHEME, Settings, validated
 from gpexp.store.manifest import Manifest, Variant, swept_cells
 from gpexp.store.reader import StoredRun
 
@@ -71,7 +71,7 @@ class Results:
         return [
             StoredRun(variant.run_folder(self.folder, number), variant, number)
             for variant in self.variants
-            for number in range(variant.settings.runs)
+            for number in sorted(set(range(variant.settings.runs)) - set(variant.absent))
         ]
 
     @cached_property
@@ -101,7 +101,7 @@ class Results:
             flags = [run.frame("generations", ["control_failed"]).control_failed[:-1].sum() for run in runs]
             if sum(flags):
                 ceiling = variant.settings.max_mean_size
-                cause = "the size control left no program to select, so selection went on without it"
+                cause = "the size control could not do what it was set to with the programs that were selectable"
                 if ceiling is not None:
                     cause = f"even the smallest selectable programs were too large for max_mean_size = {ceiling:g}"
                 yield f'In {sum(flags):,} generations of variant "{variant.name}", {cause}.'
@@ -207,7 +207,7 @@ class Results:
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*keys, *COLUMNS])
 
     def verdicts(self, judged_as: Mapping[str, Any] | None = None) -> pd.DataFrame:
-        """The verdicts table. With `judged_as`, the same runs are held against the theory of other operators."""
+        """The verdicts table. With `judged_as`, the same runs are held against the theory of another scheme."""
         runs = self._lossless("verdicts", self.stored)
         if judged_as is None:
             derived.prepare(runs, ["forecasts", "sizes"], self.jobs, self.title("predicting"))
@@ -252,9 +252,11 @@ class Results:
         ):
             if wanted is not None and not 0 <= wanted <= most:
                 raise InputError(f"{self.folder} has no {word} {wanted}; they are numbered from 0 to {most}")
-        return [
-            each for each in runs if run in (None, each.number) and (generation is None or generation in each.numbers)
-        ]
+        chosen = [each for each in runs if run in (None, each.number)]
+        chosen = [each for each in chosen if generation is None or generation in each.numbers]
+        if runs and not chosen:
+            raise InputError(f"{self.folder} has nothing stored for that run and generation")
+        return chosen
 
     def _lossless(self, name: str, runs: list[StoredRun]) -> list[StoredRun]:
         kept = [run for run in runs if run.settings.log == "full"]
@@ -266,6 +268,9 @@ class Results:
 
 
 def _rejudged(run: StoredRun, part: str, changes: Mapping[str, Any]) -> pd.DataFrame:
+    for key in changes:
+        if key not in SCHEME:
+            raise unknown("setting to judge by", key, SCHEME)
     fresh_points = {"crossover_points": None} if "crossover" in changes else {}
     settings = validated(Settings, dict(run.settings) | fresh_points | dict(changes))
     if part == "sizes":

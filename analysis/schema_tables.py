@@ -13,7 +13,7 @@ from gpexp.programs.trees import Trees
 from gpexp.schemata.census import SchemaCount
 from gpexp.schemata.listing import list_schemata
 from gpexp.schemata.patterns import KINDS, Kind
-from gpexp.store.summary import mean_of
+from gpexp.store.summary import headroom, mean_of
 
 _ROWS_AT_ONCE = 200_000
 
@@ -37,8 +37,8 @@ def order_frame(counts: Sequence[SchemaCount]) -> pd.DataFrame:
 
 def schema_frame(programs: Trees, counts: Ints, scores: Floats, kind: Kind) -> pd.DataFrame:
     """A row for each distinct schema."""
-    same, finite = distinct_trees(programs), np.isfinite(scores)
-    values = [same.total(value) for value in (counts, counts * finite, counts * np.where(finite, scores, 0))]
+    same, finite, scale = distinct_trees(programs), np.isfinite(scores), headroom(scores)
+    values = [same.total(value) for value in (counts, counts * finite, counts * np.where(finite, scores / scale, 0))]
     schemata, (count, scored, total) = list_schemata(programs.take(same.first), kind, values)
     parts = []
     for start in range(0, len(schemata), _ROWS_AT_ONCE):
@@ -47,7 +47,7 @@ def schema_frame(programs: Trees, counts: Ints, scores: Floats, kind: Kind) -> p
         columns = {
             "schema": texts(part.trees),
             "count": count[rows].astype(np.int64),
-            "mean_fitness": mean_of(total[rows], scored[rows]),
+            "mean_fitness": mean_of(total[rows], scored[rows], scale),
             "order": part.order,
             "length": part.length,
             "defining_length": part.defining_length,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from gpexp.arrays import Floats
 
@@ -18,8 +18,8 @@ def holm(p_values: Floats) -> Floats:
 def bands(table: pd.DataFrame, measures: list[str], by: tuple[str, ...] = ("variant", "generation")) -> pd.DataFrame:
     """The mean of each measure over the runs, with Student's 95% interval for it as `low` and `high`."""
     long = table.melt(list(by), measures, "measure").astype({"value": float})
-    long = long[np.isfinite(long.value)]
+    long = long[long.value.abs() < 1e150]  # Past that a variance overflows, and no axis can show it.
     groups = long.groupby([by[0], "measure", *by[1:]], sort=False).value
     result = groups.agg(mean="mean", error="sem", runs="count").reset_index()
-    half_width = result.pop("error") * stats.t.ppf(0.975, result.runs - 1)
+    half_width = result.pop("error") * scipy.stats.t.ppf(0.975, result.runs - 1)
     return result.assign(low=result["mean"] - half_width, high=result["mean"] + half_width)

@@ -15,11 +15,17 @@ from gpexp.schemata.matching import membership, totals
 from gpexp.schemata.patterns import Kind, Patterns
 from gpexp.schemata.search import Measure, best_schemata
 from gpexp.settings import Goal
-from gpexp.store.summary import class_means, mean_of
+from gpexp.store.summary import class_means, finite_mean, headroom, mean_of
 
 TOP_KINDS = ("fixed", "rooted", "subtree")
 RANKINGS = ("frequent", "fittest", "growing")
 COLUMNS = ["kind", "by", "rank", "schema", "count", "mean_fitness", "growth", "order", "exhaustive"]
+
+
+def _rounded(values: Floats | float) -> Floats:
+    """To 40 bits, so that rounding error breaks no tie."""
+    mantissa, exponent = np.frexp(np.clip(values, -1e308, 1e308))
+    return np.ldexp(np.round(mantissa * 2**40), exponent - 40)
 
 
 class Ranker:
@@ -36,6 +42,7 @@ class Ranker:
         self.programs = now.population.take(same.first[order])
         self.counts = np.bincount(same.label)[order]
         self.scores = scores[order]
+        self.scale = headroom(scores)
         self.scored = same.total(np.isfinite(now.scores))[order]
         self.earlier = before.population.take(earlier.first)
         self.earlier_shares = np.bincount(earlier.label) / len(before.scores)
@@ -53,8 +60,7 @@ class Ranker:
         return pd.concat([table for table in ranked if len(table)] or ranked, ignore_index=True)[COLUMNS]
 
     def _mean_fitness(self, members: Ints) -> float:
-        weights = self.scored[members]
-        return float(np.nan_to_num(self.scores[members]) @ weights / weights.sum()) if weights.any() else np.nan
+        return finite_mean(self.scores[members], self.scored[members])
 
     def _growth(self, members: Ints, schema: Patterns) -> float:
         return float(
@@ -64,11 +70,13 @@ class Ranker:
 
     def _best_mean(self, members: Ints, masks: Bools) -> Floats:
         """The mean merit of the best `least_count` programs, which come first. One with no score may be as good."""
-        merits = merit(self.scores[members], self.goal)
+        merits = merit(self.scores[members], self.goal) / self.scale
         taken = np.diff(np.minimum(np.cumsum(masks * self.scored[members], axis=1), self.least_count), prepend=0)
         if (self.scored[members] < self.counts[members]).any():
             taken = np.diff(np.minimum(np.cumsum(taken, axis=1), 1), prepend=0)
-        return np.nan_to_num(mean_of(taken @ np.nan_to_num(merits), taken.sum(axis=1)), nan=-np.inf).round(9)
+        return _rounded(
+            np.nan_to_num(mean_of(taken @ np.nan_to_num(merits), taken.sum(axis=1), self.scale), nan=-np.inf)
+        )
 
     def _schemata(self, kind: Kind, by: str) -> pd.DataFrame:
         def share(members: Ints, masks: Bools) -> Floats:
@@ -77,7 +85,7 @@ class Ranker:
         sign = -1 if self.goal == "min" else 1
         measure = {
             "frequent": Measure(lambda members, _: round(self.counts[members].sum() / len(self.now.scores), 9), share),
-            "fittest": Measure(lambda members, _: np.round(sign * self._mean_fitness(members), 9), self._best_mean),
+            "fittest": Measure(lambda members, _: float(_rounded(sign * self._mean_fitness(members))), self._best_mean),
             "growing": Measure(lambda members, schema: round(self._growth(members, schema), 9), share),
         }[by]
         limits = {"limit": self.limit, "least_count": self.least_count, "least_order": self.least_order}
@@ -92,12 +100,12 @@ class Ranker:
         """Distinct subtrees are no more than the nodes, so all are measured; only the best are written out."""
         both, nobody = Trees.join([self.programs, self.earlier]), np.zeros(len(self.earlier))
         same = distinct_subtrees(both)
-        values = (self.counts, self.scored, self.scored * np.nan_to_num(self.scores))
+        values = (self.counts, self.scored, self.scored * np.nan_to_num(self.scores / self.scale))
         count, scored, total = (same.total(both.per_node(np.append(value, nobody))) for value in values)
         earlier = same.total(both.per_node(np.append(np.zeros(len(self.programs)), self.earlier_shares)))
         columns = {
             "count": count.astype(np.int64),
-            "mean_fitness": mean_of(total, scored),
+            "mean_fitness": mean_of(total, scored, self.scale),
             "growth": count / len(self.now.scores) - earlier,
         }
         table = pd.DataFrame(columns | {"order": both.spans[same.first].astype(np.int64), "node": same.first})
@@ -105,7 +113,9 @@ class Ranker:
         keys = {"frequent": table["count"], "fittest": merit(table.mean_fitness, self.goal), "growing": table.growth}
         for by in rankings:
             best = (
-                table.assign(key=keys[by].round(9)).dropna(subset="key").nlargest(self.limit, ["key", "count", "order"])
+                table.assign(key=_rounded(keys[by]))
+                .dropna(subset="key")
+                .nlargest(self.limit, ["key", "count", "order"])
             )
             subtrees = both.subtrees(best.node.to_numpy(np.int64), best.order.to_numpy())
             yield best.assign(schema=[f"{{{text}}}" for text in texts(subtrees)], exhaustive=True)

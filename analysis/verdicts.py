@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from gpexp.analysis.derived import derived
 from gpexp.analysis.forecasts import first_unsampled
@@ -104,7 +104,7 @@ def trials(run: StoredRun, forecasts: pd.DataFrame) -> pd.DataFrame:
         impossible=impossible,
         variance=rows["variance"] * (sampled & ~certain),
     )[sampled | impossible]
-    below, at = (stats.binom.cdf(table.observed - step, table.bred, table.alpha) for step in (1, 0))
+    below, at = (scipy.stats.binom.cdf(table.observed - step, table.bred, table.alpha) for step in (1, 0))
     return table.assign(quantile=below + run.stream(0, Purpose.QUANTILES).random(len(table)) * (at - below))
 
 
@@ -112,6 +112,17 @@ def _effective_children(steps: pd.DataFrame) -> float:
     """Kish's effective number: a few generations of huge programs can outweigh all the others."""
     variance = steps["variance"]
     return variance.sum() ** 2 / (variance**2 / steps.bred).sum() if variance.any() else 0
+
+
+def _z_test(surprise: float, variance: float, reach: float, in_pairs: bool) -> tuple[float, float]:
+    """z and its p-value, where one child can move the sum by `reach` at most.
+
+    Rare large jumps make a heavy tail. Bernstein's term allows for it, and vanishes as the evidence grows.
+    """
+    variance, reach = variance * (1 + in_pairs), reach * (1 + in_pairs)
+    return surprise / np.sqrt(variance), 2 * scipy.stats.norm.sf(
+        abs(surprise) / np.sqrt(variance + reach * abs(surprise) / 3)
+    )
 
 
 def _tests(rows: pd.DataFrame, by_programs: bool, in_pairs: bool) -> list[tuple[float, str]]:
@@ -123,10 +134,10 @@ def _tests(rows: pd.DataFrame, by_programs: bool, in_pairs: bool) -> list[tuple[
     tests = []
     for name, signs in (("z =", np.ones(len(rows))), ("along selection", push)):
         if (variance := rows["variance"] @ signs**2) >= LEAST_VARIANCE:
-            z = (rows.next_count - rows.exact) @ signs / np.sqrt(variance * (1 + in_pairs))
-            tests.append((2 * stats.norm.sf(abs(z)), f"{name} {z:+.2f}"))
+            z, p_value = _z_test((rows.next_count - rows.exact) @ signs, variance, rows.reach.max(), in_pairs)
+            tests.append((p_value, f"{name} {z:+.2f}"))
     if tests and by_programs and not in_pairs:
-        p_value = stats.kstest(rows["quantile"], "uniform").pvalue
+        p_value = scipy.stats.kstest(rows["quantile"], "uniform").pvalue
         tests.append((p_value, f"spread p = {p_value:.2g}"))
     return tests
 
@@ -168,16 +179,15 @@ def _size(sizes: pd.DataFrame, in_pairs: bool) -> Finding:
             f"where the theory allows only {first.expected:g}."
         )
         return Finding("size", True, "disagrees", 0.0, detail)
-    # A lone odd size among equal ones gives a count of rare events, which needs a variance of its own.
     if (children := _effective_children(sizes)) < LEAST_CHILDREN or (variance * sizes.bred**2).sum() < LEAST_VARIANCE:
         detail = f"Too little evidence: sizes vary among about {children:,.0f} children, or by too few nodes."
         return Finding("size", True, "inconclusive", np.nan, detail if variance.any() else "Sizes never vary.")
-    z = surprise.sum() / np.sqrt(variance.sum() * (1 + in_pairs))
+    z, p_value = _z_test(surprise.sum(), variance.sum(), sizes.reach.max(), in_pairs)
     detail = (
         f"Over {len(sizes):,} generations, mean size changed by {(sizes.next_mean_size - sizes.mean_size).mean():+.3g} "
         f"nodes each, against {round((sizes.expected - sizes.mean_size).mean(), 9) + 0:+.3g} expected (z = {z:+.2f})."
     )
-    return Finding("size", True, None, 2 * stats.norm.sf(abs(z)), detail)
+    return Finding("size", True, None, p_value, detail)
 
 
 def against_exact(forecasts: pd.DataFrame) -> pd.DataFrame:

@@ -41,8 +41,6 @@ def import_runs(
         if rows.counts.sum() > MAX_PROGRAMS or rows.counts.astype(float) @ rows.programs.sizes > MAX_POPULATION_NODES:
             raise InputError(f"the limit is {MAX_PROGRAMS:,} programs with {MAX_POPULATION_NODES:,} nodes")
         labels = pd.DataFrame({"generation": rows.sheet.numbers("generation", whole=True).astype(np.int64)})
-        if labels.generation.max() > 10**9:
-            raise InputError("a generation is past the limit of 10^9")
         for column, default in (("variant", "default"), ("run", "0")):
             cells = rows.sheet.cells(column) if column in rows.sheet.header else dict.fromkeys(rows.sheet.rows, default)
             if empty := [line for line, cell in cells.items() if not cell]:
@@ -50,12 +48,22 @@ def import_runs(
             labels[column] = list(cells.values())
     if not is_empty(folder):
         raise InputError(f"{folder} is not empty; choose another folder with --out")
-    for (variant, _), run in labels.groupby(["variant", "run"], sort=False):
+    labels["run"] = _run_numbers(labels.run)
+    for (variant, run_number), run in labels.groupby(
+        [pd.Categorical(labels.variant, labels.variant.unique()), "run"], observed=True
+    ):
         generations = {
             number: np.repeat(own.index, rows.counts[own.index]) for number, own in run.groupby("generation")
         }
-        recording = Recording(folder, variant, declared, len(next(iter(generations.values()))))
+        recording = Recording(folder, variant, declared, len(next(iter(generations.values()))), int(run_number))
         for number, chosen in generations.items():
             recording.add(rows.programs.take(np.asarray(chosen)), rows.fitness[chosen], int(number))
         recording.close()
     return load(folder)
+
+
+def _run_numbers(names: pd.Series) -> pd.Series:
+    """One name has one number in every variant, since comparisons pair runs by it. Small numbers stay as they are."""
+    if names.str.fullmatch("0|[1-9][0-9]{0,2}").all():
+        return names.astype(int)
+    return pd.Series(pd.factorize(names)[0])

@@ -10,7 +10,7 @@ from types import FrameType, TracebackType
 from typing import Any, Self
 
 import numpy as np
-from deap import gp
+from deap import gp, tools
 
 from gpexp.errors import InputError
 from gpexp.programs.deap_form import DeapForm
@@ -124,6 +124,16 @@ def _algorithm_objection(frame: FrameType, settings: Settings, population: int) 
         return "eaSimple keeps no elites"
     if settings.selection == "proportionate" and settings.goal == "min":
         return "DEAP's selRoulette favours the worse programs when it minimises"
+    select = arguments["toolbox"].select
+    if getattr(getattr(select, "func", None), "__module__", "").startswith("deap."):
+        used = select.func, select.keywords.get("tournsize")
+        if used != (
+            (tools.selTournament, settings.tournament_size)
+            if settings.selection == "tournament"
+            else (tools.selRoulette, None)
+        ):
+            size = f" of size {used[1]}" if used[1] else ""
+            return f"the toolbox has {select.func.__name__}{size}, which is not the declared selection"
     mate = getattr(arguments["toolbox"].mate, "func", None) if arguments["cxpb"] else None
     if mate is gp.cxOnePoint and (settings.crossover, settings.crossover_points) != ("standard", "links"):
         return 'the crossover is cxOnePoint, which is crossover = "standard" with crossover_points = "links"'

@@ -72,6 +72,8 @@ def resolve(values: Mapping[str, Any]) -> tuple[Settings, Problem | None]:
             if owners := [name for name, module in problems.PROBLEMS.items() if key in module.Options.model_fields]:
                 raise InputError(f'the setting "{key}" belongs to problem = "{owners[0]}"')
             raise unknown("setting", key, [*KEYS, *model.model_fields])
+    if "tournament_size" in values and "selection" not in values:
+        raise InputError('tournament_size does nothing under the default selection; add selection = "tournament"')
     values, files = _with_files(values)
     options = validated(model, {key: value for key, value in values.items() if key not in KEYS})
     own = {key: value for key, value in values.items() if key in KEYS} | {

@@ -12,6 +12,11 @@ from gpexp.errors import InputError, shorten, unknown
 Goal = Literal["max", "min"]
 CutPoints = Literal["nodes", "links", "koza"]
 CROSSOVERS = ("none", "standard", "one-point", "strict-one-point")
+SCHEME = (
+    *("selection", "tournament_size", "elitism", "crossover", "crossover_rate", "crossover_points"),
+    *("point_mutation_rate", "subtree_mutation_rate", "headless_chicken_rate", "max_depth", "max_size"),
+)
+"""The keys that say how one generation follows from another."""
 
 
 def _whole(value: object) -> object:
@@ -66,7 +71,7 @@ class Settings(Model):
     population: Positive = Field(100, description="programs in each generation")
     generations: Count = Field(50, description="generations bred after the first")
     runs: Positive = Field(10, description="independent runs of each variant")
-    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = Field(1, description="decides every random number")
+    seed: Annotated[Whole, Field(ge=0, le=10**18)] = Field(1, description="decides every random number")
     goal: Goal | None = Field(None, description="max or min: which scores are good")
     target: float | None = Field(None, description="the score that counts as solved")
 
@@ -198,6 +203,8 @@ def validated(model: type[_Model], values: Mapping[str, Any]) -> _Model:
     if not error["loc"]:
         raise InputError(cause)
     key = str(error["loc"][0])
+    if error["type"] == "too_short":
+        cause = "should not be empty"
     if error["type"] == "extra_forbidden":
         raise unknown("setting", key, model.model_fields)
     raise InputError(f"{key} = {shorten(spelled(values[key]))}: {cause}")

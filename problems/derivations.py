@@ -76,5 +76,5 @@ def _program(sentence: str, symbols: Symbols) -> Ints:
             for use, _ in runs:
                 symbols.candidates(use)
             if unfilled:
-                raise InputError("write functions before their arguments, as in ( AND x1 x2 )")
+                raise InputError("arguments are missing or left over; write functions before their arguments")
             return encode(runs, symbols)

@@ -40,7 +40,7 @@ def size_and_spread(data: pd.DataFrame) -> Figure:
     """Size paper, figure 2."""
     figure, (ax,) = style.grid(1, 1, 3.2)
     look = {"color": style.COLOURS[0]}
-    style.banded(ax, data.assign(low=data["mean"] - data["std"], high=data["mean"] + data["std"]), look)
+    style.banded(ax, data.assign(low=(data["mean"] - data["std"]).clip(lower=0), high=data["mean"] + data["std"]), look)
     style.over_generations(ax, style.LABELS["mean_size"])
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     band = {"± one standard deviation between runs": Patch(color=style.COLOURS[0], alpha=0.18, linewidth=0)}

@@ -163,8 +163,8 @@ def keys(named: Mapping[str, Style]) -> dict[str, Artist]:
 def legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
     if entries:
         widest = max(len(part) for label in entries for part in label.split("\n"))
-        fits_one_row = sum(len(label) + 9 for label in entries) < 135
-        columns = len(entries) if fits_one_row else max(1, 135 // (widest + 9))
+        fits_one_row = sum(len(label) + 12 for label in entries) < 140
+        columns = len(entries) if fits_one_row else max(1, 140 // (widest + 12))
         handles: Sequence[Artist] = list(entries.values())
         # Older matplotlib hides a label that starts with an underscore.
         figure.legend(handles, [f" {label}" for label in entries], loc="outside lower center", ncols=columns)

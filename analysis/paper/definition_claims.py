@@ -59,13 +59,15 @@ def oreilly_is_loose(studies: Studies) -> Outcome:
     ) + "."
 
 
-@claim(ON_DEFINITIONS, "3.1", "Whigham's theorem bounds the expected number of instances for any grammar.")
+@claim(ON_DEFINITIONS, "3.1", "Whigham's theorem bounds the expected number of instances from below.")
 def whigham_holds(studies: Studies) -> Outcome:
     """On three grammars, with crossover and no limit, it is never above the exact expectation. The review leaves
     its disruption probabilities undefined; docs/schemata.md gives ours."""
     rows = _beside_exact(studies["grammar"], "whigham")
     parts = [f"{_failures(own)} cases ({name})" for name, own in rows.groupby("variant", sort=False)]
-    return if_true(not rows.fails.any()), f"It is above in {'; '.join(parts)}."
+    return if_true(
+        not rows.fails.any()
+    ), f"It is above in {'; '.join(parts)}. Of those, {(rows.fails & rows.applies).sum()} meet our conditions."
 
 
 @claim(ON_DEFINITIONS, "4", "One-point crossover needs point mutation to solve Boolean problems efficiently.")

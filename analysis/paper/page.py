@@ -128,7 +128,7 @@ def _size_figures(studies: Studies, course: pd.DataFrame) -> Iterator[PaperFigur
     yield PaperFigure(
         "size-2",
         "Size paper, figure 2",
-        "INC-IGNORE over many runs. The band is the spread between runs, not the error of their mean.",
+        "INC-IGNORE over many runs. The band is the spread between runs, cut off at 0.",
         papers.size_and_spread,
         many.groupby("generation").mean_size.agg(["mean", "std", "count"]).reset_index(),
     )

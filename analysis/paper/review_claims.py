@@ -45,7 +45,8 @@ class XorRuns:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         names = {v.settings.crossover: v.name for v in self.results.variants if v.block == self.block}
-        return {crossover: self.results.table("generations", variant=name) for crossover, name in names.items()}
+        table = self.results.table("generations")
+        return {crossover: table[table.variant == name] for crossover, name in names.items()}
 
     def course(self, crossover: str, column: str) -> pd.DataFrame:
         return by_run(self.tables[crossover], column)
@@ -86,8 +87,10 @@ def no_exponential_growth(xor: XorRuns) -> Outcome:
     factors = sliding_window_view(counts[:, 1:] / np.maximum(counts[:, :-1], 1), 8, axis=1)
     steady = ((factors.min(axis=2) > 1) & (factors.max(axis=2) <= 1.25 * factors.min(axis=2))).any(axis=1)
     grown = counts[counts[:, -1] > counts[:, 0]]
+    runs = steady.reshape(-1, SAMPLES).any(axis=1)
     return if_true(not steady.any()), (
-        f"{steady.sum()} of {len(counts):,} do. Of the {len(grown)} that end commoner than they began, "
+        f"{steady.sum()} of {len(counts):,} do, in {runs.sum()} of {len(runs)} runs. "
+        f"Of the {len(grown)} that end commoner than they began, "
         f"{(np.diff(grown) < 0).any(axis=1).sum()} fall on the way."
     )
 

@@ -35,7 +35,7 @@ def logged(results: Results) -> pd.DataFrame:
 def fitness(results: Results) -> pd.DataFrame:
     """A few huge errors can swamp a mean, as in regression. The median then takes its place."""
     table = logged(results)
-    swamped = table.mean_fitness.abs().max() > 100 * max(table.median_fitness.abs().max(), 1)
+    swamped = table.mean_fitness.abs().max() / 100 > max(table.median_fitness.abs().max(), 1)
     return bands(table, ["median_fitness" if swamped else "mean_fitness", "best_fitness", "test_fitness"])
 
 

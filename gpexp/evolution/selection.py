@@ -54,6 +54,8 @@ def mean_fitness(scores: Floats, counts: np.ndarray, goal: Goal | None) -> float
 
 def proportionate(f: Floats, counts: np.ndarray) -> Floats:
     """f / Σf, where NaN counts as 0."""
+    if np.isnan(f).all():
+        raise InputError("every score is NaN; check the scoring function, since a tournament would pick at random")
     f = np.where(f > 0, f, 0.0)
     if not (f * (counts > 0)).any():
         raise InputError(

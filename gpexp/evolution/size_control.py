@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from gpexp.arrays import Floats, Ints
 from gpexp.evolution import selection
@@ -28,7 +29,7 @@ def select(programs: Trees, scores: Floats, counts: Ints, settings: Settings, rn
     if settings.hole_sizes or settings.tarpeian_rate or settings.parsimony_size:
         mean_size = np.average(sizes, weights=counts)
         if settings.parsimony_size and mean_size > settings.parsimony_size:
-            strength = covariant_parsimony(strength, sizes, counts)
+            strength, failed = covariant_parsimony(strength, sizes, counts, settings.selection == "proportionate")
         if settings.hole_sizes:
             least, most = settings.hole_sizes
             strength = np.where((least <= sizes) & (sizes <= most), np.nan, strength)
@@ -36,9 +37,10 @@ def select(programs: Trees, scores: Floats, counts: Ints, settings: Settings, rn
             struck = (sizes > mean_size) & (rng.random(len(sizes)) < settings.tarpeian_rate)
             strength = np.where(struck, np.nan, strength)
         # A control that leaves nothing to select stands aside for this generation.
-        failed = not (strength > 0 if settings.selection == "proportionate" else ~np.isnan(strength)).any()
-        if not failed:
+        if (strength > 0 if settings.selection == "proportionate" else ~np.isnan(strength)).any():
             p = selection.by_strength(strength, counts, settings)
+        else:
+            failed = True
     if settings.max_mean_size is None:
         return Selection(p, failed)
     pool = MatingPool(programs, counts, p, selection.elite_counts(scores, counts, settings))
@@ -46,18 +48,29 @@ def select(programs: Trees, scores: Floats, counts: Ints, settings: Settings, rn
     return Selection(p, failed or not met)
 
 
-def covariant_parsimony(strength: Floats, sizes: Ints, counts: Ints) -> Floats:
+def covariant_parsimony(strength: Floats, sizes: Ints, counts: Ints, proportionate: bool) -> tuple[Floats, bool]:
     """f − c · size with c = Cov(size, f) / Var(size), which leaves size and fitness uncorrelated.
 
-    This is the no-growth case of Poli and McPhee's covariant parsimony pressure (2008).
+    This is the no-growth case of Poli and McPhee's covariant parsimony pressure (2008). Proportionate selection counts
+    a negative fitness as 0, so there c is solved for instead. The second value is True if no c stops the growth.
     """
     finite = np.isfinite(strength)
-    if len(np.unique(sizes[finite])) < 2:
-        return strength
-    covariance = np.cov(sizes[finite], strength[finite], fweights=counts[finite], bias=True)
     # Equal strengths must stay tied: a coefficient made of rounding error would rank them by size.
-    c = covariance[0, 1] / covariance[0, 0] if np.ptp(strength[finite]) else 0.0
-    return strength - c * sizes
+    if len(np.unique(sizes[finite])) < 2 or not np.ptp(strength[finite]):
+        return strength, False
+    covariance = np.cov(sizes[finite], strength[finite], fweights=counts[finite], bias=True)
+    c = covariance[0, 1] / covariance[0, 0]
+    if not (proportionate and (strength - c * sizes < 0).any()):
+        return strength - c * sizes, False
+
+    def growth(c: float) -> float:
+        return selection.proportionate(strength - c * sizes, counts) @ sizes - np.average(sizes, weights=counts)
+
+    most = np.nanmax(strength / sizes) * (1 - 1e-9)
+    if growth(0) <= 0:
+        return strength, False
+    c = most if growth(most) >= 0 else scipy.optimize.brentq(growth, 0, most)
+    return strength - c * sizes, growth(most) > 1e-9
 
 
 def tilt(p: Floats, sizes: Ints, ceiling: float, expected_size: Callable[[Floats], float]) -> tuple[Floats, bool]:
@@ -65,8 +78,6 @@ def tilt(p: Floats, sizes: Ints, ceiling: float, expected_size: Callable[[Floats
 
     If no λ does, all the weight goes to the smallest selectable programs, and the second value is False.
     """
-    from scipy.optimize import brentq
-
     selectable = p > 0
     extra = np.where(selectable, sizes - sizes[selectable].min(), 0)
 
@@ -84,4 +95,4 @@ def tilt(p: Floats, sizes: Ints, ceiling: float, expected_size: Callable[[Floats
         if high > 1500:  # exp(-1500) is 0, so only the smallest programs are left
             return tilted(high), False
         low, high = high, 2 * high
-    return tilted(brentq(excess, low, high, xtol=1e-15 * high)), True
+    return tilted(scipy.optimize.brentq(excess, low, high, xtol=1e-15 * high)), True

@@ -61,8 +61,8 @@ class Sheet:
                     f"write {cell.replace(cell[-4], '')} or {cell[:-4] if whole else cell + '0'}"
                 )
             number = number_in(cell)
-            if number is None or (whole and not (0 <= number <= 10**12 and number.is_integer())):
-                kind = "whole number from 0 to 10^12" if whole else "plain number"
+            if number is None or (whole and not (0 <= number <= 10**9 and number.is_integer())):
+                kind = "whole number from 0 to 10^9" if whole else "plain number"
                 raise InputError(f'line {line}: {column} "{shorten(cell)}" is not a {kind}')
             numbers.append(number)
         return np.array(numbers)

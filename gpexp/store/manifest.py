@@ -40,6 +40,8 @@ class Variant:
     """Whether the problem has test data."""
     declared: tuple[str, ...] | None = None
     """For runs that were bred elsewhere, the settings that are known. Each such run has its own symbols."""
+    absent: tuple[int, ...] = ()
+    """Numbers below `settings.runs` that an imported file has no run for."""
 
     @property
     def recorded(self) -> bool:
@@ -100,6 +102,7 @@ class Manifest:
                 entry["number"],
                 entry["tested"],
                 entry["declared"] and tuple(entry["declared"]),
+                tuple(entry["absent"]),
             )
             for entry in content["variants"]
         )

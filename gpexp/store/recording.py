@@ -13,16 +13,13 @@ from gpexp.evolution.loop import Generation
 from gpexp.evolution.selection import probabilities
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.settings import Settings, spelled, validated
+from gpexp.settings import SCHEME, Settings, spelled, validated
 from gpexp.store.folder import check_ours, locked
 from gpexp.store.manifest import Manifest, Variant, installed_versions, is_results_folder
 from gpexp.store.run_log import RunLog
 from gpexp.store.writer import RunWriter
 
-DECLARABLE = (
-    *("goal", "target", "selection", "tournament_size", "elitism", "crossover", "crossover_rate", "crossover_points"),
-    *("point_mutation_rate", "subtree_mutation_rate", "headless_chicken_rate", "max_depth", "max_size", "seed"),
-)
+DECLARABLE = (*SCHEME, "goal", "target", "seed")
 
 
 def declared_settings(declared: Mapping[str, Any]) -> Settings:
@@ -39,15 +36,15 @@ def check_recordable(folder: Path) -> None:
 
 
 class Recording:
-    """One run, which takes the next free number of its variant."""
+    """One run, which takes the next free number of its variant, or a later one that is asked for."""
 
-    def __init__(self, folder: Path, variant: str, declared: Mapping[str, Any], population: int) -> None:
+    def __init__(self, folder: Path, variant: str, declared: Mapping[str, Any], population: int, run: int = 0) -> None:
         self.folder, self.declared = folder, declared
         self.settings = declared_settings(declared).model_copy(
             update={"population": population, "generations": 0, "runs": 0}
         )
         self.variant = self._update(
-            Variant(variant, {}, self.settings, Symbols(), declared=tuple(sorted(declared))), runs=1
+            Variant(variant, {}, self.settings, Symbols(), declared=tuple(sorted(declared))), new_run=run
         )
         self.writer = RunWriter(self.variant.run_folder(folder, self.variant.settings.runs - 1), self.variant, RunLog())
         self.previous = -1
@@ -80,9 +77,9 @@ class Recording:
     def close(self, failure: str | None = None) -> None:
         self.writer.log.complete = failure is None
         self.writer.flush(failure)
-        self._update(self.variant, runs=0, generations=self.previous)
+        self._update(self.variant, generations=self.previous)
 
-    def _update(self, variant: Variant, runs: int, generations: int = 0) -> Variant:
+    def _update(self, variant: Variant, new_run: int | None = None, generations: int = 0) -> Variant:
         """Other scripts may be recording into the folder, so the manifest changes only under the lock."""
         check_recordable(self.folder)
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -99,8 +96,11 @@ class Recording:
                     f'{self.folder} has variant "{old.name}" declared as {spelled(theirs)}, not {spelled(ours)}; '
                     "name another variant or another folder"
                 )
-            grown = {"runs": old.settings.runs + runs, "generations": max(old.settings.generations, generations)}
-            variants[old.name] = replace(old, settings=old.settings.model_copy(update=grown))
+            runs = old.settings.runs if new_run is None else max(old.settings.runs, new_run) + 1
+            grown = old.settings.model_copy(
+                update={"runs": runs, "generations": max(old.settings.generations, generations)}
+            )
+            variants[old.name] = replace(old, settings=grown, absent=(*old.absent, *range(old.settings.runs, runs - 1)))
             replace(manifest, variants=tuple(variants.values())).write(self.folder)
         return variants[old.name]
 

@@ -15,30 +15,49 @@ from gpexp.programs.trees import Trees
 from gpexp.settings import Settings
 
 
+def headroom(scores: Floats) -> float:
+    """A power of two to divide by before summing, since the largest float is a common penalty."""
+    return 2.0**128 if (np.abs(scores[np.isfinite(scores)]) > 1e250).any() else 1.0
+
+
 def class_means(classes: Classes, scores: Floats) -> Floats:
     """The mean of the finite scores in each class; NaN where there is none."""
-    finite = np.isfinite(scores)
-    return mean_of(classes.total(np.where(finite, scores, 0)), classes.total(finite))
+    finite, scale = np.isfinite(scores), headroom(scores)
+    return mean_of(classes.total(np.where(finite, scores / scale, 0)), classes.total(finite), scale)
 
 
-def mean_of(totals: np.ndarray, counts: np.ndarray) -> Floats:
-    return np.divide(totals, counts, out=np.full(len(totals), np.nan), where=counts > 0)
+def mean_of(totals: np.ndarray, counts: np.ndarray, scale: float = 1.0) -> Floats:
+    """The means of values that were divided by `scale`; NaN where there are none."""
+    means, largest = (
+        np.divide(totals, counts, out=np.full(len(totals), np.nan), where=counts > 0),
+        np.finfo(float).max / scale,
+    )
+    return means.clip(-largest, largest) * scale
+
+
+def finite_mean(scores: Floats, weights: np.ndarray) -> float:
+    """The weighted mean of the finite scores; NaN if there is none."""
+    finite, scale = np.isfinite(scores), headroom(scores)
+    total = (scores[finite] / scale * weights[finite]).sum(keepdims=True)
+    return float(mean_of(total, weights[finite].sum(keepdims=True), scale)[0])
 
 
 def summarise(generation: Generation, settings: Settings, recorded: bool) -> tuple[dict[str, float], dict[str, object]]:
     """A row of the `generations` table, and the columns of the generation's hyperspaces."""
     population, scores = generation.population, generation.scores
-    finite, shapes = np.sort(scores[np.isfinite(scores)]), distinct_shapes(population)
+    ranked, shapes = np.sort(scores[~np.isnan(scores)]), distinct_shapes(population)
     examples = shapes.first
     counts = np.bincount(shapes.label)
     depths = population.heights_at(population.offsets[examples], population.sizes[examples])
     row = {
         "generation": generation.number,
-        "mean_fitness": finite.mean() if len(finite) else np.nan,
-        "median_fitness": (finite[(len(finite) - 1) // 2] + finite[len(finite) // 2]) / 2 if len(finite) else np.nan,
+        "mean_fitness": finite_mean(scores, np.ones(len(scores))),
+        "median_fitness": float(ranked[(len(ranked) - 1) // 2]) / 2 + float(ranked[len(ranked) // 2]) / 2
+        if len(ranked)
+        else np.nan,
         "best_fitness": scores[best_of(scores, settings.goal)],
-        "distinct_fitnesses": int(np.count_nonzero(np.diff(finite))) + bool(len(finite)),
-        "nonfinite": len(scores) - len(finite),
+        "distinct_fitnesses": int(np.count_nonzero(ranked[1:] != ranked[:-1])) + bool(len(ranked)),
+        "nonfinite": int((~np.isfinite(scores)).sum()),
         "mean_size": len(population.codes) / len(population),
         "largest_size": int(population.sizes.max()),
         "mean_depth": depths @ counts / len(population),

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache, reduce
 
 import numpy as np
-from scipy.signal import convolve2d
+import scipy
 
 from gpexp.arrays import Floats
 from gpexp.errors import InputError
@@ -155,7 +155,7 @@ _shared = lru_cache(8)(RandomDonors)
 
 
 def _product(factors: list[Floats]) -> Floats:
-    return reduce(convolve2d, factors)
+    return reduce(scipy.signal.convolve2d, factors)
 
 
 def _total(terms: Iterable[Floats]) -> Floats:

@@ -8,7 +8,7 @@ array whose entry N is the share of length N; entry 0 is 0.
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from scipy.fft import irfft, next_fast_len, rfft
+import scipy
 
 from gpexp.arrays import Floats
 from gpexp.errors import InputError
@@ -23,10 +23,10 @@ def convolve(first: Floats, second: Floats) -> Floats:
     length = len(first) + len(second) - 1
     if length < 1000:
         return np.convolve(first, second)
-    padded = next_fast_len(length, real=True)
-    spectrum = rfft(first, padded)
-    spectrum *= spectrum if second is first else rfft(second, padded)
-    return np.maximum(irfft(spectrum, padded)[:length], 0)
+    padded = scipy.fft.next_fast_len(length, real=True)
+    spectrum = scipy.fft.rfft(first, padded)
+    spectrum *= spectrum if second is first else scipy.fft.rfft(second, padded)
+    return np.maximum(scipy.fft.irfft(spectrum, padded)[:length], 0)
 
 
 def theorem_1(schema: str, p: Mapping[str, float], symbols: Symbols, p_xo: float = 1.0) -> float:

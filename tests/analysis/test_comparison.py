@@ -62,3 +62,9 @@ def test_differences_include_defaults_and_latex_is_escaped(results):
 def test_bad_comparisons(results, by, metric, cause):
     with pytest.raises(InputError, match=cause):
         gpexp.compare(results, by, metric=metric)
+
+
+def test_runs_with_huge_counts_are_not_silently_left_out(study):
+    results = study(problem="flat", runs=2, generations=0, sweep={"initial_depth": [[5, 5], [70, 70]]})
+    with pytest.raises(InputError, match="compare schemata_log2 instead"):
+        gpexp.compare(results, "initial_depth", metric="schemata")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from gpexp import InputError
 from gpexp.analysis import derived
 from gpexp.analysis.statistics import holm
 from gpexp.analysis.verdicts import LEVEL, verdicts
@@ -16,6 +17,28 @@ def test_runs_bred_on_links_and_judged_as_nodes_disagree(study):
     assert verdict(results.verdicts(), "exact") == verdict(results.verdicts(), "size") == "agrees"
     assert verdict(results.verdicts({"crossover_points": "nodes"}), "exact") == "disagrees"
     assert verdict(results.verdicts({"max_depth": None}), "size") == "disagrees"
+
+
+def test_runs_judged_by_another_selection_disagree(study):
+    results = study("xor", crossover="standard", selection="tournament", runs=4, generations=20)
+    assert verdict(results.verdicts({"tournament_size": 7}), "exact") == "disagrees"
+    assert results.verdicts({"tournament_size": 2}).equals(results.verdicts())
+    with pytest.raises(InputError, match="setting to judge by"):
+        results.verdicts({"population": 3})
+
+
+def test_one_rare_large_jump_is_no_evidence(study):
+    """A mutation that is expected 0.05 times adds 60 nodes. It happens in one study in 20, at z = 4."""
+    keys = {"subtree_mutation_rate": 4e-5, "mutation_method": "full", "mutation_depth": 5, "crossover": "none"}
+    results = study(problem="xor", initial_programs=["(OR x1 x2)"], population=400, generations=3, runs=1, **keys)
+
+    def jumped(run, part):
+        table = derived.derived(run, part)
+        return table.assign(next_mean_size=table.mean_size.add([0, 0, 62 / 400])) if part == "sizes" else table
+
+    row = verdicts(results.stored, jumped).set_index("theorem").loc["size"]
+    assert "z = +4." in row.detail
+    assert row.verdict != "disagrees"
 
 
 def test_an_impossible_count_disagrees_however_small_the_study(study):

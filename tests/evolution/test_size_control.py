@@ -72,3 +72,10 @@ def test_the_ceiling_holds_inc_ignore(study):
 def test_a_ceiling_out_of_reach_is_reported(study, caplog):
     study(problem="one-then-zeros", runs=1, generations=1, max_mean_size=2)
     assert "even the smallest selectable programs were too large" in caplog.text
+
+
+def test_covariant_parsimony_stops_growth_where_fitness_would_turn_negative():
+    lengths = np.array([1, 2, 3, 3, 9, 12])
+    p, failed = controlled(lengths, [0, 0, 1, 0, 1, 1], parsimony_size=2)
+    assert (p @ lengths, failed) == (pytest.approx(5), False)
+    assert controlled(lengths, [0, 0, 0, 0, 1, 1], parsimony_size=2).control_failed

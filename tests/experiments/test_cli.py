@@ -57,6 +57,7 @@ def test_a_terminal_gets_a_readable_table(command, worked_example, monkeypatch):
         ("run xor --set populaton=5", 'xor: unknown setting "populaton"; did you mean "population"?'),
         ("run xor --set crossover_rate=1.5", "crossover_rate = 1.5: should be less than or equal to 1"),
         ("run xor --set population=true", "population = true"),
+        ("run xor --set tournament_size=7", 'add selection = "tournament"'),
         ("run xor --set runs=0", "runs = 0"),
         ("run xor --set population", "KEY=VALUE"),
         ("run xor --set glitches={2=0.0}", 'belongs to problem = "flat"'),

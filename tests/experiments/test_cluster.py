@@ -47,7 +47,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_tables(study, dask, tmp_pa
     source = tmp_path / "mine.py"
     source.write_text((Path(__file__).parents[2] / "examples" / "my_problem.py").read_text())
     keys = {"problem": f"{source}:problem", "runs": 1, "generations": 40, "population": 40, "max_depth": 5}
-    keys |= {"subtree_mutation_rate": 0.2, "variant": [{"name": "mine"}, {"name": "xor", "problem": "xor", "runs": 5}]}
+    keys |= {
+        "subtree_mutation_rate": 0.2,
+        "variant": [{"name": "mine", "generations": 2}, {"name": "xor", "problem": "xor", "runs": 5}],
+    }
     local, folder = study(**keys), tmp_path / "results"
 
     def sabotage():

@@ -43,6 +43,35 @@ def test_a_file_with_generations_imports_as_runs(command, tmp_path):
     assert command("import", "theirs.csv", "--set", "goal=min").status == 2
 
 
+def test_imported_runs_are_paired_by_their_names(tmp_path):
+    rows = [f"a,{name},0,x,{10 * name}" for name in range(1, 10)] + [
+        f"b,{name},0,x,{10 * name - 1}" for name in range(9, 1, -1)
+    ]
+    (tmp_path / "runs.csv").write_text("\n".join(["variant,run,generation,program,fitness", *rows]))
+    results = gpexp.import_runs(tmp_path / "runs.csv", tmp_path / "out", settings={"goal": "min"})
+    assert gpexp.compare(results, "variant").effect[1] == -1
+    assert gpexp.compare(results, "variant", metric="solved").p_value.isna().all()
+    assert gpexp.verify(results.folder).empty
+    with pytest.raises(InputError, match="nothing stored"):
+        results.table("programs", variant="b", run=1)
+
+
+def test_the_largest_float_is_a_score_like_any_other(tmp_path):
+    huge = np.finfo(float).max
+    (tmp_path / "runs.csv").write_text(
+        f"generation,program,fitness,count\n0,(f x y),{huge},3\n0,(f x x),0,1\n1,(f x y),{huge},4"
+    )
+    results = gpexp.import_runs(tmp_path / "runs.csv", tmp_path / "out", settings={"goal": "min"})
+    for table in (
+        results.table("generations"),
+        results.table("hyperspaces"),
+        results.table("schemata", schemata="(f # #)"),
+    ):
+        assert table.mean_fitness.tolist() == pytest.approx([0.75 * huge, huge])
+    assert np.isfinite([*results.top(generation=0).mean_fitness, *results.table("schemata").mean_fitness]).all()
+    assert gpexp.load(results.folder, jobs=1).report().exists()
+
+
 def regression(study, tmp_path, content, **keys):
     (tmp_path / "data.csv").write_text(content)
     keys = {"response": "Y", "initial_programs": ["add(a, b)", "(div -2.5e0 (sub a a))"], "population": 2} | keys

@@ -88,7 +88,7 @@ def test_recording_changes_neither_the_run_nor_the_logbook(tmp_path, name):
     assert not results.table("verdicts").applies.any()
 
 
-def evolve(folder, settings, toolbox, seeds=range(4), cxpb=0.8):
+def evolve(folder, settings, toolbox, seeds=range(8), cxpb=0.8):
     with gpexp.Recorder(folder, settings=settings) as recorder:
         for seed in seeds:
             algorithms.eaSimple(population(200, seed=seed), toolbox, cxpb, 0, 25, recorder, verbose=False)
@@ -97,7 +97,9 @@ def evolve(folder, settings, toolbox, seeds=range(4), cxpb=0.8):
 
 def test_a_declared_scheme_is_tested_and_a_wrong_one_rejected(tmp_path):
     right = evolve(tmp_path / "right", SCHEME, Toolbox()).table("verdicts")
-    wrong = evolve(tmp_path / "wrong", SCHEME | {"tournament_size": 3}, Toolbox()).table("verdicts")
+    disguised = Toolbox()
+    disguised.register("select", lambda individuals, count: tools.selTournament(individuals, count, 7))
+    wrong = evolve(tmp_path / "wrong", SCHEME, disguised).table("verdicts")
     ours = evolve(tmp_path / "ours", SCHEME | {"crossover": "one-point"}, Toolbox(gpexp.operators.one_point_crossover))
     assert right.verdict[:2].tolist() == ours.table("verdicts").verdict[:2].tolist() == ["agrees", "agrees"]
     assert "twice the variance" in right.detail[0]
@@ -116,6 +118,7 @@ def limited():
         ({}, Toolbox, 0.8, "the settings lack selection, crossover"),
         (SCHEME, Toolbox, 0.5, "cxpb = 0.5"),
         (SCHEME | {"crossover": "one-point"}, Toolbox, 0.8, "the crossover is cxOnePoint"),
+        (SCHEME | {"tournament_size": 3}, Toolbox, 0.8, "selTournament of size 2"),
         (SCHEME, limited, 0.8, "staticLimit"),
         (SCHEME | {"selection": "proportionate"}, Toolbox, 0.8, "selRoulette"),
     ],
@@ -147,6 +150,7 @@ def test_a_loop_of_one_s_own_with_awkward_scores_and_a_crash(tmp_path):
         [4, 2, 1, 2],
         [300, 5, 5, 0],
     ]
+    assert table.median_fitness.tolist() == [3, 5]
     assert table.effective_parents.tolist() == pytest.approx([256 / (49 + 25 + 9 + 1), 300])
     programs = results.table("programs", generation=1)
     assert programs.program.str.contains('"="').any()

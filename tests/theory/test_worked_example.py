@@ -47,9 +47,9 @@ def test_reference_values(worked_example, schema, keys, exact, applying, failing
 
 def test_counts_weigh_rows_without_expanding_them(tmp_path):
     path = tmp_path / "many.csv"
-    path.write_text("program,fitness,count\n(OR x1 x2),3,3000000000\nx1,1,1000000000\n")
+    path.write_text("program,fitness,count\n(OR x1 x2),3,900000000\nx1,1,300000000\n")
     row = gpexp.predict(path, "(OR # #)", settings={"goal": "max", "crossover": "none"}).iloc[0]
-    assert (row["count"], row.expected) == (3 * 10**9, pytest.approx(3.6e9))
+    assert (row["count"], row.expected) == (9 * 10**8, pytest.approx(1.08e9))
 
 
 def test_a_symbol_that_the_population_lacks_has_no_matches(worked_example, caplog):
