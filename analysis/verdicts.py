@@ -185,7 +185,7 @@ def _size(sizes: pd.DataFrame, in_pairs: bool) -> Finding:
     z, p_value = _z_test(surprise.sum(), variance.sum(), sizes.reach.max(), in_pairs)
     detail = (
         f"Over {len(sizes):,} generations, mean size changed by {(sizes.next_mean_size - sizes.mean_size).mean():+.3g} "
-        f"nodes each, against {round((sizes.expected - sizes.mean_size).mean(), 9) + 0:+.3g} expected (z = {z:+.2f})."
+        f"nodes each, against {round((sizes.expected - sizes.mean_size).mean(), 9):+z.3g} expected (z = {z:+.2f})."
     )
     return Finding("size", True, None, p_value, detail)
 

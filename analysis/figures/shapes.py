@@ -123,7 +123,7 @@ def top(data: pd.DataFrame) -> Figure:
                 style.COLOURS[kind == "subtree"],
                 labels=True,
             )
-            measures = f"count {row['count']:,}, fitness {row['mean_fitness']:.3g}, growth {row['growth']:+.2f}"
+            measures = f"count {row['count']:,}, fitness {row['mean_fitness']:.3g}, growth {row['growth']:+z.2f}"
             what = f"{_RANKINGS[row['by']]} {'subtree' if kind == 'subtree' else 'schema'}"
             what += "" if row["exhaustive"] else " found"
             ax.set_title(f"{name}\n{what}\n{measures}".strip(), size=8.5)

@@ -147,7 +147,7 @@ def transmission(results: Results) -> pd.DataFrame:
     table = _by_run(results, sums)
     if table.empty:
         return table
-    table = table.groupby(["variant", "kind", "order"], as_index=False, sort=False).sum().query("count > 0")
+    table = table.groupby(["variant", "kind", "order"], as_index=False, sort=False).sum().query("count >= 30")
     return stacked(
         table[["variant", "kind", "order", "count"]].assign(
             event=event, expected=table[event] / table["count"], observed=table[seen] / table["count"]

@@ -83,7 +83,7 @@ SECTIONS = {
             "Survival, creation and disruption",
             "For each program that matches a schema: the children that keep it, that gain it from a first parent "
             "without it, and that lose it. Lines are the exact theory and marks are counted from the births. The "
-            "bounds leave out creation, and overstate disruption.",
+            "bounds leave out creation, and overstate disruption. Orders with under 30 matches are left out.",
         ),
         Plate(
             schemata.bound_failures,
