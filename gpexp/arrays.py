@@ -1,10 +1,14 @@
 """Array types, and the decorator that compiles a loop over arrays."""
 
+import contextlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 import numba
 import numpy as np
+from filelock import FileLock
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer]
@@ -17,12 +21,20 @@ UNLIMITED = 2**40
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
+class _SharedCache(FunctionCache):
+    """numba gives two processes that compile one kernel for different types the same file, unless they take turns."""
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with contextlib.suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock")):
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: _Function) -> _Function:
     """Compile with numba, and keep the machine code on disk if any cache folder is writable."""
-    try:
-        return numba.njit(cache=True, error_model="numpy")(function)
-    except RuntimeError:
-        return numba.njit(error_model="numpy")(function)
+    compiled = numba.njit(error_model="numpy")(function)
+    with contextlib.suppress(RuntimeError):
+        compiled._cache = _SharedCache(function)
+    return compiled
 
 
 def offsets_of(sizes: Ints) -> Ints:

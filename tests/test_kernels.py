@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+
+KERNEL = """
+import sys
+import numpy as np
+from gpexp.arrays import kernel
+
+@kernel
+def total(values):
+    return values.sum()
+
+print(total(np.ones(3, sys.argv[1])), sum(total.stats.cache_hits.values()))
+"""
+TYPES = ["uint8", "int32", "int64"]
+
+
+def outputs(folder, **environment):
+    if not (folder / "script.py").exists():
+        (folder / "script.py").write_text(KERNEL)
+    options = {"stdout": subprocess.PIPE, "text": True, "env": os.environ | environment}
+    processes = [subprocess.Popen([sys.executable, folder / "script.py", name], **options) for name in TYPES]
+    return [process.communicate()[0] for process in processes]
+
+
+def test_processes_that_compile_at_once_share_a_sound_cache(tmp_path):
+    assert outputs(tmp_path) == ["3 0\n"] * 3
+    assert outputs(tmp_path) == ["3 1\n"] * 3
+
+
+def test_kernels_work_with_no_folder_to_cache_in(tmp_path):
+    """A file in the way stops root too, where a read-only folder would not."""
+    (blocked := tmp_path / "__pycache__").touch()
+    assert outputs(tmp_path, XDG_CACHE_HOME=str(blocked), HOME=str(blocked)) == ["3 0\n"] * 3
