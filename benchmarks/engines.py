@@ -49,7 +49,7 @@ def _rate(keys: dict[str, object]) -> float:
     def nodes() -> int:
         return sum(len(generation.population.codes) for generation in evolve(*resolve_runnable(keys), 0))
 
-    return nodes() / seconds(nodes, 3)
+    return nodes() / seconds(nodes)
 
 
 def parity(scratch: Path) -> Iterator[Row]:

@@ -45,17 +45,28 @@ def scaling(scratch: Path) -> Iterator[Row]:
 
 
 def recorder(scratch: Path) -> Iterator[Row]:
-    def evolve(stats: gpexp.Recorder | None, seed: int) -> None:
-        algorithms.eaSimple(recorded.first_population(seed), recorded.toolbox, 0.5, 0.1, 40, stats, verbose=False)
+    """The time spent in the recorder, against the rest of the same runs."""
+    spent = []
 
-    def with_recorder(seed: int) -> None:
-        with gpexp.Recorder(scratch) as stats:
-            evolve(stats, seed)
+    class Timed(gpexp.Recorder):
+        def compile(self, population: list) -> dict:
+            spent.append(seconds(partial(super().compile, population), 1))
+            return {}
 
-    plain = both = 0.0
-    for seed in range(5):
-        plain, both = plain + seconds(partial(evolve, None, seed), 3), both + seconds(partial(with_recorder, seed), 3)
-    yield at_most("cost on DEAP's quartic regression", 100 * (both / plain - 1), 10, "%", f"of {plain / 5:.2f} s a run")
+        def close(self, failure: str | None = None) -> None:
+            spent.append(seconds(partial(super().close, failure), 1))
+
+    def evolve(seeds: range) -> None:
+        for seed in seeds:
+            with Timed(scratch) as stats:
+                algorithms.eaSimple(
+                    recorded.first_population(seed), recorded.toolbox, 0.5, 0.1, 40, stats, verbose=False
+                )
+
+    evolve(range(1))
+    spent.clear()
+    rest = seconds(partial(evolve, range(10)), 1) - sum(spent)
+    yield at_most("cost on DEAP's quartic regression", 100 * sum(spent) / rest, 10, "%", f"of {rest / 10:.2f} s a run")
     loading = seconds(lambda: subprocess.run([sys.executable, "-c", "import gpexp; gpexp.Recorder"], check=True), 3)
     yield Row("loading gpexp, once for each script", f"{loading:.1f} s")
 

@@ -1,7 +1,9 @@
 """Recording a DEAP script as it runs."""
 
-import inspect
+import operator
 import os
+import sys
+import time
 import traceback
 import weakref
 from collections.abc import Mapping, Sequence
@@ -12,12 +14,14 @@ from typing import Any, Self
 import numpy as np
 from deap import gp, tools
 
+from gpexp.arrays import Floats, Ints
 from gpexp.errors import InputError
-from gpexp.programs.deap_form import DeapForm
-from gpexp.programs.trees import Trees
+from gpexp.programs.deap_form import DeapForm, flattened
 from gpexp.settings import Settings
 from gpexp.store.recording import Recording, check_recordable, declared_settings
 from gpexp.user_code import undisturbed
+
+BATCH_SECONDS, BATCH_NODES = 5, 2_000_000
 
 
 class Recorder:
@@ -41,7 +45,7 @@ class Recorder:
         self.declared = dict(settings or {})
         declared_settings(self.declared)
         check_recordable(self.folder)
-        self._recording: Recording | None = None
+        self._run: _Run | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -51,13 +55,12 @@ class Recorder:
             None if error is None else f"the script stopped: {traceback.format_exception_only(error)[-1].strip()}"
         )
 
-    @undisturbed()
     def close(self, failure: str | None = None) -> None:
         """End the run. Whatever is recorded next begins a new one."""
-        if self._recording is not None:
+        if self._run is not None:
             self._at_exit.detach()
-            recording, self._recording = self._recording, None
-            recording.close(failure)
+            run, self._run = self._run, None
+            run.close(failure)
 
     @property
     def fields(self) -> list[str]:
@@ -65,48 +68,73 @@ class Recorder:
 
     def compile(self, population: Sequence[Any]) -> dict[str, Any]:
         """DEAP's hook. Each call of an algorithm is a new run, unless it goes on from the last population recorded."""
-        frame = inspect.currentframe()
-        caller = frame.f_back if frame else None
-        algorithm = caller if caller and caller.f_globals.get("__name__", "").startswith("deap.") else None
-        resumed = False
-        if algorithm and "gen" not in algorithm.f_locals and self._recording:
-            resumed = np.array_equal(self._form.trees(population).codes, self._latest.codes)
-            if not resumed:
+        caller = sys._getframe(1)
+        starting = caller.f_globals.get("__name__", "").startswith("deap.") and "gen" not in caller.f_locals
+        if not (starting and self._run and self._run.ends_with(population)):
+            if starting:
                 self.close()
-        if not resumed:
             self.record(population)
-        if algorithm and self._recording:
-            self._recording.objection(_algorithm_objection(algorithm, self._recording.settings, len(population)))
+        if starting and self._run:
+            self._run.recording.objection(_algorithm_objection(caller, self._run.recording.settings, len(population)))
         return self.stats.compile(population) if self.stats else {}
 
-    @undisturbed()
     def record(self, population: Sequence[Any]) -> None:
         """Store one generation, whose individuals all have a fitness."""
-        if not len(population) or not all(hasattr(each, "fitness") and each.fitness.valid for each in population):
-            raise InputError(
-                "a generation needs at least one individual, and each needs a fitness; evaluate, then record"
-            )
+        weighted = [each.fitness.wvalues if hasattr(each, "fitness") else () for each in population]
+        if not weighted or not all(weighted):
+            raise InputError("a generation needs individuals, and each needs a fitness; evaluate, then record")
         weights = population[0].fitness.weights
         objective = 0 if self.objective is None and len(weights) == 1 else self.objective
         if objective not in range(len(weights)):
             raise InputError(
                 f"the fitness has {len(weights)} objectives; pick one with objective=0 to {len(weights) - 1}"
             )
-        if self._recording is None:
-            self._form = DeapForm()
-        self._latest: Trees = self._form.trees(population)
-        recording = self._recording or self._begin("max" if weights[objective] > 0 else "min", len(population))
+        run = self._run or self._begin("max" if weights[objective] > 0 else "min", population)
         if len(weights) > 1:
-            recording.objection("selection sees several objectives")
-        recording.add(self._latest, np.array([each.fitness.values[objective] for each in population], float))
+            run.recording.objection("selection sees several objectives")
+        run.add(population, np.array([values[objective] for values in weighted], float) / weights[objective])
 
-    def _begin(self, goal: str, population: int) -> Recording:
+    @undisturbed()
+    def _begin(self, goal: str, population: Sequence[Any]) -> "_Run":
         if self.declared.get("goal", goal) != goal:
             raise InputError(f'the settings say goal = "{self.declared["goal"]}", but the fitness weights say "{goal}"')
-        self._recording = Recording(self.folder, self.variant, self.declared | {"goal": goal}, population)
+        DeapForm().trees(population[:1])  # What cannot be recorded is refused now, not after the run.
+        self._run = _Run(Recording(self.folder, self.variant, self.declared | {"goal": goal}, len(population)))
         # A recorder that is never closed still keeps what it has.
-        self._at_exit = weakref.finalize(self, self._recording.close)
-        return self._recording
+        self._at_exit = weakref.finalize(self, self._run.close)
+        return self._run
+
+
+class _Run:
+    """Sets generations aside, and stores them in batches: between DEAP's generations, each step costs far more."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording, self.form, self.stored_at = recording, DeapForm(), time.monotonic()
+        self.waiting: list[tuple[np.ndarray, Ints, Floats]] = []
+
+    def add(self, population: Sequence[Any], scores: Floats) -> None:
+        self.latest, sizes = flattened(population)
+        self.waiting.append((self.latest, sizes, scores))
+        if time.monotonic() - self.stored_at > BATCH_SECONDS or len(self.waiting) * len(self.latest) > BATCH_NODES:
+            self.store()
+
+    def ends_with(self, population: Sequence[Any]) -> bool:
+        nodes = flattened(population)[0]
+        return len(nodes) == len(self.latest) and all(map(operator.is_, nodes, self.latest))
+
+    @undisturbed()
+    def store(self) -> None:
+        batch, self.waiting, self.stored_at = self.waiting, [], time.monotonic()
+        if batch:
+            nodes, sizes, scores = zip(*batch, strict=True)
+            programs, start = self.form.trees_of(np.concatenate(nodes), np.concatenate(sizes)), 0
+            for own in scores:
+                self.recording.add(programs.take(np.arange(start, start := start + len(own))), own)
+
+    @undisturbed()
+    def close(self, failure: str | None = None) -> None:
+        self.store()
+        self.recording.close(failure)
 
 
 def _algorithm_objection(frame: FrameType, settings: Settings, population: int) -> str | None:

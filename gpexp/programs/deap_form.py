@@ -5,9 +5,10 @@ from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 from deap import gp
 
-from gpexp.arrays import offsets_of
+from gpexp.arrays import Ints, offsets_of
 from gpexp.errors import InputError
 from gpexp.programs.parsing import constant, constant_value
 from gpexp.programs.symbols import MAX_ARITY, Symbol, Symbols, token
@@ -27,9 +28,7 @@ class DeapForm:
             twice = next(symbol for code, symbol in enumerate(self.symbols) if self.symbols.codes[symbol] != code)
             raise InputError(f'the primitive set has two symbols called "{twice.name}"')
         self._types = {type_name(node.ret): node.ret for node in self.nodes}
-        # The identity of a node is the quickest key. Holding the nodes keeps their identities from being reused.
         self._code = {id(node): code for code, node in enumerate(self.nodes)}
-        self._held: list[Node] = []
 
     def learn(self, symbols: Symbols) -> None:
         """Catch up with symbols that go on from those known here, or start again from the primitive set's own."""
@@ -38,10 +37,9 @@ class DeapForm:
         )
         if shared < len(self.nodes):
             del self.nodes[shared:]
-            self._code, self._held = {id(node): code for code, node in enumerate(self.nodes)}, []
-        for symbol in symbols[len(self.nodes) :]:
-            self.nodes.append(gp.Terminal(constant_value(symbol.name), False, self._types[symbol.returns]))
-            self._code[id(self.nodes[-1])] = len(self.nodes) - 1
+            self._code = {id(node): code for code, node in enumerate(self.nodes)}
+        constants = symbols[len(self.nodes) :]
+        self._add([gp.Terminal(constant_value(each.name), False, self._types[each.returns]) for each in constants])
         self.symbols = symbols
 
     def individuals(self, trees: Trees) -> list[gp.PrimitiveTree]:
@@ -50,26 +48,38 @@ class DeapForm:
         return [gp.PrimitiveTree(map(self.nodes.__getitem__, codes.tolist())) for codes in trees]
 
     def trees(self, individuals: Sequence[Sequence[Node]]) -> Trees:
-        offsets = offsets_of(np.fromiter(map(len, individuals), np.int64))
-        try:
-            codes = map(self._code.__getitem__, map(id, chain.from_iterable(individuals)))
-            return Trees(self.symbols, np.fromiter(codes, self.symbols.dtype, offsets[-1]), offsets)
-        except KeyError:
-            self._meet({id(node): node for node in chain.from_iterable(individuals)})
-            return self.trees(individuals)
+        return self.trees_of(*flattened(individuals))
 
-    def _meet(self, present: Mapping[int, Node]) -> None:
-        """Give codes to nodes not seen before, and let go of strangers that have since died out."""
-        strangers = {key: node for key, node in present.items() if key not in self._code}
-        found = [symbol_of(node, self.symbols) for node in strangers.values()]
+    def trees_of(self, nodes: np.ndarray, sizes: Ints) -> Trees:
+        """An array of objects holds their addresses, so the few distinct nodes are found without a Python loop."""
+        which, addresses = pd.factorize(np.frombuffer(nodes.tobytes(), np.intp))
+        example = np.empty(len(addresses), np.intp)
+        example[which] = np.arange(len(nodes))
+        codes = [self._code.get(address, -1) for address in addresses.tolist()]
+        if strangers := [index for index, code in enumerate(codes) if code < 0]:
+            for index, code in zip(strangers, self._meet(nodes[example[strangers]].tolist()), strict=True):
+                codes[index] = code
+        return Trees(self.symbols, np.array(codes, self.symbols.dtype)[which], offsets_of(sizes))
+
+    def _meet(self, nodes: list[Node]) -> list[int]:
+        """The codes of nodes that are not the form's own, such as each new value of an ephemeral."""
+        looks = [(type(node), str(getattr(node, "value", id(node))), getattr(node, "ret", None)) for node in nodes]
+        symbols = {look: symbol_of(node, self.symbols) for look, node in dict(zip(looks, nodes, strict=True)).items()}
+        found = [symbols[look] for look in looks]
         known, self.symbols = len(self.symbols), self.symbols.extended(found)
-        examples = dict(zip(found, strangers.values(), strict=True))
-        self.nodes += [examples[symbol] for symbol in self.symbols[known:]]
-        for node in self._held:
-            if id(node) not in present and self.nodes[self._code[id(node)]] is not node:
-                del self._code[id(node)]
-        self._code |= {key: self.symbols.codes[symbol] for key, symbol in zip(strangers, found, strict=True)}
-        self._held = [node for node in self._held if id(node) in present] + list(strangers.values())
+        examples = dict(zip(found, nodes, strict=True))
+        self._add([examples[symbol] for symbol in self.symbols[known:]])
+        return [self.symbols.codes[symbol] for symbol in found]
+
+    def _add(self, nodes: Sequence[Node]) -> None:
+        self._code |= {id(node): code for code, node in enumerate(nodes, len(self.nodes))}
+        self.nodes += nodes
+
+
+def flattened(individuals: Sequence[Sequence[Node]]) -> tuple[np.ndarray, Ints]:
+    """All the nodes in one array, and each individual's size."""
+    sizes = np.fromiter(map(len, individuals), np.int64)
+    return np.fromiter(chain.from_iterable(individuals), object, sizes.sum()), sizes
 
 
 def nodes_of(pset: gp.PrimitiveSetTyped) -> list[Node]:

@@ -70,8 +70,6 @@ class Recording:
         if self.settings.p_crossover and programs.symbols.typed:
             self.objection("symbols have types, among which DEAP's crossover does not choose as ours does")
         self.writer.add(Generation(number, programs, None, scores, p))
-        if self.previous < 0:
-            self.writer.flush()
         self.previous = number
 
     def close(self, failure: str | None = None) -> None:
@@ -84,8 +82,10 @@ class Recording:
         check_recordable(self.folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         with locked(self.folder, wait=True):
-            fresh = Manifest(self.folder.resolve().name, "", (), installed_versions(), {})
-            manifest = Manifest.read(self.folder) if is_results_folder(self.folder) else fresh
+            if is_results_folder(self.folder):
+                manifest = Manifest.read(self.folder)
+            else:
+                manifest = Manifest(self.folder.resolve().name, "", (), installed_versions(), {})
             variants = {each.name: each for each in manifest.variants}
             old = variants.get(variant.name, replace(variant, number=len(variants)))
             theirs, ours = (
