@@ -80,7 +80,7 @@ class Recorder:
 
     def record(self, population: Sequence[Any]) -> None:
         """Store one generation, whose individuals all have a fitness."""
-        weighted = [each.fitness.wvalues if hasattr(each, "fitness") else () for each in population]
+        weighted: list[Any] = [each.fitness.wvalues if hasattr(each, "fitness") else () for each in population]
         if not weighted or not all(weighted):
             raise InputError("a generation needs individuals, and each needs a fitness; evaluate, then record")
         weights = population[0].fitness.weights

@@ -64,7 +64,7 @@ def covariant_parsimony(strength: Floats, sizes: Ints, counts: Ints, proportiona
         return strength - c * sizes, False
 
     def growth(c: float) -> float:
-        return selection.proportionate(strength - c * sizes, counts) @ sizes - np.average(sizes, weights=counts)
+        return float(selection.proportionate(strength - c * sizes, counts) @ sizes - np.average(sizes, weights=counts))
 
     most = np.nanmax(strength / sizes) * (1 - 1e-9)
     if growth(0) <= 0:
