@@ -41,7 +41,8 @@ class State(NamedTuple):
 
     @property
     def mean_size(self) -> float:
-        return float(np.arange(len(self.lengths)) @ self.lengths)
+        # Not `@`: a threaded dot product crawls on a busy machine.
+        return float((np.arange(len(self.lengths)) * self.lengths).sum())
 
 
 def one_then_zeros(lengths: Floats, fit: Floats, settings: Settings) -> Iterator[State]:
@@ -60,7 +61,7 @@ def glitched_lengths(lengths: Floats, glitches: Mapping[int, float], settings: S
     lost = 0.0
     while True:
         scores = length_scores(len(lengths), glitches)
-        yield State(lengths, float(scores @ lengths / lengths.sum()), lost)
+        yield State(lengths, float(np.average(scores, weights=lengths)), lost)
         p = selection.probabilities(scores, lengths, settings)
         # Selection can raise a spike from any share above 0, so the rarest one sets the precision.
         rarest = rarest_spike(p, glitches, settings)
