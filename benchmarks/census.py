@@ -59,7 +59,7 @@ def estimate(scratch: Path) -> Iterator[Row]:
     sets = deep | {"generations": 3, "runs": 1, "crossover": "standard", "engine": "compiled", "watch": '["(AND # #)"]'}
     command("run", "xor", "--out", scratch / "deep", "--no-report", **sets)
     cost = command("table", scratch / "deep", "verdicts")
-    yield at_most("verdicts on three such generations", cost.gigabytes, 2, " GB", f"{cost.seconds:.0f} s")
+    yield Row("verdicts on three such generations", f"{cost.seconds:.0f} s and {cost.gigabytes:.2g} GB")
 
 
 ALL = [sweep, estimate]

@@ -82,7 +82,8 @@ def parquet(table: pa.Table) -> bytes:
     pq.write_table(
         table,
         sink,
-        compression="zstd",
+        # Shapes are most of what a summary writes, and zstd would take a fifth of the run.
+        compression={field.name: "snappy" if field.name == "shape" else "zstd" for field in table.schema},
         use_dictionary=[field.name for field in table.schema if field.name not in wide and field.name != "shape"],
         column_encoding=dict.fromkeys(wide, "BYTE_STREAM_SPLIT"),
         write_statistics=False,
