@@ -1,18 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-SOURCE := $(shell find gpexp problems -name '*.py')
 
 .PHONY: install demo test test-long test-release fuzz lint paper bench
 
 install: $(INSTALLED)
 
-# numba does not see that a kernel is stale when a kernel that it calls has changed.
-$(INSTALLED): .venv/packages $(SOURCE)
-	find gpexp problems -name '*.nb[ic]' -delete
-	touch $@
-
-.venv/packages: pyproject.toml
+$(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@

@@ -1,8 +1,9 @@
 """Variants side by side, with tests paired by run: variants share their first populations."""
 
+import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,16 @@ from gpexp.analysis.results import Results, load
 from gpexp.analysis.statistics import holm
 from gpexp.analysis.tables import TABLES
 from gpexp.errors import InputError, shorten, unknown
+from gpexp.programs.printing import texts
+from gpexp.scores import gain
 from gpexp.settings import plain, spelled
 from gpexp.store.manifest import Variant, swept_cells
+from gpexp.store.reader import StoredRun
 
 _OF_RUNS = [column for column in TABLES["runs"].columns.split() if column != "best_program"] + ["test_fitness"]
 METRICS = [*_OF_RUNS, *(column for column in TABLES["generations"].columns.split() if column not in _OF_RUNS)]
-_TESTS = ("effect", "p_value", "solved_p_value")
+LEVEL = 0.05
+_UNTESTED = dict.fromkeys(("effect", "p_value", "solved_p_value", "pairs"), np.nan)
 
 
 def compare(
@@ -43,15 +48,23 @@ def compare(
         reference = runs[runs.variant == values[first].name].set_index("run")
         for value, variant in members:
             own = runs[runs.variant == variant.name].set_index("run")
-            tests = dict.fromkeys(_TESTS, np.nan) if plain(value) == first else _paired_tests(own, reference)
-            differs = differences(variant, values[first])
-            rows.append(others | {by: value, "metric": metric} | _describe(own) | {"baseline": first} | tests)
-            rows[-1]["differs"] = "; ".join(f"{key} = {mine} (not {theirs})" for key, (mine, theirs) in differs.items())
+            tests = _UNTESTED if plain(value) == first else _paired_tests(own, reference, metric)
+            differs = "; ".join(f"{key} = {a} (not {b})" for key, (a, b) in differences(variant, values[first]).items())
+            labels = others | {by: value, "metric": metric}
+            rows.append(labels | _describe(own) | {"baseline": first} | tests | {"differs": differs})
+            rows[-1]["note"] = _note_on(own, metric)
     table = pd.DataFrame(rows)
-    adjusted = holm(table[["p_value", "solved_p_value"]].to_numpy(float).ravel()).reshape(-1, 2)
-    table.insert(table.columns.get_loc("p_value") + 1, "p_holm", adjusted[:, 0])
-    table.insert(table.columns.get_loc("solved_p_value") + 1, "solved_p_holm", adjusted[:, 1])
-    return table
+    # Each test is corrected on its own, so that the choice of metric does not change what is said of solved.
+    for p_value, corrected in (("p_value", "p_holm"), ("solved_p_value", "solved_p_holm")):
+        table.insert(table.columns.get_loc(p_value) + 1, corrected, holm(table[p_value].to_numpy(float)))
+    least_p = table.p_value.count() * 2.0 ** (1 - table.pairs)
+    too_few = [
+        f"With {pairs:.0f} paired run{'s' * (pairs > 1)}, no result could reach p < {LEVEL:g}."
+        if least >= LEVEL
+        else ""
+        for pairs, least in zip(table.pop("pairs"), least_p, strict=True)
+    ]
+    return table.assign(note=(table.note + " " + too_few).str.strip())
 
 
 def _same_value(one: str, other: str) -> bool:
@@ -63,10 +76,34 @@ def _same_value(one: str, other: str) -> bool:
 
 
 def differences(variant: Variant, other: Variant) -> dict[str, tuple[str, str]]:
-    """Every resolved setting in which two variants differ, defaults included."""
-    mine, theirs = variant.settings.flat(), other.settings.flat()
-    keys = [key for key in mine | theirs if mine.get(key) != theirs.get(key)]
-    return {key: (shorten(plain(mine.get(key))), shorten(plain(theirs.get(key)))) for key in keys}
+    """Every known setting in which two variants differ, defaults included. Files differ if their contents do."""
+    pair, found = (variant, other), {}
+    known = [each.known_settings() for each in pair]
+    for key in known[0] | known[1]:
+        values = [
+            plain(own.get(key, "unknown" if each.recorded else None)) for own, each in zip(known, pair, strict=True)
+        ]
+        if all(key in each.settings.files for each in pair):
+            files = [each.settings.files[key] for each in pair]
+            if (
+                len(
+                    {
+                        (f.stored_in, f.checksum, str(f.data), v.partition(".py:")[2])
+                        for f, v in zip(files, values, strict=True)
+                    }
+                )
+                == 1
+            ):
+                continue
+            values = values if values[0] != values[1] else [file.stored_as for file in files]
+        elif known[0].get(key) == known[1].get(key):
+            continue
+        # Two long values are shown from where they part.
+        shared = next((i for i, (a, b) in enumerate(zip(*values, strict=False)) if a != b), min(map(len, values)))
+        start = max(shared - 30, 0) if max(map(len, values)) > 60 else 0
+        mine, theirs = (shorten("…" * bool(start) + value[start:]) for value in values)
+        found[key] = mine, theirs
+    return found
 
 
 def _groups(results: Results, by: str) -> list[tuple[dict[str, Any], list[tuple[Any, Variant]]]]:
@@ -89,38 +126,94 @@ def _groups(results: Results, by: str) -> list[tuple[dict[str, Any], list[tuple[
 
 
 def _per_run(results: Results, metric: str) -> pd.DataFrame:
-    runs = results.table("runs")
-    has_target = runs.variant.map({variant.name: variant.settings.target is not None for variant in results.variants})
+    """A row for each finished run that is not a copy of another, with its `value`, and the `copies` left out for it."""
+    finished = [run for run in results.stored if run.finished]
+    lasts, floors = [run.log.last for run in finished], [run.floor for run in finished]
+    runs = results.table("runs").assign(last=lasts, floor=floors, copies=_copies(finished))
     if metric not in _OF_RUNS:
-        final = [
+        final = (
             results.table("generations", variant=run.variant.name, run=run.number, generation=run.log.last)
             if metric.startswith("schemata")
-            else next(run.frames("generations", run.log.last)).assign(variant=run.variant.name, run=run.number)
-            for run in results.stored
-        ]
-        runs = runs.merge(pd.concat(final)[["variant", "run", metric]], on=["variant", "run"])
+            else next(run.frames("generations", run.log.last))
+            for run in finished
+        )
+        runs[metric] = pd.array([table[metric].iloc[0] for table in final], "Float64")
     if metric == "schemata" and runs.schemata.isna().any():
         raise InputError("some runs have no exact count of schemata; compare schemata_log2 instead")
-    runs = runs.assign(solved=runs.solved.astype(float).where(has_target))
-    return runs.assign(value=runs[metric].astype(float))
+    solved, value = (runs[name].to_numpy(float, na_value=np.nan) for name in ("solved", metric))
+    if metric == "solved_generation":
+        value = np.where(solved == 0, np.inf, value)
+    return runs.assign(solved=solved, value=value)[runs.copies >= 0]
+
+
+def _copies(runs: list[StoredRun]) -> list[int]:
+    """For each run, how many later ones of its variant are identical to it; −1 if it is such a copy itself.
+
+    A seeded script that is recorded twice gives no more evidence than once. A study's runs are always independent.
+    """
+    alike = Counter((run.variant.name, str(run.log.summary)) for run in runs)
+    firsts, copies = dict[tuple[str, str], int](), [0] * len(runs)
+    for index, run in enumerate(runs):
+        if run.variant.recorded and alike[run.variant.name, str(run.log.summary)] > 1:
+            content = hashlib.sha256()
+            for each in run.generations():
+                content.update(f"{each.number} {texts(each.population).tolist()}".encode() + each.scores.tobytes())
+            if (first := firsts.setdefault((run.variant.name, content.hexdigest()), index)) != index:
+                copies[first] += 1
+                copies[index] = -1
+    return copies
+
+
+def _quantile(ranked: np.ndarray, share: float) -> float:
+    """Linear interpolation between neighbours, either of which may be infinite."""
+    if not len(ranked):
+        return np.nan
+    below, weight = divmod(share * (len(ranked) - 1), 1)
+    low, high = float(ranked[int(below)]), float(ranked[int(below) + (weight > 0)])
+    return low if low == high else low * (1 - weight) + high * weight
 
 
 def _describe(runs: pd.DataFrame) -> dict[str, float]:
-    values, solved = runs.value.dropna(), runs.solved.dropna()
-    q1, median, q3 = values.quantile([0.25, 0.5, 0.75])
+    values, solved = np.sort(runs.value.dropna()), runs.solved.dropna()
     low = high = np.nan
     if len(solved):
         low, high = stats.binomtest(int(solved.sum()), len(solved)).proportion_ci(method="wilson")
-    row = {"runs": len(values), "median": median, "q1": q1, "q3": q3}
-    return row | {"solved_share": solved.mean(), "solved_low": low, "solved_high": high}
+    quartiles = {name: _quantile(values, share) for name, share in (("median", 0.5), ("q1", 0.25), ("q3", 0.75))}
+    return {"runs": len(values)} | quartiles | {"solved_share": solved.mean(), "solved_low": low, "solved_high": high}
 
 
-def _paired_tests(own: pd.DataFrame, reference: pd.DataFrame) -> dict[str, float]:
+def _note_on(runs: pd.DataFrame, metric: str) -> str:
+    sentences = []
+    if copies := runs.copies.sum():
+        sentences.append(f"Identical runs count once, which leaves out {copies}.")
+    if runs.empty:
+        sentences.append("No run has finished.")
+    elif runs.value.isna().all():
+        sentences.append(f"No run has a value of {metric}.")
+    elif metric == "solved_generation" and not runs.solved.any():
+        sentences.append("No run was solved.")
+    return " ".join(sentences)
+
+
+def _paired_tests(own: pd.DataFrame, reference: pd.DataFrame, metric: str) -> dict[str, float]:
     gained = (own.solved - reference.solved).dropna()
     discordant = int((gained != 0).sum())
     mcnemar = stats.binomtest(int((gained > 0).sum()), discordant).pvalue if discordant else 1.0
-    tests = (*signed_ranks((own.value - reference.value).dropna().to_numpy()), mcnemar if len(gained) else np.nan)
-    return dict(zip(_TESTS, tests, strict=True))
+    own, reference = own.dropna(subset="value").align(reference.dropna(subset="value"), "inner", axis="index")
+    mine, theirs = own.value.to_numpy(), reference.value.to_numpy()
+    if metric == "solved_generation":
+        # A pair is judged only over the generations that both of its runs had.
+        last = np.minimum(own["last"], reference["last"]).to_numpy()
+        mine, theirs = (np.where(values > last, np.inf, values) for values in (mine, theirs))
+    floor = np.maximum(own.floor, reference.floor).to_numpy(float) * metric.endswith("_fitness")
+    unequal = gain(mine, theirs, floor) != 0
+    effect, p_value = signed_ranks(np.subtract(mine / 2, theirs / 2, out=np.zeros(len(mine)), where=unequal))
+    return {
+        "effect": effect,
+        "p_value": p_value,
+        "solved_p_value": mcnemar if len(gained) else np.nan,
+        "pairs": len(mine) or np.nan,
+    }
 
 
 def signed_ranks(differences: np.ndarray) -> tuple[float, float]:
@@ -140,46 +233,3 @@ def signed_ranks(differences: np.ndarray) -> tuple[float, float]:
     for rank in doubled:
         chances = (chances + np.roll(chances, rank)) / 2
     return 2 * positive / total - 1, min(1.0, 2 * chances[: min(positive, total - positive) + 1].sum())
-
-
-def for_print(table: pd.DataFrame) -> pd.DataFrame:
-    """A comparison with its numbers rounded and gathered as a paper would show them."""
-
-    def cells(form: str, *columns: str) -> list[str]:
-        rows: Sequence[np.ndarray] = table[list(columns)].to_numpy(float)
-        return ["" if np.isnan(row).any() else form.format(*row) for row in rows]
-
-    def number(value: float) -> str:
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-
-    quartiles = table[["median", "q1", "q3"]].dropna().map(number)
-    return (
-        table.loc[:, :"metric"]
-        .drop(columns="metric")
-        .astype(str)
-        .assign(
-            **{
-                "runs": table.runs.astype(str),
-                f"{table.metric[0]}: median [quartiles]": quartiles["median"]
-                + " ["
-                + quartiles.q1
-                + ", "
-                + quartiles.q3
-                + "]",
-                "effect": cells("{:+.2f}", "effect"),
-                "p": cells("{:.2g}", "p_holm"),
-                "solved [95% interval]": cells("{:.0%} [{:.0%}, {:.0%}]", "solved_share", "solved_low", "solved_high"),
-                "p solved": cells("{:.2g}", "solved_p_holm"),
-            }
-        )
-        .fillna("")
-    )
-
-
-def latex(table: pd.DataFrame) -> str:
-    """A comparison as a booktabs table, with the differing settings as comments above it."""
-    printed = for_print(table)
-    labels = printed.loc[:, :"runs"].columns[:-1]
-    notes = [f"% {', '.join(printed.loc[row, labels])}: {differs}" for row, differs in table.differs.items() if differs]
-    styled = printed.style.hide().format(escape="latex").format_index(escape="latex", axis="columns")
-    return "".join(" ".join(note.split()) + "\n" for note in notes) + str(styled.to_latex(hrules=True))

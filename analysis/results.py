@@ -18,6 +18,7 @@ from gpexp.analysis.top import COLUMNS, RANKINGS, TOP_KINDS, Ranker
 from gpexp.analysis.verdicts import verdicts
 from gpexp.errors import InputError, unknown
 from gpexp.settings import SCHEME, Settings, validated
+from gpexp.store import report_record
 from gpexp.store.manifest import Manifest, Variant, swept_cells
 from gpexp.store.reader import StoredRun
 
@@ -38,6 +39,8 @@ _NARROWED_BY = {
 def load(folder: str | os.PathLike[str], *, jobs: int | None = None, progress: bool = False) -> "Results":
     """Open a results folder. Whatever has to be derived from it is spread over `jobs` processes."""
     results = Results(Path(folder), jobs=jobs, progress=progress)
+    if results.unsound:
+        logger.warning("%s: %s", folder, results.unsound_notice)
     if results.unfinished:
         logger.warning("%s: %s", folder, results.unfinished_notice)
     return results
@@ -57,8 +60,10 @@ class Results:
 
     def _repr_html_(self) -> str | None:
         """In Jupyter, the report, once it has been written."""
-        if not (page := self.folder / "report.html").is_file():
+        if not (page := self.folder / report_record.PAGE).is_file():
             return None
+        if self.report_is_out_of_date:
+            return f"<p>{html.escape(f'{page} is {report_record.OUT_OF_DATE}')}.</p>"
         source = html.escape(page.read_text("utf-8"))
         return f'<iframe sandbox srcdoc="{source}" style="width:100%;height:45em;border:0"></iframe>'
 
@@ -76,8 +81,35 @@ class Results:
 
     @cached_property
     def stored(self) -> list[StoredRun]:
-        """The runs that have at least one generation."""
-        return [run for run in self.planned if run.log.segments]
+        """The sound runs that have at least one generation."""
+        return [run for run in self.planned if not run.faults and run.log.segments]
+
+    @cached_property
+    def unsound(self) -> list[StoredRun]:
+        """The runs that are damaged, or are not this study's."""
+        return [run for run in self.planned if run.faults]
+
+    @property
+    def unsound_notice(self) -> str:
+        fault = self.unsound[0].faults[0]
+        return (
+            f"{len(self.unsound)} of {len(self.planned)} runs are left out of every table; gpexp verify lists them. "
+            f"The first fault is in {fault.path.relative_to(self.folder).as_posix()}: {fault.cause}."
+        )
+
+    def check_some_sound(self, runs: Sequence[StoredRun]) -> None:
+        """A damaged run is left out, unless nothing else is asked for."""
+        if (faulty := [run for run in runs if run.faults]) and not any(not r.faults and r.log.segments for r in runs):
+            raise faulty[0].faults[0]
+
+    @property
+    def source_key(self) -> str:
+        return report_record.source_key(self.manifest, self.planned)
+
+    @property
+    def report_is_out_of_date(self) -> bool:
+        exists = (self.folder / report_record.PAGE).exists()
+        return exists and not report_record.is_current(self.folder, self.source_key)
 
     @cached_property
     def lossless(self) -> list[StoredRun]:
@@ -85,7 +117,7 @@ class Results:
 
     @cached_property
     def unfinished(self) -> list[StoredRun]:
-        return [run for run in self.planned if not run.finished]
+        return [run for run in self.planned if not run.faults and not run.finished]
 
     @property
     def unfinished_notice(self) -> str:
@@ -208,7 +240,7 @@ class Results:
 
     def verdicts(self, judged_as: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """The verdicts table. With `judged_as`, the same runs are held against the theory of another scheme."""
-        runs = self._lossless("verdicts", self.stored)
+        runs = self._lossless("verdicts", self._chosen(None, None, None))
         if judged_as is None:
             derived.prepare(runs, ["forecasts", "sizes"], self.jobs, self.title("predicting"))
             table = verdicts(runs)
@@ -245,6 +277,9 @@ class Results:
     def _chosen(self, variant: str | None, run: int | None, generation: int | None) -> list[StoredRun]:
         if variant is not None and variant not in (names := [each.name for each in self.variants]):
             raise unknown("variant", variant, names)
+        self.check_some_sound(
+            [r for r in self.planned if variant in (None, r.variant.name) and run in (None, r.number)]
+        )
         runs = [each for each in self.stored if variant in (None, each.variant.name)]
         for word, wanted, most in (
             ("run", run, max((each.number for each in runs), default=-1)),
@@ -272,7 +307,7 @@ def _rejudged(run: StoredRun, part: str, changes: Mapping[str, Any]) -> pd.DataF
         if key not in SCHEME:
             raise unknown("setting to judge by", key, SCHEME)
     fresh_points = {"crossover_points": None} if "crossover" in changes else {}
-    settings = validated(Settings, dict(run.settings) | fresh_points | dict(changes))
+    settings = validated(Settings, dict(run.settings) | fresh_points | dict(changes), recorded=run.variant.recorded)
     if part == "sizes":
         return forecasts.sizes(run, None, settings)
     return forecasts.forecasts(run, None, derived.is_small(run), settings)

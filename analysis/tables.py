@@ -15,14 +15,15 @@ from gpexp.analysis.schema_tables import census_frame
 from gpexp.arrays import offsets_of
 from gpexp.errors import located
 from gpexp.evolution.births import Operator
-from gpexp.evolution.selection import merit, ranks
 from gpexp.programs.distinct import distinct_trees
-from gpexp.programs.printing import LONGEST_PLAIN_CHAIN, sentences, texts
+from gpexp.programs.printing import sentences, texts
+from gpexp.programs.reading import LONGEST_PLAIN_CHAIN
 from gpexp.programs.symbols import ANY_NODE
 from gpexp.schemata.census import SchemaCount, count_schemata
 from gpexp.schemata.listing import check_listable
 from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
 from gpexp.schemata.patterns import Kind, Patterns
+from gpexp.scores import gain, merit
 from gpexp.store import cache
 from gpexp.store.manifest import Variant
 from gpexp.store.reader import StoredRun
@@ -36,8 +37,11 @@ Pieces = Iterator[pd.DataFrame]
 def runs(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
     if run.finished:
         summary = run.log.summary
-        row = pd.DataFrame([vars(summary) | {"solved": summary.solved_generation is not None}])
-        yield row.astype({"solved_generation": "Int64", "best_fitness": float, "test_fitness": float})
+        solved = None if run.settings.target is None else summary.solved_generation is not None
+        row = pd.DataFrame([vars(summary) | {"solved": solved}])
+        yield row.astype(
+            {"solved": "boolean", "solved_generation": "Int64", "best_fitness": float, "test_fitness": float}
+        )
 
 
 def generations(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
@@ -52,12 +56,15 @@ def generations(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
 def programs(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
     for each in run.generations(None if only is None else [only]):
         same = distinct_trees(each.population)
-        means = class_means(same, each.scores)
+        means, noisy = (
+            class_means(same, each.scores),
+            same.total(each.scores != each.scores[same.first][same.label]) > 0,
+        )
         columns = {
             "generation": each.number,
             "program": texts(each.population.take(same.first)),
             "count": np.bincount(same.label),
-            "fitness": np.where(np.isnan(means), each.scores[same.first], means),
+            "fitness": np.where(noisy & ~np.isnan(means), means, each.scores[same.first]),
             "sentence": sentences(each.population.take(same.first)) if run.symbols.is_grammar else "",
         }
         yield pd.DataFrame(columns)
@@ -158,17 +165,32 @@ def births(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
         ).rename(columns={"score": "fitness"})
 
 
+def _varied(individuals: pd.DataFrame, mutations: pd.DataFrame | None) -> pd.Series:
+    """Whether an operator was applied to each child, point mutation included, and no limit rejected it."""
+    varied = (individuals.operator > Operator.COPY) & (individuals.operator != Operator.ELITE)
+    if mutations is not None:
+        starts = offsets_of(individuals["size"].to_numpy())
+        first_rows = np.searchsorted(individuals.generation, mutations.generation)
+        rows = np.searchsorted(starts, starts[first_rows] + mutations.node, side="right") - 1
+        varied |= np.isin(np.arange(len(varied)), rows)
+    return varied & ~individuals.rejected
+
+
 def children(run: StoredRun, only: int | None, kind: Kind | None) -> Pieces:
-    """By the first parent's generation and size: how the bred children compare with that parent."""
+    """By the first parent's generation and size: how the children that were varied compare with that parent."""
     carried = None
-    for frame in run.frames("individuals", None, ["generation", "size", "score", "operator", "parent"]):
+    for segment in run.log.segments:
+        frame = run.read(segment, "individuals").to_pandas()
+        frame["varied"] = _varied(
+            frame, run.read(segment, "mutations").to_pandas() if "mutations" in segment.checksums else None
+        )
         both = frame if carried is None else pd.concat([carried, frame], ignore_index=True)
         carried = frame[frame.generation == frame.generation.iloc[-1]]
         numbers = both.generation.to_numpy()
-        bred = np.flatnonzero((both.operator >= 0) & (both.operator != Operator.ELITE) & (numbers > numbers[0]))
+        bred = np.flatnonzero(both.varied & (numbers > numbers[0]))
         parents = np.searchsorted(numbers, numbers[bred] - 1) + both.parent.to_numpy()[bred]
-        rank = ranks(merit(both.score.to_numpy(), run.settings.goal))
-        change = np.sign(rank[bred] - rank[parents])
+        merits = merit(both.score.to_numpy(), run.settings.goal)
+        change = gain(merits[bred], merits[parents], run.floor)
         columns = {"generation": numbers[parents], "parent_size": both["size"].to_numpy()[parents], "children": 1}
         outcomes = pd.DataFrame(columns | {"better": change > 0, "equal": change == 0, "worse": change < 0})
         outcomes = outcomes if only is None else outcomes[outcomes.generation == only]
@@ -240,7 +262,7 @@ def chosen_rows(name: str, run: StoredRun, only: int | None, texts: Sequence[str
     """The rows of the schemata, predictions or transmission table for schemata chosen after the run."""
     with located("schema"):
         run = replace(run, more_symbols=with_symbols_of(texts, run.symbols, closed=not run.variant.recorded))
-        schemata = parse_schemata(texts, run.symbols)
+        schemata = parse_schemata(texts, run.symbols, closed=not run.variant.recorded)
     if name == "schemata":
         return described(run, only, schemata)
     return (predictions if name == "predictions" else transmission)(run, only, None, schemata)

@@ -7,13 +7,13 @@ import pandas as pd
 
 from gpexp.arrays import Bools, Floats, Ints
 from gpexp.evolution.loop import Generation
-from gpexp.evolution.selection import merit
 from gpexp.programs.distinct import distinct_subtrees, distinct_trees
 from gpexp.programs.printing import texts
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import membership, totals
 from gpexp.schemata.patterns import Kind, Patterns
 from gpexp.schemata.search import Measure, best_schemata
+from gpexp.scores import merit
 from gpexp.settings import Goal
 from gpexp.store.summary import class_means, finite_mean, headroom, mean_of
 

@@ -23,6 +23,7 @@ from gpexp.programs.distinct import distinct_trees
 from gpexp.programs.printing import text
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Patterns
+from gpexp.seeding import seeded
 from gpexp.settings import Settings, spelled, validated
 from gpexp.streams import Purpose, stream
 from gpexp.theory.exact import NextGeneration, crossover_theory
@@ -68,7 +69,7 @@ def audit(
             raise InputError(
                 f"as a mutation, {as_mutation}; as a crossover, {str(as_crossover).partition(';')[0]}"
             ) from None
-    with user_code.seeded(resolved.seed):
+    with seeded(resolved.seed), user_code.running(resolved, "mutation")():
         drawn = list(_sample(function, is_crossover, problem, resolved.seed, samples))
     rows = [_test(model, drawn, is_crossover) for model in (_crossovers() if is_crossover else _mutations(drawn))]
     rows.sort(key=lambda row: row[1] != "matches")
@@ -90,7 +91,7 @@ def _sample(
     pairs = list(zip(chosen, chosen[3:] + chosen[:3], strict=True))
     for parents in [*pairs, *(pair[::-1] for pair in pairs)] if is_crossover else [(each,) for each in chosen]:
         children = deap_operators.first_children(function, programs, [parents] * samples, problem.form())
-        yield _Sample(programs.take(np.array(parents)).over(children.symbols), children)
+        yield _Sample(programs.take(np.array(parents)).over(children.symbols).by_value(), children.by_value())
 
 
 def _crossovers() -> Iterator[dict[str, Any]]:

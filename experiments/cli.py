@@ -209,13 +209,15 @@ def compare(
     latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX table.")] = False,
 ) -> None:
     """Set variants side by side, with paired tests."""
-    from gpexp.analysis import comparison
+    from gpexp.analysis import comparison_text
 
     result = gpexp.compare(folder, by, metric=metric, baseline=baseline)
     if latex:
-        print(comparison.latex(result), end="")
+        print(comparison_text.latex(result), end="")
     else:
-        _show([comparison.for_print(result).assign(differs=result.differs) if sys.stdout.isatty() else result])
+        _show([comparison_text.for_print(result).assign(differs=result.differs) if sys.stdout.isatty() else result])
+    for note in comparison_text.notes(result):
+        typer.echo(note, err=True)
 
 
 @app.command()
@@ -256,11 +258,11 @@ def verify(
     ] = False,
     jobs: Jobs = None,
 ) -> None:
-    """Check a results folder. Exits 1 if anything is missing or damaged."""
+    """Check a results folder. Exits 1 if anything is missing, damaged, foreign or out of date."""
     faults = gpexp.verify(folder, replay=replay, jobs=jobs, progress=sys.stderr.isatty())
     if len(faults):
         _show([faults])
-        _stop(f"{folder} is not sound; running the study again rebuilds what is missing or damaged", 1)
+        _stop(f"{folder} is not sound; running the study again rebuilds what is missing, damaged or out of date", 1)
     typer.echo(f"{folder} is sound.", err=True)
 
 

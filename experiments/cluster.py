@@ -7,25 +7,26 @@ import pickle
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import joblib
-
-import gpexp
 from gpexp.errors import InputError, RunsFailed
 from gpexp.experiments import memory
 from gpexp.experiments.worker import Outcome, Task, WorkerDied, breed_on
+from gpexp.source import source_digest
 from gpexp.store import files
+from gpexp.store.reader import StoredRun
 from gpexp.store.run_log import RunLog
 from gpexp.user_code import draws_globally
 
 logger = logging.getLogger("gpexp")
 
 CONNECT_SECONDS = 5
+POLL_SECONDS = 0.5
 ROUND_SECONDS = 600
 """A task breeds for at most this long before its work comes home."""
 
@@ -56,51 +57,54 @@ class Cluster:
         return max(sum(self.client.nthreads().values()), 1)
 
     def outcomes(self, tasks: Sequence[Task]) -> Iterator[Outcome]:
-        from distributed import KilledWorker
+        """Only as many rounds are sent as there are threads, and that is asked again and again: workers come and go."""
+        from distributed import KilledWorker, wait
 
-        waiting = {(task.variant.name, task.run): task for task in tasks}
-        while waiting:
-            if not self.client.nthreads():
-                logger.info("waiting for a Dask worker")
-                self.client.wait_for_workers(1)
-            calls = (joblib.delayed(_one_round)(_parcel(task)) for task in list(waiting.values()))
-            try:
-                with joblib.parallel_config("dask", client=self.client):
-                    for outcome, log, made in joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)(calls):
-                        task = waiting[outcome.variant, outcome.run]
-                        for name, data in made.items():
-                            files.write(task.folder / name, data)
-                        log.write(task.folder)
-                        if outcome.failure or log.last >= task.variant.settings.generations:
-                            del waiting[outcome.variant, outcome.run]
-                            yield outcome
-            except KilledWorker:
-                raise WorkerDied from None
-            except CancelledError:
-                raise RunsFailed("the Dask scheduler went away; run the same command to carry on") from None
+        waiting, under_way = deque(tasks), dict[Any, Task]()
+        if waiting and not self.client.nthreads():
+            logger.info("waiting for a Dask worker")
+        try:
+            while waiting or under_way:
+                for _ in range(min(self.width - len(under_way), len(waiting))):
+                    task = waiting.popleft()
+                    under_way[self.client.submit(_one_round, _parcel(task), pure=False)] = task
+                with contextlib.suppress(TimeoutError):
+                    wait(list(under_way), POLL_SECONDS, "FIRST_COMPLETED")
+                for future in [each for each in under_way if each.done()]:
+                    task, (outcome, log, made) = under_way.pop(future), future.result()
+                    for name, data in made.items():
+                        files.write(task.folder / name, data)
+                    log.write(task.folder)
+                    if outcome.failure or log.last >= task.variant.settings.generations:
+                        yield outcome
+                    else:
+                        waiting.appendleft(task)
+        except KilledWorker:
+            raise WorkerDied from None
+        except (CancelledError, ConnectionError):
+            raise RunsFailed("the Dask scheduler went away; run the same command to carry on") from None
 
 
-def _parcel(task: Task) -> tuple[Any, ...]:
-    """The run's record, and its segments from the last snapshot on. A plain tuple is sent, never scattered."""
+def _parcel(task: Task) -> tuple[str, bytes]:
+    """The run's record, and its segments from the last snapshot on. They are packed, so that a worker with
+    another gpexp can say so before it has to read them.
+    """
     log = task.sound_log()
     start = max((index for index, segment in enumerate(log.segments) if segment.snapshots), default=0)
     paths = [segment.path(task.folder, part) for segment in log.segments[start:] for part in segment.checksums]
-    return (
-        gpexp.__version__,
-        task.variant,
-        task.run,
-        log,
-        {path.name: path.read_bytes() for path in paths},
-        ROUND_SECONDS,
-    )
+    if log.segments:
+        # Format 1 has it only in its first segment, which may not be sent.
+        log.summary.floor = StoredRun(*task).floor
+    known = {path.name: path.read_bytes() for path in paths}
+    return source_digest(), pickle.dumps((task.variant, task.run, log, known, ROUND_SECONDS))
 
 
-def _one_round(parcel: tuple[Any, ...]) -> tuple[Outcome, RunLog, dict[str, bytes]]:
+def _one_round(parcel: tuple[str, bytes]) -> tuple[Outcome, RunLog, dict[str, bytes]]:
     from distributed import get_worker
 
-    version, variant, run, log, known, seconds = parcel
-    if version != gpexp.__version__:
-        raise InputError(f"a worker has gpexp {gpexp.__version__}, not {version}; install the same everywhere")
+    if parcel[0] != source_digest():
+        raise InputError("a worker has another gpexp than this one; install the same everywhere")
+    variant, run, log, known, seconds = pickle.loads(parcel[1])
     worker = get_worker()
     allowed = min(memory.allowance(1), worker.memory_manager.memory_limit or 2**63) // worker.state.nthreads
     with tempfile.TemporaryDirectory() as scratch:

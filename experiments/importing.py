@@ -11,7 +11,7 @@ import pandas as pd
 from gpexp.analysis.results import Results, load
 from gpexp.errors import InputError, located
 from gpexp.experiments.study import as_toml_values
-from gpexp.programs.files import read_programs
+from gpexp.programs.files import place_of, read_programs
 from gpexp.programs.parsing import MAX_POPULATION_NODES
 from gpexp.store.folder import is_empty
 from gpexp.store.recording import Recording, declared_settings
@@ -20,22 +20,22 @@ MAX_PROGRAMS = 50_000_000
 
 
 def import_runs(
-    file: str | os.PathLike[str],
+    file: str | os.PathLike[str] | pd.DataFrame,
     out: str | os.PathLike[str] | None = None,
     *,
     settings: Mapping[str, Any] | None = None,
 ) -> Results:
-    """Store a file's runs in a new results folder, by default `results/NAME`.
+    """Store the runs of a file or a DataFrame in a new results folder, by default `results/NAME`.
 
     The columns are `generation`, `program` and `fitness`, and optionally `count`, `run` and `variant`. `settings`
     give the `goal`, and may declare the scheme as for a Recorder.
     """
-    path, declared = Path(file), as_toml_values(settings or {})
-    folder = Path("results", path.stem) if out is None else Path(out)
-    goal, rows = declared_settings(declared).goal, read_programs(path)
-    with located(str(path)):
-        if "generation" not in rows.sheet.header or rows.fitness is None:
-            raise InputError("a run needs the columns generation, program and fitness")
+    declared = as_toml_values(settings or {})
+    name = "imported" if isinstance(file, pd.DataFrame) else Path(Path(file).name.removesuffix(".gz")).stem
+    folder = Path("results", name) if out is None else Path(out)
+    goal, rows = declared_settings(declared).goal, read_programs(file, columns=("generation", "program", "fitness"))
+    with located(place_of(file)):
+        scores = rows.sheet.numbers("fitness")
         if goal is None:
             raise InputError("no goal says whether high or low fitness is good; add --set goal=max or --set goal=min")
         if rows.counts.sum() > MAX_PROGRAMS or rows.counts.astype(float) @ rows.programs.sizes > MAX_POPULATION_NODES:
@@ -49,15 +49,14 @@ def import_runs(
     if not is_empty(folder):
         raise InputError(f"{folder} is not empty; choose another folder with --out")
     labels["run"] = _run_numbers(labels.run)
-    for (variant, run_number), run in labels.groupby(
-        [pd.Categorical(labels.variant, labels.variant.unique()), "run"], observed=True
-    ):
+    labels["variant"] = pd.Categorical(labels.variant, labels.variant.unique())
+    for (variant, run_number), run in labels.groupby(["variant", "run"], observed=True):
         generations = {
             number: np.repeat(own.index, rows.counts[own.index]) for number, own in run.groupby("generation")
         }
         recording = Recording(folder, variant, declared, len(next(iter(generations.values()))), int(run_number))
         for number, chosen in generations.items():
-            recording.add(rows.programs.take(np.asarray(chosen)), rows.fitness[chosen], int(number))
+            recording.add(rows.programs.take(np.asarray(chosen)), scores[chosen], int(number))
         recording.close()
     return load(folder)
 

@@ -1,8 +1,6 @@
 """Stopping a run before it outgrows memory."""
 
-import contextlib
-from pathlib import Path
-
+import proclimits
 import psutil
 
 from gpexp.programs.symbols import Symbols
@@ -14,10 +12,10 @@ REMEDY = "set max_size, max_depth or max_mean_size, or lower population or --job
 
 
 def allowance(workers: int) -> int:
-    """The bytes that each worker may use: its share of what is free, within any cap on the process or container."""
+    """The bytes that each worker may use: its share of what is free, within any cap on the job or the process."""
     free = psutil.virtual_memory().available
-    with contextlib.suppress(OSError, ValueError):
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if budget := proclimits.get_memory_budget():
+        free = min(free, budget.available)
     share, process = free // workers, psutil.Process()
     if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         share = min(share, cap - process.memory_info().vms)

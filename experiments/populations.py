@@ -1,11 +1,9 @@
-"""Questions about one population file."""
+"""Questions about one population: a file, a DataFrame with the same columns, or a list of programs."""
 
 import logging
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +20,7 @@ from gpexp.experiments.resolve import resolve
 from gpexp.experiments.study import as_toml_values
 from gpexp.problem import Problem
 from gpexp.programs.distinct import distinct_shapes, distinct_trees
-from gpexp.programs.files import PopulationFile, read_population
+from gpexp.programs.files import Population, PopulationFile, place_of, read_population
 from gpexp.programs.printing import texts
 from gpexp.schemata.census import count_by_order, count_schemata
 from gpexp.schemata.expansion import expansion
@@ -30,6 +28,7 @@ from gpexp.schemata.listing import check_listable
 from gpexp.schemata.matching import counts
 from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
 from gpexp.schemata.patterns import Patterns
+from gpexp.seeding import seeded
 from gpexp.settings import Settings
 from gpexp.streams import Purpose, stream
 from gpexp.theory.exact import EPHEMERALS, NextGeneration, unmodelled
@@ -38,7 +37,6 @@ from gpexp.theory.pool import MatingPool
 
 logger = logging.getLogger("gpexp")
 
-File = str | os.PathLike[str]
 Keys = Mapping[str, Any] | None
 
 
@@ -53,17 +51,17 @@ class _Question:
     schemata: list[Schema]
 
     @classmethod
-    def read(cls, file: File, keys: Keys, schemata: str | Sequence[str] = ()) -> "_Question":
+    def read(cls, file: Population, keys: Keys, schemata: str | Sequence[str] = ()) -> "_Question":
         values, schemata = as_toml_values(keys or {}), [schemata] if isinstance(schemata, str) else schemata
         if "population" in values:
             raise InputError("population cannot be set here: it is the number of programs in the file")
         settings, problem = resolve({"population": 10**9} | values)
-        population = read_population(Path(file), problem.symbols if problem else None)
+        population = read_population(file, problem.symbols if problem else None)
         with located("schema"):
             symbols = with_symbols_of(schemata, population.programs.symbols, closed=problem is not None)
             parsed = parse_schemata(schemata, symbols)
         return cls(
-            os.fspath(file), replace(population, programs=population.programs.over(symbols)), settings, problem, parsed
+            place_of(file), replace(population, programs=population.programs.over(symbols)), settings, problem, parsed
         )
 
     @cached_property
@@ -71,7 +69,7 @@ class _Question:
         """NaN if neither the file nor a problem gives any."""
         if self.file.fitness is not None:
             return self.file.fitness
-        with located(self.place):
+        with located(self.place), seeded(self.settings.seed):
             return self.problem.scores(self.file.programs) if self.problem else np.full(len(self.file.counts), np.nan)
 
     def next_generation(self) -> NextGeneration:
@@ -105,7 +103,7 @@ class _Question:
 
 
 def census(
-    file: File,
+    file: Population,
     schemata: str | Sequence[str] = (),
     *,
     kind: str = "fixed",
@@ -113,7 +111,7 @@ def census(
     by_order: bool = False,
     settings: Keys = None,
 ) -> pd.DataFrame:
-    """Count the distinct programs, hyperspaces and schemata of a population file.
+    """Count the distinct programs, hyperspaces and schemata of a population: a file, a DataFrame or a list.
 
     `kind` is "fixed" or "rooted". With `listing` there is a row for each schema, and with `by_order` a row for
     each order. Given `schemata` of any definition, it measures those instead, and `listing` gives their instances.
@@ -141,13 +139,15 @@ def census(
     return pd.DataFrame([sizes]).join(census_frame([count]))
 
 
-def predict(file: File, schemata: str | Sequence[str], *, detail: bool = False, settings: Keys = None) -> pd.DataFrame:
-    """The expected count of each schema among as many offspring as the file has programs.
+def predict(
+    file: Population, schemata: str | Sequence[str], *, detail: bool = False, settings: Keys = None
+) -> pd.DataFrame:
+    """The expected count of each schema among as many offspring as the population has programs.
 
     There is a row for the exact expectation, and one for each bound that is defined for that kind of schema. With
     `detail` there is one row a schema instead, which goes beyond the mean: variance, extinction, survival, creation.
     """
-    if not schemata:
+    if not len(schemata):
         raise InputError("give at least one schema")
     asked = _Question.read(file, settings, schemata)
     step = asked.next_generation()
@@ -159,7 +159,7 @@ def predict(file: File, schemata: str | Sequence[str], *, detail: bool = False, 
     return by_theorem(table, ["schema", "count"])[["schema", "theorem", "count", "expected", "applies", "reason"]]
 
 
-def expand(file: File, schema: str, depth: int, *, settings: Keys = None) -> pd.DataFrame:
+def expand(file: Population, schema: str, depth: int, *, settings: Keys = None) -> pd.DataFrame:
     """A rooted schema as disjoint fixed schemata of at most `depth`, each with its count and exact expectation.
 
     The `part` of a row is "whole" for the schema itself, "piece", or "remainder" for what lies deeper.

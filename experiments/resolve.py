@@ -14,6 +14,7 @@ from gpexp.evolution.custom_cuts import Cuts, PairedCuts
 from gpexp.evolution.engines import compiled_scorer
 from gpexp.evolution.initialisers import check_limits
 from gpexp.evolution.random_trees import largest_sizes
+from gpexp.local_code import Project
 from gpexp.problem import Problem
 from gpexp.problems.derivations import SHIPPED
 from gpexp.programs.files import read_population
@@ -43,9 +44,23 @@ def named_file(key: str, value: object) -> tuple[str, str] | None:
     return (value, "") if key in (*_TEXT_KEYS, "initial_programs") else None
 
 
-def _with_files(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, InputFile]]:
+class Projects:
+    """The users' code of one study. Variants that name the same files share it, so each is executed once."""
+
+    def __init__(self, homes: Mapping[Path, Path] | None = None) -> None:
+        """`homes` says where the copies in some folders were first found."""
+        self.homes, self._known = homes or {}, dict[tuple[Path, tuple[str, ...]], Project]()
+
+    def of(self, folder: Path, texts: Mapping[str, str]) -> Project:
+        project = self._known.setdefault((folder, tuple(sorted(texts))), Project(folder, self.homes.get(folder)))
+        for name, text in texts.items():
+            project.add(name, text)
+        return project
+
+
+def _with_files(values: Mapping[str, Any], projects: Projects) -> tuple[dict[str, Any], dict[str, InputFile]]:
     """The files that the values name, and the values without the folders of those files."""
-    shortened, files = dict(values), {}
+    shortened, files, folders = dict(values), {}, {}
     for key in (*_CODE_KEYS, *_TEXT_KEYS):
         if named := named_file(key, values.get(key)):
             path = Path(named[0])
@@ -58,12 +73,18 @@ def _with_files(values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, In
         if key == "grammar" and not path.exists() and not path.suffix:
             raise unknown("grammar", path.name, SHIPPED)
         text = read_text(path, MAX_INPUT_BYTES)
-        checksum = hashlib.sha256(text.encode()).hexdigest()
-        files[key] = InputFile(name=path.name, checksum=checksum, text=text, folder=str(path.resolve().parent))
+        files[key] = InputFile(
+            name=path.name, checksum=hashlib.sha256(text.encode()).hexdigest(), text=text, project=None
+        )
+        if key in _CODE_KEYS:
+            folders[key] = path.absolute().parent.resolve()
+    for key, folder in folders.items():
+        beside = {files[each].name: files[each].text or "" for each in folders if folders[each] == folder}
+        files[key] = files[key].model_copy(update={"project": projects.of(folder, beside)})
     return shortened, files
 
 
-def resolve(values: Mapping[str, Any]) -> tuple[Settings, Problem | None]:
+def resolve(values: Mapping[str, Any], projects: Projects | None = None) -> tuple[Settings, Problem | None]:
     """Settings with the problem's goal, target and options filled in, and that problem if one is named."""
     values = {key: value for key, value in values.items() if value != "none" or key == "crossover"}
     model = problems.options_of(validated(Settings, {"problem": values.get("problem")}).problem)
@@ -74,7 +95,7 @@ def resolve(values: Mapping[str, Any]) -> tuple[Settings, Problem | None]:
             raise unknown("setting", key, [*KEYS, *model.model_fields])
     if "tournament_size" in values and "selection" not in values:
         raise InputError('tournament_size does nothing under the default selection; add selection = "tournament"')
-    values, files = _with_files(values)
+    values, files = _with_files(values, projects or Projects())
     options = validated(model, {key: value for key, value in values.items() if key not in KEYS})
     own = {key: value for key, value in values.items() if key in KEYS} | {
         "options": options.model_dump(),
@@ -94,9 +115,9 @@ def resolve(values: Mapping[str, Any]) -> tuple[Settings, Problem | None]:
     return validated(Settings, {"goal": problem.goal, "target": target} | own), problem
 
 
-def resolve_runnable(values: Mapping[str, Any]) -> tuple[Settings, Problem]:
+def resolve_runnable(values: Mapping[str, Any], projects: Projects | None = None) -> tuple[Settings, Problem]:
     """As `resolve`, with the first population settled, and everything checked that can be before a run."""
-    settings, problem = resolve(values)
+    settings, problem = resolve(values, projects)
     if problem is None:
         raise InputError(
             f"no problem is set; choose from {', '.join(problems.PROBLEMS)}, or name my_problem.py:problem"
@@ -117,7 +138,7 @@ def resolve_runnable(values: Mapping[str, Any]) -> tuple[Settings, Problem]:
     chosen["watch"] = list(dict.fromkeys(map(text_of, watched)))
     if settings.crossover == "none" or settings.user_crossover:
         chosen["crossover_points"] = None
-    return settings.model_copy(update=start | chosen), problem
+    return user_code.with_dependencies(settings.model_copy(update=start | chosen)), problem
 
 
 def _check_operators(settings: Settings, problem: Problem) -> None:

@@ -8,26 +8,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gpexp import problems, user_code
+from gpexp import seeding, user_code
 from gpexp.analysis import derived
 from gpexp.analysis.results import Results
 from gpexp.errors import InputError, RunsFailed, located, shorten
-from gpexp.evolution.initialisers import first_population
-from gpexp.evolution.loop import evolve
-from gpexp.experiments import memory
+from gpexp.experiments import memory, trial
 from gpexp.experiments.cluster import Cluster, connected
-from gpexp.experiments.study import Experiment, load_study
+from gpexp.experiments.study import Experiment, Study, load_study
 from gpexp.experiments.worker import Outcome, Processes, Task, WorkerDied
 from gpexp.parallel import tracked, workers
-from gpexp.store import cache
-from gpexp.store.folder import check_ours, claim, locked
-from gpexp.store.manifest import Variant, is_results_folder
-from gpexp.streams import Purpose, stream
+from gpexp.store import cache, report_record
+from gpexp.store.folder import check_ours, claim, locked, planned
+from gpexp.store.manifest import is_results_folder
 
 logger = logging.getLogger("gpexp")
 
 
-@user_code.undisturbed()
 def run(
     experiment: Experiment,
     out: str | os.PathLike[str] | None = None,
@@ -44,20 +40,25 @@ def run(
     there is kept. Runs are spread over `jobs` processes, by default one for each core, or over the workers of a Dask
     `scheduler`. Neither changes a number.
     """
-    study, width = load_study(experiment, settings), workers(jobs)
-    folder = Path("results", study.name) if out is None else Path(out)
-    check_ours(folder)
+    among_threads, width = seeding.other_threads_may_draw(), workers(jobs)
     with contextlib.ExitStack() as stack:
+        if not among_threads:
+            stack.enter_context(seeding.undisturbed())
+        study = load_study(experiment, settings)
+        folder = Path("results", study.name) if out is None else Path(out)
+        check_ours(folder)
         cluster = stack.enter_context(connected(scheduler)) if scheduler else None
-        for variant in () if is_results_folder(folder) else study.variants:
-            with located(f'variant "{variant.name}"' if len(study.variants) > 1 else study.name):
-                _try_first_generation(variant)
+        study = _tried(study, is_new=not is_results_folder(folder))
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(locked(folder))
-        manifest = claim(folder, study.name, study.command, study.variants, study.inputs())
+        before = Results(folder, manifest=planned(folder, study.name, study.command, study.variants))
+        tasks = _pending(before)
+        manifest = claim(folder, before.manifest, study.inputs())
+        if before.report_is_out_of_date or tasks:
+            report_record.mark_out_of_date(folder)
+        apart = among_threads and any(user_code.draws_globally(v.settings, v.symbols) for v in study.variants)
+        pool = cluster or Processes(width if len(tasks) > 1 else 1, apart=apart)
         results = Results(folder, jobs=jobs, progress=progress, manifest=manifest)
-        tasks = _pending(results)
-        pool = cluster or Processes(width if len(tasks) > 1 else 1)
         outcomes = list(tracked(_outcomes(tasks, pool), len(tasks), results.title("breeding")))
         for notice in results.control_notices():
             logger.warning("%s", notice)
@@ -66,35 +67,42 @@ def run(
         derived.prepare(custom, ["forecasts", "sizes"], jobs, results.title("predicting"))
         if report and results.stored:
             results.report()
+        elif results.report_is_out_of_date:
+            logger.warning("%s is %s", folder / report_record.PAGE, report_record.OUT_OF_DATE)
     _raise_failures(sorted(outcome for outcome in outcomes if outcome.failure), results)
     return results
 
 
+def _tried(study: Study, *, is_new: bool) -> Study:
+    variants = []
+    for variant in study.variants:
+        with located(f'variant "{variant.name}"' if len(study.variants) > 1 else study.name):
+            variants.append(trial.with_data_files(variant))
+            if is_new:
+                trial.try_first_generation(variant)
+    return replace(study, variants=tuple(variants))
+
+
 def _pending(results: Results) -> list[Task]:
     """The runs that are unfinished or damaged. A damaged derived table just goes, to be derived again."""
-    tasks = []
+    tasks, beyond = [], 0
     for each in results.planned:
         for path in list(cache.damaged(each)):
             path.unlink()
-        if (task := Task(each.folder, each.variant, each.number)).sound_log().last < each.settings.generations:
+        last = (task := Task(each.folder, each.variant, each.number)).sound_log().last
+        if last < each.settings.generations:
             tasks.append(task)
+        beyond += last > each.settings.generations
+    for variant in results.variants:
+        beyond += variant.run_folder(results.folder, variant.settings.runs).exists()
+        if any(task.variant is variant for task in tasks):
+            with located(str(results.folder)):
+                trial.check_same_score([each for each in results.planned if each.variant is variant])
     if kept := len(results.planned) - len(tasks):
         logger.info("%s: keeping %d finished runs", results.folder, kept)
+    if beyond or results.manifest.shelved:
+        logger.info("%s also holds part of a larger study; the tables leave it out until that is run", results.folder)
     return tasks
-
-
-def _try_first_generation(variant: Variant) -> None:
-    """Meet what would stop every run before anything is written."""
-    settings, problem = variant.settings, problems.build(variant.settings)
-    few = settings.model_copy(update={"population": min(settings.population, 10)})
-    with user_code.seeded(settings.seed):
-        sample = first_population(few, problem, stream(settings.seed, 0, 0, Purpose.FIRST_POPULATION))
-    try:
-        memory.check(settings, variant.symbols, sample.sizes.mean() * settings.population, memory.allowance(1))
-    except MemoryError as error:
-        raise InputError(f"{error}; lower population or initial_depth") from None
-    with located("run 0"):
-        next(evolve(settings, problem, 0))
 
 
 def _outcomes(tasks: Sequence[Task], pool: Processes | Cluster) -> Iterator[Outcome]:

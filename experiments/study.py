@@ -1,5 +1,7 @@
 """Studies: TOML files with sweeps and named variants, and overrides of their settings."""
 
+import contextlib
+import gzip
 import itertools
 import math
 import os
@@ -16,10 +18,10 @@ import tomli_w
 
 from gpexp.errors import InputError, located, unknown
 from gpexp.evolution.initialisers import first_symbols
-from gpexp.experiments.resolve import MAX_INPUT_BYTES, named_file, resolve_runnable
-from gpexp.programs.tabular import read_text
-from gpexp.settings import spelled
-from gpexp.store.manifest import Variant, variant_name
+from gpexp.experiments.resolve import MAX_INPUT_BYTES, Projects, named_file, resolve_runnable
+from gpexp.programs.tabular import is_gzip, read_text
+from gpexp.settings import Settings, spelled
+from gpexp.store.manifest import Manifest, Variant, variant_name
 
 MAX_VARIANTS = 1_000
 MAX_RUNS = 100_000
@@ -48,13 +50,18 @@ class Study:
             blocks.append(block | copies)
         shared = {key: value for key, value in blocks[0].items() if all(block.get(key) == value for block in blocks)}
         own = [{key: value for key, value in block.items() if key not in shared} for block in blocks]
-        named = [{"name": variant.name} | block for variant, block in zip(self.variants, own, strict=True)]
+        labels = [{"name": each.name} | ({"swept": each.swept} if each.swept else {}) for each in self.variants]
+        named = [label | block for label, block in zip(labels, own, strict=True)]
         return tomli_w.dumps(shared | {"variant": named})
 
     def inputs(self) -> dict[str, bytes]:
         """The files that a results folder keeps so that it can be run again, by their path in it."""
-        files = [file for variant in self.variants for file in variant.settings.files.values()]
-        return {STUDY_FILE: self.toml().encode()} | {file.stored_as: (file.text or "").encode() for file in files}
+        kept = {STUDY_FILE: self.toml().encode()}
+        for file in (file for variant in self.variants for file in variant.settings.files.values()):
+            data = (file.text or "").encode()
+            kept[file.stored_as] = gzip.compress(data, mtime=0) if is_gzip(file.name) else data
+            kept |= {f"{file.stored_in}/{place}": file.project.sources[place][1] for place in file.modules}
+        return kept
 
 
 def shipped_studies() -> dict[str, str]:
@@ -100,8 +107,25 @@ def load_study(experiment: Experiment, overrides: Mapping[str, Any] | None = Non
         name, content = Path(place).stem, _read(place)
         sets = [word for key, value in overrides.items() for word in ("--set", f"{key}={spelled(value)}")]
         command = shlex.join(["gpexp", "run", place, *sets])
+    folder = Path(place).parent
+    stored = _manifest_beside(Path(place))
     with located(place):
-        return Study(name, command, _variants(content, overrides, Path(place).parent))
+        variants = _variants(content, overrides, folder, stored)
+    return Study(stored.name if stored else name, command, variants)
+
+
+def _manifest_beside(path: Path) -> Manifest | None:
+    """If this is a results folder's own study file, the manifest, which knows where its inputs came from."""
+    with contextlib.suppress(InputError):
+        return Manifest.read(path.parent) if path.name == STUDY_FILE else None
+    return None
+
+
+def stored_projects(folder: Path, variants: Iterable[Variant]) -> Projects:
+    """For running the copies of code in a results folder."""
+    files = [file for variant in variants for file in variant.settings.files.values() if file.home]
+    homes = {(folder / file.stored_in).resolve(): (folder / file.home).resolve() for file in files}
+    return Projects({copy: home for copy, home in homes.items() if home.is_dir()})
 
 
 def _read(place: str) -> dict[str, Any]:
@@ -114,16 +138,20 @@ def _read(place: str) -> dict[str, Any]:
         raise InputError(f"{place}: not valid TOML: {error}") from None
 
 
-def _variants(content: dict[str, Any], overrides: dict[str, Any], folder: Path) -> tuple[Variant, ...]:
+def _variants(
+    content: dict[str, Any], overrides: dict[str, Any], folder: Path, stored: Manifest | None
+) -> tuple[Variant, ...]:
     base = {key: value for key, value in content.items() if key not in ("sweep", "variant")}
     sweep, blocks = _sweep(content.get("sweep", {}), overrides), _blocks(content.get("variant", []))
+    earlier = {variant.name: variant for variant in stored.variants} if stored else {}
+    labels = _labels(blocks, earlier, overrides)
     if (count := max(len(blocks), 1) * math.prod(map(len, sweep.values()))) > MAX_VARIANTS:
         raise InputError(f"the study has {count:,} variants; the limit is {MAX_VARIANTS:,}")
     for name, block in blocks.items():
         if both := sweep.keys() & block.keys():
             raise InputError(f'"{both.pop()}" is set both in [sweep] and in variant "{name}"')
     fixed = {key: value for key, value in overrides.items() if key not in sweep}
-    variants: list[Variant] = []
+    variants, projects = list[Variant](), stored_projects(folder, earlier.values())
     for (block_name, block), point in itertools.product(
         (blocks or {"": {}}).items(), itertools.product(*sweep.values())
     ):
@@ -132,18 +160,19 @@ def _variants(content: dict[str, Any], overrides: dict[str, Any], folder: Path) 
         from_file = [base, block, {key: value for key, value in swept.items() if key not in overrides}]
         typed = {key: value for key, value in swept.items() if key in overrides} | fixed
         try:
-            settings, problem = resolve_runnable(_merged([*(_beside(layer, folder) for layer in from_file), typed]))
+            values = _merged([*(_beside(layer, folder) for layer in from_file), typed])
+            settings, problem = resolve_runnable(values, projects)
         except InputError as error:
             # An error in the first variant is usually an error in them all.
             raise InputError(f'variant "{name}": {error}' if variants else str(error)) from None
-        assumed = tuple(sorted(problem.assumed))
+        spelt = _merged([*from_file, typed]) | (earlier[name].known_settings() if name in earlier else {})
         variants.append(
             Variant(
                 name or "default",
-                swept,
-                settings,
+                labels.get(block_name, {}) | swept,
+                _with_paths(settings, spelt | typed),
                 first_symbols(settings, problem),
-                assumed,
+                tuple(sorted(problem.assumed)),
                 len(variants),
                 bool(problem.test_score),
             )
@@ -151,6 +180,30 @@ def _variants(content: dict[str, Any], overrides: dict[str, Any], folder: Path) 
     if (runs := sum(variant.settings.runs for variant in variants)) > MAX_RUNS:
         raise InputError(f"the study has {runs:,} runs; the limit is {MAX_RUNS:,}")
     return tuple(variants)
+
+
+def _labels(
+    blocks: dict[str, dict[str, Any]], earlier: Mapping[str, Variant], overrides: dict[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """Take from each block the `swept` values that a results folder's study file gives it. Format 1's has none."""
+    labels = {
+        name: block.pop("swept", earlier[name].swept if name in earlier else {}) for name, block in blocks.items()
+    }
+    keys = {tuple(each) if isinstance(each, dict) else None for each in labels.values()}
+    if None in keys or len(keys) > 1:
+        raise InputError("swept should be a table with the same keys in every [[variant]], or be left out of them all")
+    for key in {key for each in keys for key in each or ()} & overrides.keys():
+        raise InputError(f'"{key}" was swept to make these variants; to change its values, run the original study')
+    return labels
+
+
+def _with_paths(settings: Settings, spelt: Mapping[str, Any]) -> Settings:
+    paths = {key: spelt[key] for key in settings.files if Path(spelt[key]).parent.parent.name != "inputs"}
+    files = {
+        key: file.model_copy(update={"given": paths[key]}) if key in paths and named_file(key, paths[key]) else file
+        for key, file in settings.files.items()
+    }
+    return settings.model_copy(update={"files": files})
 
 
 def _sweep(sweep: Any, overrides: dict[str, Any]) -> dict[str, list[Any]]:

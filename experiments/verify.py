@@ -1,5 +1,6 @@
 """Checking a results folder."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -8,17 +9,25 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gpexp import problems
-from gpexp.analysis.report.html import RECORD
+from gpexp import problems, user_code
 from gpexp.analysis.results import Results
+from gpexp.errors import InputError
 from gpexp.evolution.loop import Generation, evolve
+from gpexp.experiments.study import stored_projects
 from gpexp.parallel import in_parallel
+from gpexp.programs.printing import texts
+from gpexp.programs.tabular import read_text
+from gpexp.seeding import other_threads_may_draw
 from gpexp.settings import Settings
 from gpexp.store import cache, files
+from gpexp.store.manifest import Variant, installed_versions
 from gpexp.store.reader import StoredRun
+from gpexp.store.report_record import OUT_OF_DATE, PAGE, RECORD
 from gpexp.store.run_log import FILE_NAME
 from gpexp.store.summary import summarise
 from gpexp.streams import Purpose
+
+logger = logging.getLogger("gpexp")
 
 REPLAYED = 4
 """Generations of each run: the first, and others drawn at random."""
@@ -29,7 +38,7 @@ Fault = tuple[Path, str]
 def verify(
     folder: str | os.PathLike[str], *, replay: bool = False, jobs: int | None = None, progress: bool = False
 ) -> pd.DataFrame:
-    """A row for each `file` that is missing or damaged, with its `problem`. A sound folder has none.
+    """A row for each `file` that is missing, damaged, foreign or out of date, with its `problem`.
 
     `replay` also breeds some generations again and compares them. That runs any Python that the study names, from
     the copy in the folder, so use it only on folders you trust.
@@ -40,15 +49,27 @@ def verify(
     except files.DamagedFile as error:
         return _table(root, [(error.path, error.cause)])
     faults = list(_checked(root, results.manifest.checksums))
-    tasks = [(root, run, replay and not faults) for run in results.planned]
-    for found in in_parallel(_run_faults, tasks, jobs if replay else 1, results.title("verifying")):
+    replay = replay and not faults and not results.variants[0].recorded
+    if changed := _changed_versions(results.manifest.versions) if replay else "":
+        logger.warning("%s was run with %s; a replay may differ for that reason alone", root, changed)
+    tasks = [(root, run, replay, changed) for run in results.planned]
+    draws = any(user_code.draws_globally(variant.settings, variant.symbols) for variant in results.variants)
+    apart = replay and draws and other_threads_may_draw()
+    for found in in_parallel(_run_faults, tasks, jobs if replay else 1, results.title("verifying"), apart=apart):
         faults += found
-    if (root / RECORD).exists() or (root / "report.html").exists():
+    if (root / RECORD).exists() or (root / PAGE).exists():
         try:
             faults += _checked(root, files.read_json(root / RECORD)["checksums"])
+            faults += [(root / PAGE, OUT_OF_DATE)] if not faults and results.report_is_out_of_date else []
         except files.DamagedFile as error:
             faults.append((error.path, error.cause))
     return _table(root, faults)
+
+
+def _changed_versions(used: Mapping[str, str]) -> str:
+    """numpy, for one, does not promise the same draws from one version to the next."""
+    now = installed_versions()
+    return "; ".join(f"{name} {used[name]} (now {now[name]})" for name in now if used.get(name, now[name]) != now[name])
 
 
 def _table(root: Path, faults: list[Fault]) -> pd.DataFrame:
@@ -65,22 +86,24 @@ def _checked(root: Path, checksums: Mapping[str, str]) -> Iterator[Fault]:
             yield error.path, error.cause
 
 
-def _run_faults(root: Path, run: StoredRun, replay: bool) -> list[Fault]:
+def _run_faults(root: Path, run: StoredRun, replay: bool, changed_versions: str) -> list[Fault]:
     record = run.folder / FILE_NAME
-    try:
-        files.read_json(record)
-    except files.DamagedFile as error:
-        return [(record, error.cause)]
-    faults = [(error.path, error.cause) for _, error in run.log.damage(run.folder)]
-    if replay and not faults and run.log.segments and not run.variant.recorded:
-        faults += [(record, f"generation {number} differs when it is bred again") for number in _differing(root, run)]
-    if not run.finished:
+    if not record.exists():
+        return [(record, "missing")]
+    faults = [(error.path, error.cause) for error in run.faults]
+    if replay and not faults and run.log.segments:
+        hint = f"; it was run with {changed_versions}" if changed_versions else ""
+        try:
+            faults += [(record, f"generation {n} differs when it is bred again{hint}") for n in _differing(root, run)]
+        except InputError as error:
+            faults.append((record, f"cannot be bred again: {error}"))
+    if not run.faults and not run.finished:
         faults.append((record, f"unfinished: {run.log.last + 1} generations are stored"))
     return faults + [(path, "damaged") for path in cache.damaged(run)]
 
 
 def _differing(root: Path, run: StoredRun) -> Iterator[int]:
-    settings = _with_stored_files(root, run.settings)
+    settings = _with_stored_files(root, run.variant)
     problem = problems.build(settings)
     if settings.log == "summary":
         # Only the first generations can be reached without breeding the whole run.
@@ -100,22 +123,20 @@ def _differing(root: Path, run: StoredRun) -> Iterator[int]:
 
 
 def _same(bred: Generation, stored: Generation) -> bool:
-    programs = np.array_equal(bred.population.codes, stored.population.codes)
-    symbols = bred.population.symbols == stored.population.symbols[: len(bred.population.symbols)]
-    numbers = np.array_equal(bred.scores, stored.scores, equal_nan=True) and np.allclose(
-        bred.p, stored.p, 1e-9, 0, True
-    )
-    return programs and symbols and numbers
+    scores = np.array_equal(bred.scores, stored.scores, equal_nan=True)
+    selection = scores and np.allclose(bred.p, stored.p, 1e-9, 0, True)
+    return bool(selection and texts(bred.population).equals(texts(stored.population)))
 
 
-def _with_stored_files(root: Path, settings: Settings) -> Settings:
-    stored = {
-        key: file.model_copy(
-            update={
-                "text": files.read(root / file.stored_as, file.checksum).decode(),
-                "folder": str((root / file.stored_as).parent),
-            }
-        )
-        for key, file in settings.files.items()
-    }
-    return settings.model_copy(update={"files": stored})
+def _with_stored_files(root: Path, variant: Variant) -> Settings:
+    projects, kept = stored_projects(root, [variant]), variant.settings.files
+    contents = {key: read_text(root / file.stored_as) for key, file in kept.items()}
+    stored = {}
+    for key, file in kept.items():
+        project = None
+        if file.name.endswith(".py"):
+            beside = {each.name: contents[name] for name, each in kept.items() if each.stored_in == file.stored_in}
+            project = projects.of((root / file.stored_in).resolve(), beside)
+            project.expected_data = file.data
+        stored[key] = file.model_copy(update={"text": contents[key], "project": project})
+    return variant.settings.model_copy(update={"files": stored})

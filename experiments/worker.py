@@ -10,7 +10,7 @@ from typing import NamedTuple
 from filelock import FileLock
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from gpexp import problems
+from gpexp import problems, user_code
 from gpexp.errors import InputError
 from gpexp.evolution.loop import evolve
 from gpexp.experiments import memory
@@ -28,7 +28,9 @@ class Task(NamedTuple):
     run: int
 
     def sound_log(self) -> RunLog:
-        return replace(RunLog.intact(self.folder), fingerprint=self.variant.fingerprint, failure=None)
+        log = RunLog.intact(self.folder)
+        log.check_place(*self)
+        return replace(log, fingerprint=self.variant.fingerprint, run=self.run, failure=None)
 
 
 class Outcome(NamedTuple):
@@ -43,13 +45,13 @@ class WorkerDied(Exception):
 
 
 class Processes:
-    def __init__(self, width: int) -> None:
-        self.width = width
+    def __init__(self, width: int, *, apart: bool) -> None:
+        self.width, self.apart = width, apart
 
     def outcomes(self, tasks: Sequence[Task]) -> Iterator[Outcome]:
         allowed = memory.allowance(min(self.width, len(tasks)))
         try:
-            yield from on_workers(_advance, [(task, allowed) for task in tasks], self.width)
+            yield from on_workers(_advance, [(task, allowed) for task in tasks], self.width, apart=self.apart)
         except TerminatedWorkerError:
             raise WorkerDied from None
 
@@ -66,7 +68,11 @@ def breed_on(task: Task, log: RunLog, allowed_bytes: int, seconds: float = float
     (folder, variant, run), deadline = task, time.monotonic() + seconds
     log.write(folder)
     after = next(StoredRun(folder, variant, run).generations([log.last])) if log.segments else None
-    writer, outcome, settings = RunWriter(folder, variant, log), Outcome(variant.name, run), variant.settings
+    writer, outcome, settings = (
+        RunWriter(folder, variant, log),
+        Outcome(variant.name, run),
+        user_code.afresh(variant.settings),
+    )
     try:
         generations, after = evolve(settings, problems.build(settings), run, after), None
         for generation in generations:

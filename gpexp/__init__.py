@@ -1,10 +1,11 @@
 """A laboratory for schema theory in genetic programming. docs/api.md describes these names."""
 
 import random
+import sys
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that `gpexp --help` loads nothing heavy.
 _HOMES = {
@@ -19,7 +20,7 @@ _HOMES = {
     "catalogue": "gpexp.experiments.catalogue",
     "census": "gpexp.experiments.populations",
     "compare": "gpexp.analysis.comparison",
-    "evaluate": "gpexp.programs.deap_form",
+    "evaluate": "gpexp.programs.deap_symbols",
     "expand": "gpexp.experiments.populations",
     "import_runs": "gpexp.experiments.importing",
     "infinite_population": "gpexp.experiments.infinite",
@@ -38,9 +39,11 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'gpexp' has no attribute {name!r}")
     # Some libraries draw a random number as they load, which would change a script that has set its seed.
-    state = random.getstate()
-    module = import_module((_MODULES | _HOMES)[name])
-    random.setstate(state)
+    home = (_MODULES | _HOMES)[name]
+    state = None if home in sys.modules else random.getstate()
+    module = import_module(home)
+    if state is not None:
+        random.setstate(state)
     return module if name in _MODULES else getattr(module, name)
 
 

@@ -11,6 +11,8 @@ from filelock import FileLock
 from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
+from gpexp.source import source_digest
+
 Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
 Bools = NDArray[np.bool_]
@@ -22,9 +24,15 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 class _SharedCache(FunctionCache):
-    """numba gives two processes that compile one kernel for different types the same file, unless they take turns."""
+    """numba's cache, made safe for upgrades and for several processes."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        # numba looks only at the kernel's own file, but its machine code also holds the kernels that it calls.
+        self._cache_file._source_stamp = (self._cache_file._source_stamp, source_digest())
 
     def save_overload(self, signature: object, compiled: object) -> None:
+        """Two processes that compile one kernel for different types get the same file, unless they take turns."""
         with contextlib.suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock")):
             super().save_overload(signature, compiled)
 

@@ -1,6 +1,7 @@
 """The modelled operators as drop-in DEAP operators, for `toolbox.register("mate", ...)` and `"mutate"`.
 
-Like DEAP's own, they change their arguments in place, return a tuple, and draw from `random`.
+Like DEAP's own, they change their arguments in place, return a tuple, and draw from `random`. Each constant of a
+child is an object of its own, so that editing it changes no other tree.
 """
 
 import functools
@@ -10,10 +11,11 @@ from typing import TypeAlias
 import numpy as np
 from deap import gp
 
-from gpexp.evolution.births import splice
 from gpexp.evolution.plan import plan
 from gpexp.evolution.standard_crossover import FUNCTION_BIAS
 from gpexp.problem import Problem
+from gpexp.programs.deap_symbols import own_copy
+from gpexp.programs.trees import Trees
 from gpexp.settings import CutPoints, Settings, validated
 
 Tree: TypeAlias = gp.PrimitiveTree
@@ -34,7 +36,7 @@ def standard_crossover(first: Tree, second: Tree, points: CutPoints = "nodes") -
     validated(Settings, {"crossover_points": points})
     if (cut := _cut(first, points, None)) is not None and (graft := _cut(second, points, first[cut].ret)) is not None:
         _swap(first, cut, second, graft)
-    return first, second
+    return _unshared(first), _unshared(second)
 
 
 def point_mutation(individual: Tree, pset: gp.PrimitiveSetTyped, rate: float) -> tuple[Tree]:
@@ -58,12 +60,17 @@ def _swap_in_common(first: Tree, second: Tree, points: CutPoints, strict: bool) 
     while i < len(first):
         region.append((i, j))
         a, b = first[i], second[j]
-        descends = a.arity and b.arity and (a.name == b.name if strict else a.args == b.args)
+        descends = a.arity and b.arity and (a.ret, a.args) == (b.ret, b.args) and (a.name == b.name or not strict)
         i, j = (i + 1, j + 1) if descends else (first.searchSubtree(i).stop, second.searchSubtree(j).stop)
     if cuts := region[points == "links" :]:
         cut, graft = random.choice(cuts)
         _swap(first, cut, second, graft)
-    return first, second
+    return _unshared(first), _unshared(second)
+
+
+def _unshared(tree: Tree) -> Tree:
+    list.__setitem__(tree, slice(None), list(map(own_copy, tree)))
+    return tree
 
 
 def _cut(tree: Tree, points: CutPoints, kind: type | None) -> int | None:
@@ -80,14 +87,20 @@ def _swap(first: Tree, cut: int, second: Tree, graft: int) -> None:
 
 
 def _mutate(individual: Tree, pset: gp.PrimitiveSetTyped, **keys: object) -> tuple[Tree]:
-    """The engine's own plan, for a population of one."""
+    """The engine's own plan, for a population of one. The nodes that it leaves alone stay what they are."""
     problem = _problem_of(pset, pset.prims_count + pset.terms_count)
-    settings = validated(Settings, {"crossover": "none"} | keys)
-    form, rng = problem.form(), np.random.default_rng(random.getrandbits(64))
-    parents = form.trees([individual])
-    child = splice(parents, plan(parents, np.ones(1), np.ones(1), settings, problem, rng))
-    list.__setitem__(individual, slice(None), form.individuals(child)[0])
-    return (individual,)
+    settings, form = validated(Settings, {"crossover": "none"} | keys), problem.form()
+    parent = form.trees([individual])
+    rng = np.random.default_rng(random.getrandbits(64))
+    births = plan(parent, np.ones(1), np.ones(1), settings, problem, rng)
+    cut, removed, child = births.cut[0], births.removed[0], list(individual)
+    child[cut : cut + removed] = form.copies(Trees.of(births.symbols, [births.material]))[0]
+    for place, node in zip(
+        births.mutated_nodes, form.copies(Trees.of(births.symbols, [births.mutated_codes]))[0], strict=True
+    ):
+        child[place] = node
+    list.__setitem__(individual, slice(None), child)
+    return (_unshared(individual),)
 
 
 @functools.lru_cache(8)

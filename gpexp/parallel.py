@@ -1,14 +1,17 @@
 """Spreading tasks over processes, with a progress bar on standard error."""
 
+import multiprocessing
 import os
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import as_completed
 from typing import Any, TypeVar
 
 import joblib
 import psutil
+from joblib.externals.loky import ProcessPoolExecutor
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -36,24 +39,36 @@ def workers(jobs: int | None) -> int:
 
 
 def in_parallel(
-    function: Callable[..., _Item], tasks: Sequence[tuple[Any, ...]], jobs: int | None, title: str | None
+    function: Callable[..., _Item],
+    tasks: Sequence[tuple[Any, ...]],
+    jobs: int | None,
+    title: str | None,
+    *,
+    apart: bool = False,
 ) -> Iterator[_Item]:
     """`function` of each tuple of arguments, in the order in which they finish."""
     count = workers(jobs)
-    return tracked(on_workers(function, tasks, count if len(tasks) > 1 else 1), len(tasks), title)
+    return tracked(on_workers(function, tasks, count if len(tasks) > 1 else 1, apart=apart), len(tasks), title)
 
 
-def on_workers(function: Callable[..., _Item], tasks: Sequence[tuple[Any, ...]], count: int) -> Iterator[_Item]:
-    """With a count of 1 the tasks run in this process."""
-    pool = joblib.Parallel(
-        count,
-        return_as="generator_unordered",
-        batch_size=1,
-        max_nbytes=None,
-        initializer=_follow_parent,
-        initargs=(os.getpid(),),
-    )
-    yield from pool(joblib.delayed(function)(*task) for task in tasks)
+def on_workers(
+    function: Callable[..., _Item], tasks: Sequence[tuple[Any, ...]], count: int, *, apart: bool = False
+) -> Iterator[_Item]:
+    """With a count of 1 the tasks run in this process, unless they have to be kept `apart` from its other threads."""
+    options = {"initializer": _follow_parent, "initargs": (os.getpid(),)}
+    if multiprocessing.current_process().daemon:  # Such a process may not start others.
+        count, apart = 1, False
+    if apart or (count > 1 and threading.current_thread() is not threading.main_thread()):
+        # joblib has one pool for the whole process, and never starts it for one worker.
+        private = ProcessPoolExecutor(count, **options)
+        try:
+            yield from (done.result() for done in as_completed([private.submit(function, *task) for task in tasks]))
+        finally:
+            private.shutdown(kill_workers=True)
+    else:
+        # Left to choose, joblib would take threads inside one of its own workers.
+        pool = joblib.Parallel(count, "loky", return_as="generator_unordered", batch_size=1, max_nbytes=None, **options)
+        yield from pool(joblib.delayed(function)(*task) for task in tasks)
 
 
 def _follow_parent(parent: int) -> None:

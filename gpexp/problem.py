@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,13 +12,12 @@ from deap import gp
 
 from gpexp.arrays import UNLIMITED, Floats, Ints
 from gpexp.errors import InputError, shorten
-from gpexp.programs.deap_form import DeapForm, symbol_of
-from gpexp.programs.parsing import constant_value
+from gpexp.programs.deap_form import DeapForm
 from gpexp.programs.printing import text
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.settings import Goal
-from gpexp.user_code import users_code
+from gpexp.user_code import Running, users_code
 
 Score = Callable[[gp.PrimitiveTree], Any]
 
@@ -45,18 +45,21 @@ class Problem:
     """The settings that the problem's paper leaves open, and "fitness" if it omits the score too."""
     named_as: Symbols | None = None
     """The symbols, if they are not simply the primitive set's names."""
+    reads_only: bool = False
+    """Whether `score` is known to leave its tree as it is, and so needs no copy."""
+    running: Running = nullcontext
 
     def form(self) -> DeapForm:
         """A new converter, which knows no constant yet."""
         return DeapForm(self.pset, self.named_as)
 
     @cached_property
-    def _base(self) -> DeapForm:
+    def _drawing(self) -> DeapForm:
         return self.form()
 
     @cached_property
     def symbols(self) -> Symbols:
-        symbols = self._base.symbols
+        symbols = self.form().symbols
         for name, height in zip(symbols.types, symbols.least_heights, strict=True):
             if height == UNLIMITED:
                 raise InputError(
@@ -69,10 +72,9 @@ class Problem:
     ) -> Floats:
         """The score of each program. `individuals` are the same programs, if they are at hand in DEAP's form."""
         values, score = np.empty(len(programs)), score or self.score
-        with users_code(lambda: f"scoring failed on the program {text(programs, index)}"):
-            for index, individual in enumerate(
-                self.form().individuals(programs) if individuals is None else individuals
-            ):
+        individuals = self.form().copies(programs) if individuals is None else individuals
+        with self.running(), users_code(lambda: f"scoring failed on the program {text(programs, index)}"):
+            for index, individual in enumerate(individuals):
                 value = score(individual)
                 value = value[0] if isinstance(value, tuple | list | np.ndarray) and np.shape(value) == (1,) else value
                 if not isinstance(value, float | int | numbers.Real | np.bool_):
@@ -85,11 +87,11 @@ class Problem:
     def with_values(self, symbols: Symbols, codes: Ints) -> tuple[Symbols, Ints]:
         """Draw a value for each ephemeral among `codes`. The symbols grow by the constants that are new."""
         places = np.flatnonzero(symbols.is_ephemeral[codes])
-        with users_code(lambda: "an ephemeral constant could not be drawn"):
-            drawn = [symbol_of(self._base.nodes[code](), symbols) for code in codes[places]]
-        for symbol in drawn:
-            if constant_value(symbol.name) is None:
-                raise InputError(f"an ephemeral constant is {shorten(symbol.name)}; it should be a number or a bool")
-        symbols, codes = symbols.extended(drawn), codes.copy()
-        codes[places] = [symbols.codes[symbol] for symbol in drawn]
-        return symbols, codes
+        if not len(places):
+            return symbols, codes
+        form, codes = self._drawing, codes.copy()
+        form.learn(symbols)
+        with self.running(), users_code(lambda: "an ephemeral constant could not be drawn"):
+            drawn = [form.nodes[code]() for code in codes[places]]
+        codes[places] = form.codes_of(drawn)
+        return form.symbols, codes

@@ -1,10 +1,20 @@
 """The settings of one variant of a study."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from gpexp.arrays import UNLIMITED
 from gpexp.errors import InputError, shorten, unknown
@@ -54,13 +64,27 @@ class InputFile(Model):
 
     name: str
     checksum: str
+    modules: dict[str, str] = {}
+    """If code imports local modules: the checksum of each, and of the file itself, by its place beside the file."""
+    data: dict[str, list[str]] = {}
+    """The checksums of the files that code reads, by their names. No copy of those is kept."""
+    given: str = ""
+    """The path as the study spells it."""
+    home: str = ""
+    """The way from the results folder to the folder in which code was found."""
     text: str | None = Field(None, exclude=True, repr=False)
-    folder: str = Field("", exclude=True, repr=False)
+    project: Any = Field(None, exclude=True, repr=False)
+    """The `local_code.Project` that runs it, if it is code."""
+
+    @property
+    def stored_in(self) -> str:
+        """The folder in which a results folder keeps a copy, and copies of its modules."""
+        whole = hashlib.sha256(json.dumps(self.modules).encode()).hexdigest() if self.modules else self.checksum
+        return f"inputs/{whole[:8]}"
 
     @property
     def stored_as(self) -> str:
-        """Where a results folder keeps a copy."""
-        return f"inputs/{self.checksum[:8]}/{self.name}"
+        return f"{self.stored_in}/{self.name}"
 
 
 class Settings(Model):
@@ -131,7 +155,7 @@ class Settings(Model):
         return values
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _consistent(self, info: ValidationInfo) -> Self:
         if self.crossover not in CROSSOVERS and ":" not in self.crossover:
             raise ValueError(f"crossover: {unknown('operator', self.crossover, CROSSOVERS)}")
         if self.mutation is None and self.mutation_rate:
@@ -142,7 +166,8 @@ class Settings(Model):
             raise ValueError('crossover_points = "koza" is for standard crossover; use "links" or "nodes"')
         others = ("subtree_mutation_rate", "headless_chicken_rate", "mutation_rate")
         rates = {"crossover_rate": self.p_crossover} | {key: getattr(self, key) for key in others}
-        if (total := sum(rates.values())) > 1 + 1e-12:
+        # A recorded script may cross a child and then mutate it.
+        if (total := sum(rates.values())) > 1 + 1e-12 and not (info.context or {}).get("recorded"):
             terms = " and ".join(f"{key} = {rate:g}" for key, rate in rates.items() if rate)
             raise ValueError(f"{terms} sum to {total:g}; each child has one operator, so the sum can be at most 1")
         if self.elitism > self.population:
@@ -193,10 +218,10 @@ KEYS = tuple(key for key in Settings.model_fields if key not in ("options", "fil
 _Model = TypeVar("_Model", bound=Model)
 
 
-def validated(model: type[_Model], values: Mapping[str, Any]) -> _Model:
+def validated(model: type[_Model], values: Mapping[str, Any], *, recorded: bool = False) -> _Model:
     """Build a model, or raise an InputError that names the first bad key."""
     try:
-        return model.model_validate(dict(values))
+        return model.model_validate(dict(values), context={"recorded": recorded})
     except ValidationError as failure:
         error = failure.errors()[0]
     cause = error["msg"].removeprefix("Value error, ").removeprefix("Input ")

@@ -1,23 +1,23 @@
-"""Running a user's Python: loading it from text, seeding it, and reporting its errors."""
+"""Running a user's Python: loading what a setting names, and reporting its errors."""
 
 import contextlib
-import functools
+import copy
+import hashlib
 import importlib
-import linecache
-import random
-import sys
 import traceback
-import types
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gpexp.errors import InputError, shorten, unknown
 from gpexp.programs.symbols import Symbols
+from gpexp.seeding import seeded
 from gpexp.settings import InputFile, Settings
+
+Running = Callable[[], AbstractContextManager[None]]
+"""Gives the context in which some code of a user's has to be called."""
 
 
 class UserCodeError(InputError):
@@ -39,26 +39,7 @@ def users_code(what_failed: Callable[[], str]) -> Iterator[None]:
 
 
 def _is_ours(filename: str) -> bool:
-    return Path(filename).is_relative_to(Path(__file__).parent)
-
-
-@contextlib.contextmanager
-def undisturbed() -> Iterator[None]:
-    """Put `random` and `numpy.random`, which DEAP and users draw from, back as they were."""
-    states = random.getstate(), np.random.get_state()
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
-
-
-@contextlib.contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    with undisturbed():
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
-        yield
+    return Path(filename).is_relative_to(Path(__file__).parent) or filename.startswith("<frozen importlib")
 
 
 def draws_globally(settings: Settings, symbols: Symbols) -> bool:
@@ -77,7 +58,12 @@ def load(settings: Settings, key: str) -> Any:
     """The object that a setting names."""
     place, _, name = getattr(settings, key).rpartition(":")
     if key in settings.files:
-        module = _module(settings.files[key])
+        file = settings.files[key]
+        with users_code(lambda: f"{file.name} could not be loaded"), seeded(0), warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "Ephemeral .* cannot be pickled|A class named .* has already been created"
+            )
+            module = file.project.module(file.name)
     else:
         try:
             module = importlib.import_module(place)
@@ -88,16 +74,25 @@ def load(settings: Settings, key: str) -> Any:
     return getattr(module, name)
 
 
-@functools.cache
-def _module(file: InputFile) -> types.ModuleType:
-    """Each worker runs the text itself, so lambdas, `creator` classes and ephemerals are never pickled."""
-    module = types.ModuleType(f"{Path(file.name).stem}_{file.checksum[:8]}")
-    module.__file__ = path = str(Path(file.folder, file.name))
-    sys.modules[module.__name__] = module
-    linecache.cache[path] = (len(file.text or ""), None, (file.text or "").splitlines(keepends=True), path)
-    if file.folder not in sys.path:
-        sys.path.append(file.folder)
-    with users_code(lambda: f"{file.name} could not be loaded"), seeded(0), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Ephemeral .* cannot be pickled|A class named .* has already been created")
-        exec(compile(file.text or "", path, "exec"), vars(module))
-    return module
+def running(settings: Settings, key: str) -> Running:
+    """The context for calling what a setting names."""
+    return settings.files[key].project.running if key in settings.files else contextlib.nullcontext
+
+
+def afresh(settings: Settings) -> Settings:
+    """The same settings with their code not yet executed, so that a run sees nothing that another has left."""
+    return settings.model_copy(update={"files": copy.deepcopy(settings.files)}) if settings.files else settings
+
+
+def with_dependencies(settings: Settings) -> Settings:
+    """The settings, with the local modules and the data files that their code has been seen to use."""
+
+    def completed(file: InputFile) -> InputFile:
+        if (project := file.project) is None:
+            return file
+        sources = sorted(project.sources.items()) if project.imported else []
+        project.expected_data = project.data
+        modules = {place: hashlib.sha256(source).hexdigest() for place, (_, source) in sources}
+        return file.model_copy(update={"modules": modules, "data": project.data})
+
+    return settings.model_copy(update={"files": {key: completed(file) for key, file in settings.files.items()}})

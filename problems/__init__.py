@@ -1,5 +1,6 @@
 """The shipped problems. To add one, write a module with `Options` and `build`, and name it in PROBLEMS."""
 
+from dataclasses import replace
 from types import ModuleType
 
 from gpexp import user_code
@@ -53,10 +54,15 @@ def build(settings: Settings) -> Problem:
         problem = PROBLEMS[settings.problem].build(options)
     elif not isinstance(problem := user_code.load(settings, "problem"), Problem):
         raise InputError(f"{settings.problem} should be a gpexp.Problem(pset=…, score=…, goal=…)")
+    if settings.problem in PROBLEMS:
+        problem = replace(problem, reads_only=True)
+    else:
+        problem = replace(problem, running=user_code.running(settings, "problem"))
     if settings.grammar is None:
         return problem
     with located(settings.grammar):
-        rules, line = read_grammar(settings.files["grammar"].text or "")
+        grammar = read_grammar(settings.files["grammar"].text or "")
+        rules, line = grammar.joined(problem.symbols), grammar.line
         if (least := rules.least_heights[0]) > settings.depth_limit:
             raise InputError(
                 f"line {line}: no program fits max_depth = {settings.max_depth}; "

@@ -8,7 +8,7 @@ from deap import gp
 
 from gpexp.arrays import Floats, Ints, kernel
 from gpexp.problem import Problem
-from gpexp.programs.deap_form import evaluate, nodes_of
+from gpexp.programs.deap_symbols import evaluate, nodes_of
 from gpexp.programs.trees import Trees
 
 GATES: dict[str, tuple[Callable[..., int], int]] = {

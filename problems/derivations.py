@@ -8,11 +8,13 @@ from deap import gp
 from gpexp.arrays import Floats, Ints
 from gpexp.errors import InputError, located, shorten
 from gpexp.problem import Problem, Score
-from gpexp.programs.deap_form import DeapForm, nodes_of
+from gpexp.programs.deap_form import DeapForm
+from gpexp.programs.deap_symbols import nodes_of
 from gpexp.programs.parsing import encode, parse, with_constants
-from gpexp.programs.printing import sentences, terminal_text
-from gpexp.programs.reading import spelling
+from gpexp.programs.printing import sentences
+from gpexp.programs.reading import is_infix
 from gpexp.programs.symbols import Symbol, Symbols
+from gpexp.programs.tokens import spelling
 from gpexp.programs.trees import Trees
 
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "grammars").glob("*.bnf"))}
@@ -28,16 +30,16 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
         else:
             pset.addTerminal((), kinds[rule.returns], name=str(code))
     named_as = Symbols(rules[int(node.name)] for node in nodes_of(pset))
-    symbols = with_constants(problem.symbols, (terminal_text(word) for rule in rules for word in rule.rule))
     form, own_form, score_flat = DeapForm(pset, named_as), problem.form(), problem.score_flat
 
     def derived(derivations: Trees) -> Trees:
         texts = sentences(derivations).tolist()
+        symbols = with_constants(problem.symbols, texts)
         programs = {sentence: _program(sentence, symbols) for sentence in dict.fromkeys(texts)}
         return Trees.of(symbols, [programs[sentence] for sentence in texts])
 
     def through(score: Score) -> Score:
-        return lambda individual: score(own_form.individuals(derived(form.trees([individual])))[0])
+        return lambda individual: score(own_form.copies(derived(form.trees([individual])))[0])
 
     def score_derived(derivations: Trees) -> Floats:
         return (score_flat or problem.scores)(derived(derivations))
@@ -55,13 +57,15 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
         initial_programs=None,
         initial_weights={},
         assumed=frozenset(),
+        reads_only=True,
     )
 
 
 def _program(sentence: str, symbols: Symbols) -> Ints:
-    """A sentence is an S-expression, a call, or symbols in prefix order with no brackets."""
+    """A sentence is an S-expression, a call, arithmetic, or symbols in prefix order with no brackets."""
     with located("the grammar derives what is not a program"):
-        if "(" in sentence:
+        starts_with_function = any(symbols.arities.get(sentence.partition(" ")[0], ()))
+        if "(" in sentence or (not starts_with_function and is_infix(sentence)):
             return parse(sentence, symbols)
         arities: dict[str, list[int]] = {}
         for symbol in symbols:

@@ -13,11 +13,10 @@ from pydantic import Field
 from gpexp.arrays import Floats, Ints, kernel
 from gpexp.errors import InputError, located, shorten, unknown
 from gpexp.problem import Problem, Score
-from gpexp.programs.deap_form import evaluate
-from gpexp.programs.parsing import constant_value
-from gpexp.programs.reading import spelling
+from gpexp.programs.deap_symbols import evaluate
 from gpexp.programs.symbols import token
 from gpexp.programs.tabular import Sheet, number_in, read_sheet
+from gpexp.programs.tokens import constant_value, spelling
 from gpexp.programs.trees import Trees
 from gpexp.settings import InputFile, Model, Texts
 
@@ -127,7 +126,10 @@ def _cases(file: InputFile, response: str, predictors: list[str] | None) -> Case
     response = _heading(response)
     sheet = read_sheet(file.text or "", response)
     if sheet is None:
-        raise InputError(f'no line has the heading "{response}"; the file starts "{shorten(file.text or "")}"')
+        raise InputError(
+            f'no line has the heading "{response}". The file needs a header: a line above the numbers that names the '
+            f'columns, as in x1,x2,{response}. It starts "{shorten(file.text or "")}"'
+        )
     if not sheet.rows:
         raise InputError("there are no rows under the header")
     names = sorted(set(map(_heading, predictors or _number_columns(sheet, file.name, response))))

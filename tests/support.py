@@ -25,6 +25,8 @@ SMALL = {"x": 0, "y": 0, "z": 0, "NOT": 1, "AND": 2, "OR": 2}
 LINEAR = {"0+": 1, "1+": 1, "0": 0}
 TYPED = {"x_f_": 0, "y_f_": 0, "add_f_ff": 2, "sub_f_ff": 2, "when_f_bf": 2, "pos_b_f": 1, "neg_b_f": 1, "not_b_b": 1}
 """Type b has no terminal, and two functions of one arity differ in their arguments' types."""
+SUBTYPED = {"x_n_": 0, "one_i_": 0, "two_i_": 0, "add_n_nn": 2, "mod_i_in": 2, "odd_t_i": 1, "not_t_t": 1, "abs_n_i": 1}
+"""A t can stand for an i, and either for an n."""
 XOR = {"AND": 2, "OR": 2, "NAND": 2, "NOR": 2, "x1": 0, "x2": 0}
 LEVEL = 0.001
 """Of the statistical tests. Each is seeded."""
@@ -33,9 +35,8 @@ LEVEL = 0.001
 def symbol_of(name, arity):
     if not naive.kind(name):
         return Symbol(name, arity)
-    return Symbol(
-        f"=:{naive.kind(name)}" if name[0] == "=" else name, arity, naive.kind(name), tuple(naive.takes(name, arity))
-    )
+    kind, takes = naive.kind(name), tuple(naive.takes(name, arity))
+    return Symbol(f"=:{kind}" if name[0] == "=" else name, arity, kind, takes, fills=tuple(naive.BASES.get(kind, "")))
 
 
 def symbols_of(alphabet):
@@ -163,7 +164,7 @@ class Case:
         return to_patterns(self.schemata, self.alphabet)
 
 
-def random_case(random, alphabets=(MIXED, SMALL, LINEAR, TYPED), **fixed):
+def random_case(random, alphabets=(MIXED, SMALL, LINEAR, TYPED, SUBTYPED), **fixed):
     alphabet = random.choice(alphabets)
     population = random_population(random, alphabet)
     scores = [random.randint(0, 3) for _ in population]

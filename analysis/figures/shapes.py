@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from gpexp.analysis.figures import style
 from gpexp.analysis.figures.style import themed
-from gpexp.programs.reading import read
+from gpexp.programs.reading import read_printed
 
 MOST_NODES_DRAWN = 300
 MOST_TOP_VARIANTS = 4
@@ -25,7 +25,7 @@ _REST = "#E4E4E4"
 def draw_tree(ax: Axes, text: str, colour: str, *, labels: bool = False) -> None:
     """A small tree, with leaves evenly spaced and each function above the middle of its arguments."""
     ax.set_axis_off()
-    runs = read(text)
+    runs = read_printed(text)
     size, is_chain = sum(repeats for _, repeats in runs), all(symbol.arity < 2 for symbol, _ in runs)
     if size > MOST_NODES_DRAWN and not is_chain:
         ax.text(0.5, 0.5, "too large\nto draw", ha="center", va="center", color=colour, transform=ax.transAxes)

@@ -57,7 +57,7 @@ def write_reproduction(
         "scales": pd.DataFrame(map(_scale, studies.items())),
         "versions": installed_versions(),
     }
-    html.write_page(folder, "paper.html.jinja", drawn, **values)
+    html.write_page(folder, "paper.html.jinja", drawn, None, **values)
     files.write(folder / "README.md", html.render("paper.md.jinja", **values).encode())
     for name, table in (("claims", claims), ("assumptions", assumptions)):
         files.write(folder / f"{name}.csv", table.to_csv(index=False).encode())

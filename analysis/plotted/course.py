@@ -8,7 +8,7 @@ import pandas as pd
 from gpexp.analysis.results import Results
 from gpexp.analysis.statistics import bands
 from gpexp.analysis.tables import shape_texts
-from gpexp.evolution.selection import merit
+from gpexp.scores import gain, merit
 from gpexp.store.reader import StoredRun
 
 SHAPES_SHOWN = 6
@@ -46,15 +46,23 @@ def size(results: Results) -> pd.DataFrame:
 def milestones(results: Results) -> pd.DataFrame:
     """For each run, the last generation to beat all earlier ones, and the one from which diversity stays collapsed.
 
-    Collapsed means that at most a tenth of the programs, or only one, are distinct.
+    A gain by rounding does not count. Collapsed means that at most a tenth of the programs, or only one, are distinct.
     """
     rows = []
     for run in results.stored:
         table = run.frame("generations").set_index("generation")
-        merits = pd.Series(merit(table.best_fitness, run.settings.goal)).fillna(-np.inf)
+        merits = merit(table.best_fitness.to_numpy(), run.settings.goal)
+        improved = table.index[gain(merits, np.append(np.nan, np.fmax.accumulate(merits)[:-1]), run.floor) > 0]
         diverse = table.programs > (table.population / 10).clip(lower=1)
         collapsed = table.index[~diverse[::-1].cummax()[::-1]]
-        rows.append((run.variant.name, merits.idxmax(), collapsed[0] if len(collapsed) else np.nan, run.log.last))
+        rows.append(
+            (
+                run.variant.name,
+                max(improved, default=table.index[0]),
+                collapsed[0] if len(collapsed) else np.nan,
+                run.log.last,
+            )
+        )
     return pd.DataFrame(rows, columns=["variant", "improved", "collapsed", "last"])
 
 

@@ -12,7 +12,7 @@ from gpexp.analysis.plotted.course import first_runs, stacked
 from gpexp.analysis.results import Results
 from gpexp.analysis.verdicts import against_exact, trials
 from gpexp.programs.parsing import is_bits
-from gpexp.programs.reading import read
+from gpexp.programs.reading import read_printed
 from gpexp.programs.trees import Trees
 from gpexp.schemata.common import common_schemata
 from gpexp.schemata.patterns import KINDS
@@ -193,4 +193,4 @@ def _as_bits(schema: str) -> str:
     """A fixed schema in Holland's notation."""
     if "#" in schema or "{" in schema:
         return schema
-    return "".join(symbol.name.replace("=", "#") * repeats for symbol, repeats in read(schema))
+    return "".join(symbol.name.replace("=", "#") * repeats for symbol, repeats in read_printed(schema))

@@ -9,10 +9,9 @@ import jinja2
 import pandas as pd
 
 from gpexp.parallel import in_parallel
-from gpexp.store import files
+from gpexp.store import files, report_record
 
 FIGURES = "figures"
-RECORD = "report.json"
 
 
 class Drawn(NamedTuple):
@@ -53,11 +52,13 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(**values)
 
 
-def write_page(folder: Path, template: str, drawn: Mapping[str, Drawn], **values: Any) -> Path:
-    """Write report.html, and the checksums of it and its figures."""
-    path = folder / "report.html"
+def write_page(
+    folder: Path, template: str, drawn: Mapping[str, Drawn], source: str | None = None, **values: Any
+) -> Path:
+    """Write report.html, and record it and its figures as made from `source`."""
+    path = folder / report_record.PAGE
     checksums = {path.name: files.write(path, render(template, drawn=drawn, **values).encode())}
     for name in sorted(drawn):
         checksums |= drawn[name].checksums
-    files.write_json(folder / RECORD, {"checksums": checksums})
+    report_record.write(folder, checksums, source)
     return path

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from gpexp.analysis import comparison, derived
+from gpexp.analysis import comparison, comparison_text, derived
 from gpexp.analysis.plotted.course import milestones
 from gpexp.analysis.plotted.size import models
 from gpexp.analysis.report import html
@@ -31,6 +31,7 @@ class SettingRow(NamedTuple):
 def write_report(results: Results) -> Path:
     from gpexp.analysis import figures
 
+    results.check_some_sound(results.planned)
     if not results.stored:
         raise InputError(f"{results.folder} has no stored generation yet; run the study again")
     with locked(results.folder):
@@ -44,6 +45,7 @@ def write_report(results: Results) -> Path:
             results.folder,
             "study.html.jinja",
             drawn,
+            results.source_key,
             manifest=results.manifest,
             runs=len(results.planned),
             headlines=list(headlines(verdicts)),
@@ -116,6 +118,8 @@ def _milestones(results: Results) -> Iterator[tuple[str, str]]:
 
 
 def _notices(results: Results) -> Iterator[str]:
+    if results.unsound:
+        yield results.unsound_notice
     if results.unfinished:
         yield results.unfinished_notice
     yield from results.control_notices()
@@ -127,28 +131,24 @@ def _notices(results: Results) -> Iterator[str]:
 def _comparisons(results: Results) -> Iterator[dict[str, Any]]:
     """Best fitness and final size, by named variant or else by the last swept key."""
     variants = results.variants
-    if len(variants) < 2 or results.unfinished == results.planned:
+    if len(variants) < 2 or not any(run.finished for run in results.stored):
         return
     varied = [key for key in variants[0].swept if len({plain(variant.swept[key]) for variant in variants}) > 1]
     by = "variant" if len({variant.block for variant in variants}) > 1 else varied[-1]
     for metric in ("best_fitness", "mean_size", "nodes_evaluated"):
         table = comparison.compare(results, by, metric=metric)
-        printed = comparison.for_print(table)
+        printed = comparison_text.for_print(table)
         if metric == "best_fitness":
             printed["differs from the first in"] = table.differs
         else:
             printed = printed.loc[:, :"p"]
-        yield {"by": by, "metric": metric, "table": printed.loc[:, (printed != "").any()]}
+        notes = comparison_text.notes(table) if metric == "best_fitness" else []
+        yield {"by": by, "metric": metric, "table": printed.loc[:, (printed != "").any()], "notes": notes}
 
 
 def _setting_rows(results: Results) -> Iterator[SettingRow]:
     """Every setting that has a value in some variant."""
-    flat = {
-        variant.name: {
-            key: value for key, value in variant.settings.flat().items() if key in (variant.declared or [key])
-        }
-        for variant in results.variants
-    }
+    flat = {variant.name: variant.known_settings() for variant in results.variants}
     for key in dict.fromkeys(key for values in flat.values() for key in values):
         if all(values.get(key) in (None, [], {}) for values in flat.values()) or not _matters(key, results):
             continue

@@ -79,10 +79,11 @@ class Births:
 def splice(parents: Trees, births: Births) -> Trees:
     """The children. This draws no random number, so it also rebuilds stored runs."""
     offsets = births.offsets(parents)
+    parents = parents.over(births.symbols)
     codes = np.empty(offsets[-1], parents.codes.dtype)
     _splice(
         parents.codes,
-        births.material,
+        births.material.astype(codes.dtype, copy=False),
         parents.offsets[births.parent],
         births.cut,
         births.removed,

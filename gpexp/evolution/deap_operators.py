@@ -5,11 +5,12 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from deap import gp
 
-from gpexp.errors import InputError, shorten
-from gpexp.programs.deap_form import DeapForm, Node
-from gpexp.programs.parsing import constant_value
+from gpexp.errors import InputError, located, shorten
+from gpexp.programs.deap_form import DeapForm
+from gpexp.programs.deap_symbols import own_copy
 from gpexp.programs.printing import text
 from gpexp.programs.trees import Trees
 from gpexp.user_code import users_code
@@ -21,8 +22,8 @@ def ready(function: Any, parents: int, pset: gp.PrimitiveSetTyped) -> Callable[.
     """A function of the parents alone. DEAP's mutations also take a `pset`, which is the problem's."""
     if not callable(function):
         raise InputError(f"{shorten(repr(function))} is not a function")
-    signature = inspect.signature(function)
-    if "pset" in signature.parameters and signature.parameters["pset"].default is inspect.Parameter.empty:
+    chosen_by_user = "pset" in getattr(function, "keywords", ())
+    if "pset" in inspect.signature(function).parameters and not chosen_by_user:
         function = functools.partial(function, pset=pset)
     try:
         inspect.signature(function).bind(*[None] * parents)
@@ -49,25 +50,14 @@ def first_children(
     function: Callable[..., Any], population: Trees, parents: Sequence[Sequence[int]], form: DeapForm
 ) -> Trees:
     """The first child of each tuple of parents. DEAP's operators work in place, so they get copies."""
-    individuals, children = form.individuals(population), []
+    copies, children = iter(form.copies(population.take(np.array(parents, np.int64).ravel()))), []
     with users_code(lambda: f"the operator failed on {' and '.join(text(population, index) for index in indices)}"):
         for indices in parents:
-            result = function(*(gp.PrimitiveTree(individuals[index]) for index in indices))
+            result = function(*(next(copies) for _ in indices))
             child = result if isinstance(result, gp.PrimitiveTree) or not result else result[0]
-            if not (isinstance(child, list) and _is_tree(child)):
+            if not (isinstance(child, list) and child):
                 raise InputError(f"the operator should return a tuple of whole trees, not {shorten(repr(result))}")
-            children.append(child)
-    known, trees = len(form.symbols), form.trees(children)
-    for symbol in trees.symbols[known:]:
-        if symbol.role != "constant" or constant_value(symbol.name) is None:
-            raise InputError(f'the operator used "{symbol.name}", which the problem\'s primitive set lacks')
-    return trees
-
-
-def _is_tree(nodes: Sequence[Node]) -> bool:
-    unfilled = 1
-    for node in nodes:
-        if not unfilled or not isinstance(node, gp.Primitive | gp.Terminal):
-            return False
-        unfilled += node.arity - 1
-    return not unfilled
+            # An operator may go on editing the nodes that it has handed out.
+            children.append(list(map(own_copy, child)))
+    with located("in the operator's children"):
+        return form.read_back(children)

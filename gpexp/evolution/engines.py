@@ -7,10 +7,10 @@ import numpy as np
 from deap import base, gp
 
 from gpexp.arrays import Floats
-from gpexp.errors import InputError
+from gpexp.errors import InputError, located
 from gpexp.evolution.births import Births, splice
 from gpexp.problem import Problem
-from gpexp.programs.deap_form import Node
+from gpexp.programs.deap_symbols import Node
 from gpexp.programs.trees import Trees
 
 
@@ -19,7 +19,9 @@ class Engine(Protocol):
 
     def __init__(self, problem: Problem, population: Trees) -> None: ...
 
-    def score(self) -> Floats: ...
+    def score(self) -> Floats:
+        """If the score edits its programs, `population` becomes what it leaves."""
+        ...
 
     def breed(self, births: Births) -> None: ...
 
@@ -28,7 +30,7 @@ class DeapEngine:
     """The definition: individuals are `PrimitiveTree`s, and the operators sit in a `Toolbox`."""
 
     def __init__(self, problem: Problem, population: Trees) -> None:
-        self.form = problem.form()
+        self.form, self.reads_only = problem.form(), problem.reads_only
         self.population = population
         self.individuals = self.form.individuals(population)
         self.toolbox = base.Toolbox()
@@ -37,11 +39,18 @@ class DeapEngine:
         self.toolbox.register("mutate", _replace_node)
 
     def score(self) -> Floats:
-        return self.toolbox.evaluate(self.population, self.individuals)
+        if self.reads_only:
+            return self.toolbox.evaluate(self.population, self.individuals)
+        copies = self.form.copies(self.population)
+        scores = self.toolbox.evaluate(self.population, copies)
+        with located("after scoring"):
+            left = self.form.read_back(copies)
+        if not np.array_equal(left.codes, self.population.codes):
+            self.population, self.individuals = left, self.form.individuals(left)
+        return scores
 
     def breed(self, births: Births) -> None:
-        if births.symbols is not self.form.symbols:
-            self.form.learn(births.symbols)
+        self.form.learn(births.symbols)
         parents, nodes = self.individuals, self.form.nodes
         material = [nodes[code] for code in births.material.tolist()]
         columns = (
@@ -83,7 +92,7 @@ class CompiledEngine:
         self.population = population
 
     def score(self) -> Floats:
-        return self.score_flat(self.population)
+        return self.score_flat(self.population.by_value())
 
     def breed(self, births: Births) -> None:
         self.population = splice(self.population, births)

@@ -73,7 +73,8 @@ class _Planner:
             self.call("crossover", children, parents, mates)
             return
         if settings.user_crossover:
-            cuts, grafts = user_code.load(settings, "crossover").draw_cuts(population, parents, mates, self.rng)
+            with user_code.running(settings, "crossover")():
+                cuts, grafts = user_code.load(settings, "crossover").draw_cuts(population, parents, mates, self.rng)
         else:
             cuts, grafts = CROSSOVERS[settings.crossover](
                 population, parents, mates, settings.crossover_points, self.rng
@@ -101,10 +102,9 @@ class _Planner:
     def call(self, key: str, children: Ints, *parents: Ints) -> None:
         """An ordinary DEAP function tells nothing of its cuts, so its child replaces the whole parent."""
         function = deap_operators.ready(user_code.load(self.settings, key), len(parents), self.problem.pset)
-        population = replace(self.population, symbols=self.births.symbols)
-        donors = deap_operators.first_children(
-            function, population, np.column_stack(parents).tolist(), self.problem.form()
-        )
+        population, pairs = self.population.over(self.births.symbols), np.column_stack(parents).tolist()
+        with user_code.running(self.settings, key)():
+            donors = deap_operators.first_children(function, population, pairs, self.problem.form())
         self._write_out(children, 0 * children, donors, np.arange(len(donors)), 0 * children)
 
     def mutate_points(self, elites: int) -> None:

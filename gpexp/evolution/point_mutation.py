@@ -28,9 +28,11 @@ def draw_nodes(start: int, stop: int, rate: float, rng: np.random.Generator) -> 
 
 def draw_symbols(symbols: Symbols, codes: Ints, rng: np.random.Generator) -> Ints:
     """What each of `codes` becomes: itself only if no other symbol has its signature."""
+    codes = codes if symbols.by_value is None else symbols.by_value[codes]
     grouped = np.lexsort((~symbols.is_drawn, symbols.signature))
     group_start = np.searchsorted(symbols.signature[grouped], symbols.signature)[codes]
     others = alternatives(symbols)[codes]
     own_place: Ints = np.argsort(grouped)[codes] - group_start
     place: Ints = rng.integers(0, np.maximum(others, 1))
-    return grouped[group_start + place + ((place >= own_place) & (others > 0))].astype(symbols.dtype)
+    drawn = grouped[group_start + place + ((place >= own_place) & (others > 0))]
+    return np.where(others > 0, drawn, codes).astype(symbols.dtype)

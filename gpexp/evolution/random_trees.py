@@ -1,7 +1,7 @@
 """Random trees by the `grow` and `full` methods.
 
-With types, a node is drawn from the symbols of its type that can be completed within the depth. A type that needs
-more depth than is left gets just what it needs.
+With types, a node is drawn from the symbols of its type, subclasses included, that can be completed within the depth.
+A type that needs more depth than is left gets just what it needs.
 """
 
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ def symbol_chances(symbols: Symbols, weights: Mapping[str, float] | None = None)
     chances = np.zeros((2, len(symbols.types), height.max() + 1, drawn[-1] + 1))
     for kind, least in enumerate(symbols.least_heights):
         for levels in range(height.max() + 1):
-            allowed = (symbols.returns[drawn] == kind) & (height <= max(levels, least))
+            allowed = symbols.accepts[kind, symbols.returns[drawn]] & (height <= max(levels, least))
             functions, terminals = weight * (allowed & is_function), allowed & ~is_function
             for method, share in ((GROW, is_function[allowed].mean()), (FULL, float(functions.any()))):
                 parts = share * functions / (functions.sum() or 1), (1 - share) * terminals / (terminals.sum() or 1)
@@ -46,7 +46,8 @@ def largest_sizes(symbols: Symbols, depth: int) -> list[int]:
         for code in drawn:
             if symbols.symbol_heights[code] <= levels:
                 size = 1 + sum(by_levels[-1][kind] for kind in symbols.takes[code, : symbols.arity[code]])
-                sizes[symbols.returns[code]] = min(max(sizes[symbols.returns[code]], size), ASTRONOMICAL)
+                for slot in np.flatnonzero(symbols.accepts[:, symbols.returns[code]]):
+                    sizes[slot] = min(max(sizes[slot], size), ASTRONOMICAL)
         if sizes == by_levels[-1]:
             break
         by_levels.append(sizes)

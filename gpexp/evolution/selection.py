@@ -7,6 +7,7 @@ import numpy as np
 
 from gpexp.arrays import Floats, Ints
 from gpexp.errors import InputError
+from gpexp.scores import merit
 from gpexp.settings import Goal, Settings
 
 
@@ -24,11 +25,6 @@ def by_strength(strength: Floats, counts: np.ndarray, settings: Settings) -> Flo
     if settings.selection == "tournament":
         return tournament(strength, counts, settings.tournament_size)
     return proportionate(strength, counts)
-
-
-def merit(scores: Floats, goal: Goal | None) -> Floats:
-    """The scores, turned so that higher is better."""
-    return -scores if goal == "min" else scores
 
 
 def fitness(scores: Floats, goal: Goal | None) -> Floats:
@@ -83,12 +79,6 @@ def ranks(merits: Floats) -> Ints:
 def best_first(scores: Floats, goal: Goal | None) -> Ints:
     """The rows from best to worst, ties by position, NaN last."""
     return np.argsort(-merit(scores, goal), kind="stable")
-
-
-def best_of(scores: Floats, goal: Goal | None) -> int:
-    """The first of the best programs."""
-    merits = merit(scores, goal)
-    return int(np.argmax(merits == np.fmax.reduce(merits)))
 
 
 def elite_counts(scores: Floats, counts: Ints, settings: Settings) -> Ints:

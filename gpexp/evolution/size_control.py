@@ -14,6 +14,8 @@ from gpexp.settings import Settings
 from gpexp.theory.pool import MatingPool
 from gpexp.theory.size import next_size
 
+PENALTY = 1e150
+
 
 class Selection(NamedTuple):
     """The probabilities to breed with, and whether a size control could not do what it was set to."""
@@ -54,7 +56,10 @@ def covariant_parsimony(strength: Floats, sizes: Ints, counts: Ints, proportiona
     This is the no-growth case of Poli and McPhee's covariant parsimony pressure (2008). Proportionate selection counts
     a negative fitness as 0, so there c is solved for instead. The second value is True if no c stops the growth.
     """
-    finite = np.isfinite(strength)
+    # A penalty stands for infinity. Within the covariance it would overflow, or drown every real difference.
+    finite = np.abs(strength) < PENALTY
+    if not finite.any() and np.isfinite(strength).any():
+        return covariant_parsimony(strength / 2.0**600, sizes, counts, proportionate)
     # Equal strengths must stay tied: a coefficient made of rounding error would rank them by size.
     if len(np.unique(sizes[finite])) < 2 or not np.ptp(strength[finite]):
         return strength, False
@@ -66,7 +71,7 @@ def covariant_parsimony(strength: Floats, sizes: Ints, counts: Ints, proportiona
     def growth(c: float) -> float:
         return float(selection.proportionate(strength - c * sizes, counts) @ sizes - np.average(sizes, weights=counts))
 
-    most = np.nanmax(strength / sizes) * (1 - 1e-9)
+    most = np.max((strength / sizes)[finite]) * (1 - 1e-9)
     if growth(0) <= 0:
         return strength, False
     c = most if growth(most) >= 0 else scipy.optimize.brentq(growth, 0, most)

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from gpexp.arrays import UNLIMITED
 from gpexp.errors import InputError, located, shorten, unknown
-from gpexp.programs.reading import spelling
+from gpexp.programs.printing import terminal_text
 from gpexp.programs.symbols import MAX_ARITY, Symbol, Symbols, is_wildcard, token
+from gpexp.programs.tokens import PUNCTUATION, constant_value, spelling
 
 MAX_RULES = 5_000
 MAX_NON_TERMINALS = 250
@@ -30,12 +31,60 @@ class _Word(NamedTuple):
     line: int
     kind: str
     text: str
+    touches: bool = False
+    """Whether it follows the word before it with no space between."""
 
 
 class Grammar(NamedTuple):
     symbols: Symbols
     line: int
     """Where the start symbol, which is the first, is defined."""
+    touching: list[list[int]]
+    """For each rule, the parts that follow the part before them with no space between."""
+
+    def joined(self, names: Symbols) -> Symbols:
+        """The rules, in which parts that touch make one word: `<d>.<d>` gives 1.2, and `x<d>` gives x1.
+
+        Parts stay apart if either can be a whole symbol among `names` that the other would spoil, as in `<F><E><E>`.
+        """
+        whole = {terminal_text(name) for name in names.arities} | set("+*/^")
+        if names.is_ephemeral.any():
+            whole = {name for name in whole if constant_value(name) is None}
+        firsts, lasts = _edge_words(self.symbols, 1), _edge_words(self.symbols, -1)
+
+        def joins(rule: Symbol, part: int) -> bool:
+            parts = _parts(rule)
+            pairs = [
+                pair
+                for pair in product(lasts[parts[part - 1]], firsts[parts[part]])
+                if not set(pair) & set(PUNCTUATION)
+            ]
+            spoilt = (a + b for a, b in pairs if a in whole or b in whole)
+            return bool(pairs) and all(any(word in name for name in whole) for word in spoilt)
+
+        return Symbols(
+            rule._replace(joins=tuple(part for part in touching if joins(rule, part)))
+            for rule, touching in zip(self.symbols, self.touching, strict=True)
+        )
+
+
+_Part = tuple[bool, str]
+"""Whether a part of a rule is a non-terminal, and its name or its text."""
+
+
+def _parts(rule: Symbol) -> list[_Part]:
+    below = iter(rule.takes)
+    return [(False, terminal_text(word)) if word else (True, next(below)) for word in rule.rule]
+
+
+def _edge_words(rules: Symbols, direction: int) -> dict[_Part, set[str]]:
+    """The terminals that each part can start with or, read backwards, end with."""
+    words = {part: set() if part[0] else {part[1]} - {""} for rule in rules for part in _parts(rule)}
+    edges = [((True, rule.returns), _parts(rule)[::direction][0]) for rule in rules]
+    while grown := [(head, part) for head, part in edges if not words[part] <= words.setdefault(head, set())]:
+        for head, part in grown:
+            words[head] |= words[part]
+    return words
 
 
 def read_grammar(content: str) -> Grammar:
@@ -60,21 +109,22 @@ def read_grammar(content: str) -> Grammar:
     for name, height in zip(result.types, result.least_heights, strict=True):
         if height == UNLIMITED:
             raise InputError(f"line {lines[name]}: <{name}> never terminates: no derivation from it ends in terminals")
-    return Grammar(result, rules[0][0].line)
+    touching = [[part for part, word in enumerate(words) if part and word.touches] for _, words in rules]
+    return Grammar(result, rules[0][0].line, touching)
 
 
 def _words(content: str) -> Iterator[_Word]:
     for number, line in enumerate(content.split("\n"), 1):
         for found in _WORD.finditer(line):
-            kind = found.lastgroup or ""
+            kind, touches = found.lastgroup or "", bool(line[: found.start()][-1:].strip())
             if kind == "unclosed":
                 raise InputError(f"line {number}: a quote is not closed")
             if kind == "name":
-                yield _Word(number, kind, re.sub(r"[^\w-]+", "_", found[kind].strip()))
+                yield _Word(number, kind, re.sub(r"[^\w-]+", "_", found[kind].strip()), touches)
             elif kind in ("double", "single", "curly"):
-                yield _Word(number, "quoted", re.sub(r"\\(.)", r"\1", found[kind]))
+                yield _Word(number, "quoted", re.sub(r"\\(.)", r"\1", found[kind]), touches)
             elif kind != "comment":
-                yield _Word(number, kind, found[kind])
+                yield _Word(number, kind, found[kind], touches)
 
 
 def _rules(words: list[_Word]) -> Iterator[tuple[_Word, list[_Word]]]:
@@ -86,7 +136,7 @@ def _rules(words: list[_Word]) -> Iterator[tuple[_Word, list[_Word]]]:
         head, body = words[start], words[start + 1 : stop]
         if head.kind != "name":
             raise InputError(f"line {head.line}: write the non-terminal in angle brackets, as <{shorten(head.text)}>")
-        if body[-1][1:] == ("bare", ";"):
+        if body[-1][1:3] == ("bare", ";"):
             body.pop()
         # A list of alternatives may put a bar before its first line too.
         if len(body) > 1 and body[1].kind == "bar" and _starts_line(body, 1):

@@ -1,6 +1,5 @@
 """Text to codes: trees, digit strings such as `1(0)^3`, and a grammar's derivation trees."""
 
-import contextlib
 import re
 from collections.abc import Iterable
 
@@ -8,8 +7,10 @@ import numpy as np
 
 from gpexp.arrays import Ints
 from gpexp.errors import InputError, located, shorten
-from gpexp.programs.reading import Runs, checked, exponent, read, tokens_of
+from gpexp.programs.infix import pieces_of
+from gpexp.programs.reading import Runs, checked, exponent, is_infix, read, read_printed
 from gpexp.programs.symbols import ANY_NODE, ANY_SUBTREE, Symbol, Symbols, is_wildcard
+from gpexp.programs.tokens import constant_value, tokens_of, with_literals
 from gpexp.programs.trees import Trees
 
 MAX_POPULATION_NODES = 500_000_000
@@ -21,10 +22,21 @@ _DIGITS = re.compile(rf"(?:{_DIGIT.pattern})++")
 def parse(text: str, symbols: Symbols, *, any_type: bool = False) -> Ints:
     """The codes of one tree. With `any_type` it may be part of a program, and so have another type."""
     with located(f'"{shorten(text)}"'):
-        if symbols.linear and is_digit_string(text) and Symbol(text.strip(), 0) not in symbols.codes:
+        if symbols.linear and is_digit_string(text) and 0 not in symbols.arities.get(text.strip(), ()):
             return encode(_read_digits(text.strip(), symbols), symbols)
-        runs = read(text)
-        return encode(_rules_of(runs, symbols) if symbols.is_grammar else runs, symbols, any_type=any_type)
+        runs = _rules_of(read_printed(text), symbols) if symbols.is_grammar else _read_among(text, symbols)
+        return encode(runs, symbols, any_type=any_type)
+
+
+def _read_among(text: str, symbols: Symbols) -> Runs:
+    """Every name is known, so what is no program as it stands, such as `x-1`, can only be arithmetic."""
+    words = set(tokens_of(with_literals(text))) - symbols.arities.keys()
+    has_operator = any(len(pieces_of([word], {})) > 1 and constant_value(word) is None for word in words)
+    only_known = has_operator and all(
+        piece in symbols.arities or piece in "()-+*/^,**" or constant_value(piece) is not None
+        for piece in pieces_of(list(words), {})
+    )
+    return read(text, symbols.arities, among_infix=only_known and not any("^" in word for word in words))
 
 
 def parse_all(texts: Iterable[str], symbols: Symbols) -> Trees:
@@ -54,30 +66,20 @@ def with_constants(symbols: Symbols, texts: Iterable[str]) -> Symbols:
     types = dict.fromkeys(symbol.returns for symbol in symbols if symbol.role == "ephemeral")
     if not types:
         return symbols
-    values = (
-        constant_value(word)
-        for text in dict.fromkeys(texts)
-        for word in tokens_of(text.replace("{", " ").replace("}", " "))
-    )
+    values = (constant_value(word.partition(":")[0]) for text in dict.fromkeys(texts) for word in _words_of(text))
     return symbols.extended(
-        constant(repr(value), returns, symbols) for value in values if value is not None for returns in types
+        symbols.constant(repr(value), returns) for value in values if value is not None for returns in types
     )
 
 
-def constant(name: str, returns: str, symbols: Symbols) -> Symbol:
-    """The symbol for a value of an ephemeral. Constants go by value, so that may be a plain terminal."""
-    plain = Symbol(name, 0, returns)
-    return plain if plain in symbols.codes else plain._replace(role="constant")
-
-
-def constant_value(name: str) -> bool | int | float | None:
-    """The value that a constant's name spells, if it spells one."""
-    if name in ("True", "False"):
-        return name == "True"
-    for convert in (int, float):
-        with contextlib.suppress(ValueError):
-            return convert(name)
-    return None
+def _words_of(text: str) -> list[str]:
+    """The tokens and, where there is arithmetic, the numbers within them with either sign."""
+    words = tokens_of(with_literals(text.replace("{", " ").replace("}", " ")))
+    pieces = pieces_of([word for word in words if constant_value(word) is None and "^" not in word], {})
+    within = [piece for piece in pieces if constant_value(piece) is not None]
+    if is_infix(text):
+        within = [piece for piece in pieces_of(words, {}) if constant_value(piece) is not None]
+    return [*words, *within, *(f"-{number}" for number in within if "-" in text)]
 
 
 def encode(runs: Runs, symbols: Symbols, *, any_type: bool = False) -> Ints:
@@ -96,27 +98,26 @@ def _encode_typed(uses: list[Symbol], symbols: Symbols, any_type: bool) -> Ints:
         name, _, stated = use.name.partition(":")
         if name == ANY_SUBTREE:
             options.append(symbols.candidates(use._replace(name=name)))
-            below.append({stated} if stated else set(symbols.types))
+            below.append({stated} if stated else {"", *symbols.types})
             continue
         fitting = [c for c in symbols.candidates(use) if all(map(set.__contains__, arguments, symbols[c].takes))]
         if not fitting:
             raise InputError(f'the arguments of "{use.name}" have the wrong types')
         options.append(fitting)
-        below.append({symbols[code].returns for code in fitting})
+        below.append(set().union(*map(symbols.slots_of, fitting)))
     codes, wanted = [], [None if any_type else symbols.types[0]]
     for use, fitting in zip(uses, reversed(options), strict=True):
         needed = wanted.pop()
-        chosen = [
-            c for c in fitting if needed is None or symbols[c].returns == needed or symbols[c].name == ANY_SUBTREE
-        ]
+        slot = symbols.types[0] if needed is None else needed
+        chosen = [c for c in fitting if slot in symbols.slots_of(c) or symbols[c].name == ANY_SUBTREE]
+        chosen = chosen or (fitting if needed is None else [])
         if not chosen:
             raise InputError(f'"{use.name}" has the wrong type: a program has type {needed}')
         if len(chosen) > 1:
-            raise InputError(
-                f'"{use.name}" fits several symbols; give the wildcards their types, as in #:{symbols.types[0]}'
-            )
+            spelled = " or ".join(symbols[c].name + symbols[c].types_suffix for c in chosen)
+            raise InputError(f'"{use.name}" fits several symbols; write it with its types, as {shorten(spelled, 200)}')
         codes.append(chosen[0])
-        wanted += reversed(symbols[chosen[0]].takes)
+        wanted += reversed(symbols[chosen[0]].takes or [""] * use.arity)
     return np.array(codes, symbols.dtype)
 
 

@@ -9,11 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from gpexp.arrays import Ints, kernel, offsets_of
-from gpexp.programs.symbols import ANY_SUBTREE, Symbol, Symbols
+from gpexp.errors import InputError
+from gpexp.programs.overloads import in_doubt
+from gpexp.programs.reading import LONGEST_PLAIN_CHAIN, read
+from gpexp.programs.symbols import ANY_SUBTREE, Symbol, Symbols, is_wildcard, unquoted
+from gpexp.programs.tokens import constant_value, spelling
 from gpexp.programs.trees import Trees
-
-LONGEST_PLAIN_CHAIN = 12
-"""A longer linear tree prints in run-length form: `(INC^100 (IGNORE 0))`."""
 
 _SPACE, _CARET, _ZERO = b" ^0"
 
@@ -32,12 +33,46 @@ class _Pieces(NamedTuple):
 
 def texts(trees: Trees, *, open_leaves: str = "#:") -> pd.Series:
     """Each tree as text that `parse` reads back. Among typed symbols, `#` is `open_leaves` and then its type."""
+    if (doubtful := in_doubt(trees)) is not None:
+        codes = (trees.codes + doubtful * len(trees.symbols)).astype(np.int32)
+        trees = Trees(_then_with_types(trees.symbols), codes, trees.offsets)
     return _printed(trees, _pieces(trees.symbols, open_leaves, sentence=False))
 
 
+@lru_cache(8)
+def _then_with_types(symbols: Symbols) -> Symbols:
+    """The symbols, then each again under a name that spells out its types."""
+    return Symbols([*symbols, *(s._replace(name=_written(s.name, s.arity) + s.types_suffix) for s in symbols)])
+
+
+@lru_cache(2**16)
+def _written(name: str, arity: int) -> str:
+    """A name in double quotes if it would otherwise read as something else, as `a*b` and `0.50` would."""
+    if name[0] == '"' or is_wildcard(name) or (constant_value(name) is not None and spelling(name, arity) == name):
+        return name
+    try:
+        if arity:
+            reads_back = read(f"({name} (f a) b)")[0][0].name == name
+        else:
+            reads_back = [unquoted(use.name) for use, _ in read(f"(f {name} (f a) {name})")] == [
+                "f",
+                name,
+                "f",
+                "a",
+                name,
+            ]
+    except InputError:
+        reads_back = False
+    return (
+        name
+        if reads_back and name.count("[") == name.count("]") and name[0] != "'"
+        else json.dumps(name, ensure_ascii=False)
+    )
+
+
 def sentences(trees: Trees) -> pd.Series:
-    """What each derivation tree derives: its terminals in order, with a space between them."""
-    return _printed(trees, _pieces(trees.symbols, "", sentence=True)).str.strip()
+    """What each derivation tree derives: its terminals in order, with a space between those that do not join."""
+    return _printed(trees, _pieces(trees.symbols, "", sentence=True)).str.replace(" +", " ", regex=True).str.strip()
 
 
 def text(trees: Trees, index: int) -> str:
@@ -47,8 +82,7 @@ def text(trees: Trees, index: int) -> str:
 
 def terminal_text(terminal: str) -> str:
     """What a terminal's token adds to a sentence."""
-    word = json.loads(terminal) if terminal.startswith('"') else terminal
-    return f"{word} " if word else ""
+    return str(json.loads(terminal)) if terminal.startswith('"') else terminal
 
 
 def _printed(trees: Trees, pieces: _Pieces) -> pd.Series:
@@ -71,10 +105,11 @@ def _pieces(symbols: Symbols, open_leaves: str, sentence: bool) -> _Pieces:
 
 def _split(symbol: Symbol, sentence: bool) -> list[str]:
     if not (symbol.arity or symbol.rule):
-        return [symbol.name]
-    pieces = ["" if sentence else f"({symbol.name}"]
-    for terminal in symbol.rule or [""] * symbol.arity:
-        pieces[-1] += terminal_text(terminal) if sentence else f" {terminal}"
+        return [_written(symbol.name, 0)]
+    pieces = ["" if sentence else f"({symbol.name if symbol.rule else _written(symbol.name, symbol.arity)}"]
+    for part, terminal in enumerate(symbol.rule or [""] * symbol.arity):
+        gap = "" if sentence and (not part or part in symbol.joins) else " "
+        pieces[-1] += gap + (terminal_text(terminal) if sentence else terminal)
         pieces += [] if terminal else [""]
     return pieces if sentence else [*pieces[:-1], f"{pieces[-1]})"]
 

@@ -1,40 +1,68 @@
-"""Text to tokens in prefix order, knowing no symbols: S-expressions and call syntax."""
+"""Text to names in prefix order: S-expressions, call syntax and infix arithmetic."""
 
-import json
+import contextlib
 import re
 from itertools import pairwise
 
 from gpexp.errors import InputError, shorten
+from gpexp.programs import infix
+from gpexp.programs.infix import Arities, Uses
 from gpexp.programs.symbols import MAX_ARITY, Symbol, is_wildcard, token
+from gpexp.programs.tokens import PUNCTUATION, spelling, tokens_of, with_literals
 
 MAX_NODES = 10_000_000
+LONGEST_PLAIN_CHAIN = 12
+"""A longer linear tree prints in run-length form: `(INC^100 (IGNORE 0))`."""
 
-_TOKEN = re.compile(r'[(),]|"(?:[^"\\]|\\.)*+"|[^\s(),]+')
-_PUNCTUATION = ("(", ")", ",")
 _REPEATED = re.compile(r"(.+)\^([0-9]+)")
-_DECIMAL = re.compile(r"[+-]?+(?=[0-9]*+[.eE])(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 
 Runs = list[tuple[Symbol, int]]
 """A tree in prefix order, as names with the arities they are used at, and how often each repeats."""
 
 
-def tokens_of(text: str) -> list[str]:
-    return _TOKEN.findall(text)
+def read(text: str, known: Arities | None = None, *, among_infix: bool = False) -> Runs:
+    """A user's text. `known` symbols settle what would otherwise be in doubt, as do other programs in infix."""
+    text, known = with_literals(text), known or {}
+    if infix.is_infix(text, tokens := _balanced(tokens_of(text)), known):
+        return _runs(infix.read_infix(tokens, known), set())
+    if among_infix and (tokens[0] != "(" or len(text.split()) == 1):
+        with contextlib.suppress(InputError):
+            return _runs(infix.read_infix(tokens, known), set())
+    infix.refuse_doubtful(tokens, known)
+    uses = _prefix_uses(tokens)
+    return _runs(uses, _run_lengths(uses, known, is_list=tokens[0] == "("))
 
 
-def read(text: str) -> Runs:
-    tokens = tokens_of(text)
+def read_printed(text: str) -> Runs:
+    """Text as gpexp prints it, or a derivation tree: every word is a symbol, even an operator between two others."""
+    uses = _prefix_uses(_balanced(tokens_of(text)))
+    return _runs(uses, set(_powers(uses)))
+
+
+def is_infix(text: str) -> bool:
+    """Whether the text can only be infix arithmetic."""
+    try:
+        return infix.is_infix(text := with_literals(text), tokens_of(text), {})
+    except InputError:
+        return False
+
+
+def _balanced(tokens: list[str]) -> list[str]:
     if not tokens:
         raise InputError("there is no program here")
     if (opened := tokens.count("(")) != (closed := tokens.count(")")):
         raise InputError(f"unbalanced brackets: {opened} opened, {closed} closed")
+    return tokens
+
+
+def _prefix_uses(tokens: list[str]) -> Uses:
     if tokens[0] != "(":
         tokens = _calls_to_lists(tokens)
     names: list[str] = []
     arities: list[int] = []
     unclosed: list[int] = []
     for before, word in pairwise(["", *tokens]):
-        if before == "(" and word in _PUNCTUATION:
+        if before == "(" and word in PUNCTUATION:
             raise InputError(f'expected a function name after "(", found "{word}"')
         if word == ",":
             raise InputError('commas belong to call syntax: write "(AND x1 x2)" or "AND(x1, x2)"')
@@ -51,11 +79,44 @@ def read(text: str) -> Runs:
                 unclosed.append(len(names))
             names.append(word)
             arities.append(0)
-    if max(arities) > MAX_ARITY:
-        raise InputError(f"a function has {max(arities)} arguments; the limit is {MAX_ARITY}")
-    uses = list(zip(names, arities, strict=True))
-    known = {use: _run(*use) for use in dict.fromkeys(uses)}
-    return checked([known[use] for use in uses])
+    return list(zip(names, arities, strict=True))
+
+
+def _powers(uses: Uses) -> dict[str, tuple[str, int]]:
+    """The unary names such as `f^3`, each with its two parts."""
+    matches = (_REPEATED.fullmatch(name) for name, arity in dict.fromkeys(uses) if arity == 1)
+    return {found[0]: (found[1], exponent(found[2])) for found in matches if found}
+
+
+def _run_lengths(uses: Uses, known: Arities, *, is_list: bool) -> set[str]:
+    """Those of the names such as `f^3` that mean f three times. The others are names."""
+    if not (powers := _powers(uses)):
+        return set()
+    nodes = sum(powers[name][1] if name in powers else 1 for name, _ in uses)
+    if is_list and nodes > LONGEST_PLAIN_CHAIN and all(arity <= 1 for _, arity in uses):
+        return set(powers)
+    repeated = set()
+    for name, (function, times) in powers.items():
+        is_name = 1 in known.get(token(name), ())
+        is_repeat = is_wildcard(function) or 1 in known.get(spelling(function, 1), ())
+        if is_list and is_name == is_repeat and (is_name or not known):
+            raise InputError(
+                f"{shorten(name)} may be a name, or {shorten(function)} applied {times} times; "
+                f'write "{shorten(name)}" in double quotes, or write each call out'
+            )
+        if is_repeat and not is_name:
+            repeated.add(name)
+    return repeated
+
+
+def _runs(uses: Uses, run_lengths: set[str]) -> Runs:
+    runs = {}
+    for name, arity in dict.fromkeys(uses):
+        if arity > MAX_ARITY:
+            raise InputError(f"a function has {arity} arguments; the limit is {MAX_ARITY}")
+        function, _, times = name.rpartition("^") if arity == 1 and name in run_lengths else (name, "", "1")
+        runs[name, arity] = Symbol(spelling(function, arity), arity), exponent(times)
+    return checked([runs[use] for use in uses])
 
 
 def checked(runs: Runs) -> Runs:
@@ -68,31 +129,11 @@ def exponent(digits: str) -> int:
     return int(digits) if len(digits) < 18 else MAX_NODES + 1
 
 
-def _run(name: str, arity: int) -> tuple[Symbol, int]:
-    """One spelling for each name, so that `0.50` and `5e-1` are the same constant."""
-    if arity == 1 and (repeated := _REPEATED.fullmatch(name)):
-        return Symbol(spelling(repeated[1], arity), 1), exponent(repeated[2])
-    return Symbol(spelling(name, arity), arity), 1
-
-
-def spelling(name: str, arity: int) -> str:
-    if name.startswith('"'):
-        try:
-            unquoted = json.loads(name)
-            unquoted.encode()
-        except ValueError:
-            raise InputError(f"{shorten(name)} has an unclosed quote or a bad escape") from None
-        return json.dumps(unquoted, ensure_ascii=False)
-    if "{" in name or "}" in name:
-        raise InputError("braces go around a whole schema, as in {(OR # x2), x1}")
-    return repr(float(name)) if arity == 0 and _DECIMAL.fullmatch(name) else name if is_wildcard(name) else token(name)
-
-
 def _calls_to_lists(tokens: list[str]) -> list[str]:
     """Turn the tokens of `f(a, b)` into those of `(f a b)`."""
     result: list[str] = []
     for before, word in pairwise([",", *tokens]):
-        is_name, follows_name = word not in _PUNCTUATION, before not in _PUNCTUATION
+        is_name, follows_name = word not in PUNCTUATION, before not in PUNCTUATION
         if word == "(" and follows_name:
             result.insert(-1, "(")
         elif is_name and before not in ("(", ","):

@@ -27,20 +27,44 @@ class Symbol(NamedTuple):
     returns: str = ""
     takes: tuple[str, ...] = ()
     """The types of the result and the arguments; empty if symbols are not typed."""
-    role: Literal["", "ephemeral", "constant", "rule"] = ""
-    """An ephemeral is only drawn: a constant then takes its place. A rule belongs to a grammar."""
+    role: Literal["", "ephemeral", "constant", "alias", "start", "rule"] = ""
+    """An ephemeral is only drawn: a constant then takes its place. An alias is a constant with another `origin`. A
+    rule belongs to a grammar. The start never occurs: it gives the type of a program, if no real symbol has that type.
+    """
     rule: tuple[str, ...] = ()
     """A rule's right-hand side: the token of each terminal, and an empty string for each non-terminal."""
+    fills: tuple[str, ...] = ()
+    """The other types that it can stand for, as a `bool` can for an `int`."""
+    joins: tuple[int, ...] = ()
+    """The parts of a rule that follow the part before them with no space between."""
+    origin: str = ""
+    """The ephemeral that drew an alias; empty if none did.
+
+    Programs and schemata go by value, but DEAP's `mutEphemeral` asks where each constant came from. A constant is
+    taken to come from the first ephemeral of its type, and a terminal of the set from none. Aliases are the exceptions.
+    """
 
     @property
     def signature(self) -> tuple[int, str, tuple[str, ...]]:
         """Symbols of one signature can take each other's place."""
         return self.arity, self.returns, self.takes
 
+    @property
+    def types_suffix(self) -> str:
+        """What tells it from others of its name: `lt:bool:int:int` returns a bool and takes two ints."""
+        types = [self.returns, *(self.takes or [""] * self.arity)]
+        return "".join(f":{name or 'object'}" for name in types[self.name.startswith(f"{ANY_NODE}:") :])
+
 
 def token(name: str) -> str:
     """A name as it is written: in double quotes if it could be taken for punctuation or a wildcard."""
     return name if _BARE.fullmatch(name) else json.dumps(name, ensure_ascii=False)
+
+
+def unquoted(word: str) -> str:
+    """A token without the quotes that its name does not need."""
+    name, quote, suffix = word.rpartition('"')
+    return token(json.loads(name + quote)) + suffix if word.startswith('"') else word
 
 
 def is_wildcard(name: str) -> bool:
@@ -54,8 +78,7 @@ class Symbols(tuple[Symbol, ...]):
     @classmethod
     def of(cls, entries: Iterable[Sequence[Any]]) -> "Symbols":
         """From (name, arity) pairs, or from whole symbols as JSON gives them back."""
-        symbols = (Symbol(*entry) for entry in entries)
-        return cls(symbol._replace(takes=tuple(symbol.takes), rule=tuple(symbol.rule)) for symbol in symbols)
+        return cls(Symbol(*(tuple(each) if isinstance(each, list) else each for each in entry)) for entry in entries)  # type: ignore[arg-type]
 
     def __hash__(self) -> int:
         return self._hash
@@ -98,12 +121,44 @@ class Symbols(tuple[Symbol, ...]):
     @cached_property
     def is_drawn(self) -> Bools:
         """Whether random trees and mutation draw each code. Constants come only through their ephemeral."""
-        return np.array([symbol.role != "constant" for symbol in self], bool)
+        return np.array([symbol.role in ("", "ephemeral", "rule") for symbol in self], bool)
+
+    @cached_property
+    def by_value(self) -> Ints | None:
+        """For each code, that of the symbol it is an alias of, or else itself. None if there is no alias."""
+        if all(symbol.role != "alias" for symbol in self):
+            return None
+        codes = [self.codes[self.constant(s.name, s.returns) if s.role == "alias" else s] for s in self]
+        return np.array(codes, self.dtype)
+
+    def constant(self, name: str, returns: str) -> Symbol:
+        """The symbol for a value. Constants go by value, so that may be a plain terminal."""
+        plain = Symbol(name, 0, returns, fills=self._fills.get(returns, ()))
+        return plain if plain in self.codes else plain._replace(role="constant")
+
+    @cached_property
+    def _fills(self) -> dict[str, tuple[str, ...]]:
+        return {symbol.returns: symbol.fills for symbol in self}
 
     @cached_property
     def types(self) -> list[str]:
         named = [symbol.returns for symbol in self] + [name for symbol in self for name in symbol.takes]
         return list(dict.fromkeys(named))
+
+    @cached_property
+    def accepts(self) -> Bools:
+        """By the type of an argument and the type of a subtree, whether the subtree can stand there."""
+        types, fills = self.types, self._fills
+        return np.array([[slot in ("", kind, *fills.get(kind, ())) for kind in types] for slot in types], bool)
+
+    @cached_property
+    def subtyped(self) -> bool:
+        """Whether some type can stand for another."""
+        return int(self.accepts.sum()) > len(self.types)
+
+    def slots_of(self, code: int) -> set[str]:
+        """The types of argument that a symbol can stand for."""
+        return {"", self[code].returns, *self[code].fills}
 
     @property
     def typed(self) -> bool:
@@ -128,8 +183,7 @@ class Symbols(tuple[Symbol, ...]):
         """For each code and argument, the place of its type in `types`."""
         table = np.zeros((len(self), max(self.widest, 1)), np.int32)
         for code, symbol in enumerate(self):
-            if symbol.takes:
-                table[code, : symbol.arity] = [self.types.index(name) for name in symbol.takes]
+            table[code, : symbol.arity] = [self.types.index(name) for name in symbol.takes or [""] * symbol.arity]
         return table
 
     @cached_property
@@ -148,9 +202,7 @@ class Symbols(tuple[Symbol, ...]):
         return self._least_of_type(self.symbol_heights)
 
     def _least_of_type(self, heights: Ints) -> Ints:
-        least = np.full(len(self.types), UNLIMITED)
-        np.minimum.at(least, self.returns, heights)
-        return least
+        return np.where(self.accepts[:, self.returns] & self.is_drawn, heights, UNLIMITED).min(axis=1)
 
     @cached_property
     def signature(self) -> Ints:
@@ -167,7 +219,10 @@ class Symbols(tuple[Symbol, ...]):
     def with_wildcards(self) -> "Symbols":
         """These symbols, then `#`, then an `=` for each signature."""
         signatures = dict.fromkeys(symbol.signature for symbol in self)
-        any_node = [Symbol(f"{ANY_NODE}:{each[1]}" if each[1] else ANY_NODE, *each) for each in signatures]
+        any_node = [
+            Symbol(f"{ANY_NODE}:{returns}" if returns else ANY_NODE, arity, returns, takes, fills=self._fills[returns])
+            for arity, returns, takes in signatures
+        ]
         return Symbols([*self, Symbol(ANY_SUBTREE, 0), *any_node])
 
     @cached_property
@@ -178,17 +233,32 @@ class Symbols(tuple[Symbol, ...]):
     @cached_property
     def _by_use(self) -> dict[tuple[str, int, tuple[str, ...]], list[int]]:
         uses: dict[tuple[str, int, tuple[str, ...]], list[int]] = {}
-        for code, (name, arity, _, _, role, rule) in enumerate(self):
-            # Where there is no doubt, `=` may be written without its type.
-            for written in {name, name.partition(":")[0] if is_wildcard(name) else name} if role != "ephemeral" else ():
-                uses.setdefault((written, arity, rule), []).append(code)
+        for code, symbol in enumerate(self):
+            if symbol.role not in ("ephemeral", "alias", "start"):
+                # Where there is no doubt, `=` may be written without its type.
+                short = symbol.name.partition(":")[0] if is_wildcard(symbol.name) else symbol.name
+                for written in {symbol.name, short}:
+                    uses.setdefault((written, symbol.arity, symbol.rule), []).append(code)
         return uses
+
+    @cached_property
+    def _by_types(self) -> dict[tuple[str, int], list[int]]:
+        real = sorted({code for codes in self._by_use.values() for code in codes}) if self.typed else []
+        return {(self[code].name + self[code].types_suffix, self[code].arity): [code] for code in real}
+
+    @cached_property
+    def arities(self) -> dict[str, set[int]]:
+        """The arities at which each name can be written."""
+        arities: dict[str, set[int]] = {}
+        for name, arity, _ in self._by_use:
+            arities.setdefault(name, set()).add(arity)
+        return arities
 
     def candidates(self, use: Symbol) -> list[int]:
         """The codes that a name, arity and rule can mean, which only types tell apart; or an error."""
-        needlessly_quoted = token(json.loads(use.name)) if use.name.startswith('"') else use.name
-        if codes := self._by_use.get((needlessly_quoted, use.arity, use.rule)) or self._by_use.get(use[:2] + use[5:]):
-            return codes
+        for name in (unquoted(use.name), use.name):
+            if codes := self._by_use.get((name, use.arity, use.rule)) or self._by_types.get((name, use.arity)):
+                return codes
         if arities := sorted({str(arity) for name, arity, _ in self._by_use if name == use.name}):
             if self.is_grammar and not is_wildcard(use.name):
                 raise InputError(f"the grammar has no rule {use.name} ::= {' '.join(t or '<…>' for t in use.rule)}")

@@ -1,8 +1,10 @@
 """Delimited text files as people save them."""
 
 import csv
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,18 +15,26 @@ from gpexp.arrays import Floats
 from gpexp.errors import InputError, shorten
 
 MAX_FILE_BYTES = 500_000_000
+_MOST_TITLE_LINES = 1_000
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _GROUPED_AND_DECIMAL = re.compile(r"[+-]?[0-9]{1,3}([., ])[0-9]{3}(?:\1[0-9]{3})*(?!\1)[.,][0-9]+")
 _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
+def is_gzip(name: str) -> bool:
+    return name.lower().endswith(".gz")
+
+
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """A user's text file."""
+    """A user's text file, which is unpacked if its name ends in .gz."""
     try:
-        if path.stat().st_size > limit:
-            raise InputError(f"{path}: the file is over the limit of {limit // 10**6:,} MB")
-        return path.read_text(encoding="utf-8-sig")
+        with (gzip.open if is_gzip(path.name) else open)(path, "rt", encoding="utf-8-sig") as file:
+            if path.stat().st_size > limit or len(text := file.read(limit + 1)) > limit:
+                raise InputError(f"{path}: the file is over the limit of {limit // 10**6:,} MB")
+        return str(text)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path}: the name ends in .gz, but this is not a whole gzip file") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -83,6 +93,7 @@ def read_sheet(content: str, heading: str) -> Sheet | None:
     csv.field_size_limit(max(csv.field_size_limit(), len(content)))
     for index, line in enumerate(lines):
         if heading in line.lower():
+            line = _uncommented(line)
             headers = {
                 mark: [
                     " ".join(cell.lower().split())
@@ -95,7 +106,48 @@ def read_sheet(content: str, heading: str) -> Sheet | None:
                 rows = dict(_rows("\n".join(lines[index + 1 :]), index + 1, headers[delimiter], delimiter))
                 _refuse_totals(rows)
                 return Sheet(lines[:index], headers[delimiter], rows, delimiter)
-    return None
+    return _spaced_sheet(lines, heading)
+
+
+def _uncommented(line: str) -> str:
+    """numpy writes a header as a comment."""
+    return re.sub(r"^\s*#\s*(?=[^\s,;])", "", line)
+
+
+def _spaced_sheet(lines: list[str], heading: str) -> Sheet | None:
+    """Columns set apart by spaces. The header is the last line to have `heading` before the first with a number."""
+    start = None
+    for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
+        cells = _spaced_cells(_uncommented(line).lower())
+        if start is not None and not line.lstrip().startswith("#") and any(number_in(c) is not None for c in cells):
+            break
+        if heading in cells and len(cells) > 1:
+            start, header = index, cells
+    if start is None:
+        return None
+    rows = {
+        n: _spaced_cells(line) for n, line in enumerate(lines[start + 1 :], start + 2) if line.strip()[:1] not in "#"
+    }
+    for number, cells in rows.items():
+        if len(cells) != len(header):
+            raise InputError(
+                f"line {number}: {len(cells)} cells under the {len(header)} headings of line {start + 1}; where spaces "
+                "set the columns apart, no cell can be empty, and one that holds a space needs quotes"
+            )
+    _refuse_totals(rows)
+    return Sheet(lines[:start], header, rows, " ")
+
+
+def _spaced_cells(line: str) -> list[str]:
+    """A space within quotes or brackets belongs to its cell."""
+    if "(" not in line and '"' not in line:
+        return line.split()
+    cells, unclosed = list[str](), 0
+    for word in re.findall(r'(?:"[^"]*"|\S)+', line):
+        cells += [f"{cells.pop()} {word}" if unclosed > 0 else word]
+        bare = re.sub(r'"[^"]*"', "", word)
+        unclosed += bare.count("(") - bare.count(")")
+    return [cell[1:-1] if re.fullmatch(r'"[^"]*"', cell) else cell for cell in cells]
 
 
 def _refuse_totals(rows: dict[int, list[str]]) -> None:

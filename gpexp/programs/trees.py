@@ -77,7 +77,14 @@ class Trees:
 
     def over(self, symbols: Symbols) -> "Trees":
         """The same trees, among symbols that go on from their own."""
+        if symbols is self.symbols:
+            return self
         return Trees(symbols, self.codes.astype(symbols.dtype, copy=False), self.offsets)
+
+    def by_value(self) -> "Trees":
+        """The same trees, in which equal constants are one symbol whatever drew them."""
+        table = self.symbols.by_value
+        return self if table is None else Trees(self.symbols, table[self.codes], self.offsets)
 
     def per_node(self, values: np.ndarray) -> np.ndarray:
         """Each tree's value, repeated for each of its nodes."""

@@ -23,9 +23,8 @@ def expansion(schema: Patterns, depth: int) -> Patterns:
     blanks = list(enumerate(extended))[len(schema.symbols) + 1 :]
 
     def roots(kind: str, levels: int) -> list[tuple[int, tuple[str, ...]]]:
-        return [
-            (code, s.takes or ("",) * s.arity) for code, s in blanks if s.returns == kind and levels >= bool(s.arity)
-        ]
+        fitting = ((code, symbol) for code, symbol in blanks if kind in extended.slots_of(code))
+        return [(code, s.takes or ("",) * s.arity) for code, s in fitting if levels >= bool(s.arity)]
 
     @cache
     def how_many(kind: str, levels: int) -> int:

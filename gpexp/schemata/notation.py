@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from gpexp.errors import InputError, located, shorten
 from gpexp.programs.parsing import is_digit_string, parse, with_constants
 from gpexp.programs.printing import texts
-from gpexp.programs.reading import read, tokens_of
-from gpexp.programs.symbols import ANY_NODE, Symbol, Symbols, is_wildcard
+from gpexp.programs.reading import read, read_printed
+from gpexp.programs.symbols import ANY_NODE, ANY_SUBTREE, Symbol, Symbols, is_wildcard, unquoted
+from gpexp.programs.tokens import tokens_of, with_literals
 from gpexp.programs.trees import Trees
 from gpexp.schemata.fragments import Fragments, component_of
 from gpexp.schemata.patterns import Patterns
@@ -21,12 +22,16 @@ _NOTATIONS = (
 )
 
 
-def parse_schema(text: str, symbols: Symbols) -> Schema:
+def parse_schema(text: str, symbols: Symbols, *, closed: bool = True) -> Schema:
+    """Symbols that are not `closed` are just those seen in use, which do not say what type a program has."""
     extended, parts = symbols.with_wildcards, components_in(text)
     if parts is None:
         codes = parse(text, extended, any_type=True)
-        partial = symbols.is_grammar and any(not use.arity and use.name in symbols.types for use, _ in read(text))
-        if not partial and extended[codes[0]].returns in ("", symbols.types[0]):
+        partial = symbols.is_grammar and any(
+            not use.arity and use.name in symbols.types for use, _ in read_printed(text)
+        )
+        is_program = symbols.types[0] in extended.slots_of(codes[0]) or extended[codes[0]].name == ANY_SUBTREE
+        if not partial and (is_program or not closed):
             return Patterns(symbols, Trees.of(extended, [codes]))
         if not symbols.is_grammar:
             raise InputError(
@@ -49,7 +54,7 @@ def components_in(text: str) -> list[str] | None:
     """The parts between a schema's braces; None if it has no braces."""
     stripped = text.strip()
     braced = stripped.startswith("{") and stripped.endswith("}")
-    tokens = tokens_of(stripped[1:-1] if braced else stripped)
+    tokens = tokens_of(with_literals(stripped[1:-1] if braced else stripped))
     if any(word[0] != '"' and ("{" in word or "}" in word) for word in tokens):
         raise InputError(f'"{shorten(text)}": {_NOTATIONS}')
     if not braced:
@@ -77,8 +82,8 @@ def definition_of(schema: Schema) -> str:
     return "rooted" if schema.is_rooted[0] else "mixed"
 
 
-def parse_schemata(texts: Iterable[str], symbols: Symbols) -> list[Schema]:
-    return [parse_schema(text, symbols) for text in texts]
+def parse_schemata(texts: Iterable[str], symbols: Symbols, *, closed: bool = True) -> list[Schema]:
+    return [parse_schema(text, symbols, closed=closed) for text in texts]
 
 
 def with_symbols_of(schemata: Sequence[str], symbols: Symbols, *, closed: bool) -> Symbols:
@@ -91,11 +96,13 @@ def with_symbols_of(schemata: Sequence[str], symbols: Symbols, *, closed: bool) 
     for text in schemata:
         for part in components_in(text) or [text]:
             with located(f'"{shorten(text)}"'):
-                used = [] if symbols.linear and is_digit_string(part) else [use for use, _ in read(part)]
+                used = (
+                    [] if symbols.linear and is_digit_string(part) else [use for use, _ in read(part, symbols.arities)]
+                )
             for use in dict.fromkeys(used):
                 if use.name == ANY_NODE and use.arity not in symbols.arity:
                     symbols = symbols.extended([Symbol(f'"any of arity {use.arity}"', use.arity)])
-                elif not is_wildcard(use.name) and all(known.name != use.name for known in symbols):
+                elif not is_wildcard(use.name) and not symbols.arities.keys() & {use.name, unquoted(use.name)}:
                     logging.getLogger("gpexp").warning('no program has the symbol "%s"', use.name)
                     symbols = symbols.extended([use])
     return symbols

@@ -4,10 +4,11 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-import gpexp
+from gpexp.source import source_digest
 from gpexp.store import files
 from gpexp.store.reader import StoredRun
 
@@ -15,9 +16,14 @@ FOLDER = "derived"
 _DIGITS = 16
 
 
+def code_key() -> str:
+    """Stands for the code that derives things: ours, and numpy, whose draws choose the sampled schemata."""
+    return files.checksum(f"{source_digest()} {np.__version__}".encode())[:_DIGITS]
+
+
 def _prefix(run: StoredRun, name: str) -> str:
     """A file's name says what it was derived from and by, and ends with its checksum."""
-    return f"{name}.to-{run.log.last}.gpexp-{gpexp.__version__}."
+    return f"{name}.{run.content_key[:_DIGITS]}.{code_key()}."
 
 
 def expected_checksum(path: Path) -> str:

@@ -3,7 +3,7 @@
 import json
 import platform
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from gpexp.settings import Settings, plain, validated
 from gpexp.store import files
 
 FORMAT = "gpexp results"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "manifest.json"
 EXTENDABLE = ("runs", "generations", "theory_generations")
 
@@ -54,9 +54,41 @@ class Variant:
 
     @property
     def fingerprint(self) -> str:
-        """Stands for the settings that an extension may not change."""
+        """Stands for the settings and the code that an extension may not change."""
+        return self._fingerprint("name", "checksum", "modules")
+
+    def owns(self, fingerprint: str) -> bool:
+        """Whether a run with this fingerprint is one of its own. Format 1 has none of modules, or of recorded runs."""
+        return fingerprint in (self.fingerprint, "" if self.recorded else self._fingerprint("name", "checksum"))
+
+    def _fingerprint(self, *of_files: str) -> str:
         settings = self.settings.model_dump(exclude=set(EXTENDABLE), exclude_defaults=True)
+        for key, file in settings.get("files", {}).items():
+            settings["files"][key] = {name: file[name] for name in of_files if name in file}
         return files.checksum(json.dumps([self.name, settings], sort_keys=True).encode())[:16]
+
+    @property
+    def extent(self) -> list[int]:
+        return [self.settings.runs, self.settings.generations]
+
+    def known_settings(self) -> dict[str, Any]:
+        """The settings, with files by their paths. A recorded run has only those that were declared."""
+        values = self.settings.flat()
+        for key, file in self.settings.files.items():
+            values[key] = file.given or self.swept.get(key, values[key])
+        return values if self.declared is None else {key: values[key] for key in self.declared}
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"settings": self.settings.model_dump()}
+
+    @classmethod
+    def from_json(cls, entry: dict[str, Any]) -> "Variant":
+        lists: dict[str, Any] = {
+            key: tuple(entry[key]) for key in ("assumed", "declared", "absent") if entry[key] is not None
+        }
+        settings = validated(Settings, entry["settings"], recorded=entry["declared"] is not None)
+        parsed: dict[str, Any] = {"settings": settings, "symbols": Symbols.of(entry["symbols"])}
+        return cls(**entry | lists | parsed)
 
     def run_folder(self, results: Path, run: int) -> Path:
         return results / "runs" / f"{self.number:03}" / f"{run:04}"
@@ -77,10 +109,14 @@ class Manifest:
     versions: dict[str, str]
     checksums: dict[str, str]
     """Of the study file and the inputs that are kept in the folder."""
+    shelved: tuple[Variant, ...] = ()
+    """The variants of an extension that was taken back. Their runs stay in the folder."""
+    extents: list[dict[str, list[int]]] = field(default_factory=list)
+    """Each size that the study has had: the runs and generations of each variant."""
 
     def write(self, folder: Path) -> None:
-        variants = [vars(variant) | {"settings": variant.settings.model_dump()} for variant in self.variants]
-        content = {"format": FORMAT, "format_version": FORMAT_VERSION} | vars(self) | {"variants": variants}
+        variants = {key: [variant.to_json() for variant in getattr(self, key)] for key in ("variants", "shelved")}
+        content = {"format": FORMAT, "format_version": FORMAT_VERSION} | vars(self) | variants
         files.write_json(folder / FILE_NAME, content)
 
     @classmethod
@@ -92,21 +128,11 @@ class Manifest:
             raise InputError(f"{folder} is not a gpexp results folder: it has no {FILE_NAME} written by gpexp")
         _check_version(path)
         content = files.read_json(path)
-        variants = tuple(
-            Variant(
-                entry["name"],
-                entry["swept"],
-                validated(Settings, entry["settings"]),
-                Symbols.of(entry["symbols"]),
-                tuple(entry["assumed"]),
-                entry["number"],
-                entry["tested"],
-                entry["declared"] and tuple(entry["declared"]),
-                tuple(entry["absent"]),
-            )
-            for entry in content["variants"]
+        variants, shelved = (tuple(map(Variant.from_json, content.get(key, ()))) for key in ("variants", "shelved"))
+        extents = content.get("extents", [{variant.name: variant.extent for variant in variants}])
+        return cls(
+            content["name"], content["command"], variants, content["versions"], content["checksums"], shelved, extents
         )
-        return cls(content["name"], content["command"], variants, content["versions"], content["checksums"])
 
 
 def is_results_folder(folder: Path) -> bool:

@@ -1,8 +1,10 @@
 """Reading a stored run. Rebuilding a population draws no random number and runs no user's code."""
 
+import json
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,10 +17,11 @@ from gpexp.evolution.births import Births, splice
 from gpexp.evolution.loop import Generation
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
+from gpexp.scores import rounding_floor
 from gpexp.settings import Settings
 from gpexp.store import files
 from gpexp.store.manifest import Variant
-from gpexp.store.run_log import BIRTH_COLUMNS, RunLog, Segment
+from gpexp.store.run_log import BIRTH_COLUMNS, ForeignRun, RunLog, Segment
 from gpexp.store.summary import RunSummary
 from gpexp.streams import Purpose, stream
 
@@ -31,9 +34,49 @@ class StoredRun:
     more_symbols: tuple[Symbol, ...] = ()
     """Symbols that the run never had, so that schemata can name them."""
 
+    whole: bool = False
+    """Whether to show the generations past the study's last too, which an extension that was taken back has left."""
+
     @cached_property
     def log(self) -> RunLog:
-        return RunLog.read(self.folder)
+        log, last = RunLog.read(self.folder), self.settings.generations
+        log.check_place(self.folder, self.variant, self.number)
+        if self.whole or self.variant.recorded or log.last <= last:
+            return log
+        kept = [segment for segment in log.segments if segment.first <= last]
+        if kept[-1].last > last:
+            kept[-1] = self._cut_short(kept[-1], copy(kept[-2].summary) if kept[1:] else RunSummary())
+        return replace(log, segments=kept, failure=None)
+
+    def _cut_short(self, segment: Segment, summary: RunSummary) -> Segment:
+        """The segment up to the study's last generation, given the summary of those before it."""
+        whole, last = replace(self, whole=True), self.settings.generations
+        test_scores = whole.read(segment, "generations")["test_fitness"].to_pylist()
+        for generation, score in zip(whole.generations(range(segment.first, last + 1)), test_scores, strict=False):
+            summary.add(replace(generation, test_score=score if self.variant.tested else None), self.settings)
+        return replace(segment, last=last, snapshots=[n for n in segment.snapshots if n <= last], summary=summary)
+
+    @cached_property
+    def faults(self) -> list[files.DamagedFile | ForeignRun]:
+        """What keeps the run out of every table."""
+        try:
+            return [error for _, error in self.log.damage(self.folder)]
+        except (files.DamagedFile, ForeignRun) as error:
+            return [error]
+
+    @cached_property
+    def content_key(self) -> str:
+        """Stands for everything that a table of the run can depend on."""
+        segments = [(segment.last, segment.checksums, segment.symbols) for segment in self.log.segments]
+        content = [self.variant.fingerprint, self.variant.symbols, self.number, segments, self.log.unmodelled]
+        return files.checksum(json.dumps(content, sort_keys=True).encode())
+
+    @cached_property
+    def floor(self) -> float:
+        """The difference between two of its scores that is only rounding. Format 1 does not store it."""
+        if (stored := self.log.summary.floor) is not None:
+            return stored
+        return rounding_floor(self.read(self.log.segments[0], "generations")["median_fitness"].to_numpy()[0])
 
     @property
     def settings(self) -> Settings:
@@ -61,7 +104,12 @@ class StoredRun:
         return stream(self.settings.seed, self.number, generation, purpose)
 
     def read(self, segment: Segment, part: str, columns: list[str] | None = None) -> pa.Table:
-        return files.read_parquet(segment.path(self.folder, part), segment.checksums[part], columns)
+        path, checksum = segment.path(self.folder, part), segment.checksums[part]
+        if self.whole or segment.last != self.settings.generations:
+            return files.read_parquet(path, checksum, columns)
+        table = files.read_parquet(path, checksum, columns and list(dict.fromkeys([*columns, "generation"])))
+        table = table.slice(0, np.searchsorted(table["generation"].to_numpy(), segment.last, side="right"))
+        return table.select(columns) if columns else table
 
     def frames(self, part: str, only: int | None = None, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
         """A stored part, segment by segment; with `only`, the rows of that generation."""
@@ -116,7 +164,8 @@ class _Replay:
             self.population = Trees(symbols, codes, offsets_of(individuals["size"]))
         else:
             self.population = splice(self.population, births)
-        return Generation(number, self.population, births, individuals["score"].copy(), individuals["p"].copy())
+        scores, p, stored = individuals["score"].copy(), individuals["p"].copy(), self.population
+        return Generation(number, stored.by_value(), births, scores, p, floor=self.run.floor, with_origins=stored)
 
     def _rows(self, part: str) -> dict[str, np.ndarray]:
         if part not in self.segment.checksums:

@@ -13,7 +13,9 @@ from gpexp.evolution.loop import Generation
 from gpexp.evolution.selection import probabilities
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
+from gpexp.scores import median, rounding_floor
 from gpexp.settings import SCHEME, Settings, spelled, validated
+from gpexp.store import report_record
 from gpexp.store.folder import check_ours, locked
 from gpexp.store.manifest import Manifest, Variant, installed_versions, is_results_folder
 from gpexp.store.run_log import RunLog
@@ -26,7 +28,7 @@ def declared_settings(declared: Mapping[str, Any]) -> Settings:
     for key in declared:
         if key not in DECLARABLE:
             raise unknown("setting for a recorded run", key, DECLARABLE)
-    return validated(Settings, {"population": 10**9} | dict(declared))
+    return validated(Settings, {"population": 10**9} | dict(declared), recorded=True)
 
 
 def check_recordable(folder: Path) -> None:
@@ -46,8 +48,14 @@ class Recording:
         self.variant = self._update(
             Variant(variant, {}, self.settings, Symbols(), declared=tuple(sorted(declared))), new_run=run
         )
-        self.writer = RunWriter(self.variant.run_folder(folder, self.variant.settings.runs - 1), self.variant, RunLog())
-        self.previous = -1
+        number = self.variant.settings.runs - 1
+        log = RunLog(self.variant.fingerprint, run=number)
+        self.writer = RunWriter(self.variant.run_folder(folder, number), self.variant, log)
+        self.previous, self.floor = -1, 0.0
+        self.knows_selection = "selection" in declared and (
+            "tournament_size" in declared or self.settings.selection != "tournament"
+        )
+        """Whether selection is fully declared, and nothing that was seen contradicts it."""
         self.objection(_scheme_objection(declared, self.settings))
 
     def objection(self, reason: str | None) -> None:
@@ -56,7 +64,9 @@ class Recording:
 
     def add(self, programs: Trees, scores: Floats, number: int | None = None) -> None:
         number, p = self.previous + 1 if number is None else number, np.full(len(scores), np.nan)
-        if "selection" in self.declared:
+        if self.previous < 0:
+            self.floor = rounding_floor(median(scores))
+        if self.knows_selection:
             try:
                 p = probabilities(scores, np.ones(len(scores)), self.settings)
             except InputError:
@@ -69,7 +79,7 @@ class Recording:
             self.objection("some generations are missing")
         if self.settings.p_crossover and programs.symbols.typed:
             self.objection("symbols have types, among which DEAP's crossover does not choose as ours does")
-        self.writer.add(Generation(number, programs, None, scores, p))
+        self.writer.add(Generation(number, programs, None, scores, p, floor=self.floor))
         self.previous = number
 
     def close(self, failure: str | None = None) -> None:
@@ -102,6 +112,7 @@ class Recording:
             )
             variants[old.name] = replace(old, settings=grown, absent=(*old.absent, *range(old.settings.runs, runs - 1)))
             replace(manifest, variants=tuple(variants.values())).write(self.folder)
+            report_record.mark_out_of_date(self.folder)
         return variants[old.name]
 
 

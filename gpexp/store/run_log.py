@@ -5,11 +5,26 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from gpexp.errors import InputError
 from gpexp.store import files
+from gpexp.store.manifest import Variant
 from gpexp.store.summary import RunSummary
 
 FILE_NAME = "run.json"
 BIRTH_COLUMNS = ("operator", "parent", "mate", "cut", "removed", "graft", "added", "rejected")
+
+
+class ForeignRun(InputError):
+    """A run that lies where another belongs, as after two results folders are copied together."""
+
+    cause = "belongs to another study, or to another run of this one"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} {self.cause}; move its folder out of the results")
+        self.path = path
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return ForeignRun, (self.path,)
 
 
 @dataclass
@@ -39,8 +54,15 @@ class RunLog:
     segments: list[Segment] = field(default_factory=list)
     failure: str | None = None
     complete: bool = False
+    """For a recorded run, whether the script ended well."""
     unmodelled: str | None = None
-    """These two are for recorded runs: whether the script ended well, and why the theory does not model it."""
+    """Why the theory does not model the run, where its settings do not show that."""
+    run: int | None = None
+    """Its number. Format 1 does not have it."""
+
+    def check_place(self, folder: Path, variant: Variant, run: int) -> None:
+        if self.segments and not (variant.owns(self.fingerprint) and self.run in (None, run)):
+            raise ForeignRun(folder / FILE_NAME)
 
     @property
     def summary(self) -> RunSummary:

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from gpexp.arrays import Floats
 from gpexp.evolution.loop import Generation
-from gpexp.evolution.selection import best_of
 from gpexp.programs.distinct import Classes, distinct_shapes, distinct_trees
 from gpexp.programs.printing import text
 from gpexp.programs.structure import recode
 from gpexp.programs.trees import Trees
+from gpexp.scores import best_of, gain, median, top_score
 from gpexp.settings import Settings
 
 
@@ -52,10 +52,8 @@ def summarise(generation: Generation, settings: Settings, recorded: bool) -> tup
     row = {
         "generation": generation.number,
         "mean_fitness": finite_mean(scores, np.ones(len(scores))),
-        "median_fitness": float(ranked[(len(ranked) - 1) // 2]) / 2 + float(ranked[len(ranked) // 2]) / 2
-        if len(ranked)
-        else np.nan,
-        "best_fitness": scores[best_of(scores, settings.goal)],
+        "median_fitness": median(ranked),
+        "best_fitness": top_score(scores, settings.goal),
         "distinct_fitnesses": int(np.count_nonzero(ranked[1:] != ranked[:-1])) + bool(len(ranked)),
         "nonfinite": int((~np.isfinite(scores)).sum()),
         "mean_size": len(population.codes) / len(population),
@@ -97,15 +95,19 @@ class RunSummary:
     solved_generation: int | None = None
     evaluations: int = 0
     nodes_evaluated: int = 0
+    floor: float | None = None
+    """The run's `rounding_floor`."""
 
     def add(self, generation: Generation, settings: Settings) -> None:
-        population, best = generation.population, best_of(generation.scores, settings.goal)
+        population, scores, self.floor = generation.population, generation.scores, generation.floor
         self.evaluations += len(population)
         self.nodes_evaluated += len(population.codes)
-        score, sign = float(generation.scores[best]), -1 if settings.goal == "min" else 1
-        if np.isnan(score) or (self.best_fitness is not None and sign * score <= sign * self.best_fitness):
-            return
-        self.best_fitness, self.best_program, self.best_size = (score, text(population, best), len(population[best]))
-        self.test_fitness = generation.test_score
-        if self.solved_generation is None and settings.target is not None and sign * score >= sign * settings.target:
+        best, sign = best_of(scores, population.sizes, settings.goal, self.floor), -1 if settings.goal == "min" else 1
+        score, size = float(scores[best]), int(population.sizes[best])
+        change = gain(sign * score, np.nan if self.best_fitness is None else sign * self.best_fitness, self.floor)
+        if change > 0 or (change == 0 and size < self.best_size):
+            self.best_fitness, self.best_program, self.best_size = score, text(population, best), size
+            self.test_fitness = generation.test_score
+        unsolved = self.solved_generation is None and settings.target is not None
+        if unsolved and sign * top_score(scores, settings.goal) >= sign * (settings.target or 0):
             self.solved_generation = generation.number

@@ -53,7 +53,9 @@ class RunWriter:
             population = generation.population
             bits = len(population.codes) * (len(population.symbols) - 1).bit_length()
             affordable = gap >= SNAPSHOT_GAP and bits <= gap * len(population) * SNAPSHOT_BITS_PER_BIRTH
-            parts |= _lossless(generation, snapshot=affordable or generation.births is None)
+            parts |= _lossless(generation, snapshot=affordable or generation.births is None or generation.edited)
+        if generation.edited and generation.births is not None:
+            self.log.unmodelled = "the score edits the programs that it is given, which the theory does not allow for"
         self.summary.add(generation, self.settings)
         self._buffer(generation.number, parts)
         self.rows.append(row)
@@ -95,7 +97,7 @@ class RunWriter:
 
 
 def _lossless(generation: Generation, *, snapshot: bool) -> Parts:
-    population, births = generation.population, generation.births
+    population, births = generation.as_bred, generation.births
     individuals = {"size": population.sizes.astype(np.int32), "score": generation.scores, "p": generation.p}
     for name in BIRTH_COLUMNS:
         values = getattr(births, name) if births else np.full(len(population), 0 if name == "rejected" else -1)

@@ -26,12 +26,15 @@ class Stock(NamedTuple):
 class Offers(NamedTuple):
     """For each node h of some patterns, the chance that the donated subtree matches there and is not too deep.
 
-    `chances[start[h] + extra]` counts the subtrees with at most `extra` more nodes than the pattern has at h. A
-    node's last entry covers every larger number, so it has just one unless there is a size limit and a `#`.
+    `chances[kind, start[h] + extra]` is for a cut of that type, and counts the subtrees with at most `extra` more nodes
+    than the pattern has at h. A node's last entry covers every larger number, so it has just one unless there is a
+    size limit and a `#`. Unless some type can stand for another, a cut has h's own type, and one row serves for all.
     """
 
     start: Ints
     chances: Floats
+    row: Ints
+    """The row for a cut at each code."""
 
 
 class Donors(Protocol):
@@ -52,7 +55,9 @@ def no_offers(patterns: Patterns, stock: Stock, settings: Settings) -> Offers:
         is_open = (patterns.in_subtrees(patterns.is_subtree) > 0) & ~patterns.is_subtree
         widths += is_open * np.maximum(stock.sizes.max(initial=0) - patterns.trees.spans, 0)
     start = offsets_of(widths)
-    return Offers(start, np.zeros(start[-1]))
+    symbols = patterns.symbols
+    rows = len(symbols.types) if symbols.subtyped else 1
+    return Offers(start, np.zeros((rows, start[-1])), symbols.returns % rows)
 
 
 class Rooms:

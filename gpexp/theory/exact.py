@@ -57,7 +57,8 @@ def crossover_theory(programs: Trees, parents: Floats, mates: Floats, settings: 
         operator = user_code.load(settings, "crossover")
         if isinstance(operator, PairedCuts):
             return Paired(programs, parents, mates, operator, settings)
-        cuts, grafts = operator.chances(programs, donor=False), operator.chances(programs, donor=True)
+        with user_code.running(settings, "crossover")():
+            cuts, grafts = operator.chances(programs, donor=False), operator.chances(programs, donor=True)
     elif settings.crossover == "standard":
         cuts = grafts = cut_chances(programs, settings.crossover_points)
         if programs.symbols.typed:

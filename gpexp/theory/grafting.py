@@ -89,7 +89,7 @@ def _transmission(
 ) -> Floats:
     """Every term is positive, so an impossible child gets exactly 0."""
     wanted, pattern_span, span, roots = pattern.signature, pattern.span, programs.span, programs.offsets
-    at, context, (first_offer, offered) = laid.node, laid.context, offers
+    at, context, (first_offer, offered, row) = laid.node, laid.context, offers
     result = np.zeros((2, len(starts)))
     for index, start in enumerate(starts):
         for parent in range(len(p)):
@@ -106,7 +106,7 @@ def _transmission(
                     for cut in range(node, node + span[node]):
                         chance += whole * accepted_cuts[cut]
                 elif extra >= 0:
-                    offer = offered[min(first_offer[h] + extra, first_offer[h + 1] - 1)]
+                    offer = offered[row[programs.codes[node]], min(first_offer[h] + extra, first_offer[h + 1] - 1)]
                     chance += context[h - start] * cuts[node] * offer
             result[int(not member), index] += p[parent] * chance
     return result

@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from gpexp import user_code
 from gpexp.arrays import Floats
 from gpexp.evolution.custom_cuts import PairedCuts
 from gpexp.programs.trees import Trees
@@ -29,6 +30,10 @@ class Paired:
 
     @cached_property
     def _grafts(self) -> tuple[Floats, Floats]:
+        with user_code.running(self.settings, "crossover")():
+            return self._sum_over_pairs()
+
+    def _sum_over_pairs(self) -> tuple[Floats, Floats]:
         """By cut and graft, the chance of that child; and by parent, the chance that it stays as it is."""
         programs, settings = self.programs, self.settings
         if len(programs.codes) > MAX_NODES:

@@ -78,7 +78,7 @@ def _match_upwards(
     codes, span, _, _, signature, fates = programs
     label, first = subtrees
     _, heights, sizes, chances, _ = stock
-    start, offered = offers
+    start, offered, row = offers
     stack = [np.empty(0) for _ in range(0)]
     for h in range(len(symbol) - 1, -1, -1):
         matches = np.zeros(0 if wanted[h] == SUBTREE else high[h] - low[h])
@@ -100,8 +100,10 @@ def _match_upwards(
         for index, match in enumerate(matches):
             subtree = low[h] + index
             if match > 0 and depth[h] + heights[subtree] <= depth_limit:
-                offered[min(start[h] + sizes[subtree] - pattern_span[h], start[h + 1] - 1)] += match * chances[subtree]
-        for entry in range(start[h] + 1, start[h + 1]):
-            offered[entry] += offered[entry - 1]
+                entry = min(start[h] + sizes[subtree] - pattern_span[h], start[h + 1] - 1)
+                offered[row[codes[first[subtree]]], entry] += match * chances[subtree]
+        for kind in range(len(offered)):
+            for entry in range(start[h] + 1, start[h + 1]):
+                offered[kind, entry] += offered[kind, entry - 1]
         if depth[h] > 0:
             stack.append(matches)

@@ -71,14 +71,16 @@ class RandomDonors:
         return np.column_stack([self._by_class(automaton, state)[self.stock[:3]] for state in automaton.states])
 
     def offers(self, patterns: Patterns, settings: Settings) -> Offers:
-        start, chances = offers = no_offers(patterns, self.stock, settings)
+        start, chances, _ = offers = no_offers(patterns, self.stock, settings)
         trees = patterns.trees
         tallest = np.minimum(settings.depth_limit - trees.node_depths.astype(np.int64), self.tallest)
         for h in np.flatnonzero((trees.node_heights <= tallest) & ~patterns.is_subtree).tolist():
-            span, kind = trees.spans[h], self.symbols.types.index(trees.symbols[trees.codes[h]].returns)
+            span, own = trees.spans[h], self.symbols.types.index(trees.symbols[trees.codes[h]].returns)
             task = State(tuple(trees.codes[h : h + span].tolist()))
-            within = np.cumsum(self.donated(self.plain, task, kind, int(tallest[h])))
-            chances[start[h] : start[h + 1]] = np.append(within[span : span + start[h + 1] - start[h] - 1], within[-1])
+            for kind in np.flatnonzero(self.symbols.accepts[:, own]).tolist():
+                within = np.cumsum(self.donated(self.plain, task, kind, int(tallest[h])))
+                entries = np.append(within[span : span + start[h + 1] - start[h] - 1], within[-1])
+                chances[kind % len(chances), start[h] : start[h + 1]] = entries
         return offers
 
     def _by_class(self, automaton: Automaton, task: State) -> Floats:
@@ -91,8 +93,8 @@ class RandomDonors:
     def _donated(self, automaton: Automaton, task: State, kind: int, tallest: int) -> Floats:
         """By size, the expected ways for the donated subtree to do a task while no taller than `tallest`."""
         result = np.zeros(self.largest + 1)
-        for levels, picked in self.picked(kind).items():
-            grown = self.grown(automaton, task, kind, levels, min(tallest, levels), self._counted(kind))
+        for (slot, levels, root), picked in self.picked(kind).items():
+            grown = self.grown(automaton, task, slot, levels, min(tallest, levels), self._counted(kind), root)
             of_kind = np.subtract.outer(np.arange(len(grown)), np.arange(grown.shape[1])).clip(0)
             result[: len(grown)] += (grown * picked[of_kind]).sum(axis=1)
         return result
@@ -103,10 +105,15 @@ class RandomDonors:
     def _levels(self, kind: int, levels: int) -> int:
         return max(levels, int(self.symbols.least_heights[kind]))
 
-    def _picked(self, kind: int) -> dict[int, Floats]:
-        """By levels left and its nodes of the cut's type: a subtree's chance of being donated, over all places."""
+    def _picked(self, kind: int) -> dict[tuple[int, int, int | None], Floats]:
+        """A subtree's chance of being donated, over all places, by its number of nodes of the cut's type.
+
+        The key is the type and the levels that it is grown for, and the type that its root must have, if that matters:
+        crossover takes only a subtree of the cut's very type, but may find it where another type was wanted.
+        """
         counts, counted, anything = np.maximum(np.arange(self.largest + 1), 1), self._counted(kind), self.plain.start
-        picked: dict[int, Floats] = {self._levels(kind, self.depth): np.full(len(counts), 1 - self.headless)}
+        whole_tree = kind, self._levels(kind, self.depth), None
+        picked: dict[tuple[int, int, int | None], Floats] = {whole_tree: np.full(len(counts), 1 - self.headless)}
         # The places in a random program by type and levels left, each with the nodes outside it.
         places: dict[tuple[int, int], Floats] = (
             {(0, self._levels(0, self.depth)): np.ones((1, 1))} if self.headless else {}
@@ -114,9 +121,10 @@ class RandomDonors:
         while places:
             here, levels = max(places, key=lambda place: place[1])
             outside = places.pop((here, levels))
-            if here == kind:
+            if self.symbols.accepts[here, kind]:
+                key = here, levels, kind if self.symbols.subtyped else None
                 one_in_all = sum(outside[n, k] / (n - k + counts) for n, k in zip(*np.nonzero(outside), strict=True))
-                picked[levels] = picked.get(levels, np.zeros(len(counts))) + self.headless * one_in_all
+                picked[key] = picked.get(key, np.zeros(len(counts))) + self.headless * one_in_all
             for rule in self.plain.rules(anything):
                 if root := self._root(rule, here, levels, counted):
                     below = [(taken, self._levels(taken, levels - 1)) for taken in self._takes(rule)]
@@ -127,11 +135,20 @@ class RandomDonors:
         return picked
 
     def _grown(
-        self, automaton: Automaton, task: State, kind: int, levels: int, tallest: int, counted: int | None
+        self,
+        automaton: Automaton,
+        task: State,
+        kind: int,
+        levels: int,
+        tallest: int,
+        counted: int | None,
+        root_type: int | None = None,
     ) -> Floats:
         """The expected ways for a tree grown with `levels` to go to do a task while no taller than `tallest`."""
         terms = [_ZERO]
         for rule in automaton.rules(task):
+            if root_type not in (None, self._returns(rule)):
+                continue
             if (tallest or not rule.arguments) and (root := self._root(rule, kind, levels, counted)):
                 below = zip(rule.arguments, self._takes(rule), strict=True)
                 grown = [self.grown(automaton, each, taken, levels - 1, tallest - 1, counted) for each, taken in below]
@@ -143,9 +160,12 @@ class RandomDonors:
         chances = self.chances[kind, min(levels, self.chances.shape[1] - 1)]
         codes = np.flatnonzero(self.symbols.signature[: len(chances)] == rule.signature)
         becomes = 1.0 if rule.symbol == ANY else self.fates[codes, (codes == rule.symbol).astype(int)]
-        node = np.zeros((2, 1 if counted in (None, kind) else 2))
+        node = np.zeros((2, 1 if counted in (None, self._returns(rule)) else 2))
         node[1, -1] = (chances[codes] * becomes).sum()
         return [node] if node.any() else []
+
+    def _returns(self, rule: Rule) -> int:
+        return int(self.symbols.returns[np.argmax(self.symbols.signature == rule.signature)])
 
     def _takes(self, rule: Rule) -> list[int]:
         return self.symbols.takes[np.argmax(self.symbols.signature == rule.signature), : len(rule.arguments)].tolist()

@@ -7,7 +7,8 @@ from scipy import stats
 
 import gpexp
 from gpexp import InputError
-from gpexp.analysis.comparison import latex, signed_ranks
+from gpexp.analysis.comparison import signed_ranks
+from gpexp.analysis.comparison_text import latex
 from tests.support import randoms
 
 
@@ -46,7 +47,7 @@ def test_a_comparison_is_paired_by_run_within_the_other_keys(results):
 
     assert [row.q1, row["median"], row.q3] == np.percentile(last.programs, [25, 50, 75]).tolist()
     assert (row.effect, row.p_value) == (1, 2 / 2**12)
-    assert row.p_holm >= 3 * row.p_value
+    assert row.p_holm == 2 * row.p_value
     assert row.solved_p_value == pytest.approx(2 * stats.binom.cdf((gained < 0).sum(), (gained != 0).sum(), 0.5))
     for end in (row.solved_low, row.solved_high):
         assert abs(share - end) == pytest.approx(z * np.sqrt(end * (1 - end) / 12))

@@ -149,7 +149,7 @@ def test_growth_and_children_follow_from_the_births(study):
     births, growth = results.table("births"), results.table("growth").set_index("generation")
     parents = births.assign(generation=births.generation + 1)[["generation", "child", "fitness", "size"]]
     parents.columns = ["generation", "parent", "parent_fitness", "parent_size"]
-    bred = births[births.operator != "elite"].merge(parents)
+    bred = births[(births.operator == "crossover") & ~births.rejected].merge(parents)
     better = (bred.fitness < bred.parent_fitness).groupby(bred.generation - 1).mean()
     assert growth.better[1:].tolist() == pytest.approx(better.tolist())
     assert (growth.better + growth.equal + growth.worse).tolist() == pytest.approx([1] * 120)

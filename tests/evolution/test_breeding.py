@@ -9,7 +9,7 @@ from gpexp.evolution.selection import probabilities
 from gpexp.settings import Settings
 from tests.reference import breeding
 from tests.reference.trees import read
-from tests.support import LEVEL, LINEAR, SMALL, TYPED, fit_p_value, from_trees, problem_of, to_trees
+from tests.support import LEVEL, LINEAR, SMALL, SUBTYPED, TYPED, fit_p_value, from_trees, problem_of, to_trees
 
 POPULATIONS = {
     "trees": (SMALL, ["(AND (OR x y) (NOT z))", "(OR x (AND y y))", "(NOT x)", "y"]),
@@ -20,6 +20,15 @@ POPULATIONS = {
             "(when_f_bf (not_b_b (neg_b_f y_f_)) x_f_)",
             "(add_f_ff y_f_ y_f_)",
             "x_f_",
+        ],
+    ),
+    "subtyped": (
+        SUBTYPED,
+        [
+            "(add_n_nn (odd_t_i one_i_) x_n_)",
+            "(mod_i_in (not_t_t (odd_t_i two_i_)) x_n_)",
+            "(abs_n_i one_i_)",
+            "two_i_",
         ],
     ),
     "chains": (LINEAR, ["(1+ (0+ (0+ 0)))", "(0+ (1+ 0))", "(1+ 0)", "0"]),

@@ -79,3 +79,14 @@ def test_covariant_parsimony_stops_growth_where_fitness_would_turn_negative():
     p, failed = controlled(lengths, [0, 0, 1, 0, 1, 1], parsimony_size=2)
     assert (p @ lengths, failed) == (pytest.approx(5), False)
     assert controlled(lengths, [0, 0, 0, 0, 1, 1], parsimony_size=2).control_failed
+
+
+@pytest.mark.parametrize("penalty", [-1e308, -1e200])
+def test_covariant_parsimony_treats_a_huge_penalty_as_infinite(penalty):
+    keys = {"parsimony_size": 2, "selection": "tournament"}
+    lengths, scores = [3, 5, 8, 12, 20], [10, 12, 11, 15]
+    expected = controlled(lengths, [*scores, -np.inf], **keys).p
+    assert len(set(expected)) == 5
+    assert controlled(lengths, [*scores, penalty], **keys).p.tolist() == expected.tolist()
+    huge = controlled(lengths[:4], np.array(scores) * 1e307, parsimony_size=2).p
+    assert huge == pytest.approx(controlled(lengths[:4], scores, parsimony_size=2).p)

@@ -1,5 +1,6 @@
 """Other tools' programs, users' data, and spreadsheets."""
 
+import gzip
 import re
 
 import numpy as np
@@ -84,6 +85,9 @@ def regression(study, tmp_path, content, **keys):
         DATA,
         "\ufeffMy data\r\n\r\nY;Note;B;A\r\n3,5;first;2,5;1\r\n;;;\r\n1;;-1;2\r\n1000;x;0,25;0\r\n",
         DATA.replace(",", "\t"),
+        "# " + DATA.replace(",", " "),
+        "The y of a and b\n" + DATA.replace(",", "   "),
+        "# " + DATA,
     ],
 )
 def test_regression_data_as_people_save_it(study, tmp_path, content):
@@ -98,6 +102,7 @@ def test_regression_data_as_people_save_it(study, tmp_path, content):
         (DATA.replace("-1", "n/a"), 'line 3: b "n/a" is not a plain number'),
         (DATA.replace("1e3", "nan"), "line 4: y is not finite"),
         (DATA.replace("y", "z"), 'no line has the heading "y"'),
+        (DATA.partition("\n")[2], "The file needs a header"),
     ],
 )
 def test_bad_regression_data(study, tmp_path, content, cause):
@@ -129,3 +134,29 @@ def test_a_workbook_keeps_text_as_text(command, tmp_path):
     gpexp.to_xlsx(pd.DataFrame({"=1+1": [2**62, 3], "b": [np.inf, np.nan], "c": [True, False]}), tmp_path / "out.xlsx")
     rows = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)
     assert rows == [("=1+1", "b", "c"), (str(2**62), "inf", True), (3, None, False)]
+
+
+def test_packed_data_is_read_and_its_stored_copy_runs_again(study, tmp_path):
+    (tmp_path / "data.tsv.gz").write_bytes(gzip.compress(DATA.replace(",", "\t").encode()))
+    keys = {"problem": "regression", "response": "y", "initial_programs": ["add(a, b)"], "runs": 1, "generations": 0}
+    folder = study(**keys, data=tmp_path / "data.tsv.gz").folder
+    assert study(folder / "study.toml", folder, runs=2).table("runs").best_fitness.tolist() == [999.75**2 / 3] * 2
+    assert gpexp.verify(folder, replay=True, jobs=1).empty
+    (tmp_path / "data.tsv.gz").write_text(DATA)
+    with pytest.raises(InputError, match="not a whole gzip file"):
+        study(**keys, data=tmp_path / "data.tsv.gz")
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3])
+def test_a_file_of_any_length_imports(tmp_path, rows):
+    table = pd.DataFrame({"generation": range(rows), "program": "x", "fitness": 1.0})
+    table.to_csv(tmp_path / "runs.csv", index=False)
+    for index, source in enumerate((table, tmp_path / "runs.csv")):
+        assert len(gpexp.import_runs(source, tmp_path / str(index), settings={"goal": "min"}).table("programs")) == rows
+
+
+@pytest.mark.parametrize("content", ["Round: 0\nScore: 2.5\nTree:\n (+ x x)\n", "0,(+ x x),1\n", "program\nx\n"])
+def test_what_is_no_table_of_runs_is_told_what_is_needed(tmp_path, content):
+    (tmp_path / "log.txt").write_text(content)
+    with pytest.raises(InputError, match="with the header generation,program,fitness"):
+        gpexp.import_runs(tmp_path / "log.txt", tmp_path / "out", settings={"goal": "min"})

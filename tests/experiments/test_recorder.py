@@ -1,4 +1,5 @@
 import operator
+import pickle
 import random
 import subprocess
 import sys
@@ -106,6 +107,12 @@ def test_a_declared_scheme_is_tested_and_a_wrong_one_rejected(tmp_path):
     assert wrong.verdict[0] == "disagrees"
 
 
+def leaf_biased():
+    toolbox = Toolbox()
+    toolbox.register("mate", gp.cxOnePointLeafBiased, termpb=0.1)
+    return toolbox
+
+
 def limited():
     toolbox = Toolbox()
     toolbox.decorate("mate", gp.staticLimit(len, 40))
@@ -120,6 +127,7 @@ def limited():
         (SCHEME | {"crossover": "one-point"}, Toolbox, 0.8, "the crossover is cxOnePoint"),
         (SCHEME | {"tournament_size": 3}, Toolbox, 0.8, "selTournament of size 2"),
         (SCHEME, limited, 0.8, "staticLimit"),
+        (SCHEME | {"crossover_points": "koza"}, leaf_biased, 0.8, "cxOnePointLeafBiased, which is none of"),
         (SCHEME | {"selection": "proportionate"}, Toolbox, 0.8, "selRoulette"),
     ],
 )
@@ -139,7 +147,7 @@ def scored(individuals, values):
 
 
 def test_a_loop_of_one_s_own_with_awkward_scores_and_a_crash(tmp_path):
-    recorder = gpexp.Recorder(tmp_path, objective=1, settings={"selection": "tournament"})
+    recorder = gpexp.Recorder(tmp_path, objective=1, settings={"selection": "tournament", "tournament_size": 2})
     with pytest.raises(ZeroDivisionError), recorder:
         recorder.record(scored(population(fitness=Both), [(0, 3), (0, np.nan), (0, np.inf), (9, 1)]))
         recorder.record(scored(population(300, Both), [(0, 5)] * 300))
@@ -151,7 +159,7 @@ def test_a_loop_of_one_s_own_with_awkward_scores_and_a_crash(tmp_path):
         [300, 5, 5, 0],
     ]
     assert table.median_fitness.tolist() == [3, 5]
-    assert table.effective_parents.tolist() == pytest.approx([256 / (49 + 25 + 9 + 1), 300])
+    assert table.effective_parents.isna().all()  # DEAP's tournament would compare the other objective first.
     programs = results.table("programs", generation=1)
     assert programs.program.str.contains('"="').any()
     assert (
@@ -204,3 +212,59 @@ def test_mistakes_are_named_before_anything_is_written(tmp_path):
 def test_loading_the_recorder_draws_no_random_number():
     code = "import random, gpexp; random.seed(1); gpexp.Recorder('unused'); print(random.random())"
     assert float(subprocess.check_output([sys.executable, "-c", code])) == random.Random(1).random()
+
+
+def test_constants_are_recorded_as_they_are_at_that_moment(tmp_path):
+    (tree,) = scored(population(1), [(1,)])
+    tree[0 : len(tree)] = gp.PrimitiveTree.from_string("add(x, 0.5)", PSET)
+    with gpexp.Recorder(tmp_path) as recorder:
+        for value in (1.5, np.float64(2.5), [1, 2], "3"):
+            tree[2].value = value
+            recorder.record([tree])
+    programs = gpexp.load(tmp_path).table("programs").program.tolist()
+    assert programs == ["(add x 1.5)", "(add x 2.5)", '(add x "[1, 2]")', """(add x "'3'")"""]
+
+
+def test_several_trees_in_an_individual_are_refused_in_words(tmp_path):
+    class Forest(list):
+        fitness = Error((1,))
+
+    with pytest.raises(InputError, match=r"^an individual holds several trees, as with ADFs"):
+        gpexp.Recorder(tmp_path).record([Forest(population(2))])
+
+
+def breed(individuals, toolbox):
+    children = algorithms.varAnd(toolbox.select(individuals, len(individuals)), toolbox, 0.5, 0)
+    return scored(children, list(map(toolbox.evaluate, children)))
+
+
+@pytest.mark.parametrize("style", ["in turn", "islands", "through pickles"])
+def test_runs_of_a_loop_of_one_s_own_go_by_descent(tmp_path, style):
+    toolbox, made = Toolbox(), gp.PrimitiveTree.__init__
+    islands = [scored(population(10, seed=seed), [(1,)] * 10) for seed in range(3)]
+    turns = [0, 1, 2] * 4 if style == "islands" else sorted([0, 1, 2] * 4)
+    with gpexp.Recorder(tmp_path) as recorder:
+        for turn, index in enumerate(turns):
+            if style == "in turn" and turn % 4 == 0:
+                islands[index] = scored(population(10, seed=index), [(1,)] * 10)
+            recorder.compile(islands[index])
+            islands[index] = breed(islands[index], toolbox)
+            if style == "through pickles":
+                islands[index] = pickle.loads(pickle.dumps(islands[index]))
+    assert gpexp.load(tmp_path).table("generations").groupby("run").size().tolist() == [4, 4, 4]
+    assert gp.PrimitiveTree.__init__ is made
+
+
+def test_selection_that_is_unknown_or_contradicted_has_no_effect_to_report(tmp_path):
+    other = Toolbox()
+    other.register("select", tools.selDoubleTournament, fitness_size=2, parsimony_size=2, fitness_first=False)
+    cases = [(SCHEME, Toolbox(), True), (SCHEME, other, False), ({"selection": "tournament"}, Toolbox(), False)]
+    for index, (settings, toolbox, known) in enumerate(cases):
+        effects = evolve(tmp_path / str(index), settings, toolbox, [0]).table("growth").selection_effect
+        assert effects.notna().tolist() == [known] * 25
+
+
+def test_rates_of_a_script_may_sum_to_more_than_one(tmp_path):
+    with gpexp.Recorder(tmp_path, settings=SCHEME | {"subtree_mutation_rate": 0.4}) as recorder:
+        algorithms.eaSimple(population(), Toolbox(), 0.8, 0.4, 2, recorder, verbose=False)
+    assert len(gpexp.load(tmp_path).table("generations")) == 3

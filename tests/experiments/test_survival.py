@@ -9,6 +9,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -177,6 +178,7 @@ def test_a_replay_notices_runs_that_the_settings_did_not_breed(study):
     (variant,) = results.variants
     other = replace(variant, settings=variant.settings.model_copy(update={"crossover_points": "links"}))
     replace(results.manifest, variants=(other,)).write(results.folder)
+    replace(results.stored[0].log, fingerprint=other.fingerprint).write(results.stored[0].folder)
     assert gpexp.verify(results.folder).empty
     assert gpexp.verify(results.folder, replay=True).problem.str.contains("differs when it is bred again").sum() == 3
 
@@ -186,3 +188,8 @@ def test_a_table_ends_quietly_on_a_closed_pipe(unbroken):
     assert process.stdout.readline().startswith("variant,run,generation")
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+def test_the_memory_guard_keeps_within_the_limit_of_a_job(monkeypatch):
+    monkeypatch.setattr(memory.proclimits, "get_memory_budget", lambda: SimpleNamespace(available=2**28))
+    assert memory.allowance(2) == 2**27

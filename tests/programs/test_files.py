@@ -22,6 +22,9 @@ def read(tmp_path, content):
         "count\tnote\tfitness\tprogram\n2\ta\t0,5\t(+ x 1)\n1\t\t−300\tx\n",
         'My programs, run 3\n\n"program", "fitness", count,,\n\n"+(x, 1)", "0,5", 2.0,,\n,,,,\nx, -300, 1\n\n',
         'program,fitness,count\n"(+ x\n 1)",.5,2\nx,-300.0,1\n',
+        "My program list\n# count  program  fitness\n2  (+ x 1)  0.5\n\n1  x  -3e2\n",
+        'program fitness count\n"x + 1" 0.5 2\nx -300 1\n',
+        "# program,fitness,count\nx+1,0.5,2\nx,-3e2,1\n",
     ],
 )
 def test_files_as_people_save_them(tmp_path, content):
@@ -49,7 +52,11 @@ def test_one_program_a_line(tmp_path, content):
         ("program,fitness\n+(x, y),1\n", "put quotes around"),
         ("program,count\nx,1.5\n", 'line 2: count "1.5"'),
         ("program,fitness,fitness\nx,1,2\n", "two columns"),
-        ("(- x)\n(- x y)\n", '"-" takes 1 on line 1, but 2 here'),
+        ("(f x)\n(x y)\n", '"x" is a terminal on line 1, but a function on line 2'),
+        ("0,(+ x x),1\n1,x,2\n", "under a header such as program,fitness"),
+        ("(+ x x) 1.5\n", "under a header such as program,fitness"),
+        ("Round: 0\nScore: 2.5\n(+ x x)\n", "another tool's own log"),
+        ("program fitness\nx 1\ny\n", "line 3: 1 cells under the 2 headings"),
         ("100\n1(0)^3\n", "name the problem"),
         ("(+ x y)\nprogram\nx\n", "above the header"),
         ("run,program\n0,x\n1,y\n", "more than one run"),

@@ -8,7 +8,7 @@ from gpexp.programs.grammar import read_grammar
 from gpexp.programs.parsing import parse_all
 from gpexp.programs.printing import sentences, texts
 from gpexp.schemata.patterns import Patterns
-from tests.support import TYPED, random_case, randoms
+from tests.support import SUBTYPED, TYPED, random_case, randoms
 
 CLEAN = """<E> ::= ( <F> <E> <E> ) | <T>
 <F> ::= AND | OR
@@ -57,7 +57,7 @@ def test_derivations_read_back_whatever_their_terminals():
 
 @given(randoms())
 def test_typed_schemata_read_back(random):
-    patterns = random_case(random, [TYPED]).patterns
+    patterns = random_case(random, [TYPED, SUBTYPED]).patterns
     assert Patterns.parse(texts(patterns.trees), patterns.symbols).trees.codes.tolist() == patterns.trees.codes.tolist()
 
 
@@ -86,4 +86,24 @@ def test_a_derivation_scores_as_its_sentence(study, tmp_path):
     plain = study(
         problem="xor", initial_programs=list(programs.sentence), population=len(programs), runs=1, generations=0
     )
+    assert next(plain.stored[0].generations()).scores.tolist() == programs.fitness.tolist()
+
+
+@pytest.mark.parametrize(
+    ("rule", "sentence"),
+    [
+        ("add(x, <d>.<d>)", r"add \( x , [12]\.[12] \)"),
+        ("(mul -<d><d> x)", r"\( mul -[12][12] x \)"),
+        ("<f><x><x>\n<f> ::= add | sub\n<x> ::= x | 1", r"(add|sub) [x1] [x1]"),
+        ('(add <d><more> x)\n<more> ::= "" | .<d>', r"\( add [12](\.[12])? x \)"),
+        ("x*<d>-x", r"x\*[12]-x"),
+    ],
+)
+def test_parts_that_touch_make_one_word_unless_they_are_whole_symbols(study, tmp_path, rule, sentence):
+    (tmp_path / "mine.bnf").write_text(f"<e> ::= {rule}\n<d> ::= 1 | 2\n")
+    keys = {"problem": "regression", "runs": 1, "generations": 0}
+    programs = study(**keys, grammar=tmp_path / "mine.bnf").table("programs")
+    assert programs.sentence.str.fullmatch(sentence).all()
+    spelt = [text if "(" in text or "*" in text else f"({text})" for text in programs.sentence]
+    plain = study(**keys, initial_programs=spelt, population=len(programs))
     assert next(plain.stored[0].generations()).scores.tolist() == programs.fitness.tolist()

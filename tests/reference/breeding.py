@@ -5,7 +5,7 @@ from fractions import Fraction
 from itertools import product
 from math import prod
 
-from tests.reference.trees import alike, at, blank, depth, kind, paths, replaced, size, takes
+from tests.reference.trees import alike, at, blank, depth, fits, kind, paths, replaced, size, takes
 
 DEFAULTS = {
     "goal": "max",
@@ -115,9 +115,13 @@ def completable(alphabet, of_type, levels):
     """The names that can root a tree of this type and at most this depth."""
     names = []
     for _ in range(levels + 1):
-        finished = set(map(kind, names))
-        names = [name for name, arity in alphabet.items() if set(takes(name, arity)) <= finished]
-    return [name for name in names if kind(name) == of_type]
+        finished = names
+        names = [
+            name
+            for name, arity in alphabet.items()
+            if all(any(fits(each, wanted) for each in finished) for wanted in takes(name, arity))
+        ]
+    return [name for name in names if fits(name, of_type)]
 
 
 def random_trees(alphabet, method, levels, of_type=None):

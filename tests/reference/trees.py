@@ -1,6 +1,7 @@
 """A tree is a tuple (name, child, child, ...). An alphabet maps each name to its arity.
 
-A typed name spells its types, a letter each: `less_b_ff` returns b and takes two f.
+A typed name spells its types, a letter each: `less_b_ff` returns b and takes two f. A subtree of type i can also
+stand where an n is wanted, and one of type t where an i or an n is.
 """
 
 import re
@@ -49,6 +50,13 @@ def depth(tree):
 @cache
 def kind(name):
     return name.split("_")[1] if re.fullmatch(r"[^_]+_._[a-z]*", name) else ""
+
+
+BASES = {"i": "n", "t": "in"}
+
+
+def fits(name, of_type):
+    return kind(name) == of_type or (of_type != "" and of_type in BASES.get(kind(name), ""))
 
 
 def takes(name, arity):

@@ -22,6 +22,8 @@ def test_stored_tables_are_unchanged(results):
     assert len(paths) >= 4
     for path in paths:
         expected = pd.read_parquet(path)
+        if "solved" in expected and results.variants[0].settings.target is None:
+            expected["solved"] = pd.array([None], "boolean")  # With no target, 0.1.0 printed false.
         table = results.table(path.stem.partition("-")[2])[list(expected)]
         pd.testing.assert_frame_equal(table, expected, check_dtype=False)
 

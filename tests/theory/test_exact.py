@@ -10,7 +10,7 @@ from gpexp.theory.forecast import forecast
 from gpexp.theory.size import growth, next_size
 from tests.reference.theory import Generation
 from tests.reference.trees import size
-from tests.support import SMALL, TYPED, random_case, randoms
+from tests.support import SMALL, SUBTYPED, TYPED, random_case, randoms
 
 
 def enumerated(case, **changes):
@@ -39,11 +39,13 @@ def test_survival_and_creation(random):
     assert table["survival"] + table["creation"] == pytest.approx(table["exact"])
 
 
-@settings(max_examples=20)
+@settings(max_examples=30)
 @given(randoms())
 def test_deeper_random_trees(random):
     rates = {"crossover_rate": 0, "subtree_mutation_rate": 0.25, "headless_chicken_rate": 0.5, "mutation_depth": 2}
-    case = random_case(random, [{name: arity for name, arity in SMALL.items() if name not in "z OR"}, TYPED], **rates)
+    case = random_case(
+        random, [{name: arity for name, arity in SMALL.items() if name not in "z OR"}, TYPED, SUBTYPED], **rates
+    )
     naive = enumerated(case)
     assert forecast(case.patterns, NextGeneration(case.pool, case.settings))["exact"].tolist() == equal(
         map(naive.exact, case.schemata)

@@ -1,0 +1,53 @@
+"""What a folder's report was made from, so that an old one never passes for current."""
+
+import contextlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from gpexp.store import files
+from gpexp.store.cache import code_key
+from gpexp.store.manifest import Manifest
+from gpexp.store.reader import StoredRun
+
+PAGE = "report.html"
+RECORD = "report.json"
+OUT_OF_DATE = "out of date: it was made from other runs or by another gpexp; gpexp report writes it again"
+_BANNER = (
+    '<main>\n<p class="notice">This report is out of date: the runs have changed. gpexp report writes it again.</p>'
+)
+
+
+def source_key(manifest: Manifest, runs: Sequence[StoredRun]) -> str:
+    """Stands for the study, its runs as they are now, and the code that reads them."""
+    variants = [
+        (variant.name, variant.swept, variant.extent, variant.settings.theory_generations)
+        for variant in manifest.variants
+    ]
+    contents = [None if run.faults else (run.content_key, run.finished, run.log.failure) for run in runs]
+    return files.checksum(json.dumps([code_key(), variants, contents]).encode())
+
+
+def write(folder: Path, checksums: Mapping[str, str], source: str | None) -> None:
+    """Record a new report's files, and remove the figures that only the report before it had."""
+    with contextlib.suppress(files.DamagedFile):
+        for name in files.read_json(folder / RECORD)["checksums"].keys() - checksums.keys():
+            (folder / "figures" / Path(name).name).unlink(missing_ok=True)
+    files.write_json(folder / RECORD, {"checksums": dict(checksums), "source": source})
+
+
+def is_current(folder: Path, source: str) -> bool:
+    try:
+        return bool(files.read_json(folder / RECORD).get("source") == source)
+    except files.DamagedFile:
+        return False
+
+
+def mark_out_of_date(folder: Path) -> None:
+    """Say so on the page itself, for whoever opens it in a browser."""
+    with contextlib.suppress(files.DamagedFile):
+        checksums = files.read_json(folder / RECORD)["checksums"]
+        page = files.read(folder / PAGE, checksums[PAGE]).decode()
+        if _BANNER not in page:
+            checksums[PAGE] = files.write(folder / PAGE, page.replace("<main>", _BANNER, 1).encode())
+            write(folder, checksums, None)

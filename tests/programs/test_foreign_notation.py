@@ -1,0 +1,123 @@
+"""Text that other tools print is read as the tree that it means, or refused with the way to write it."""
+
+import ast
+import gzip
+import re
+
+import pandas as pd
+import pytest
+from deap import gp
+from hypothesis import given
+
+import gpexp
+from gpexp import InputError
+from gpexp.problems import xor
+from gpexp.programs.files import read_population
+from gpexp.programs.parsing import parse_all
+from gpexp.programs.printing import texts
+from gpexp.programs.symbols import Symbol, Symbols, token
+from gpexp.programs.trees import Trees
+from tests.support import randoms
+
+
+def reprinted(*programs):
+    return texts(read_population(list(programs)).programs).tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "tree"),
+    [
+        ("(a * b)", "(* a b)"),
+        ("a*b+c", "(+ (* a b) c)"),
+        ("(exp(u) - log(v))", "(- (exp u) (log v))"),
+        ("sin(x)*2", "(* (sin x) 2)"),
+        ("a-(b/c)", "(- a (/ b c))"),
+        ("-sin(x)", "(- (sin x))"),
+        ("2*1e-5 + -3", "(+ (* 2 1e-05) -3)"),
+        ("-2^x^2 + y", "(+ (- (^ 2 (^ x 2))) y)"),
+        ("max(a + b, rand())", "(max (+ a b) rand)"),
+        ("add(x, np.float64(1.5))", "(add x 1.5)"),
+        ("f(np.int64(-3), np.True_)", "(f -3 True)"),
+        ("dot([1, 2], [[1,2], [3,4]])", '(dot "[1, 2]" "[[1, 2], [3, 4]]")'),
+        ("f(x[0], 'a, b', (1+2j))", '(f x[0] "a, b" "(1+2j)")'),
+        ("add(x^2, x)", '(add "x^2" x)'),
+        ("x^2(a)", '("x^2" a)'),
+        ("(INC^20 0)", "(INC^20 0)"),
+        ("(if-food-ahead move-left (1+ (f -1)))", "(if-food-ahead move-left (1+ (f -1)))"),
+        ("(f* (g x) y)", "(f* (g x) y)"),
+        ("-(-(x), y)", "(- (- x) y)"),
+    ],
+)
+def test_the_tree_that_is_meant(text, tree):
+    assert reprinted(text) == [tree] == reprinted(tree)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("(a < b)", "write it as (+ a (* b c))"),
+        ("(x1 AND x2)", "write it as (+ a (* b c))"),
+        ("a&b", "double quotes"),
+        ("(add a*b c)", "out of place"),
+        ("sin(x-1)", 'write "x-1" in double quotes, or (x - 1)'),
+        ("(add (x^2 a) b)", 'write "x^2" in double quotes, or write each call out'),
+        ("a * ", "lacks what should follow"),
+    ],
+)
+def test_what_is_in_doubt_is_refused(text, advice):
+    with pytest.raises(InputError, match=re.escape(advice)):
+        reprinted(text)
+
+
+def test_other_programs_or_a_problem_settle_the_doubt(study):
+    assert reprinted("a-b", "x^2", "a + b") == ["(- a b)", "(^ x 2)", "(+ a b)"]
+    programs = ["x*x + x/0.5", "x-1"]
+    table = study(problem="regression", initial_programs=programs, population=2, runs=1, generations=0).table(
+        "programs"
+    )
+    assert table.program.tolist() == ["(add (mul x x) (div x 0.5))", "(sub x 1)"]
+
+
+@given(randoms())
+def test_arithmetic_is_read_as_python_reads_it(random):
+    def expression(depth):
+        if not depth:
+            return random.choice(["a", "b2", "3", "0.5"])
+        left, right, gap = expression(depth - 1), expression(random.randrange(depth)), random.choice(["", " "])
+        joined = f"{left}{gap}{random.choice(['+', '-', '*', '/', '**'])}{gap}{right}"
+        return random.choice([joined, joined, f"({joined})", f"f({left}, {right})", f"-g({left})"])
+
+    def prefix(node):
+        if isinstance(node, ast.BinOp):
+            sign = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}[type(node.op)]
+            return f"({sign} {prefix(node.left)} {prefix(node.right)})"
+        if isinstance(node, ast.Call):
+            return f"({node.func.id} {' '.join(map(prefix, node.args))})"
+        return f"(- {prefix(node.operand)})" if isinstance(node, ast.UnaryOp) else ast.unparse(node)
+
+    text = f"a + {expression(3)}"
+    assert reprinted(text) == [prefix(ast.parse(text, mode="eval").body)]
+
+
+@pytest.mark.parametrize(
+    "name", ["a*b", "x-1", "+", "and", "x^2", "0.50", "[", "[1, 2]", "'a", "np.True_", "x<0", "-x"]
+)
+def test_any_name_reads_back_with_and_without_its_symbols(name):
+    symbols = Symbols([Symbol("f", 3), Symbol(token(name), 0), Symbol(token(f"{name}!"), 1), Symbol(token(name), 1)])
+    trees = Trees.of(symbols, [[0, 1, 2, 1, 1], [1], [*[3] * 20, 1]])
+    printed = texts(trees).tolist()
+    assert parse_all(printed, symbols).codes.tolist() == trees.codes.tolist()
+    assert read_population(printed[:2]).programs.sizes.tolist() == [5, 1]
+
+
+def test_a_population_can_be_a_data_frame_a_list_or_a_gzip_file(worked_example, tmp_path):
+    table, schema, keys = pd.read_csv(worked_example), "(AND (OR = =) (= = x2))", {"problem": "xor"}
+    pset = xor.build(xor.Options()).pset
+    calls = ["AND(OR(x1, x2), NAND(x1, x2))", "OR(AND(x1, x2), NOR(x1, x1))", "OR(x1, x2)", "AND(OR(x1, x1), x2)"]
+    (tmp_path / "four.csv.gz").write_bytes(gzip.compress(worked_example.read_bytes()))
+    trees = [gp.PrimitiveTree.from_string(call, pset) for call in calls]
+    for population in (table, table.program.tolist(), trees, tmp_path / "four.csv.gz"):
+        assert gpexp.census(population).schemata[0] == 288
+        assert gpexp.predict(population, schema, settings=keys).expected[0] == pytest.approx(4912 / 4725)
+    with pytest.raises(InputError, match='no column "program"'):
+        gpexp.census(table.rename(columns={"program": "tree"}))
