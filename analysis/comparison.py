@@ -10,31 +10,31 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from gpexp.analysis.results import Results, load
 from gpexp.analysis.statistics import holm
-from gpexp.analysis.tables import TABLES
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.analysis.tables import table_named
 from gpexp.errors import InputError, shorten, unknown
+from gpexp.options import plain, spelled
 from gpexp.programs.printing import texts
 from gpexp.scores import gain
-from gpexp.settings import plain, spelled
 from gpexp.store.manifest import Variant, swept_cells
 from gpexp.store.reader import StoredRun
 
-_OF_RUNS = [column for column in TABLES["runs"].columns.split() if column != "best_program"] + ["test_fitness"]
-METRICS = [*_OF_RUNS, *(column for column in TABLES["generations"].columns.split() if column not in _OF_RUNS)]
+_OF_RUNS = [column for column in table_named("runs").columns.split() if column != "best_program"] + ["test_fitness"]
+METRICS = [*_OF_RUNS, *(column for column in table_named("generations").columns.split() if column not in _OF_RUNS)]
 LEVEL = 0.05
 _UNTESTED = dict.fromkeys(("effect", "p_value", "solved_p_value", "pairs"), np.nan)
 
 
 def compare(
-    results: Results | str | os.PathLike[str], by: str, *, metric: str = "best_fitness", baseline: str | None = None
+    results: StoredStudy | str | os.PathLike[str], by: str, *, metric: str = "best_fitness", baseline: str | None = None
 ) -> pd.DataFrame:
     """A row for each value of `by`, within each combination of the other swept keys.
 
     `by` is a swept key, or "variant" for the named variants. `metric` is a column of the runs table, or else of the
     generations table in the last generation. Each row is tested against `baseline`, by default the first value.
     """
-    results = results if isinstance(results, Results) else load(results)
+    results = results if isinstance(results, StoredStudy) else StoredStudy.opened(results)
     known = [name for name in METRICS if name != "test_fitness" or any(variant.tested for variant in results.variants)]
     if metric not in known:
         raise unknown("metric", metric, known)
@@ -106,7 +106,7 @@ def differences(variant: Variant, other: Variant) -> dict[str, tuple[str, str]]:
     return found
 
 
-def _groups(results: Results, by: str) -> list[tuple[dict[str, Any], list[tuple[Any, Variant]]]]:
+def _groups(results: StoredStudy, by: str) -> list[tuple[dict[str, Any], list[tuple[Any, Variant]]]]:
     """The cells that each group shares, and its variants by their value of `by`."""
     cells = [swept_cells(variant, results.variants) for variant in results.variants]
     blocks = [variant.block for variant in results.variants]
@@ -125,7 +125,7 @@ def _groups(results: Results, by: str) -> list[tuple[dict[str, Any], list[tuple[
     return list(groups.values())
 
 
-def _per_run(results: Results, metric: str) -> pd.DataFrame:
+def _per_run(results: StoredStudy, metric: str) -> pd.DataFrame:
     """A row for each finished run that is not a copy of another, with its `value`, and the `copies` left out for it."""
     finished = [run for run in results.stored if run.finished]
     lasts, floors = [run.log.last for run in finished], [run.floor for run in finished]

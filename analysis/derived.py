@@ -1,21 +1,23 @@
-"""What follows from a stored run: its census, its schemata, and the theory's forecasts. Each is cached."""
+"""What follows from a stored run: its census, its schemata, and the theory's predictions. Each is cached."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.forecasts import forecasts, sizes, why_unmodelled
+from gpexp.analysis import steps
 from gpexp.analysis.schema_tables import census_frame, order_frame, schema_frame
 from gpexp.evolution.loop import Generation
 from gpexp.parallel import in_parallel
-from gpexp.schemata.census import count_by_order, count_schemata
+from gpexp.schemata.census.counts import count_by_order, count_schemata
 from gpexp.schemata.patterns import KINDS, Kind
 from gpexp.store import cache
 from gpexp.store.reader import StoredRun
 from gpexp.streams import Purpose
-from gpexp.theory.exact import NEEDS_CODE
+from gpexp.theory.predictions import Predictions
+from gpexp.variation.users_cuts import NEEDS_CODE
 
 SMALL_PROGRAM, SMALL_GENERATION, SMALL_RUN = 13, 12_000, 1_000_000
 """A run's schemata are all stored and predicted if it stays within these: nodes, schemata, and schemata."""
@@ -57,45 +59,67 @@ def _schemata(kind: Kind, run: StoredRun, only: int | None) -> pd.DataFrame:
 def is_small(run: StoredRun) -> bool:
     if run.frame("generations", ["largest_size"]).largest_size.max() > SMALL_PROGRAM:
         return False
-    counts = 2 ** derived(run, "census-fixed").schemata_log2
+    counts = 2 ** CENSUS["fixed"].of(run).schemata_log2
     return bool(counts.max() <= SMALL_GENERATION and counts.sum() <= SMALL_RUN)
 
 
-def _forecasts(run: StoredRun, only: int | None) -> pd.DataFrame:
-    return forecasts(run, only, is_small(run))
+class Derivation(NamedTuple):
+    """Something that is derived from a run, and kept as one or more tables."""
+
+    names: tuple[str, ...]
+    """Of the tables' files."""
+    compute: Callable[[StoredRun, int | None], Any]
+    """Gives a table, or a tuple of them."""
+    needs_code: bool = False
+    """Whether it needs a user's operator, and so is not worth keeping if that was not at hand."""
+    only_if_small: bool = False
+
+    def tables(self, run: StoredRun, only: int | None = None) -> Sequence[pd.DataFrame]:
+        """For the whole run; or perhaps, if they are not kept yet, for `only` that generation."""
+        kept = [cache.load(run, name) for name in self.names]
+        if not any(table is None for table in kept):
+            return kept
+        made = self.compute(run, only)
+        made = made if isinstance(made, tuple) else (made,)
+        if only is None and not (self.needs_code and steps.why_unmodelled(run) == NEEDS_CODE):
+            for name, table in zip(self.names, made, strict=True):
+                cache.save(run, name, table)
+        return made
+
+    def of(self, run: StoredRun, only: int | None = None) -> pd.DataFrame:
+        """Its first table, for a whole run or for one generation. It may have no columns if it has no rows."""
+        table = self.tables(run, only)[0]
+        return table if only is None or table.empty else table[table.generation == only].reset_index(drop=True)
+
+    def is_kept(self, run: StoredRun) -> bool:
+        return all(cache.has(run, name) for name in self.names)
 
 
-PARTS: dict[str, Callable[[StoredRun, int | None], pd.DataFrame]] = {
-    **{f"census-{kind}": partial(_census, kind) for kind in KINDS},
-    **{f"orders-{kind}": partial(_orders, kind) for kind in KINDS},
-    **{f"schemata-{kind}": partial(_schemata, kind) for kind in KINDS},
-    "forecasts": _forecasts,
-    "sizes": sizes,
-}
+def _predictions(run: StoredRun, only: int | None) -> Predictions:
+    return steps.predictions(run, only, is_small(run))
 
 
-def derived(run: StoredRun, part: str, only: int | None = None) -> pd.DataFrame:
-    """One part for a whole run or, with `only`, for one generation. It has no columns if it has no rows."""
-    table = cache.load(run, part)
-    if table is None:
-        table = PARTS[part](run, only)
-        if only is None and not (part in ("forecasts", "sizes") and why_unmodelled(run) == NEEDS_CODE):
-            cache.save(run, part, table)
-    return table if only is None or table.empty else table[table.generation == only].reset_index(drop=True)
+CENSUS = {kind: Derivation((f"census-{kind}",), partial(_census, kind)) for kind in KINDS}
+ORDERS = {kind: Derivation((f"orders-{kind}",), partial(_orders, kind)) for kind in KINDS}
+SCHEMATA = {kind: Derivation((f"schemata-{kind}",), partial(_schemata, kind), only_if_small=True) for kind in KINDS}
+PREDICTIONS = Derivation(("predictions", "bounds"), _predictions, needs_code=True)
+SIZES = Derivation(("sizes",), steps.sizes, needs_code=True)
 
 
-def prepare(runs: Sequence[StoredRun], parts: Sequence[str], jobs: int | None, title: str | None) -> None:
+def predictions_of(run: StoredRun, only: int | None = None) -> Predictions:
+    whole = Predictions(*PREDICTIONS.tables(run, only))
+    return whole if only is None else whole.only(whole.schemata[whole.schemata.generation == only])
+
+
+def prepare(runs: Sequence[StoredRun], wanted: Sequence[Derivation], jobs: int | None, title: str | None) -> None:
     """Fill the cache in parallel."""
-    tasks = [(run, parts) for run in runs if run.settings.log == "full" and _missing(run, parts)]
+    always = [each for each in wanted if not each.only_if_small]
+    tasks = [(run, wanted) for run in runs if run.settings.log == "full" and not all(e.is_kept(run) for e in always)]
     for _ in in_parallel(_fill, tasks, jobs, title):
         pass
 
 
-def _missing(run: StoredRun, parts: Sequence[str]) -> bool:
-    return any(not cache.has(run, part) for part in parts if not part.startswith("schemata"))
-
-
-def _fill(run: StoredRun, parts: Sequence[str]) -> None:
-    for part in parts:
-        if not part.startswith("schemata") or is_small(run):
-            derived(run, part)
+def _fill(run: StoredRun, wanted: Sequence[Derivation]) -> None:
+    for each in wanted:
+        if not each.only_if_small or is_small(run):
+            each.tables(run)

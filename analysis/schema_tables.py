@@ -10,8 +10,8 @@ from gpexp.errors import unknown
 from gpexp.programs.distinct import distinct_trees
 from gpexp.programs.printing import texts
 from gpexp.programs.trees import Trees
-from gpexp.schemata.census import SchemaCount
-from gpexp.schemata.listing import list_schemata
+from gpexp.schemata.census.counts import SchemaCount
+from gpexp.schemata.census.listing import list_schemata
 from gpexp.schemata.patterns import KINDS, Kind
 from gpexp.store.summary import headroom, mean_of
 

@@ -13,8 +13,7 @@ from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import membership, totals
 from gpexp.schemata.patterns import Kind, Patterns
 from gpexp.schemata.search import Measure, best_schemata
-from gpexp.scores import merit
-from gpexp.settings import Goal
+from gpexp.scores import Goal, merit
 from gpexp.store.summary import class_means, finite_mean, headroom, mean_of
 
 TOP_KINDS = ("fixed", "rooted", "subtree")

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from gpexp.analysis.derived import derived
-from gpexp.analysis.forecasts import first_unsampled
+from gpexp.analysis.derived import SIZES, predictions_of
 from gpexp.analysis.statistics import holm
+from gpexp.analysis.steps import first_unsampled
 from gpexp.errors import shorten
 from gpexp.store.reader import StoredRun
 from gpexp.streams import Purpose
 from gpexp.theory.bounds import BOUNDS
-from gpexp.theory.forecast import by_theorem
+from gpexp.theory.predictions import Predictions
 
 LEVEL = 0.01
 LEAST_VARIANCE = 100
@@ -24,8 +24,19 @@ LEAST_CHILDREN = 400
 ROUNDING = 1e-9
 IN_PAIRS = " A recorded run may breed in pairs, so the test allows twice the variance and leaves the spread aside."
 
-Source = Callable[[StoredRun, str], pd.DataFrame]
-"""Gives a run's "forecasts" or "sizes"."""
+ESTIMATED = " The chances of parents are estimated in {:,} generations, and the test allows for that."
+DEPENDENT = "the selection is a DEAP function, whose draws may depend on each other; gpexp.Weights would be tested"
+
+
+class Evidence(NamedTuple):
+    """What the theory said of one run, beside what followed."""
+
+    predictions: Predictions
+    sizes: pd.DataFrame
+
+
+def evidence_of(run: StoredRun) -> Evidence:
+    return Evidence(predictions_of(run), SIZES.of(run))
 
 
 class Finding(NamedTuple):
@@ -37,7 +48,7 @@ class Finding(NamedTuple):
     detail: str
 
 
-def verdicts(runs: Sequence[StoredRun], source: Source = derived) -> pd.DataFrame:
+def verdicts(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence] = evidence_of) -> pd.DataFrame:
     """A row for each variant, theorem and `applies`. The p-values are Holm-corrected over all the rows."""
     rows = []
     for name in dict.fromkeys(run.variant.name for run in runs):
@@ -49,14 +60,24 @@ def verdicts(runs: Sequence[StoredRun], source: Source = derived) -> pd.DataFram
     return table.assign(verdict=np.where(table.verdict.isna(), tested, table.verdict))
 
 
-def _findings(runs: Sequence[StoredRun], source: Source) -> Iterator[Finding]:
-    samples, comparisons, reasons, in_pairs = [], [], set(), runs[0].variant.recorded
+def _findings(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence]) -> Iterator[Finding]:
+    samples, comparisons, sizes, reasons, in_pairs = [], [], [], set(), runs[0].variant.recorded
     for run in runs:
-        if len(forecasts := source(run, "forecasts")):
-            samples.append(trials(run, forecasts))
-            comparisons.append(_compare_bounds(forecasts))
-            reasons |= set(forecasts["exact reason"].unique())
-    if not (sizes := [table for run in runs if len(table := source(run, "sizes"))]):
+        predictions, own_sizes = source(run)
+        predicted = predictions.schemata
+        if len(predicted):
+            comparisons.append(_compare_bounds(predictions))
+            if not run.scheme.rule.independent:
+                predicted = predicted.assign(reason=predicted.reason.replace("", DEPENDENT))
+            samples.append(trials(run, predicted))
+            reasons |= set(predicted.reason.unique())
+        if len(own_sizes):
+            sizes.append(
+                own_sizes
+                if run.scheme.rule.independent
+                else own_sizes.assign(reason=own_sizes.reason.replace("", DEPENDENT))
+            )
+    if not sizes:
         reason = next((run.log.unmodelled for run in runs if run.log.unmodelled), None)
         for theorem in ("exact", "size"):
             yield (
@@ -88,24 +109,36 @@ def _not_applying(theorem: str, reasons: set[str]) -> Finding:
     )
 
 
-def trials(run: StoredRun, forecasts: pd.DataFrame) -> pd.DataFrame:
+def _with_error_of_estimate(rows: pd.DataFrame) -> pd.Series:
+    """The variance of observed less expected. An estimate from N draws of parents adds at most 2 · bred / N of it."""
+    return rows["variance"] * (1 + (2 * rows.bred / rows.draws.where(rows.draws > 0)).fillna(0))
+
+
+def _note_on_estimates(rows: pd.DataFrame) -> str:
+    return ESTIMATED.format(estimated) if (estimated := (rows.draws > 0).sum()) else ""
+
+
+def trials(run: StoredRun, predicted: pd.DataFrame) -> pd.DataFrame:
     """The sampled schemata, and any others whose count the theory calls impossible.
 
     `quantile` is a count of programs' randomised place in its binomial distribution: uniform if the theory is right.
+    An estimate calls nothing impossible, and gives no quantile.
     """
-    rows = forecasts[forecasts["exact reason"] == ""]
+    rows = predicted[predicted.reason == ""]
     observed, certain = rows.next_count - rows.elites, (rows["variance"] == 0) | (rows.alpha > 1 - 1e-14)
     impossible = (observed < 0) | (certain & ~np.isclose(rows.next_count, rows.exact, rtol=ROUNDING, atol=0))
-    sampled = rows.source.str.startswith("sampled")
+    impossible &= rows.draws == 0
+    sampled = rows.sampled != ""
     table = rows.assign(
         run=run.number,
-        kind=rows.source.str.removeprefix("sampled "),
+        kind=rows.sampled,
         observed=observed,
         impossible=impossible,
-        variance=rows["variance"] * (sampled & ~certain),
+        variance=_with_error_of_estimate(rows) * (sampled & ~certain),
     )[sampled | impossible]
     below, at = (scipy.stats.binom.cdf(table.observed - step, table.bred, table.alpha) for step in (1, 0))
-    return table.assign(quantile=below + run.stream(0, Purpose.QUANTILES).random(len(table)) * (at - below))
+    quantiles = below + run.stream(0, Purpose.QUANTILES).random(len(table)) * (at - below)
+    return table.assign(quantile=np.where(table.draws > 0, np.nan, quantiles))
 
 
 def _effective_children(steps: pd.DataFrame) -> float:
@@ -136,8 +169,8 @@ def _tests(rows: pd.DataFrame, by_programs: bool, in_pairs: bool) -> list[tuple[
         if (variance := rows["variance"] @ signs**2) >= LEAST_VARIANCE:
             z, p_value = _z_test((rows.next_count - rows.exact) @ signs, variance, rows.reach.max(), in_pairs)
             tests.append((p_value, f"{name} {z:+.2f}"))
-    if tests and by_programs and not in_pairs:
-        p_value = scipy.stats.kstest(rows["quantile"], "uniform").pvalue
+    if tests and not in_pairs and len(quantiles := rows["quantile"].dropna()):
+        p_value = scipy.stats.kstest(quantiles, "uniform").pvalue
         tests.append((p_value, f"spread p = {p_value:.2g}"))
     return tests
 
@@ -158,11 +191,14 @@ def _exact(samples: pd.DataFrame, left_out: int, in_pairs: bool) -> Finding:
             f"{shorten(first.schema)}, which the theory calls impossible."
         )
         return Finding("exact", True, "disagrees", 0.0, detail)
-    kinds = samples[samples["variance"] > 0].groupby("kind", sort=False)
+    kinds = samples[(samples["variance"] > 0) | ((samples.draws > 0) & samples["variance"].notna())].groupby(
+        "kind", sort=False
+    )
     tested = {kind: tests for kind, rows in kinds if (tests := _tests(rows, kind != "fragment", in_pairs))}
     p_values = [p_value for tests in tested.values() for p_value, _ in tests]
     parts = [_evidence(kind, kinds.get_group(kind), [words for _, words in tests]) for kind, tests in tested.items()]
     note = IN_PAIRS * in_pairs + (f" The last {left_out:,} generations were too large to sample." if left_out else "")
+    note += _note_on_estimates(samples[samples.kind == "rooted"])
     if not tested.keys() - {"fragment"}:
         most = samples[samples.kind != "fragment"].groupby("kind")["variance"].sum().max()
         detail = f"Too little evidence: a variance of {np.nan_to_num(most):.3g}, where a test needs {LEAST_VARIANCE}."
@@ -171,8 +207,8 @@ def _exact(samples: pd.DataFrame, left_out: int, in_pairs: bool) -> Finding:
 
 
 def _size(sizes: pd.DataFrame, in_pairs: bool) -> Finding:
-    surprise, variance = sizes.next_mean_size - sizes.expected, sizes["variance"]
-    if (impossible := (variance == 0) & (surprise.abs() > ROUNDING * sizes.expected)).any():
+    surprise, variance = sizes.next_mean_size - sizes.expected, _with_error_of_estimate(sizes)
+    if (impossible := (variance == 0) & (sizes.draws == 0) & (surprise.abs() > ROUNDING * sizes.expected)).any():
         first = sizes[impossible].iloc[0]
         detail = (
             f"Generation {first.generation + 1:.0f} has mean size {first.next_mean_size:g}, "
@@ -187,19 +223,19 @@ def _size(sizes: pd.DataFrame, in_pairs: bool) -> Finding:
         f"Over {len(sizes):,} generations, mean size changed by {(sizes.next_mean_size - sizes.mean_size).mean():+.3g} "
         f"nodes each, against {round((sizes.expected - sizes.mean_size).mean(), 9):+z.3g} expected (z = {z:+.2f})."
     )
-    return Finding("size", True, None, p_value, detail)
+    return Finding("size", True, None, p_value, detail + _note_on_estimates(sizes))
 
 
-def against_exact(forecasts: pd.DataFrame) -> pd.DataFrame:
-    """A row for each forecast and each bound that is defined for it, with `fails` where it is above the exact value."""
-    distinct = forecasts[forecasts["exact reason"] == ""].drop_duplicates(["generation", "schema"])
-    rows = by_theorem(distinct, ["generation", "order", "defining_length", "exact"])
+def against_exact(predictions: Predictions) -> pd.DataFrame:
+    """A row for each schema and each bound that is defined for it, with `fails` where it is above the exact value."""
+    known = predictions.only(predictions.schemata[predictions.schemata.reason == ""])
+    rows = known.distinct().by_theorem(["generation", "order", "defining_length", "exact"])
     rows = rows[rows.theorem != "exact"]
     return rows.assign(fails=rows.expected > rows.exact * (1 + ROUNDING) + 1e-12)
 
 
-def _compare_bounds(forecasts: pd.DataFrame) -> pd.DataFrame:
-    rows = against_exact(forecasts).assign(cases=1, excess=lambda rows: rows.expected - rows.exact)
+def _compare_bounds(predictions: Predictions) -> pd.DataFrame:
+    rows = against_exact(predictions).assign(cases=1, excess=lambda rows: rows.expected - rows.exact)
     how = dict.fromkeys(["cases", "fails", "expected", "exact"], "sum") | {"excess": "max"}
     return rows.groupby(["theorem", "applies", "reason"], as_index=False).agg(how)
 

@@ -12,16 +12,16 @@ from gpexp.evolution.loop import evolve
 from gpexp.experiments.resolve import resolve_runnable
 from gpexp.programs.printing import texts
 from gpexp.programs.trees import Trees
-from gpexp.schemata.census import count_schemata
+from gpexp.schemata.census.counts import count_schemata
 
 
 def full_trees(count: int, depth: int) -> Trees:
-    """The hardest case for the sweep: random programs that all share one hyperspace."""
+    """The hardest case for the exact count: random programs that all share one hyperspace."""
     keys = {"problem": "xor", "population": count, "initial_method": "full", "initial_depth": [depth, depth]}
     return next(evolve(*resolve_runnable(keys | {"engine": "compiled"}), 0)).population
 
 
-def sweep(scratch: Path) -> Iterator[Row]:
+def census(scratch: Path) -> Iterator[Row]:
     population, rng = full_trees(50, 3), np.random.default_rng(1)
 
     def listed() -> int:
@@ -62,4 +62,4 @@ def estimate(scratch: Path) -> Iterator[Row]:
     yield Row("verdicts on three such generations", f"{cost.seconds:.0f} s and {cost.gigabytes:.2g} GB")
 
 
-ALL = [sweep, estimate]
+ALL = [census, estimate]

@@ -10,6 +10,8 @@ from deap import algorithms, base, creator, gp, tools
 
 import gpexp
 from benchmarks.measure import Row, at_least, at_most, command, megabytes, seconds
+from gpexp.analysis.tables import births as births_table
+from gpexp.analysis.tables.base import Wanted
 from gpexp.evolution.loop import evolve
 from gpexp.experiments.resolve import resolve_runnable
 
@@ -92,8 +94,8 @@ def inc_ignore(scratch: Path) -> Iterator[Row]:
     bare = 0.0
     for run in gpexp.load(scratch).stored:
         programs = [codes.tobytes() for codes in next(run.generations([0])).population]
-        for segment in run.frames("individuals"):
-            born = segment[segment.operator >= 0][["parent", "mate", "cut", "removed", "graft"]]
+        for segment in births_table.rows(run, Wanted()):
+            born = segment[["parent", "mate", "cut", "removed", "graft"]].fillna(0).astype("int64")
             births = born.to_numpy().reshape(-1, len(programs), 5).tolist()
             start = time.perf_counter()
             for rows in births:

@@ -6,20 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
+import gpexp
 from benchmarks.census import full_trees
 from benchmarks.measure import Row, at_least, at_most, command, seconds
-from gpexp.analysis.forecasts import pool_of
-from gpexp.analysis.infinite import states
+from gpexp.analysis import steps
+from gpexp.analysis.infinite_population import states
+from gpexp.analysis.steps import pool_of
 from gpexp.evolution.loop import evolve
+from gpexp.evolution.scheme import scheme_of
 from gpexp.experiments.resolve import resolve_runnable
 from gpexp.experiments.study import load_study
 from gpexp.programs.printing import texts
 from gpexp.schemata.automaton import counting
-from gpexp.schemata.listing import list_schemata
+from gpexp.schemata.census.listing import list_schemata
 from gpexp.schemata.notation import parse_schema
 from gpexp.settings import Settings
 from gpexp.theory.exact import NextGeneration
 from gpexp.theory.pool import MatingPool
+from gpexp.variation import CROSSOVERS, MUTATIONS
 from tests.reference import size as printed
 from tests.reference import trees as naive
 from tests.reference.breeding import crossed
@@ -34,12 +38,12 @@ def predictions(scratch: Path) -> Iterator[Row]:
 
 def _predictions(keys: dict[str, object]) -> Row:
     settings, problem = resolve_runnable({"problem": "xor", "population": 50} | keys)
-    first = next(evolve(settings, problem, 0))
-    schemata = list_schemata(pool_of(first, settings).merged().programs, "fixed", [np.ones(50)])[0]
+    first, scheme = next(evolve(settings, problem, 0)), scheme_of(settings)
+    schemata = list_schemata(pool_of(first, scheme).merged().programs, "fixed", [np.ones(50)])[0]
     population, listed = from_trees(first.population), from_trees(schemata.trees)
 
     def fast() -> object:
-        return NextGeneration(pool_of(first, settings).merged(), settings).alpha(schemata)
+        return NextGeneration(pool_of(first, scheme).merged(), scheme.breeding.mix).alpha(schemata)
 
     def naive() -> object:
         return list(map(Generation(population, first.scores.astype(int).tolist(), XOR, keys).exact, listed))
@@ -82,9 +86,10 @@ def instances(scratch: Path) -> Iterator[Row]:
         "counting a fragment", ", ".join(f"{1e9 * cost:.0f} ns a node at {nodes:,}" for nodes, cost in costs.items())
     )
 
-    text, programs, settings = "{(OR # x2), x1, x1}", full_trees(500, 6), Settings(goal="max", max_depth=8)
+    text, programs = "{(OR # x2), x1, x1}", full_trees(500, 6)
+    mix = scheme_of(Settings(goal="max", max_depth=8)).breeding.mix
     pool = MatingPool(programs, np.ones(500, np.int64), np.full(500, 1 / 500), np.zeros(500, np.int64))
-    ours = seconds(lambda: NextGeneration(pool, settings).expectation(counting(parse_schema(text, programs.symbols))))
+    ours = seconds(lambda: NextGeneration(pool, mix).expectation(counting(parse_schema(text, programs.symbols))))
     parent, mate = from_trees(programs.take(np.arange(2)))
     fragments = [naive.read("(OR # x2)"), ("x1",)]
     one_pair = seconds(
@@ -101,4 +106,29 @@ def instances(scratch: Path) -> Iterator[Row]:
     )
 
 
-ALL = [predictions, infinite, instances]
+def operators(scratch: Path) -> Iterator[Row]:
+    """Every operator breeds from one evolved population, so all are judged on the same 500 programs."""
+    common = {"population": 500, "runs": 1, "engine": "compiled", "selection": "tournament", "crossover_rate": 0.9}
+    for problem, limits in (("even-parity", {}), ("regression", {"max_depth": 17}), ("even-parity", {"max_size": 200})):
+        keys = common | {"problem": problem} | limits
+        evolving = evolve(*resolve_runnable(keys | {"generations": 500, "tournament_size": 4}), 0)
+        programs = next(each.population for each in evolving if each.number > 5 and each.population.sizes.mean() >= 100)
+        costs = {}
+        for name in [*CROSSOVERS, *MUTATIONS]:
+            own = (
+                {"crossover": name}
+                if name in CROSSOVERS
+                else {"crossover": "none", "mutation": name, "mutation_rate": 0.9}
+            )
+            start = {"initial_programs": list(texts(programs)), "generations": 1}
+            folder = scratch / f"{problem}-{len(limits)}-{name}"
+            run = gpexp.run(keys | own | start, folder, jobs=1, report=False, progress=False).stored[0]
+            costs[name] = seconds(lambda run=run: (steps.predictions(run, None, False), steps.sizes(run, None)))
+        what = f"a generation's verdict, 500 {problem} programs of {programs.sizes.mean():.0f} nodes, limits {limits}"
+        each = ", ".join(f"{name} {cost / costs['standard']:.1f}×" for name, cost in costs.items())
+        yield at_most(
+            what, max(costs.values()) / costs["standard"], 10, "×", f"{1e3 * costs['standard']:.0f} ms; {each}"
+        )
+
+
+ALL = [predictions, infinite, instances, operators]

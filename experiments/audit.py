@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,21 +12,23 @@ from scipy import stats
 
 from gpexp import user_code
 from gpexp.arrays import Floats, Ints
+from gpexp.bridge import functions
 from gpexp.errors import InputError, shorten
-from gpexp.evolution import deap_operators
 from gpexp.evolution.initialisers import first_population
-from gpexp.evolution.point_mutation import alternatives
+from gpexp.evolution.scheme import REGISTRIES, completed, scheme_of
 from gpexp.experiments.resolve import resolve
 from gpexp.experiments.study import as_toml_values
+from gpexp.options import spelled, validated
 from gpexp.problem import Problem
 from gpexp.programs.distinct import distinct_trees
 from gpexp.programs.printing import text
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Patterns
 from gpexp.seeding import seeded
-from gpexp.settings import Settings, spelled, validated
+from gpexp.settings import KEYS, Settings
 from gpexp.streams import Purpose, stream
-from gpexp.theory.exact import NextGeneration, crossover_theory
+from gpexp.theory.exact import NextGeneration
+from gpexp.theory.operators import Source
 from gpexp.theory.pool import MatingPool
 
 LEVEL = 0.001
@@ -61,17 +63,19 @@ def audit(
     problem = problem if pset is None and problem else Problem(pset=pset, score=len, goal="max")
     function = user_code.load(resolved, "mutation") if named else operator
     try:
-        function, is_crossover = deap_operators.ready(function, 1, problem.pset), False
+        function, is_crossover = functions.ready(function, 1, problem.pset), False
     except InputError as as_mutation:
         try:
-            function, is_crossover = deap_operators.ready(function, 2, problem.pset), True
+            function, is_crossover = functions.ready(function, 2, problem.pset), True
         except InputError as as_crossover:
             raise InputError(
                 f"as a mutation, {as_mutation}; as a crossover, {str(as_crossover).partition(';')[0]}"
             ) from None
     with seeded(resolved.seed), user_code.running(resolved, "mutation")():
         drawn = list(_sample(function, is_crossover, problem, resolved.seed, samples))
-    rows = [_test(model, drawn, is_crossover) for model in (_crossovers() if is_crossover else _mutations(drawn))]
+    rows = [
+        _test(model, drawn, is_crossover) for model in (_registered("crossover") if is_crossover else _mutations(drawn))
+    ]
     rows.sort(key=lambda row: row[1] != "matches")
     return pd.DataFrame([*rows, _size_bias(drawn)], columns=["model", "verdict", "p_value", "detail"])
 
@@ -84,20 +88,24 @@ def _sample(
     depths = [least + 1, least + (6 if problem.symbols.linear else 3)]
     start = validated(Settings, {"population": 400, "initial_method": "ramped", "initial_depth": depths})
     programs = first_population(start, problem, stream(seed, 0, 0, Purpose.FIRST_POPULATION))
+    scores = np.zeros(len(programs))
     distinct = distinct_trees(programs).first
     small = distinct[np.argsort(programs.sizes[distinct], kind="stable")]
     small = small[programs.sizes[small] <= max(15, np.median(programs.sizes[small]) / 2, programs.sizes.min())]
     chosen = small[np.linspace(0, len(small) - 1, PARENTS).astype(int)].tolist()
     pairs = list(zip(chosen, chosen[3:] + chosen[:3], strict=True))
     for parents in [*pairs, *(pair[::-1] for pair in pairs)] if is_crossover else [(each,) for each in chosen]:
-        children = deap_operators.first_children(function, programs, [parents] * samples, problem.form())
+        children = functions.first_children(
+            function, programs, np.array([parents] * samples), problem.form(), scores, problem.goal
+        )
         yield _Sample(programs.take(np.array(parents)).over(children.symbols).by_value(), children.by_value())
 
 
-def _crossovers() -> Iterator[dict[str, Any]]:
-    yield from ({"crossover": "standard", "crossover_points": points} for points in ("nodes", "links", "koza"))
-    for name, points in product(("one-point", "strict-one-point"), ("links", "nodes")):
-        yield {"crossover": name, "crossover_points": points}
+def _registered(setting: str) -> Iterator[dict[str, Any]]:
+    """Every registered operator, with each of the choices that its options offer."""
+    for name, model in REGISTRIES[setting].items():
+        choices = {key: get_args(field.annotation) or [field.default] for key, field in model.model_fields.items()}
+        yield from ({setting: name} | dict(zip(choices, each, strict=True)) for each in product(*choices.values()))
 
 
 def _mutations(drawn: list[_Sample]) -> Iterator[dict[str, Any]]:
@@ -106,11 +114,12 @@ def _mutations(drawn: list[_Sample]) -> Iterator[dict[str, Any]]:
     for sample in drawn:
         parent, children = sample.parents[0], sample.children
         alike = children.take(np.flatnonzero(children.sizes == len(parent))).codes.reshape(-1, len(parent))
-        can_change = (alternatives(children.symbols)[parent] > 0) & ~_uncertain(children)[parent]
+        can_change = (children.symbols.alternatives[parent] > 0) & ~_uncertain(children)[parent]
         changed, mutable = changed + (alike != parent)[:, can_change].sum(), mutable + len(alike) * can_change.sum()
     yield {"point_mutation_rate": round(float(changed / max(mutable, 1)), 4)}
     for key, method, depth in product(("subtree_mutation_rate", "headless_chicken_rate"), ("grow", "full"), (1, 2, 3)):
         yield {key: 1.0, "mutation_method": method, "mutation_depth": depth}
+    yield from _registered("mutation")
 
 
 def _uncertain(trees: Trees) -> np.ndarray:
@@ -119,11 +128,20 @@ def _uncertain(trees: Trees) -> np.ndarray:
 
 
 def _chances(model: dict[str, Any], parents: Trees, outcomes: Patterns) -> Floats:
+    values = (
+        {"crossover": "none", "crossover_rate": 1.0} | ({"mutation_rate": 1.0} if "mutation" in model else {}) | model
+    )
+    settings = validated(Settings, {key: value for key, value in values.items() if key in KEYS})
+    mix = scheme_of(completed(settings, values)).breeding.mix
     if len(parents) == 2:
-        first, second = np.eye(2)
-        return crossover_theory(parents, first, second, Settings(**model)).transmission(outcomes).sum(axis=0)
+        return (
+            mix.crossovers[0]
+            .theory(Source(parents, np.array([1.0, 0.0]), np.array([0.0, 1.0])))
+            .transmission(outcomes)
+            .sum(axis=0)
+        )
     pool = MatingPool(parents, np.ones(1, np.int64), np.ones(1), np.zeros(1, np.int64))
-    return NextGeneration(pool, Settings(crossover="none", **model)).alpha(outcomes)
+    return NextGeneration(pool, mix).alpha(outcomes)
 
 
 def _test(model: dict[str, Any], drawn: list[_Sample], is_crossover: bool) -> tuple[str, str, float, str]:

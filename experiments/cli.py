@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import gpexp
+from gpexp.analysis.tables import TABLE_NAMES
 from gpexp.errors import InputError, RunsFailed
 
 if TYPE_CHECKING:
@@ -97,14 +98,7 @@ def report(folder: Folder, jobs: Jobs = None) -> None:
 @app.command()
 def table(
     folder: Folder,
-    name: Annotated[
-        str,
-        typer.Argument(
-            metavar="TABLE",
-            help="runs, generations, programs, hyperspaces, schemata, orders, predictions, transmission, verdicts, "
-            "growth, children or births.",
-        ),
-    ],
+    name: Annotated[str, typer.Argument(metavar="TABLE", help=f"One of {', '.join(TABLE_NAMES)}.")],
     variant: Variant = None,
     run: Annotated[int | None, typer.Option(help="Only this run.")] = None,
     generation: Generation = None,
@@ -135,8 +129,18 @@ def top(
     xlsx: Xlsx = None,
 ) -> None:
     """List a run's most frequent, fittest and fastest-growing schemata."""
-    which = {"variant": variant, "run": run, "generation": generation, "since": since, "kind": kind, "by": by}
-    _show([gpexp.load(folder).top(**which, limit=limit, least_count=least_count, least_order=least_order)], xlsx)
+    found = gpexp.load(folder).top(
+        variant=variant,
+        run=run,
+        generation=generation,
+        since=since,
+        kind=kind,
+        by=by,
+        limit=limit,
+        least_count=least_count,
+        least_order=least_order,
+    )
+    _show([found], xlsx)
 
 
 @app.command()
@@ -268,7 +272,7 @@ def verify(
 
 @app.command("list")
 def list_() -> None:
-    """List the problems, studies and settings."""
+    """List the problems, operators, selections, studies and settings."""
     _show([gpexp.catalogue()])
 
 

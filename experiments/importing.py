@@ -11,7 +11,7 @@ import pandas as pd
 from gpexp.analysis.results import Results, load
 from gpexp.errors import InputError, located
 from gpexp.experiments.study import as_toml_values
-from gpexp.programs.files import place_of, read_programs
+from gpexp.population_files import place_of, read_programs
 from gpexp.programs.parsing import MAX_POPULATION_NODES
 from gpexp.store.folder import is_empty
 from gpexp.store.recording import Recording, declared_settings

@@ -3,8 +3,10 @@
 import proclimits
 import psutil
 
+from gpexp.evolution.scheme import scheme_of
 from gpexp.programs.symbols import Symbols
 from gpexp.settings import Settings
+from gpexp.variation.rewrite import Rewrite
 
 _BYTES_PER_PROGRAM = {"deap": 1000, "compiled": 400}
 
@@ -22,15 +24,20 @@ def allowance(workers: int) -> int:
     return int(share)
 
 
-def _bytes_per_node(settings: Settings, symbols: Symbols) -> int:
+def bytes_per_node(settings: Settings, symbols: Symbols) -> int:
     """Two generations and room to grow; the arrays that breeding keeps for each node; and DEAP's lists."""
-    plain = settings.crossover in ("none", "standard") and not (settings.point_mutation_rate or settings.max_mean_size)
-    return 3 * symbols.dtype.itemsize + (0 if plain and symbols.linear else 12) + 24 * (settings.engine == "deap")
+    mix = scheme_of(settings).breeding.mix
+    by_lengths_alone = (
+        symbols.linear and mix.is_plain_crossover and not (mix.point_mutation_rate or settings.max_mean_size)
+    )
+    lists_choices = any(isinstance(each, Rewrite) for each in mix.mutations)
+    arrays = 0 if by_lengths_alone else 120 if lists_choices else 12
+    return 3 * symbols.dtype.itemsize + arrays + 24 * (settings.engine == "deap")
 
 
-def check(settings: Settings, symbols: Symbols, nodes: float, allowed: int) -> None:
+def check(settings: Settings, per_node: int, nodes: float, allowed: int) -> None:
     """Raise MemoryError if breeding from a population of that many nodes would not fit."""
-    needed = settings.population * _BYTES_PER_PROGRAM[settings.engine] + nodes * _bytes_per_node(settings, symbols)
+    needed = settings.population * _BYTES_PER_PROGRAM[settings.engine] + nodes * per_node
     if needed > allowed:
         raise MemoryError(
             f"{settings.population:,} programs with {nodes:,.0f} nodes need about {needed / 2**30:.2g} GB, "

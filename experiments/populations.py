@@ -13,27 +13,27 @@ from gpexp.analysis.descriptions import describe, list_instances
 from gpexp.analysis.schema_tables import census_frame, checked_kind, order_frame, schema_frame
 from gpexp.arrays import Floats
 from gpexp.errors import InputError, located, shorten
-from gpexp.evolution.initialisers import check_limits
-from gpexp.evolution.selection import elite_counts, mean_fitness
-from gpexp.evolution.size_control import select
+from gpexp.evolution.scheme import Scheme, scheme_of
 from gpexp.experiments.resolve import resolve
 from gpexp.experiments.study import as_toml_values
+from gpexp.population_files import Population, PopulationFile, place_of, read_population
 from gpexp.problem import Problem
 from gpexp.programs.distinct import distinct_shapes, distinct_trees
-from gpexp.programs.files import Population, PopulationFile, place_of, read_population
 from gpexp.programs.printing import texts
-from gpexp.schemata.census import count_by_order, count_schemata
+from gpexp.schemata.census.counts import count_by_order, count_schemata
+from gpexp.schemata.census.listing import check_listable
 from gpexp.schemata.expansion import expansion
-from gpexp.schemata.listing import check_listable
 from gpexp.schemata.matching import counts
 from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
 from gpexp.schemata.patterns import Patterns
 from gpexp.seeding import seeded
+from gpexp.selection.base import Candidates
+from gpexp.selection.proportionate import mean_fitness
 from gpexp.settings import Settings
 from gpexp.streams import Purpose, stream
-from gpexp.theory.exact import EPHEMERALS, NextGeneration, unmodelled
-from gpexp.theory.forecast import BEYOND_THE_MEAN, beyond_the_mean, by_theorem, forecast, joined
-from gpexp.theory.pool import MatingPool
+from gpexp.theory import predictions
+from gpexp.theory.exact import EPHEMERALS, NextGeneration
+from gpexp.theory.predictions import BEYOND_THE_MEAN, Predictions, beyond_the_mean
 
 logger = logging.getLogger("gpexp")
 
@@ -72,8 +72,13 @@ class _Question:
         with located(self.place), seeded(self.settings.seed):
             return self.problem.scores(self.file.programs) if self.problem else np.full(len(self.file.counts), np.nan)
 
-    def next_generation(self) -> NextGeneration:
-        file, settings, scores = self.file, self.settings, self.scores
+    @cached_property
+    def scheme(self) -> Scheme:
+        return scheme_of(self.settings)
+
+    def next_generation(self) -> tuple[NextGeneration, dict[str, bool]]:
+        """The theory, and the column that marks it as an estimate if this selection can make it one."""
+        file, settings, scores, scheme = self.file, self.settings, self.scores, self.scheme
         with located(self.place):
             if file.fitness is None and self.problem is None:
                 raise InputError(
@@ -83,7 +88,7 @@ class _Question:
                 raise InputError(
                     "no goal says whether high or low fitness is good; add --set goal=max or --set goal=min"
                 )
-            if self.problem is None and (settings.point_mutation_rate or settings.p_random_tree):
+            if self.problem is None and scheme.breeding.mix.draws_symbols and not scheme.breeding.unmodelled:
                 raise InputError(
                     "mutation draws from the problem's symbols, so name the problem, as in --set problem=xor"
                 )
@@ -91,15 +96,14 @@ class _Question:
                 raise InputError("tarpeian_rate strikes programs at random, so it has predictions only within a run")
             if settings.elitism > file.counts.sum():
                 raise InputError(f"elitism = {settings.elitism} is more than the file's {file.counts.sum()} programs")
-            check_limits(file.programs, settings)
-            p, failed = select(
-                file.programs, scores, file.counts, settings, stream(settings.seed, 0, 0, Purpose.SIZE_CONTROL)
-            )
-        if failed:
+            settings.limits.check(file.programs)
+            candidates = Candidates.of(file.programs, scores, settings.goal, file.counts)
+            with seeded(settings.seed):
+                chances = scheme.chances(candidates, self.problem, stream(settings.seed, 0, 0, Purpose.SELECTION))
+        if chances.control_failed:
             logger.warning("%s: the size control cannot do what it is set to on this population", self.place)
-        return NextGeneration(
-            MatingPool(file.programs, file.counts, p, elite_counts(scores, file.counts, settings)).merged(), settings
-        )
+        step = NextGeneration(scheme.pool(candidates, chances.p).merged(), scheme.breeding.mix)
+        return step, {"estimated": chances.draws > 0} if scheme.rule.may_estimate else {}
 
 
 def census(
@@ -150,13 +154,18 @@ def predict(
     if not len(schemata):
         raise InputError("give at least one schema")
     asked = _Question.read(file, settings, schemata)
-    step = asked.next_generation()
-    table = joined([forecast(schema, step, unmodelled(asked.settings)) for schema in asked.schemata])
+    step, marks = asked.next_generation()
+    predicted = Predictions.of(
+        [predictions.predict(each, step, asked.scheme.breeding.unmodelled) for each in asked.schemata]
+    )
+    table = predicted.schemata
     table["count"] = table["count"].astype(np.int64) if table["count"].max() < 2**53 else table["count"]
-    if detail:
-        table = beyond_the_mean(table.assign(mean_f=mean_fitness(asked.scores, asked.file.counts, asked.settings.goal)))
-        return table[["schema", "count", "expected", *BEYOND_THE_MEAN.split()]].assign(reason=table["exact reason"])
-    return by_theorem(table, ["schema", "count"])[["schema", "theorem", "count", "expected", "applies", "reason"]]
+    if not detail:
+        columns = ["schema", "theorem", "count", "expected", "applies", "reason"]
+        return predicted.by_theorem(["schema", "count"])[columns].assign(**marks)
+    table["variance"] = table["variance"] if asked.scheme.rule.independent else np.nan
+    table = beyond_the_mean(table.assign(mean_f=mean_fitness(asked.scores, asked.file.counts, asked.settings.goal)))
+    return table[["schema", "count", "expected", *BEYOND_THE_MEAN.split(), "reason"]].assign(**marks)
 
 
 def expand(file: Population, schema: str, depth: int, *, settings: Keys = None) -> pd.DataFrame:
@@ -165,10 +174,10 @@ def expand(file: Population, schema: str, depth: int, *, settings: Keys = None) 
     The `part` of a row is "whole" for the schema itself, "piece", or "remainder" for what lies deeper.
     """
     asked = _Question.read(file, settings, schema)
-    (whole,), step = asked.schemata, asked.next_generation()
+    (whole,), (step, marks) = asked.schemata, asked.next_generation()
     if not isinstance(whole, Patterns):
         raise InputError(f'"{shorten(schema)}" is counted by instances; only a rooted schema expands')
-    if reason := unmodelled(asked.settings) or (EPHEMERALS if step.needs_ephemerals(whole)[0] else None):
+    if reason := asked.scheme.breeding.unmodelled or (EPHEMERALS if step.needs_ephemerals(whole)[0] else None):
         raise InputError(f"there is no exact expectation: {reason}")
     every, pool = Patterns.join([whole, expansion(whole, depth)]), step.pool
     expected = counts(every, pool.programs, pool.elites) + pool.bred * step.alpha(every)
@@ -188,4 +197,4 @@ def expand(file: Population, schema: str, depth: int, *, settings: Keys = None) 
         rest if rest > 1e-12 * expected[0] else 0.0,
     ]
     table.loc[0, "part"] = "whole"
-    return table
+    return table.assign(**marks)

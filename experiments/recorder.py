@@ -7,29 +7,21 @@ import traceback
 import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import FrameType, TracebackType
+from types import TracebackType
 from typing import Any, Self
 
 import numpy as np
-from deap import gp, tools
 
-from gpexp import operators
 from gpexp.arrays import Floats
+from gpexp.bridge.algorithms import selection_objection, variation_objection
+from gpexp.bridge.descent import NEW, Descent
+from gpexp.bridge.form import Transcriber
 from gpexp.errors import InputError
-from gpexp.experiments.descent import NEW, Descent
-from gpexp.programs.deap_form import Transcriber
 from gpexp.programs.trees import Trees
 from gpexp.seeding import undisturbed
-from gpexp.settings import Settings
 from gpexp.store.recording import Recording, check_recordable, declared_settings
 
 BATCH_SECONDS, BATCH_NODES = 5, 2_000_000
-_CROSSOVERS: dict[Any, tuple[str, str]] = {
-    gp.cxOnePoint: ("standard", "links"),
-    operators.standard_crossover: ("standard", "nodes"),
-    operators.one_point_crossover: ("one-point", "links"),
-    operators.strict_one_point_crossover: ("strict-one-point", "links"),
-}
 
 
 class Recorder:
@@ -86,9 +78,9 @@ class Recorder:
             if not (run and run.ends_with(population)):
                 self.close()
                 run = self._add(None, population)
-            selection = _selection_objection(caller, run.recording.settings)
+            selection = selection_objection(caller, run.recording.settings)
             run.recording.knows_selection &= selection is None
-            run.recording.objection(_algorithm_objection(caller, run.recording.settings, len(population)) or selection)
+            run.recording.objection(variation_objection(caller, run.recording.settings, len(population)) or selection)
         else:
             line = None if in_deap or self._descent is None else self._descent.line_of(population)
             self._add(None if line is NEW else line if isinstance(line, _Run) else run, population)
@@ -170,48 +162,3 @@ class _Run:
     def close(self, failure: str | None = None) -> None:
         self.store()
         self.recording.close(failure)
-
-
-def _selection_objection(frame: FrameType, settings: Settings) -> str | None:
-    """Why the parents of one of DEAP's algorithms are not drawn by the declared selection, if they are not."""
-    if (name := frame.f_code.co_name) != "eaSimple":
-        return f"{name} chooses among the children, where the theory keeps them all"
-    if settings.elitism:
-        return "eaSimple keeps no elites"
-    if settings.selection == "proportionate" and settings.goal == "min":
-        return "DEAP's selRoulette favours the worse programs when it minimises"
-    select = frame.f_locals["toolbox"].select
-    if getattr(getattr(select, "func", None), "__module__", "").startswith("deap."):
-        used = select.func, select.keywords.get("tournsize")
-        if used != (
-            (tools.selTournament, settings.tournament_size)
-            if settings.selection == "tournament"
-            else (tools.selRoulette, None)
-        ):
-            size = f" of size {used[1]}" if used[1] else ""
-            return f"the toolbox has {select.func.__name__}{size}, which is not the declared selection"
-    return None
-
-
-def _algorithm_objection(frame: FrameType, settings: Settings, population: int) -> str | None:
-    """The algorithm's own arguments show some of the ways in which a run is not the declared scheme."""
-    arguments = frame.f_locals
-    if frame.f_code.co_name != "eaSimple":
-        return None
-    if arguments["mutpb"]:
-        return "varAnd mutates children after crossing them, where the theory gives each child one operator"
-    if not np.isclose(arguments["cxpb"], settings.p_crossover):
-        return f"eaSimple has cxpb = {arguments['cxpb']:g}, but the declared crossover rate is {settings.p_crossover:g}"
-    if arguments["cxpb"] and population % 2:
-        return "varAnd never crosses the last of an odd number of programs"
-    mate: Any = getattr(arguments["toolbox"].mate, "func", None) if arguments["cxpb"] else None
-    if hasattr(mate, "__wrapped__"):
-        return "the crossover is decorated, as by staticLimit, which returns either parent at random"
-    if mate in _CROSSOVERS:
-        name, points = _CROSSOVERS[mate]
-        points = arguments["toolbox"].mate.keywords.get("points", points)
-        if (settings.crossover, settings.crossover_points) != (name, points):
-            return f'the crossover is {mate.__name__}, which is crossover = "{name}" with crossover_points = "{points}"'
-    elif getattr(mate, "__module__", "").startswith("deap."):
-        return f"the crossover is {getattr(mate, '__name__', '')}, which is none of the modelled ones"
-    return None

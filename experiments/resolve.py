@@ -9,26 +9,23 @@ import numpy as np
 
 from gpexp import problems, user_code
 from gpexp.errors import InputError, located, unknown
-from gpexp.evolution import deap_operators
-from gpexp.evolution.custom_cuts import Cuts, PairedCuts
 from gpexp.evolution.engines import compiled_scorer
-from gpexp.evolution.initialisers import check_limits
-from gpexp.evolution.random_trees import largest_sizes
+from gpexp.evolution.scheme import completed, own_options, scheme_of
 from gpexp.local_code import Project
+from gpexp.options import validated
+from gpexp.population_files import read_population
 from gpexp.problem import Problem
 from gpexp.problems.derivations import SHIPPED
-from gpexp.programs.files import read_population
 from gpexp.programs.parsing import parse_all, with_constants
 from gpexp.programs.printing import texts
+from gpexp.programs.random_trees import largest_sizes
 from gpexp.programs.reading import MAX_NODES
 from gpexp.programs.tabular import read_text
 from gpexp.schemata.notation import parse_schemata, text_of
-from gpexp.settings import KEYS, InputFile, Settings, validated
-from gpexp.theory.exact import unmodelled
-from gpexp.theory.random_donors import check_random_trees
+from gpexp.settings import KEYS, InputFile, Settings
 
 MAX_INPUT_BYTES = 50_000_000
-_CODE_KEYS = ("problem", "crossover", "mutation")
+_CODE_KEYS = ("problem", "selection", "crossover", "mutation")
 _TEXT_KEYS = ("grammar", "data", "test_data")
 
 
@@ -84,35 +81,52 @@ def _with_files(values: Mapping[str, Any], projects: Projects) -> tuple[dict[str
     return shortened, files
 
 
+def unused_keys(values: Mapping[str, Any]) -> dict[str, str]:
+    """The keys that belong to a problem, an operator or a selection other than the chosen ones, each with its error."""
+    owners = own_options()
+    for name, module in problems.PROBLEMS.items():
+        for key in module.Options.model_fields:
+            owners.setdefault(key, []).append(("problem", name))
+    chosen = {key: field.default for key, field in Settings.model_fields.items()} | dict(values)
+    unused = {
+        key: f'the setting "{key}" belongs to {owners[key][0][0]} = "{owners[key][0][1]}"'
+        for key in values
+        if key in owners and all(chosen[setting] != name for setting, name in owners[key])
+    }
+    if values.get("mutation_rate") and chosen["mutation"] in (None, "none"):
+        unused["mutation_rate"] = (
+            "mutation_rate is for the operator named by mutation; did you mean point_mutation_rate?"
+        )
+    return unused
+
+
 def resolve(values: Mapping[str, Any], projects: Projects | None = None) -> tuple[Settings, Problem | None]:
-    """Settings with the problem's goal, target and options filled in, and that problem if one is named."""
+    """Settings with the problem's goal and target and all options filled in, and that problem if one is named."""
     values = {key: value for key, value in values.items() if value != "none" or key == "crossover"}
     model = problems.options_of(validated(Settings, {"problem": values.get("problem")}).problem)
     for key in values:
-        if key not in KEYS and key not in model.model_fields:
-            if owners := [name for name, module in problems.PROBLEMS.items() if key in module.Options.model_fields]:
-                raise InputError(f'the setting "{key}" belongs to problem = "{owners[0]}"')
-            raise unknown("setting", key, [*KEYS, *model.model_fields])
+        if key not in (known := [*KEYS, *model.model_fields, *own_options()]) and key not in unused_keys(values):
+            raise unknown("setting", key, known)
     if "tournament_size" in values and "selection" not in values:
         raise InputError('tournament_size does nothing under the default selection; add selection = "tournament"')
-    values, files = _with_files(values, projects or Projects())
-    options = validated(model, {key: value for key, value in values.items() if key not in KEYS})
+    unused, (values, files) = unused_keys(values), _with_files(values, projects or Projects())
+    options = validated(model, {key: value for key, value in values.items() if key in model.model_fields})
     own = {key: value for key, value in values.items() if key in KEYS} | {
         "options": options.model_dump(),
         "files": files,
     }
-    settings = validated(Settings, own)
-    if ":" in settings.crossover:
-        is_cuts = isinstance(user_code.load(settings, "crossover"), Cuts | PairedCuts)
-        own["user_crossover"] = "cuts" if is_cuts else "function"
+    settings = completed(validated(Settings, own), values)
+    for message in unused.values():
+        raise InputError(message)
     if settings.problem is None:
         if settings.grammar:
             raise InputError("a grammar derives the programs of a problem, so set problem too")
-        return validated(Settings, own), None
+        return settings, None
     problem = problems.build(settings)
     # A target marks the wrong end of the scale once the goal is turned round.
     target = problem.target if own.get("goal", problem.goal) == problem.goal else None
-    return validated(Settings, {"goal": problem.goal, "target": target} | own), problem
+    scored = validated(Settings, {"goal": problem.goal, "target": target} | own)
+    return settings.model_copy(update={"goal": scored.goal, "target": scored.target}), problem
 
 
 def resolve_runnable(values: Mapping[str, Any], projects: Projects | None = None) -> tuple[Settings, Problem]:
@@ -122,7 +136,9 @@ def resolve_runnable(values: Mapping[str, Any], projects: Projects | None = None
         raise InputError(
             f"no problem is set; choose from {', '.join(problems.PROBLEMS)}, or name my_problem.py:problem"
         )
-    _check_operators(settings, problem)
+    if settings.engine == "compiled":
+        compiled_scorer(problem)
+    scheme_of(settings).check(problem, compiled=settings.engine == "compiled")
     start = dict.fromkeys(("initial_programs", "initial_method", "initial_depth", "initial_mean_size"))
     randomised = settings.initial_method or settings.initial_depth or settings.initial_mean_size
     if settings.initial_programs or (problem.initial_programs and not randomised):
@@ -136,25 +152,7 @@ def resolve_runnable(values: Mapping[str, Any], projects: Projects | None = None
     with located("watch"):
         watched = parse_schemata(settings.watch, with_constants(problem.symbols, settings.watch))
     chosen["watch"] = list(dict.fromkeys(map(text_of, watched)))
-    if settings.crossover == "none" or settings.user_crossover:
-        chosen["crossover_points"] = None
     return user_code.with_dependencies(settings.model_copy(update=start | chosen)), problem
-
-
-def _check_operators(settings: Settings, problem: Problem) -> None:
-    check_random_trees(problem.symbols, settings)
-    if settings.engine == "compiled":
-        compiled_scorer(problem)
-    for key, parents in (("crossover", 2), ("mutation", 1)):
-        if settings.user_crossover == "function" if key == "crossover" else settings.mutation:
-            with located(f'{key} = "{getattr(settings, key)}"'):
-                function = user_code.load(settings, key)
-                deap_operators.check_repeatable(function, problem.symbols.typed)
-                deap_operators.ready(function, parents, problem.pset)
-                if settings.engine == "compiled":
-                    raise InputError('engine = "compiled" cannot run an ordinary DEAP function; use engine = "deap"')
-    if settings.max_mean_size and (reason := unmodelled(settings)):
-        raise InputError(f"max_mean_size needs the expected mean size, but {reason}")
 
 
 def _initial_programs(source: Any, settings: Settings, problem: Problem) -> list[str]:
@@ -168,7 +166,7 @@ def _initial_programs(source: Any, settings: Settings, problem: Problem) -> list
         programs, counts = parse_all(source, with_constants(problem.symbols, source)), np.ones(len(source), np.int64)
     if counts.sum() > settings.population:
         raise InputError(f"{counts.sum():,} programs do not fit in population = {settings.population}")
-    check_limits(programs, settings)
+    settings.limits.check(programs)
     return list(texts(programs).repeat(counts))
 
 
@@ -188,15 +186,15 @@ def _initialiser(settings: Settings, problem: Problem) -> dict[str, Any]:
         or [0, 0]
     )
     if settings.initial_depth is None and settings.grammar:
-        depth = [min(each, settings.depth_limit) for each in depth]
-    if (least := problem.symbols.least_heights[0]) > settings.depth_limit:
+        depth = [min(each, settings.limits.depth) for each in depth]
+    if (least := problem.symbols.least_heights[0]) > settings.limits.depth:
         raise InputError(f"no program fits max_depth = {settings.max_depth}; the shallowest has depth {least}")
     largest = largest_sizes(problem.symbols, depth[1])[0]
     cause = f"initial_depth = {depth} makes programs of"
-    if depth[1] > settings.depth_limit:
+    if depth[1] > settings.limits.depth:
         raise InputError(f"{cause} depth {depth[1]}, over the limit max_depth = {settings.max_depth}")
     if largest > MAX_NODES:
         raise InputError(f"{cause} more than {MAX_NODES:,} nodes, which is the limit")
-    if largest > settings.size_limit:
+    if largest > settings.limits.size:
         raise InputError(f"{cause} up to {largest:,} nodes, over the limit max_size = {settings.max_size}")
     return {"initial_method": method, "initial_depth": depth}

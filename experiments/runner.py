@@ -64,7 +64,7 @@ def run(
             logger.warning("%s", notice)
         # Only this command executes a user's code, so what needs their operator cannot wait for a later one.
         custom = [each for each in results.stored if each.settings.user_crossover == "cuts"]
-        derived.prepare(custom, ["forecasts", "sizes"], jobs, results.title("predicting"))
+        derived.prepare(custom, [derived.PREDICTIONS, derived.SIZES], jobs, results.title("predicting"))
         if report and results.stored:
             results.report()
         elif results.report_is_out_of_date:

@@ -18,9 +18,10 @@ import tomli_w
 
 from gpexp.errors import InputError, located, unknown
 from gpexp.evolution.initialisers import first_symbols
-from gpexp.experiments.resolve import MAX_INPUT_BYTES, Projects, named_file, resolve_runnable
+from gpexp.experiments.resolve import MAX_INPUT_BYTES, Projects, named_file, resolve_runnable, unused_keys
+from gpexp.options import spelled
 from gpexp.programs.tabular import is_gzip, read_text
-from gpexp.settings import Settings, spelled
+from gpexp.settings import Settings
 from gpexp.store.manifest import Manifest, Variant, variant_name
 
 MAX_VARIANTS = 1_000
@@ -151,16 +152,22 @@ def _variants(
         if both := sweep.keys() & block.keys():
             raise InputError(f'"{both.pop()}" is set both in [sweep] and in variant "{name}"')
     fixed = {key: value for key, value in overrides.items() if key not in sweep}
-    variants, projects = list[Variant](), stored_projects(folder, earlier.values())
+    variants, projects, planned = list[Variant](), stored_projects(folder, earlier.values()), []
     for (block_name, block), point in itertools.product(
         (blocks or {"": {}}).items(), itertools.product(*sweep.values())
     ):
         swept = dict(zip(sweep, point, strict=True))
-        name = variant_name(block_name, swept)
         from_file = [base, block, {key: value for key, value in swept.items() if key not in overrides}]
         typed = {key: value for key, value in swept.items() if key in overrides} | fixed
+        planned.append(
+            (block_name, swept, from_file, typed, _merged([*(_beside(each, folder) for each in from_file), typed]))
+        )
+    # An option that is set for the whole study applies only to the variants that have it.
+    used = {key for *_, values in planned for key in values.keys() - unused_keys(values).keys()}
+    for block_name, swept, from_file, typed, values in planned:
+        name, left_out = variant_name(block_name, swept), (unused_keys(values).keys() & used) - from_file[1].keys()
         try:
-            values = _merged([*(_beside(layer, folder) for layer in from_file), typed])
+            values = {key: value for key, value in values.items() if key not in left_out}
             settings, problem = resolve_runnable(values, projects)
         except InputError as error:
             # An error in the first variant is usually an error in them all.

@@ -12,16 +12,22 @@ from gpexp.evolution.engines import DeapEngine
 from gpexp.evolution.initialisers import first_population
 from gpexp.evolution.loop import evolve
 from gpexp.experiments import memory
+from gpexp.problem import Problem
 from gpexp.programs.printing import text
 from gpexp.programs.trees import Trees
 from gpexp.seeding import seeded
 from gpexp.settings import Settings
 from gpexp.store.manifest import Variant
 from gpexp.store.reader import StoredRun
+from gpexp.store.summary import summarise
 from gpexp.streams import Purpose, stream
 
 FEW = 10
 RESCORED = 30
+_CHANGED = (
+    "the score has changed since the stored runs were made: {} {} {:.10g} then, and {} {:.10g} now; "
+    "choose another folder with --out"
+)
 
 
 def with_data_files(variant: Variant) -> Variant:
@@ -41,22 +47,65 @@ def try_first_generation(variant: Variant) -> None:
     with seeded(settings.seed):
         sample = first_population(few, problem, stream(settings.seed, 0, 0, Purpose.FIRST_POPULATION))
     try:
-        memory.check(settings, variant.symbols, sample.sizes.mean() * settings.population, memory.allowance(1))
+        memory.check(
+            settings,
+            memory.bytes_per_node(settings, variant.symbols),
+            sample.sizes.mean() * settings.population,
+            memory.allowance(1),
+        )
     except MemoryError as error:
         raise InputError(f"{error}; lower population or initial_depth") from None
     with located("run 0"):
         next(evolve(settings, problem, 0))
+        if user_code.is_reference(settings.problem):
+            _check_one_score(settings, sample)
+
+
+def _check_one_score(settings: Settings, programs: Trees) -> None:
+    """Each run loads the file afresh, so cases that it draws with no seed would give each run a score of its own."""
+    loads = [problems.build(user_code.afresh(settings)) for _ in range(2)]
+
+    def scores(problem: Problem) -> bytes:
+        with seeded(0):
+            return problem.scores(programs).tobytes()
+
+    first = list(map(scores, loads))
+    if first[0] != first[1] and all(list(map(scores, loads)) == first for _ in range(10)):
+        raise InputError(
+            f"{settings.problem} gives other scores each time that it is loaded; if it draws its cases at random, "
+            "give the generator a seed, as in numpy.random.default_rng(1)"
+        )
 
 
 def check_same_score(runs: Sequence[StoredRun]) -> None:
-    """Score some stored programs of a variant again, which notices what no checksum covers, such as a database.
+    """Score stored programs of a variant again, which notices what no checksum covers, such as a database.
 
-    A score that is noisy, or that edits its programs, cannot be checked in this way.
+    Only noise that the study's seed does not decide can hide a change.
     """
     run = next((each for each in runs if not each.faults and each.log.segments), None)
-    if run is None or not user_code.is_reference(run.settings.problem) or run.log.unmodelled:
-        return
-    run = replace(run, whole=True)
+    if run is not None and user_code.is_reference(run.settings.problem):
+        if not run.log.unmodelled:
+            _check_last_generation(replace(run, whole=True))
+        _check_first_generation(run)
+
+
+def _check_first_generation(run: StoredRun) -> None:
+    """Under its own seed, even a noisy score gives the same numbers again."""
+    columns = ["mean_fitness", "best_fitness", *["test_fitness"] * run.variant.tested]
+
+    def replayed() -> Floats:
+        settings = user_code.afresh(run.settings.model_copy(update={"generations": 0}))
+        row, _ = summarise(next(evolve(settings, problems.build(settings), run.number)), settings, recorded=False)
+        return np.array([row[column] for column in columns], float)
+
+    before, now = next(run.frames("generations", 0))[columns].to_numpy(float)[0], replayed()
+    same = np.isclose(now, before, rtol=1e-9, atol=run.floor, equal_nan=True)
+    if not same.all() and all(np.array_equal(now, replayed(), equal_nan=True) for _ in range(3)):
+        first = int(same.argmin())
+        raise InputError(_CHANGED.format(f"generation 0's {columns[first]}", "was", before[first], "is", now[first]))
+
+
+def _check_last_generation(run: StoredRun) -> None:
     stored = next(run.generations([run.log.last]))
     chosen = np.unique(np.linspace(0, len(stored.scores) - 1, RESCORED).astype(int))
     programs, before = stored.as_bred.take(chosen), stored.scores[chosen]
@@ -67,14 +116,13 @@ def check_same_score(runs: Sequence[StoredRun]) -> None:
     if again is not None and all(np.array_equal(now[0], each, equal_nan=True) for each in again):
         first = int(same.argmin())
         raise InputError(
-            f"the score has changed since the stored runs were made: {shorten(text(programs, first))} scored "
-            f"{before[first]:.10g} then, and scores {now[0][first]:.10g} now; choose another folder with --out"
+            _CHANGED.format(shorten(text(programs, first)), "scored", before[first], "scores", now[0][first])
         )
 
 
 def _rescored(programs: Trees, settings: Settings, seeds: Sequence[int]) -> list[Floats] | None:
     """The scores under each seed; None if scoring edits the programs."""
-    engine, scores = DeapEngine(problems.build(user_code.afresh(settings)), programs), []
+    engine, scores = DeapEngine(problems.build(user_code.afresh(settings)), programs, settings.goal), []
     for seed in seeds:
         with seeded(seed):
             scores.append(engine.score())

@@ -30,7 +30,7 @@ class Task(NamedTuple):
     def sound_log(self) -> RunLog:
         log = RunLog.intact(self.folder)
         log.check_place(*self)
-        return replace(log, fingerprint=self.variant.fingerprint, run=self.run, failure=None)
+        return replace(log, fingerprint=self.variant.fingerprint, run=self.run, data=self.variant.data, failure=None)
 
 
 class Outcome(NamedTuple):
@@ -75,11 +75,12 @@ def breed_on(task: Task, log: RunLog, allowed_bytes: int, seconds: float = float
     )
     try:
         generations, after = evolve(settings, problems.build(settings), run, after), None
+        per_node = memory.bytes_per_node(settings, variant.symbols)
         for generation in generations:
             writer.add(generation)
             if generation.number == settings.generations or time.monotonic() > deadline:
                 break
-            memory.check(settings, variant.symbols, len(generation.population.codes), allowed_bytes)
+            memory.check(settings, per_node, len(generation.population.codes), allowed_bytes)
     except InputError as error:
         outcome = outcome._replace(failure=str(error), bad_input=True)
     except MemoryError as error:

@@ -9,21 +9,22 @@ __version__ = "0.2.0"
 
 # Each name is imported on first use, so that `gpexp --help` loads nothing heavy.
 _HOMES = {
-    "Cuts": "gpexp.evolution.custom_cuts",
+    "Cuts": "gpexp.variation.users_cuts",
     "InputError": "gpexp.errors",
-    "PairedCuts": "gpexp.evolution.custom_cuts",
+    "PairedCuts": "gpexp.variation.users_cuts",
     "Problem": "gpexp.problem",
     "Recorder": "gpexp.experiments.recorder",
     "Results": "gpexp.analysis.results",
     "RunsFailed": "gpexp.errors",
+    "Weights": "gpexp.selection.users",
     "audit": "gpexp.experiments.audit",
     "catalogue": "gpexp.experiments.catalogue",
     "census": "gpexp.experiments.populations",
     "compare": "gpexp.analysis.comparison",
-    "evaluate": "gpexp.programs.deap_symbols",
+    "evaluate": "gpexp.bridge.nodes",
     "expand": "gpexp.experiments.populations",
     "import_runs": "gpexp.experiments.importing",
-    "infinite_population": "gpexp.experiments.infinite",
+    "infinite_population": "gpexp.experiments.iterating",
     "load": "gpexp.analysis.results",
     "predict": "gpexp.experiments.populations",
     "reproduce": "gpexp.experiments.reproduce",
@@ -31,7 +32,7 @@ _HOMES = {
     "to_xlsx": "gpexp.analysis.spreadsheet",
     "verify": "gpexp.experiments.verify",
 }
-_MODULES = {"figures": "gpexp.analysis.figures", "operators": "gpexp.operators"}
+_MODULES = {"figures": "gpexp.analysis.figure_functions", "operators": "gpexp.operators"}
 __all__ = sorted([*_HOMES, *_MODULES])
 
 

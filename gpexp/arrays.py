@@ -45,6 +45,11 @@ def kernel(function: _Function) -> _Function:
     return compiled
 
 
+def inlined(function: _Function) -> _Function:
+    """A piece of a kernel that is copied into each caller, which spares it counting references to its arrays."""
+    return numba.njit(error_model="numpy", inline="always")(function)
+
+
 def offsets_of(sizes: Ints) -> Ints:
     """Where each of a row of blocks starts, then where the last one ends."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
@@ -55,3 +60,9 @@ def offsets_of(sizes: Ints) -> Ints:
 def groups_of(labels: Ints) -> list[Ints]:
     """The positions that hold label 0, those that hold label 1, and so on."""
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+
+
+def draws_from(p: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """`count` independent draws from the chances p, in time linear in both."""
+    possible = np.flatnonzero(p)
+    return rng.permutation(np.repeat(possible, rng.multinomial(count, p[possible])))

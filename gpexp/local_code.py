@@ -14,8 +14,9 @@ import os
 import sys
 import sysconfig
 import threading
+import time
 from collections.abc import Iterator, Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source, module_from_spec, resolve_name
 from pathlib import Path
 from types import ModuleType
@@ -62,16 +63,24 @@ class Project:
         self._opened: dict[str, bool] = {}
         """Each file that the code has opened, and whether it has only read it."""
         self._checksums: dict[str, str] = {}
+        self._began = time.time()
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return Project, (self.folder, self.home, self.sources, self.expected_data, self.imported)
 
     @property
     def data(self) -> dict[str, list[str]]:
-        """The checksums of the files that the code has read so far, by file name."""
+        """The checksums of the files that the code has read so far, by file name.
+
+        A file that has been written meanwhile, as by a simulator that the score starts, is no input.
+        """
         found: dict[str, set[str]] = {}
         for path, checksum in self._checksums.items():
-            if self._opened[path]:
+            if (
+                self._opened[path]
+                and Path(path).exists()
+                and not self._began < Path(path).stat().st_mtime <= time.time()
+            ):
                 found.setdefault(Path(path).name, set()).add(checksum)
         return {name: sorted(found[name]) for name in sorted(found)}
 
@@ -120,7 +129,7 @@ class Project:
                 vars(creator).update(created)
             self._check_data()
 
-    # These three make the project a finder and a loader for Python's import system.
+    # These five make the project a finder and a loader for Python's import system.
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if not _running or _running[-1] != (self, threading.get_ident()):
@@ -141,6 +150,12 @@ class Project:
         file, source = self.sources[module.__spec__.loader_state]  # type: ignore[union-attr]
         linecache.cache[file] = (len(source), None, decode_source(source).splitlines(keepends=True), file)
         exec(compile(source, file, "exec"), vars(module))
+
+    def get_data(self, path: str) -> bytes:
+        return Path(path).read_bytes()
+
+    def get_resource_reader(self, name: str) -> object:
+        return SourceFileLoader(name, str(sys.modules[name].__file__)).get_resource_reader(name)
 
     def _spec(self, name: str, place: str) -> ModuleSpec:
         file = self.sources[place][0]

@@ -1,42 +1,99 @@
-"""The modelled operators as drop-in DEAP operators, for `toolbox.register("mate", ...)` and `"mutate"`.
+"""The modelled operators and selections as drop-ins for a DEAP toolbox: `mate`, `mutate` and `select`.
 
-Like DEAP's own, they change their arguments in place, return a tuple, and draw from `random`. Each constant of a
-child is an object of its own, so that editing it changes no other tree.
+Like DEAP's own, they draw from `random`, and operators change their arguments in place and return a tuple. Each
+constant of a child is an object of its own, so that editing it changes no other tree.
 """
 
 import functools
+import inspect
 import random
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from deap import gp
 
-from gpexp.evolution.plan import plan
-from gpexp.evolution.standard_crossover import FUNCTION_BIAS
+from gpexp.births import Origin
+from gpexp.bridge.edits import by_child, edit
+from gpexp.bridge.form import Transcriber
+from gpexp.bridge.nodes import own_copy
+from gpexp.errors import InputError
+from gpexp.evolution.scheme import scheme_of
+from gpexp.options import validated
 from gpexp.problem import Problem
-from gpexp.programs.deap_symbols import own_copy
 from gpexp.programs.trees import Trees
-from gpexp.settings import CutPoints, Settings, validated
+from gpexp.selection import SELECTIONS
+from gpexp.selection.base import Candidates, Chances, Selection
+from gpexp.selection.ceiling import Ceiling
+from gpexp.settings import CutPoints, Settings
+from gpexp.variation import CROSSOVERS, MUTATIONS
+from gpexp.variation.base import Brood, Variation
+from gpexp.variation.cut_points import FUNCTION_BIAS
 
 Tree: TypeAlias = gp.PrimitiveTree
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+def _models(setting: str, name: str, **keys: str) -> Callable[[_Function], _Function]:
+    """Say what a drop-in is in a study's terms, so that a recorder can hold it against a declaration.
+
+    `keys` gives the parameter behind each of the study's keys.
+    """
+
+    def marked(function: _Function) -> _Function:
+        defaults = {key: each.default for key, each in inspect.signature(function).parameters.items()}
+        function.settings = lambda given: {setting: name} | {key: (defaults | given)[own] for key, own in keys.items()}  # type: ignore[attr-defined]
+        return function
+
+    return marked
+
+
+@_models("crossover", "one-point", crossover_points="points")
 def one_point_crossover(first: Tree, second: Tree, points: CutPoints = "links") -> tuple[Tree, Tree]:
     """Poli and Langdon's one-point crossover, which `gp.cxOnePoint` is not."""
     return _swap_in_common(first, second, points, strict=False)
 
 
+@_models("crossover", "strict-one-point", crossover_points="points")
 def strict_one_point_crossover(first: Tree, second: Tree, points: CutPoints = "links") -> tuple[Tree, Tree]:
     """One-point crossover whose common region descends only through equal functions."""
     return _swap_in_common(first, second, points, strict=True)
 
 
+@_models("crossover", "standard", crossover_points="points")
 def standard_crossover(first: Tree, second: Tree, points: CutPoints = "nodes") -> tuple[Tree, Tree]:
     """Standard crossover. Unlike DEAP's, on typed sets too it gives the same children in every process."""
-    validated(Settings, {"crossover_points": points})
+    CROSSOVERS.built("standard", {"crossover_points": points})
     if (cut := _cut(first, points, None)) is not None and (graft := _cut(second, points, first[cut].ret)) is not None:
         _swap(first, cut, second, graft)
     return _unshared(first), _unshared(second)
+
+
+@_models("crossover", "uniform")
+def uniform_crossover(first: Tree, second: Tree) -> tuple[Tree, Tree]:
+    """Uniform crossover. The second child gets whatever the first does not."""
+    edits, before = _drawn(CROSSOVERS.built("uniform", {}), [first, second], [0], [1]).get(0, []), list(first)
+    edit(first, edits, second, [])
+    mirrored = [(graft, added, Origin.MATE, cut, removed) for *_, cut, removed, _, graft, added in edits]
+    edit(second, mirrored, before, [])
+    return _unshared(first), _unshared(second)
+
+
+@_models("crossover", "size-fair", crossover_points="points")
+def size_fair_crossover(first: Tree, second: Tree, points: CutPoints = "nodes") -> tuple[Tree, Tree]:
+    """Size-fair crossover. Each child has a cut of its own, and a graft from the other parent as that was."""
+    trees, before = [first, second], [list(first), list(second)]
+    for child, edits in _drawn(
+        CROSSOVERS.built("size-fair", {"crossover_points": points}), trees, [0, 1], [1, 0]
+    ).items():
+        edit(trees[child], edits, before[1 - child], [])
+    return _unshared(first), _unshared(second)
+
+
+def hoist(individual: Tree) -> tuple[Tree]:
+    """The individual becomes one of its own subtrees, of the root's type."""
+    edit(individual, _drawn(MUTATIONS.built("hoist", {}), [individual], [0], [-1]).get(0, []), [], [])
+    return (_unshared(individual),)
 
 
 def point_mutation(individual: Tree, pset: gp.PrimitiveSetTyped, rate: float) -> tuple[Tree]:
@@ -54,8 +111,58 @@ def headless_chicken(individual: Tree, pset: gp.PrimitiveSetTyped, depth: int = 
     return _mutate(individual, pset, headless_chicken_rate=1.0, mutation_depth=depth, mutation_method=method)
 
 
+@_models("selection", "rank", rank_pressure="pressure")
+def rank_selection(individuals: Sequence[Tree], k: int, pressure: float = 2.0) -> list[Tree]:
+    """Linear rank selection, in which the best individual expects `pressure` copies in a population."""
+    return _selected(SELECTIONS.built("rank", {"rank_pressure": pressure}), individuals, k)
+
+
+@_models("selection", "truncation", truncation_share="share")
+def truncation_selection(individuals: Sequence[Tree], k: int, share: float = 0.5) -> list[Tree]:
+    """Independent uniform draws from the best `share` of the individuals."""
+    return _selected(SELECTIONS.built("truncation", {"truncation_share": share}), individuals, k)
+
+
+def ceiling_selection(individuals: Sequence[Tree], k: int, max_mean_size: float, tournsize: int = 2) -> list[Tree]:
+    """Tournaments, tilted towards small programs just enough to keep the parents' expected size at the ceiling.
+
+    Unbiased crossover then keeps the children's there too. A mutation that adds nodes adds them on top.
+    """
+    settings = validated(Settings, {"max_mean_size": max_mean_size, "tournament_size": tournsize})
+    tournament = SELECTIONS.built("tournament", {"tournament_size": settings.tournament_size})
+    ceiling = Ceiling(
+        selection=tournament, max_mean_size=float(max_mean_size), expected_size=lambda each, p: float(p @ each.sizes)
+    )
+    return _selected(ceiling, individuals, k)
+
+
+def _generator() -> np.random.Generator:
+    return np.random.default_rng(random.getrandbits(64))
+
+
+def _selected(selection: Selection, individuals: Sequence[Tree], count: int) -> list[Tree]:
+    """Fitnesses are ranked as DEAP compares them, objective by objective, with NaN below everything."""
+    if not all(each.fitness.valid for each in individuals):
+        raise InputError("selection needs every individual to have a fitness; evaluate, then select")
+    values = np.array([each.fitness.wvalues for each in individuals], float)
+    ranks = np.unique(values, axis=0, return_inverse=True)[1].ravel().astype(float)
+    ranks[np.isnan(values).any(axis=1)] = np.nan
+    candidates, rng = (
+        Candidates(ranks, np.array(list(map(len, individuals))), np.ones(len(ranks), np.int64), "max"),
+        _generator(),
+    )
+    return [individuals[index] for index in selection.chances(candidates, rng).pick(count, rng)]
+
+
+def _drawn(operator: Variation, trees: Sequence[Tree], parents: list[int], mates: list[int]) -> dict[int, Any]:
+    """Each child's edits, by an operator that uses nothing but its parents."""
+    stages, scores = np.full(len(parents), operator.stage), np.full(len(trees), np.nan)
+    brood = Brood(Transcriber().trees(trees), np.array(parents), np.array(mates), stages, scores, None)
+    return dict(by_child(operator.draw(brood, _generator()).edits))
+
+
 def _swap_in_common(first: Tree, second: Tree, points: CutPoints, strict: bool) -> tuple[Tree, Tree]:
-    validated(Settings, {"crossover": "one-point", "crossover_points": points})
+    CROSSOVERS.built("one-point", {"crossover_points": points})
     region, i, j = [], 0, 0
     while i < len(first):
         region.append((i, j))
@@ -88,18 +195,17 @@ def _swap(first: Tree, cut: int, second: Tree, graft: int) -> None:
 
 def _mutate(individual: Tree, pset: gp.PrimitiveSetTyped, **keys: object) -> tuple[Tree]:
     """The engine's own plan, for a population of one. The nodes that it leaves alone stay what they are."""
-    problem = _problem_of(pset, pset.prims_count + pset.terms_count)
-    settings, form = validated(Settings, {"crossover": "none"} | keys), problem.form()
-    parent = form.trees([individual])
-    rng = np.random.default_rng(random.getrandbits(64))
-    births = plan(parent, np.ones(1), np.ones(1), settings, problem, rng)
-    cut, removed, child = births.cut[0], births.removed[0], list(individual)
-    child[cut : cut + removed] = form.copies(Trees.of(births.symbols, [births.material]))[0]
-    for place, node in zip(
-        births.mutated_nodes, form.copies(Trees.of(births.symbols, [births.mutated_codes]))[0], strict=True
-    ):
-        child[place] = node
-    list.__setitem__(individual, slice(None), child)
+    problem, breeding = (
+        _problem_of(pset, pset.prims_count + pset.terms_count),
+        scheme_of(validated(Settings, {"crossover": "none"} | keys)).breeding,
+    )
+    form, only = problem.form(), np.ones(1)
+    births = breeding.draw(
+        form.trees([individual]), only, np.arange(0), Chances.exact(only).pick, problem, _generator()
+    )
+    material = form.copies(Trees.of(births.symbols, [births.material]))[0]
+    for step in births.steps:
+        edit(individual, dict(by_child(step)).get(0, []), [], material)
     return (_unshared(individual),)
 
 

@@ -1,22 +1,24 @@
 """What a problem is."""
 
 import numbers
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from deap import gp
+from numpy.typing import ArrayLike
 
 from gpexp.arrays import UNLIMITED, Floats, Ints
+from gpexp.bridge.form import DeapForm
+from gpexp.bridge.individuals import individual_class
 from gpexp.errors import InputError, shorten
-from gpexp.programs.deap_form import DeapForm
 from gpexp.programs.printing import text
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.settings import Goal
+from gpexp.scores import Goal
 from gpexp.user_code import Running, users_code
 
 Score = Callable[[gp.PrimitiveTree], Any]
@@ -37,6 +39,10 @@ class Problem:
     initial_programs: Sequence[str] | None = None
     test_score: Score | None = None
     """Logged for each generation's best program, and never used in selection."""
+    case_errors: Callable[[gp.PrimitiveTree], ArrayLike] | None = None
+    """Gives a program's error on each case, where lower is better. Lexicase selection needs it."""
+    errors_flat: Callable[[Trees], np.ndarray] | None = None
+    """Gives the same for a whole population, with a row for each program."""
     score_flat: Callable[[Trees], Floats] | None = None
     """Scores a whole population as `score` would. The compiled engine needs it."""
     initial_weights: Mapping[str, float] = field(default_factory=dict)
@@ -47,6 +53,8 @@ class Problem:
     """The symbols, if they are not simply the primitive set's names."""
     reads_only: bool = False
     """Whether `score` is known to leave its tree as it is, and so needs no copy."""
+    deterministic: bool = False
+    """Whether `score` is known to give a program the same number every time."""
     running: Running = nullcontext
 
     def form(self) -> DeapForm:
@@ -67,22 +75,46 @@ class Problem:
                 )
         return symbols
 
-    def scores(
-        self, programs: Trees, individuals: Sequence[gp.PrimitiveTree] | None = None, score: Score | None = None
-    ) -> Floats:
-        """The score of each program. `individuals` are the same programs, if they are at hand in DEAP's form."""
-        values, score = np.empty(len(programs)), score or self.score
-        individuals = self.form().copies(programs) if individuals is None else individuals
-        with self.running(), users_code(lambda: f"scoring failed on the program {text(programs, index)}"):
-            for index, individual in enumerate(individuals):
-                value = score(individual)
-                value = value[0] if isinstance(value, tuple | list | np.ndarray) and np.shape(value) == (1,) else value
-                if not isinstance(value, float | int | numbers.Real | np.bool_):
-                    raise InputError(
-                        f"the score of {shorten(text(programs, index))} is {shorten(repr(value))}, not one number"
-                    )
-                values[index] = value
+    @property
+    def has_cases(self) -> bool:
+        return self.case_errors is not None or self.errors_flat is not None
+
+    def copies(self, programs: Trees) -> list[gp.PrimitiveTree]:
+        """Individuals for a user's code, with no fitness yet."""
+        return list(map(individual_class(self.goal), self.form().copies(programs)))
+
+    def scores(self, programs: Trees, score: Score | None = None) -> Floats:
+        """The score of each program. Whatever it does to them is not kept."""
+        values = np.empty(len(programs))
+        with self.scoring(lambda: text(programs, index)):
+            for index, individual in enumerate(self.copies(programs)):
+                values[index] = one_number((score or self.score)(individual), lambda: text(programs, index))  # noqa: B023
         return values
+
+    @contextmanager
+    def scoring(self, program: Callable[[], str]) -> Iterator[None]:
+        """The context for calling the score, which names the program under way if it fails."""
+        with self.running(), users_code(lambda: f"scoring failed on the program {program()}"):
+            yield
+
+    def errors(self, programs: Trees) -> np.ndarray | None:
+        """By program and case; None if the problem has no cases."""
+        if self.errors_flat is not None:
+            return self.errors_flat(programs.by_value())
+        if self.case_errors is None:
+            return None
+        rows: list[np.ndarray] = []
+        with self.scoring(lambda: text(programs, len(rows))):
+            for individual in self.copies(programs):
+                errors = self.case_errors(individual)
+                row = np.asarray(list(errors) if isinstance(errors, Iterator) else errors, float)
+                if row.ndim != 1 or not len(row) or len(row) != len(rows[0] if rows else row):
+                    raise InputError(
+                        f"case_errors should give every program the same number of errors, one for each case; "
+                        f"{shorten(text(programs, len(rows)))} has {shorten(repr(errors))}"
+                    )
+                rows.append(row)
+        return np.array(rows)
 
     def with_values(self, symbols: Symbols, codes: Ints) -> tuple[Symbols, Ints]:
         """Draw a value for each ephemeral among `codes`. The symbols grow by the constants that are new."""
@@ -95,3 +127,11 @@ class Problem:
             drawn = [form.nodes[code]() for code in codes[places]]
         codes[places] = form.codes_of(drawn)
         return form.symbols, codes
+
+
+def one_number(value: Any, program: Callable[[], str]) -> float:
+    """What a score has given, which may be a tuple of one as in DEAP."""
+    value = value[0] if isinstance(value, tuple | list | np.ndarray) and np.shape(value) == (1,) else value
+    if not isinstance(value, float | int | numbers.Real | np.bool_):
+        raise InputError(f"the score of {shorten(program())} is {shorten(repr(value))}, not one number")
+    return float(value)

@@ -1,9 +1,12 @@
 """Comparing scores. Two ways to compute one value may differ in their last digits, and that is no gain."""
 
+from typing import Literal
+
 import numpy as np
 
 from gpexp.arrays import Floats, Ints
-from gpexp.settings import Goal
+
+Goal = Literal["max", "min"]
 
 RELATIVE_ROUNDING = 1e-12
 ABSOLUTE_ROUNDING = 1e-14

@@ -2,61 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import Field, ValidationInfo, model_validator
 
-from gpexp.arrays import UNLIMITED
-from gpexp.errors import InputError, shorten, unknown
+from gpexp.options import Count, MeanSize, Model, Positive, Range, Rate, Texts, Whole
+from gpexp.programs.limits import Limits
+from gpexp.scores import Goal
 
-Goal = Literal["max", "min"]
 CutPoints = Literal["nodes", "links", "koza"]
-CROSSOVERS = ("none", "standard", "one-point", "strict-one-point")
-SCHEME = (
-    *("selection", "tournament_size", "elitism", "crossover", "crossover_rate", "crossover_points"),
-    *("point_mutation_rate", "subtree_mutation_rate", "headless_chicken_rate", "max_depth", "max_size"),
-)
-"""The keys that say how one generation follows from another."""
-
-
-def _whole(value: object) -> object:
-    """TOML reads 1e6 as a float."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _ascending(pair: list[int]) -> list[int]:
-    if len(pair) != 2 or pair[0] > pair[1]:
-        raise ValueError("should be [least, most]")
-    return pair
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-Whole = Annotated[int, BeforeValidator(_whole)]
-Count = Annotated[Whole, Field(ge=0, le=10**9)]
-Positive = Annotated[Whole, Field(ge=1, le=10**9)]
-Rate = Annotated[float, Field(ge=0, le=1)]
-MeanSize = Annotated[float, Field(ge=1, le=10**9)]
-Range = Annotated[list[Count], AfterValidator(_ascending)]
-Texts = Annotated[list[str], BeforeValidator(_listed)]
-
-
-class Model(BaseModel):
-    """Frozen, strictly typed values. Settings and problems' options are both models."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
 
 class InputFile(Model):
@@ -64,9 +18,9 @@ class InputFile(Model):
 
     name: str
     checksum: str
-    modules: dict[str, str] = {}
+    modules: dict[str, str] = Field(default={})
     """If code imports local modules: the checksum of each, and of the file itself, by its place beside the file."""
-    data: dict[str, list[str]] = {}
+    data: dict[str, list[str]] = Field(default={})
     """The checksums of the files that code reads, by their names. No copy of those is kept."""
     given: str = ""
     """The path as the study spells it."""
@@ -108,22 +62,20 @@ class Settings(Model):
     initial_depth: Range | None = Field(None, description="[least, most] depth for ramped, grow and full")
     initial_mean_size: MeanSize | None = Field(None, description="mean length for the limiting initialiser")
 
-    selection: Literal["proportionate", "tournament"] = Field(
-        "proportionate", description="proportionate or tournament"
-    )
+    selection: str = Field("proportionate", description="a selection scheme, or my_file.py:name")
     tournament_size: Positive = Field(2, description="entrants in a tournament, drawn with replacement")
     elitism: Count = Field(0, description="best programs copied unchanged")
 
-    crossover: str = Field("standard", description="none, standard, one-point, strict-one-point, or my_file.py:name")
+    crossover: str = Field("standard", description="none, a crossover, or my_file.py:name")
     crossover_rate: Rate = Field(0.7, description="share of children made by crossover")
     crossover_points: CutPoints | None = Field(
-        None, description="nodes, links or koza; by default nodes for standard and links for one-point"
+        None, description="nodes, links or koza; by default links for one-point, else nodes"
     )
     point_mutation_rate: Rate = Field(0.0, description="chance that each node changes its symbol")
     subtree_mutation_rate: Rate = Field(0.0, description="share of children given a random tree")
     headless_chicken_rate: Rate = Field(0.0, description="share of children crossed with a random tree")
-    mutation: str | None = Field(None, description="an ordinary DEAP mutation, as my_file.py:name")
-    mutation_rate: Rate = Field(0.0, description="share of children made by that function")
+    mutation: str | None = Field(None, description="a mutation, or an ordinary DEAP one as my_file.py:name")
+    mutation_rate: Rate = Field(0.0, description="share of children made by that mutation")
     mutation_method: Literal["grow", "full"] = Field("grow", description="how those random trees are made")
     mutation_depth: Annotated[Count, Field(le=17)] = Field(2, description="the depth of those random trees")
 
@@ -141,31 +93,21 @@ class Settings(Model):
     engine: Literal["deap", "compiled"] = Field("deap", description="deap or compiled; the results are equal")
     log: Literal["full", "summary"] = Field("full", description="full, or summary for huge populations")
 
-    # These three follow from the keys above. A study does not set them.
+    # These follow from the keys above. A study does not set them.
     options: dict[str, Any] = Field({}, description="the problem's own options")
+    scheme_options: dict[str, Any] = Field({}, description="the options that belong to one operator or selection")
     files: dict[str, InputFile] = Field({}, description="the user's file behind each key that names one")
     user_crossover: Literal["cuts", "function"] | None = Field(None, description="what the user's crossover is")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _default_cut_points(cls, values: dict[str, Any]) -> dict[str, Any]:
-        crossover = values.get("crossover", "standard")
-        if values.get("crossover_points") is None and crossover in CROSSOVERS[1:]:
-            return values | {"crossover_points": "nodes" if crossover == "standard" else "links"}
-        return values
+    user_selection: Literal["weights", "function"] | None = Field(None, description="what the user's selection is")
 
     @model_validator(mode="after")
     def _consistent(self, info: ValidationInfo) -> Self:
-        if self.crossover not in CROSSOVERS and ":" not in self.crossover:
-            raise ValueError(f"crossover: {unknown('operator', self.crossover, CROSSOVERS)}")
         if self.mutation is None and self.mutation_rate:
-            raise ValueError("mutation_rate is for a function named by mutation; did you mean point_mutation_rate?")
+            raise ValueError("mutation_rate is for the operator named by mutation; did you mean point_mutation_rate?")
         if self.mutation and "mutation_rate" not in self.model_fields_set:
             raise ValueError("mutation and mutation_rate go together; set the share of children to mutate")
-        if self.crossover.endswith("one-point") and self.crossover_points == "koza":
-            raise ValueError('crossover_points = "koza" is for standard crossover; use "links" or "nodes"')
-        others = ("subtree_mutation_rate", "headless_chicken_rate", "mutation_rate")
-        rates = {"crossover_rate": self.p_crossover} | {key: getattr(self, key) for key in others}
+        keys = ("crossover_rate", "subtree_mutation_rate", "headless_chicken_rate", "mutation_rate")
+        rates = {key: getattr(self, key) for key in keys[self.crossover == "none" :]}
         # A recorded script may cross a child and then mutate it.
         if (total := sum(rates.values())) > 1 + 1e-12 and not (info.context or {}).get("recorded"):
             terms = " and ".join(f"{key} = {rate:g}" for key, rate in rates.items() if rate)
@@ -175,73 +117,13 @@ class Settings(Model):
         return self
 
     @property
-    def p_crossover(self) -> float:
-        """The chance that a child is made by crossover."""
-        return 0.0 if self.crossover == "none" else self.crossover_rate
-
-    @property
-    def p_random_tree(self) -> float:
-        """The chance that a child is made by subtree mutation or headless chicken crossover."""
-        return self.subtree_mutation_rate + self.headless_chicken_rate
-
-    @property
-    def p_copy(self) -> float:
-        """The chance that a child is a copy. Rates that sum to 1 but for rounding leave none."""
-        rest = 1 - self.p_crossover - self.p_random_tree - self.mutation_rate
-        return rest if rest > 1e-12 else 0.0
-
-    @property
-    def limited(self) -> bool:
-        return self.max_depth is not None or self.max_size is not None
-
-    @property
-    def depth_limit(self) -> int:
-        return UNLIMITED if self.max_depth is None else self.max_depth
-
-    @property
-    def size_limit(self) -> int:
-        return UNLIMITED if self.max_size is None else self.max_size
-
-    @property
-    def size_controls(self) -> list[str]:
-        """The keys of the size controls in force."""
-        keys = ("max_mean_size", "hole_sizes", "tarpeian_rate", "parsimony_size")
-        return [key for key in keys if getattr(self, key)]
+    def limits(self) -> Limits:
+        return Limits(self.max_depth, self.max_size)
 
     def flat(self) -> dict[str, Any]:
-        """The keys and values as a study spells them, with the problem's options among the rest."""
-        return self.model_dump(include=set(KEYS)) | self.options
+        """The keys and values as a study spells them, with the options of the problem and the scheme among the rest."""
+        return self.model_dump(include=set(KEYS)) | self.options | self.scheme_options
 
 
-KEYS = tuple(key for key in Settings.model_fields if key not in ("options", "files", "user_crossover"))
-
-_Model = TypeVar("_Model", bound=Model)
-
-
-def validated(model: type[_Model], values: Mapping[str, Any], *, recorded: bool = False) -> _Model:
-    """Build a model, or raise an InputError that names the first bad key."""
-    try:
-        return model.model_validate(dict(values), context={"recorded": recorded})
-    except ValidationError as failure:
-        error = failure.errors()[0]
-    cause = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    if not error["loc"]:
-        raise InputError(cause)
-    key = str(error["loc"][0])
-    if error["type"] == "too_short":
-        cause = "should not be empty"
-    if error["type"] == "extra_forbidden":
-        raise unknown("setting", key, model.model_fields)
-    raise InputError(f"{key} = {shorten(spelled(values[key]))}: {cause}")
-
-
-def spelled(value: object) -> str:
-    """A value as a study file would spell it."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{spelled(key)} = {spelled(item)}" for key, item in value.items()) + "}"
-    return "none" if value is None else json.dumps(value, ensure_ascii=False, default=str)
-
-
-def plain(value: object) -> str:
-    """A value for a label or a table: as spelled, but a string needs no quotes."""
-    return value if isinstance(value, str) else spelled(value)
+_DERIVED = ("options", "scheme_options", "files", "user_crossover", "user_selection")
+KEYS = tuple(key for key in Settings.model_fields if key not in _DERIVED)

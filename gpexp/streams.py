@@ -10,12 +10,14 @@ class Purpose(IntEnum):
 
     FIRST_POPULATION = 0
     BREEDING = 1
-    SIZE_CONTROL = 2
+    SELECTION = 2
+    """For size controls, and for estimating the chances of parents. The parents themselves are part of breeding."""
     SAMPLED_SCHEMATA = 3
     CENSUS = 4
     QUANTILES = 5
     USER_CODE = 6
     REPLAY = 7
+    USER_SELECTION = 8
 
 
 def stream(seed: int, run: int, generation: int, purpose: Purpose) -> np.random.Generator:

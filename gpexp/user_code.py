@@ -44,14 +44,20 @@ def _is_ours(filename: str) -> bool:
 
 def draws_globally(settings: Settings, symbols: Symbols) -> bool:
     """Ephemerals and users' code draw from the global generators. Nothing else does."""
-    return bool(
-        is_reference(settings.problem) or settings.user_crossover or settings.mutation or symbols.is_ephemeral.any()
-    )
+    named = settings.problem, settings.selection, settings.crossover, settings.mutation
+    return any(map(is_reference, named)) or bool(symbols.is_ephemeral.any())
 
 
 def is_reference(value: object) -> bool:
     """Whether a setting names code: `my_file.py:name`, or `deap.gp:name`."""
     return isinstance(value, str) and (".py:" in value or value.endswith(".py") or value.startswith("deap."))
+
+
+def is_at_hand(settings: Settings, key: str) -> bool:
+    """Whether what a setting names can be loaded. A manifest names a user's file, but does not bring its code."""
+    if key in settings.files:
+        return settings.files[key].project is not None
+    return str(getattr(settings, key)).startswith("deap.")
 
 
 def load(settings: Settings, key: str) -> Any:
@@ -76,7 +82,8 @@ def load(settings: Settings, key: str) -> Any:
 
 def running(settings: Settings, key: str) -> Running:
     """The context for calling what a setting names."""
-    return settings.files[key].project.running if key in settings.files else contextlib.nullcontext
+    project = settings.files[key].project if key in settings.files else None
+    return project.running if project else contextlib.nullcontext
 
 
 def afresh(settings: Settings) -> Settings:

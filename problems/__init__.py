@@ -5,6 +5,7 @@ from types import ModuleType
 
 from gpexp import user_code
 from gpexp.errors import InputError, located, unknown
+from gpexp.options import Model, validated
 from gpexp.problem import Problem
 from gpexp.problems import (
     ant,
@@ -20,7 +21,7 @@ from gpexp.problems import (
 )
 from gpexp.problems.derivations import guided
 from gpexp.programs.grammar import read_grammar
-from gpexp.settings import Model, Settings, validated
+from gpexp.settings import Settings
 
 PROBLEMS: dict[str, ModuleType] = {
     "xor": xor,
@@ -55,7 +56,7 @@ def build(settings: Settings) -> Problem:
     elif not isinstance(problem := user_code.load(settings, "problem"), Problem):
         raise InputError(f"{settings.problem} should be a gpexp.Problem(pset=…, score=…, goal=…)")
     if settings.problem in PROBLEMS:
-        problem = replace(problem, reads_only=True)
+        problem = replace(problem, reads_only=True, deterministic=True)
     else:
         problem = replace(problem, running=user_code.running(settings, "problem"))
     if settings.grammar is None:
@@ -63,7 +64,7 @@ def build(settings: Settings) -> Problem:
     with located(settings.grammar):
         grammar = read_grammar(settings.files["grammar"].text or "")
         rules, line = grammar.joined(problem.symbols), grammar.line
-        if (least := rules.least_heights[0]) > settings.depth_limit:
+        if (least := rules.least_heights[0]) > settings.limits.depth:
             raise InputError(
                 f"line {line}: no program fits max_depth = {settings.max_depth}; "
                 f"the shallowest derivation from <{rules.types[0]}> has depth {least}"

@@ -4,10 +4,10 @@ import numpy as np
 from deap import gp
 
 from gpexp.arrays import Floats, Ints, kernel
+from gpexp.bridge.form import DeapForm
+from gpexp.options import Model
 from gpexp.problem import Problem
-from gpexp.programs.deap_form import DeapForm
 from gpexp.programs.trees import Trees
-from gpexp.settings import Model
 
 SIDE, STEPS, PELLETS = 32, 600, 89
 TRAIL = """

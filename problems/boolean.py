@@ -7,8 +7,8 @@ import numpy as np
 from deap import gp
 
 from gpexp.arrays import Floats, Ints, kernel
+from gpexp.bridge.nodes import evaluate, nodes_of
 from gpexp.problem import Problem
-from gpexp.programs.deap_symbols import evaluate, nodes_of
 from gpexp.programs.trees import Trees
 
 GATES: dict[str, tuple[Callable[..., int], int]] = {
@@ -51,14 +51,27 @@ def boolean_problem(
     terms = np.array([[words(term) for term in _terms(meanings[node.name], node.arity)] for node in nodes_of(pset)])
     terms, targets = (np.ascontiguousarray(terms.transpose(2, 0, 1)), np.array([words(target), words(every_case)]))
 
-    def score_flat(programs: Trees) -> Floats:
+    def matches(programs: Trees) -> Ints:
         symbols = programs.symbols
         return _cases_right(programs.codes, programs.offsets, symbols.arity, symbols.widest > 2, terms, targets)
+
+    def score_flat(programs: Trees) -> Floats:
+        return np.bitwise_count(matches(programs)).sum(axis=1, dtype=float)
+
+    def case_errors(individual: gp.PrimitiveTree) -> list[int]:
+        wrong = evaluate(individual, meanings) ^ target
+        return [wrong >> case & 1 for case in range(cases)]
+
+    def errors_flat(programs: Trees) -> np.ndarray:
+        wrong = ~matches(programs).astype("<u8")
+        return np.unpackbits(wrong.view(np.uint8), axis=1, count=cases, bitorder="little")
 
     return Problem(
         pset=pset,
         score=score,
         score_flat=score_flat,
+        case_errors=case_errors,
+        errors_flat=errors_flat,
         goal="max",
         target=cases,
         initial_depth=initial_depth,
@@ -75,9 +88,12 @@ def _terms(meaning: Any, arity: int) -> list[int]:
 
 
 @kernel
-def _cases_right(codes: Ints, offsets: Ints, arity: Ints, ternary: bool, terms: Ints, targets: Ints) -> Floats:
-    """A stack machine that runs the same instructions for every symbol, so it has no branch to mispredict."""
-    right = np.zeros(len(offsets) - 1)
+def _cases_right(codes: Ints, offsets: Ints, arity: Ints, ternary: bool, terms: Ints, targets: Ints) -> Ints:
+    """For each program, words with a bit for each case that it gets right.
+
+    This is a stack machine that runs the same instructions for every symbol, so it has no branch to mispredict.
+    """
+    right = np.empty((len(offsets) - 1, len(terms)), np.uint64)
     stack, one = np.zeros(np.diff(offsets).max() + 4, np.uint64), np.uint64(1)
     for word in range(len(terms)):
         term = terms[word]
@@ -92,8 +108,5 @@ def _cases_right(codes: Ints, offsets: Ints, arity: Ints, ternary: bool, terms: 
                     value ^= stack[top - one - one] & with_c
                 top += one - np.uint64(arity[code])
                 a = stack[top] = value
-            matches = ~(a ^ targets[0, word]) & targets[1, word]
-            while matches:
-                matches &= matches - one
-                right[program] += 1
+            right[program, word] = ~(a ^ targets[0, word]) & targets[1, word]
     return right

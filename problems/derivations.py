@@ -6,10 +6,11 @@ from pathlib import Path
 from deap import gp
 
 from gpexp.arrays import Floats, Ints
+from gpexp.bridge.form import DeapForm
+from gpexp.bridge.individuals import individual_class
+from gpexp.bridge.nodes import nodes_of
 from gpexp.errors import InputError, located, shorten
 from gpexp.problem import Problem, Score
-from gpexp.programs.deap_form import DeapForm
-from gpexp.programs.deap_symbols import nodes_of
 from gpexp.programs.parsing import encode, parse, with_constants
 from gpexp.programs.printing import sentences
 from gpexp.programs.reading import is_infix
@@ -30,7 +31,8 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
         else:
             pset.addTerminal((), kinds[rule.returns], name=str(code))
     named_as = Symbols(rules[int(node.name)] for node in nodes_of(pset))
-    form, own_form, score_flat = DeapForm(pset, named_as), problem.form(), problem.score_flat
+    form, own_form = DeapForm(pset, named_as), problem.form()
+    score_flat, errors_flat, individual_of = problem.score_flat, problem.errors_flat, individual_class(problem.goal)
 
     def derived(derivations: Trees) -> Trees:
         texts = sentences(derivations).tolist()
@@ -39,7 +41,7 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
         return Trees.of(symbols, [programs[sentence] for sentence in texts])
 
     def through(score: Score) -> Score:
-        return lambda individual: score(own_form.copies(derived(form.trees([individual])))[0])
+        return lambda individual: score(individual_of(own_form.copies(derived(form.trees([individual])))[0]))
 
     def score_derived(derivations: Trees) -> Floats:
         return (score_flat or problem.scores)(derived(derivations))
@@ -52,6 +54,8 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
         score=through(problem.score),
         test_score=problem.test_score and through(problem.test_score),
         score_flat=score_flat and score_derived,
+        case_errors=problem.case_errors and through(problem.case_errors),
+        errors_flat=errors_flat and (lambda derivations: errors_flat(derived(derivations))),
         initial_method="ramped",
         initial_depth=(least + 1, least + 3),
         initial_programs=None,

@@ -7,15 +7,15 @@ from deap import gp
 from pydantic import Field
 
 from gpexp.arrays import Floats
+from gpexp.bridge.form import DeapForm
 from gpexp.errors import InputError, located
+from gpexp.options import Model, Whole
 from gpexp.problem import Problem
 from gpexp.problems import one_then_zeros
-from gpexp.programs.deap_form import DeapForm
 from gpexp.programs.parsing import parse
 from gpexp.programs.reading import MAX_NODES
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.settings import Model, Whole
 
 
 class Options(Model):

@@ -4,9 +4,9 @@ import numpy as np
 from deap import gp
 
 from gpexp.arrays import Floats, Ints, kernel
+from gpexp.options import Model
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
-from gpexp.settings import Model
 
 TARGET_VALUE = 100
 ASSUMED = frozenset({"initial_method", "initial_depth", "selection", "tournament_size", "crossover_rate"})

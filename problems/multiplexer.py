@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from gpexp.options import Model, Whole
 from gpexp.problem import Problem
 from gpexp.problems.boolean import boolean_problem
-from gpexp.settings import Model, Whole
 
 
 class Options(Model):

@@ -5,9 +5,9 @@ from itertools import islice
 from deap import gp
 
 from gpexp.arrays import Floats
+from gpexp.options import Model
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
-from gpexp.settings import Model
 
 ONE = 1
 """The code of `1+`."""

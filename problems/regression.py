@@ -3,7 +3,7 @@
 import functools
 import logging
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +11,15 @@ from deap import gp
 from pydantic import Field
 
 from gpexp.arrays import Floats, Ints, kernel
+from gpexp.bridge.nodes import evaluate
 from gpexp.errors import InputError, located, shorten, unknown
+from gpexp.options import Model, Texts
 from gpexp.problem import Problem, Score
-from gpexp.programs.deap_symbols import evaluate
 from gpexp.programs.symbols import token
 from gpexp.programs.tabular import Sheet, number_in, read_sheet
 from gpexp.programs.tokens import constant_value, spelling
 from gpexp.programs.trees import Trees
-from gpexp.settings import InputFile, Model, Texts
+from gpexp.settings import InputFile
 
 logger = logging.getLogger("gpexp")
 
@@ -48,16 +49,28 @@ def build(options: Options, files: Mapping[str, InputFile]) -> Problem:
     pset.addEphemeralConstant("constant", _constant)
     table = np.array(list(cases.inputs.values()))
 
-    def score_flat(programs: Trees) -> Floats:
+    def run(programs: Trees, by_case: Floats) -> Floats:
         values = np.array([constant_value(s.name) if s.role == "constant" else 0 for s in programs.symbols], float)
-        return _errors(programs.codes, programs.offsets, programs.depths, values, table, cases.response)
+        return _errors(programs.codes, programs.offsets, programs.depths, values, table, cases.response, by_case)
+
+    def errors_flat(programs: Trees) -> Floats:
+        run(programs, by_case := np.empty((len(programs), len(cases.response))))
+        return by_case
 
     test_score = None
     if options.test_data:
         with located(options.test_data):
             test_score = _scorer(pset, _cases(files["test_data"], options.response or "y", list(cases.inputs)))
+    residuals = _residuals(pset, cases)
     return Problem(
-        pset=pset, score=_scorer(pset, cases), score_flat=score_flat, test_score=test_score, goal="min", target=1e-12
+        pset=pset,
+        score=_scorer(pset, cases),
+        score_flat=lambda programs: run(programs, np.empty((0, 0))),
+        case_errors=lambda individual: np.abs(residuals(individual)),
+        errors_flat=errors_flat,
+        test_score=test_score,
+        goal="min",
+        target=1e-12,
     )
 
 
@@ -70,20 +83,32 @@ def _divide(numerator: Floats, denominator: Floats) -> Floats:
     return np.where(denominator == 0, 1.0, np.divide(numerator, denominator))
 
 
-def _scorer(pset: gp.PrimitiveSet, cases: Cases) -> Score:
+def _residuals(pset: gp.PrimitiveSet, cases: Cases) -> Callable[[gp.PrimitiveTree], Floats]:
     meanings = pset.context | {f"ARG{index}": column for index, column in enumerate(cases.inputs.values())}
 
+    @np.errstate(all="ignore")
+    def residuals(individual: gp.PrimitiveTree) -> Floats:
+        return evaluate(individual, meanings) - cases.response
+
+    return residuals
+
+
+def _scorer(pset: gp.PrimitiveSet, cases: Cases) -> Score:
+    residuals = _residuals(pset, cases)
+
+    @np.errstate(all="ignore")
     def score(individual: gp.PrimitiveTree) -> float:
-        with np.errstate(all="ignore"):
-            errors = evaluate(individual, meanings) - cases.response
-            # Summed in order, as the kernel does, so that both engines round alike.
-            return float(np.cumsum(errors * errors)[-1] / len(errors))
+        # Summed in order, as the kernel does, so that both engines round alike.
+        return float(np.cumsum(np.square(residuals(individual)))[-1] / len(cases.response))
 
     return score
 
 
 @kernel
-def _errors(codes: Ints, offsets: Ints, depths: Ints, constants: Floats, inputs: Floats, response: Floats) -> Floats:
+def _errors(
+    codes: Ints, offsets: Ints, depths: Ints, constants: Floats, inputs: Floats, response: Floats, by_case: Floats
+) -> Floats:
+    """Each program's mean squared error. If `by_case` has rows, it gets the absolute error on each case."""
     result, block = np.zeros(len(offsets) - 1), min(len(response), 128)
     stack = np.empty((depths.max() + 2, block))
     for start in range(0, len(response), block):
@@ -106,6 +131,8 @@ def _errors(codes: Ints, offsets: Ints, depths: Ints, constants: Floats, inputs:
             for case in range(cases):
                 error = stack[0, case] - response[start + case]
                 result[program] += error * error
+                if len(by_case):
+                    by_case[program, start + case] = abs(error)
     return result / len(response)
 
 

@@ -5,10 +5,10 @@ from pydantic import Field
 
 from gpexp.arrays import Floats, Ints
 from gpexp.errors import InputError
+from gpexp.options import Positive
 from gpexp.problem import Problem
 from gpexp.problems import onemax
 from gpexp.problems.bit_strings import bit_problem
-from gpexp.settings import Positive
 
 
 class Options(onemax.Options):

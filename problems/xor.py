@@ -1,8 +1,8 @@
 """XOR from AND, OR, NAND and NOR (Poli and Langdon 1998); fitness is the cases right of 4."""
 
+from gpexp.options import Model
 from gpexp.problem import Problem
 from gpexp.problems.boolean import TWO_INPUT_GATES, boolean_problem
-from gpexp.settings import Model
 
 ASSUMED = frozenset({"fitness", "initial_method", "initial_depth", "selection", "crossover_rate", "crossover_points"})
 

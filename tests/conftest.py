@@ -8,11 +8,13 @@ from hypothesis import HealthCheck, settings
 
 import gpexp
 from gpexp.experiments import cli
+from tests import twins
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+twins.fill_in()
 
 WORKED_EXAMPLE = """program,fitness
 (AND (OR x1 x2) (NAND x1 x2)),4

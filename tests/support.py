@@ -3,22 +3,28 @@
 from collections import Counter
 from dataclasses import dataclass
 from random import Random
+from typing import get_args
 
 import numpy as np
 from deap import gp
 from hypothesis import strategies as st
 from scipy import stats
 
-from gpexp.evolution.selection import elite_counts, probabilities
+from gpexp.evolution.scheme import completed, scheme_of
+from gpexp.options import validated
 from gpexp.problem import Problem
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.fragments import Fragments, component_of
 from gpexp.schemata.patterns import Patterns
-from gpexp.settings import Settings, validated
-from gpexp.theory.pool import MatingPool
+from gpexp.selection import SELECTIONS
+from gpexp.selection.base import NO_DRAWS, Candidates
+from gpexp.settings import KEYS, Settings
+from gpexp.theory.exact import NextGeneration
+from gpexp.variation import CROSSOVERS, MUTATIONS
 from tests.reference import trees as naive
 from tests.reference.breeding import completable, crossed, node_fates
+from tests.reference.selection import errors_of
 
 MIXED = {"x": 0, "y": 0, "NOT": 1, "AND": 2, "OR": 2, "IF": 3}
 SMALL = {"x": 0, "y": 0, "z": 0, "NOT": 1, "AND": 2, "OR": 2}
@@ -28,6 +34,8 @@ TYPED = {"x_f_": 0, "y_f_": 0, "add_f_ff": 2, "sub_f_ff": 2, "when_f_bf": 2, "po
 SUBTYPED = {"x_n_": 0, "one_i_": 0, "two_i_": 0, "add_n_nn": 2, "mod_i_in": 2, "odd_t_i": 1, "not_t_t": 1, "abs_n_i": 1}
 """A t can stand for an i, and either for an n."""
 XOR = {"AND": 2, "OR": 2, "NAND": 2, "NOR": 2, "x1": 0, "x2": 0}
+OPERATORS = [*CROSSOVERS, *MUTATIONS]
+RATES = ("crossover_rate", "subtree_mutation_rate", "headless_chicken_rate", "mutation_rate")
 LEVEL = 0.001
 """Of the statistical tests. Each is seeded."""
 
@@ -119,26 +127,48 @@ def random_population(random, alphabet, most=5, depth=None):
     return population
 
 
-def random_settings(random, population, alphabet):
-    crossover = random.choice(
-        ["none", "standard", "standard", "standard", "one-point", "one-point", "strict-one-point"]
-    )
-    points = ["nodes", "links", "koza"] if crossover == "standard" else ["nodes", "links"]
-    rates = random.choice([(0.7, 0, 0), (1, 0, 0), (0.9, 0, 0), (0.5, 0.25, 0.125), (0, 1, 0), (0, 0, 1)])
+def points_of(crossover):
+    """The values of `crossover_points` that a crossover takes; just None if it takes none."""
+    field = CROSSOVERS[crossover].model_fields.get("crossover_points") if crossover in CROSSOVERS else None
+    return get_args(field.annotation) if field else (None,)
+
+
+def random_settings(random, population, alphabet, **fixed):
+    """Any registered operators and selection, with any limits."""
+    crossover = fixed.get("crossover") or random.choice(["none", "standard", *CROSSOVERS])
+    rates = [(0.7, 0, 0, 0), (1, 0, 0, 0), (0.9, 0, 0, 0), (0.5, 0.125, 0.125, 0.125), (0, 1, 0, 0), (0, 0, 1, 0)]
+    rates = random.choice([*rates, (0, 0, 0, 1), (0, 0, 0, 0.75), (0.5, 0, 0, 0.5)])
     return {
         "goal": random.choice(["max", "min"]),
-        "selection": random.choice(["proportionate", "tournament"]),
+        "selection": random.choice(list(SELECTIONS)),
         "tournament_size": random.randint(1, 3),
         "elitism": random.choice([0, 0, random.randint(0, len(population))]),
         "crossover": crossover,
-        "crossover_points": random.choice(points),
-        **dict(zip(("crossover_rate", "subtree_mutation_rate", "headless_chicken_rate"), rates, strict=True)),
+        "crossover_points": random.choice(points_of(crossover)),
+        "mutation": random.choice(list(MUTATIONS)),
+        **dict(zip(RATES, rates, strict=True)),
         "point_mutation_rate": random.choice([0, 0, 0, 0.125, 0.75, 1]),
         "mutation_method": random.choice(["grow", "full"]),
         "mutation_depth": random.randint(0, 3 if alphabet == LINEAR else 1),
         "max_depth": random.choice([None, max(map(naive.depth, population)) + random.randint(0, 1)]),
         "max_size": random.choice([None, max(map(naive.size, population)) + random.randint(0, 3)]),
-    }
+    } | fixed
+
+
+def only(name):
+    """The keys with which every child comes from one registered operator."""
+    if name in CROSSOVERS:
+        return dict.fromkeys(RATES, 0) | {"crossover": name, "crossover_rate": 1}
+    return dict.fromkeys(RATES, 0) | {"mutation": name, "mutation_rate": 1}
+
+
+def scheme_for(keys):
+    return scheme_of(completed(validated(Settings, {key: keys[key] for key in keys if key in KEYS}), keys))
+
+
+def candidates_of(population, scores, alphabet, goal):
+    plain = Candidates.of(to_trees(population, alphabet), np.array(scores, float), goal)
+    return plain._replace(errors=np.array(list(map(errors_of, population))))
 
 
 @dataclass
@@ -150,14 +180,24 @@ class Case:
     schemata: list
 
     @property
-    def settings(self):
-        return validated(Settings, self.keys)
+    def scheme(self):
+        return scheme_for(self.keys)
+
+    @property
+    def mix(self):
+        return self.scheme.breeding.mix
+
+    @property
+    def candidates(self):
+        return candidates_of(self.population, self.scores, self.alphabet, self.keys["goal"])
 
     @property
     def pool(self):
-        scores, ones = np.array(self.scores, float), np.ones(len(self.scores), np.int64)
-        p, elites = probabilities(scores, ones, self.settings), elite_counts(scores, ones, self.settings)
-        return MatingPool(to_trees(self.population, self.alphabet), ones, p, elites).merged()
+        return self.scheme.pool(self.candidates, self.scheme.selection.chances(self.candidates, NO_DRAWS).p).merged()
+
+    @property
+    def step(self):
+        return NextGeneration(self.pool, self.mix)
 
     @property
     def patterns(self):
@@ -174,7 +214,7 @@ def random_case(random, alphabets=(MIXED, SMALL, LINEAR, TYPED, SUBTYPED), **fix
     for parent, mate in zip(population, reversed(population), strict=True):
         sources.append(random.choice(crossed(parent, mate, {}))[0])
     schemata = [random_schema(random, tree, wildcards) for tree in sources for wildcards in ("=", "#", "=#")]
-    return Case(alphabet, population, scores, random_settings(random, population, alphabet) | fixed, schemata)
+    return Case(alphabet, population, scores, random_settings(random, population, alphabet, **fixed), schemata)
 
 
 def randoms():

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import gpexp
-from gpexp.analysis.tables import TABLES
+from gpexp.analysis.tables import TABLE_NAMES, table_named
 from gpexp.experiments import cli
 
 ROOT = Path(__file__).parents[1]
@@ -57,7 +57,7 @@ def test_the_manual_names_everything():
         return (ROOT / "docs" / name).read_text()
 
     assert [name for name in gpexp.catalogue().name if f"`{name}`" not in page("settings.md")] == []
-    assert [name for name, table in TABLES.items() if ", ".join(table.columns.split()) not in page("tables.md")] == []
+    assert [name for name in TABLE_NAMES if ", ".join(table_named(name).columns.split()) not in page("tables.md")] == []
     assert [name for name in gpexp.__all__ if not re.search(rf"[`.]{name}\b", page("api.md"))] == []
     names = [each.name or each.callback.__name__ for each in cli.app.registered_commands]
     assert [name for name in names if f"| `gpexp {name}" not in page("commands.md")] == []

@@ -1,42 +1,32 @@
-"""The figures. Each takes a DataFrame, such as the CSV saved beside it, and returns a matplotlib Figure."""
+"""The report's figures, one to a file. To add one, write a module that declares its `FIGURE`, and name it here.
 
-from gpexp.analysis.figures.course import diversity, fitness, size
-from gpexp.analysis.figures.lengths import (
-    children,
-    glitch_sampling,
-    growth,
-    infinite_curves,
-    lengths,
-    long_growth,
-    redistribution,
-)
-from gpexp.analysis.figures.schemata import (
-    bound_failures,
-    bound_looseness,
-    calibration,
-    expected_counts,
-    transmission,
-    watched,
-)
-from gpexp.analysis.figures.shapes import hyperspaces, top
+`gpexp.figures`, the report and the tests all go by this list.
+"""
 
-__all__ = [
-    "bound_failures",
-    "bound_looseness",
-    "calibration",
-    "children",
-    "diversity",
-    "expected_counts",
-    "fitness",
-    "glitch_sampling",
-    "growth",
-    "hyperspaces",
-    "infinite_curves",
-    "lengths",
-    "long_growth",
-    "redistribution",
-    "size",
-    "top",
-    "transmission",
-    "watched",
-]
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from gpexp.errors import unknown
+
+if TYPE_CHECKING:
+    from gpexp.analysis.figures.base import ReportFigure
+
+SECTIONS = {
+    "The runs": ["fitness", "size", "diversity", "hyperspaces", "top"],
+    "Schemata against theory": [
+        "expected_counts",
+        "calibration",
+        "bound_looseness",
+        "transmission",
+        "bound_failures",
+        "watched",
+    ],
+    "Size": ["lengths", "redistribution", "infinite_curves", "long_growth", "glitch_sampling", "growth", "children"],
+}
+FIGURE_NAMES = [name for names in SECTIONS.values() for name in names]
+
+
+def figure_named(name: str) -> "ReportFigure":
+    if name not in FIGURE_NAMES:
+        raise unknown("figure", name, FIGURE_NAMES)
+    return import_module(f"{__name__}.{name}").FIGURE

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.comparison import compare
-from gpexp.analysis.forecasts import pool_of
 from gpexp.analysis.paper.claims import LEVEL, UNDECIDED, Claim, Outcome, claim, if_true
 from gpexp.analysis.results import Results
+from gpexp.analysis.steps import pool_of
 from gpexp.schemata.expansion import expansion
 from gpexp.schemata.sampling import sample_schema
 from gpexp.streams import Purpose
@@ -90,6 +90,6 @@ def rooted_is_a_sum(studies: Studies) -> Outcome:
     for run in studies["xor"].stored:
         for each in run.generations(range(0, run.log.last, 10)):
             whole = sample_schema(each.population, "rooted", run.stream(each.number, Purpose.SAMPLED_SCHEMATA))
-            theory = NextGeneration(pool_of(each, run.settings).merged(), run.settings)
-            gaps.append(theory.alpha(whole)[0] - theory.alpha(expansion(whole, run.settings.depth_limit)).sum())
+            theory = NextGeneration(pool_of(each, run.scheme).merged(), run.scheme.breeding.mix)
+            gaps.append(theory.alpha(whole)[0] - theory.alpha(expansion(whole, run.settings.limits.depth)).sum())
     return if_true(np.abs(gaps).max() < 1e-9), f"The largest gap in {len(gaps)} schemata is {np.abs(gaps).max():.0e}."

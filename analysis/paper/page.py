@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from gpexp.analysis import infinite
-from gpexp.analysis.figures import papers
+from gpexp.analysis import infinite_population
+from gpexp.analysis.figures.shared.runs import logged
+from gpexp.analysis.paper import figures as papers
 from gpexp.analysis.paper import size_claims
 from gpexp.analysis.paper.claims import REVIEW, SIZE_PAPER, Claim
 from gpexp.analysis.paper.definition_claims import ON_DEFINITIONS
 from gpexp.analysis.paper.review_claims import ON_XOR, XorRuns
-from gpexp.analysis.plotted.course import logged
 from gpexp.analysis.report import html
 from gpexp.analysis.results import Results
 from gpexp.analysis.statistics import bands
-from gpexp.settings import plain
+from gpexp.options import plain
 from gpexp.store import files
 from gpexp.store.manifest import installed_versions
 
@@ -140,7 +140,7 @@ def _size_figures(studies: Studies, course: pd.DataFrame) -> Iterator[PaperFigur
         papers.sizes,
         course[["generation", "mean_size"]],
     )
-    lengths = infinite.iterate(studies["one-then-zeros"].variants[0], range(10, 76, 10))[1]
+    lengths = infinite_population.iterate(studies["one-then-zeros"].variants[0], range(10, 76, 10))[1]
     yield PaperFigure(
         "size-3b",
         "Size paper, figure 3b",

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gpexp.analysis.forecasts import pool_of
 from gpexp.analysis.paper.claims import (
     UNDECIDED,
     Claim,
@@ -20,6 +19,7 @@ from gpexp.analysis.paper.claims import (
     mean_interval,
 )
 from gpexp.analysis.results import Results
+from gpexp.analysis.steps import pool_of
 from gpexp.schemata import matching
 from gpexp.schemata.patterns import Patterns
 from gpexp.schemata.sampling import sample_schema
@@ -71,7 +71,7 @@ def _sampled(run: StoredRun, generation: int) -> tuple[Patterns, Terms]:
     stored = next(run.generations([generation]))
     rng = run.stream(generation, Purpose.SAMPLED_SCHEMATA)
     schemata = Patterns.join([sample_schema(stored.population, "fixed", rng) for _ in range(SAMPLES)])
-    return schemata, Terms(schemata, pool_of(stored, run.settings).merged(), run.settings)
+    return schemata, Terms(schemata, pool_of(stored, run.scheme).merged(), run.scheme.breeding.mix)
 
 
 @claim(ON_XOR, "4", "Under selection alone, no schema grows exponentially.")

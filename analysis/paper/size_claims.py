@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis import infinite
+from gpexp.analysis import infinite_population
 from gpexp.analysis.paper.claims import UNDECIDED, Claim, Outcome, by_run, claim, if_larger, if_true, mean_interval
 from gpexp.analysis.results import Results
 from gpexp.store.manifest import Variant
@@ -48,7 +48,7 @@ def one_then_zeros_course(variant: Variant) -> pd.DataFrame:
     """The infinite population, by generation."""
     rows = [
         (state.mean_size, state.mean_fitness, state.lengths[2], state.fit[2], state.lengths[2] - state.fit[2])
-        for state in infinite.states(variant, infinite.horizon(variant))
+        for state in infinite_population.states(variant, infinite_population.horizon(variant))
         if state.fit is not None
     ]
     return pd.DataFrame(rows, columns=["mean_size", "fit", "length 2", "10", "00"]).rename_axis("generation")
@@ -92,7 +92,7 @@ def _final_sizes(results: Results, name: str) -> tuple[pd.Series, pd.Series]:
     """Each run's last mean size, and the infinite population's mean size by generation."""
     variant = next(variant for variant in results.variants if variant.name == name)
     runs = by_run(results.table("generations", variant=name), "mean_size").iloc[-1]
-    return runs, infinite.iterate(variant)[0].mean_size
+    return runs, infinite_population.iterate(variant)[0].mean_size
 
 
 @claim(ON_FLAT, "3", "A flat landscape does not bloat.")

@@ -23,7 +23,7 @@ class Drawn(NamedTuple):
 
 def save_figure(folder: Path, name: str, draw: Callable[[pd.DataFrame], Any], data: pd.DataFrame) -> Drawn:
     """Write `name` as PNG, PDF and CSV."""
-    from gpexp.analysis.figures.style import rendered
+    from gpexp.analysis.figures.shared.style import rendered
 
     figure = draw(data)
     png = rendered(figure, "png")

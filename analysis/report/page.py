@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from gpexp.analysis import comparison, comparison_text, derived
-from gpexp.analysis.plotted.course import milestones
-from gpexp.analysis.plotted.size import models
+from gpexp.analysis.figures import SECTIONS, figure_named
+from gpexp.analysis.figures.shared.runs import milestones
+from gpexp.analysis.figures.shared.sizes import models
 from gpexp.analysis.report import html
-from gpexp.analysis.report.plates import PLATES, SECTIONS
-from gpexp.analysis.results import Results
+from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.verdicts import LEVEL
 from gpexp.errors import InputError, shorten
-from gpexp.settings import Settings, plain
+from gpexp.evolution.scheme import scheme_of
+from gpexp.options import plain
+from gpexp.settings import Settings
 from gpexp.store.folder import locked
 from gpexp.theory.bounds import BOUNDS
 
@@ -28,18 +30,17 @@ class SettingRow(NamedTuple):
     assumed: bool
 
 
-def write_report(results: Results) -> Path:
-    from gpexp.analysis import figures
-
+def write_report(results: StoredStudy) -> Path:
     results.check_some_sound(results.planned)
     if not results.stored:
         raise InputError(f"{results.folder} has no stored generation yet; run the study again")
     with locked(results.folder):
-        parts = ["census-fixed", "schemata-fixed", "schemata-rooted", "forecasts", "sizes"]
+        parts = [derived.CENSUS["fixed"], *derived.SCHEMATA.values(), derived.PREDICTIONS, derived.SIZES]
         derived.prepare(results.stored, parts, results.jobs, results.title("predicting"))
         verdicts = results.verdicts() if results.lossless else pd.DataFrame()
-        data = {name: plate.data(results) for name, plate in PLATES.items()}
-        wanted = [(name, getattr(figures, name), table) for name, table in data.items() if len(table)]
+        sections = {title: list(map(figure_named, names)) for title, names in SECTIONS.items()}
+        figures = (figure for section in sections.values() for figure in section)
+        wanted = [(each.name, each.draw, table) for each in figures if len(table := each.data(results))]
         drawn = html.save_figures(results.folder, wanted, results.jobs, results.title("drawing"))
         return html.write_page(
             results.folder,
@@ -55,7 +56,7 @@ def write_report(results: Results) -> Path:
             verdicts=verdicts.to_dict("records"),
             level=LEVEL,
             titles=TITLES,
-            sections=SECTIONS,
+            sections=sections,
             comparisons=list(_comparisons(results)),
             settings=list(_setting_rows(results)),
             assumed=sorted({key for variant in results.variants for key in variant.assumed}),
@@ -101,7 +102,7 @@ def headlines(verdicts: pd.DataFrame) -> Iterator[tuple[str, str]]:
         yield "outside", f"Outside their conditions these bounds fail, as they may: {', '.join(names)}."
 
 
-def _milestones(results: Results) -> Iterator[tuple[str, str]]:
+def _milestones(results: StoredStudy) -> Iterator[tuple[str, str]]:
     """For each variant, when fitness last improved and when diversity collapsed."""
 
     def when(generations: pd.Series) -> str:
@@ -117,18 +118,24 @@ def _milestones(results: Results) -> Iterator[tuple[str, str]]:
         yield name, f"The best fitness last improved at {when(runs.improved)}. {diversity}"
 
 
-def _notices(results: Results) -> Iterator[str]:
+def _notices(results: StoredStudy) -> Iterator[str]:
     if results.unsound:
         yield results.unsound_notice
     if results.unfinished:
         yield results.unfinished_notice
     yield from results.control_notices()
+    if estimated := dict.fromkeys(run.variant.name for run in results.stored if run.draws):
+        where = f" in {shorten('; '.join(estimated), 300)}" if len(results.variants) > 1 else ""
+        yield (
+            f"The chances of parents are estimated{where}, from draws apart from those that bred the runs. So every "
+            "expectation there is an estimate too, and is marked as one."
+        )
     for name, model in models(results).items():
         if isinstance(model, str):
             yield f'The infinite population of variant "{name}" is not shown: {model}.'
 
 
-def _comparisons(results: Results) -> Iterator[dict[str, Any]]:
+def _comparisons(results: StoredStudy) -> Iterator[dict[str, Any]]:
     """Best fitness and final size, by named variant or else by the last swept key."""
     variants = results.variants
     if len(variants) < 2 or not any(run.finished for run in results.stored):
@@ -146,7 +153,7 @@ def _comparisons(results: Results) -> Iterator[dict[str, Any]]:
         yield {"by": by, "metric": metric, "table": printed.loc[:, (printed != "").any()], "notes": notes}
 
 
-def _setting_rows(results: Results) -> Iterator[SettingRow]:
+def _setting_rows(results: StoredStudy) -> Iterator[SettingRow]:
     """Every setting that has a value in some variant."""
     flat = {variant.name: variant.known_settings() for variant in results.variants}
     for key in dict.fromkeys(key for values in flat.values() for key in values):
@@ -158,12 +165,12 @@ def _setting_rows(results: Results) -> Iterator[SettingRow]:
         yield SettingRow(key, values, any(key in variant.assumed for variant in results.variants))
 
 
-def _matters(key: str, results: Results) -> bool:
+def _matters(key: str, results: StoredStudy) -> bool:
     def in_force(settings: Settings) -> bool:
         if key in ("mutation_method", "mutation_depth"):
-            return settings.p_random_tree > 0
+            return settings.subtree_mutation_rate + settings.headless_chicken_rate > 0
         if key == "mutation_rate":
             return settings.mutation is not None
-        return key != "tournament_size" or settings.selection == "tournament"
+        return key != "tournament_size" or key in type(scheme_of(settings).rule).model_fields
 
     return any(in_force(variant.settings) for variant in results.variants)

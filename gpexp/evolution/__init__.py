@@ -1,1 +1,1 @@
-"""Selection, operators, the breeding plan and the engines."""
+"""A study's settings as objects, the loop over generations, and the two engines."""

@@ -1,23 +1,29 @@
-"""The two engines. Each holds a population, scores it, and carries out a breeding plan."""
+"""The two engines. Each holds a population, scores it, and carries out a breeding plan.
+
+They share the plan, and so every random choice. They differ in how programs are held, edited and scored.
+"""
 
 from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
-from deap import base, gp
+from deap import base
 
 from gpexp.arrays import Floats
+from gpexp.births import Births, splice
+from gpexp.bridge.edits import by_child, edit
+from gpexp.bridge.individuals import Individual, individual_class
 from gpexp.errors import InputError, located
-from gpexp.evolution.births import Births, splice
-from gpexp.problem import Problem
-from gpexp.programs.deap_symbols import Node
+from gpexp.problem import Problem, one_number
+from gpexp.programs.printing import text
 from gpexp.programs.trees import Trees
+from gpexp.scores import Goal
 
 
 class Engine(Protocol):
     population: Trees
 
-    def __init__(self, problem: Problem, population: Trees) -> None: ...
+    def __init__(self, problem: Problem, population: Trees, goal: Goal | None) -> None: ...
 
     def score(self) -> Floats:
         """If the score edits its programs, `population` becomes what it leaves."""
@@ -27,67 +33,66 @@ class Engine(Protocol):
 
 
 class DeapEngine:
-    """The definition: individuals are `PrimitiveTree`s, and the operators sit in a `Toolbox`."""
+    """Individuals are `PrimitiveTree`s with a `fitness`, and a `Toolbox` clones, varies and evaluates them."""
 
-    def __init__(self, problem: Problem, population: Trees) -> None:
-        self.form, self.reads_only = problem.form(), problem.reads_only
-        self.population = population
-        self.individuals = self.form.individuals(population)
+    def __init__(self, problem: Problem, population: Trees, goal: Goal | None) -> None:
+        self.problem, self.form, self.population = problem, problem.form(), population
         self.toolbox = base.Toolbox()
-        self.toolbox.register("evaluate", problem.scores)
-        self.toolbox.register("mate", _replace_subtree)
-        self.toolbox.register("mutate", _replace_node)
+        self.toolbox.register("individual", individual_class(goal))
+        self.toolbox.register("clone", _clone)
+        self.toolbox.register("vary", edit)
+        self.toolbox.register("evaluate", self._evaluate)
+        self.individuals = list(map(self.toolbox.individual, self.form.individuals(population)))
+        self._under_way = 0
+
+    def _evaluate(self, individual: Individual) -> tuple[float]:
+        return (one_number(self.problem.score(individual), self._program_under_way),)
+
+    def _program_under_way(self) -> str:
+        return text(self.population, self._under_way)
 
     def score(self) -> Floats:
-        if self.reads_only:
-            return self.toolbox.evaluate(self.population, self.individuals)
-        copies = self.form.copies(self.population)
-        scores = self.toolbox.evaluate(self.population, copies)
-        with located("after scoring"):
-            left = self.form.read_back(copies)
-        if not np.array_equal(left.codes, self.population.codes):
-            self.population, self.individuals = left, self.form.individuals(left)
-        return scores
+        """As in DEAP, an unchanged individual keeps its fitness, unless the score may give another."""
+        reads_only, deterministic, evaluate = self.problem.reads_only, self.problem.deterministic, self.toolbox.evaluate
+        scored = (
+            self.individuals if reads_only else list(map(self.toolbox.individual, self.form.copies(self.population)))
+        )
+        with self.problem.scoring(self._program_under_way):
+            for self._under_way, individual in enumerate(scored):
+                if not (deterministic and individual.fitness.valid):
+                    individual.fitness.values = evaluate(individual)
+        if not reads_only:
+            with located("after scoring"):
+                left = self.form.read_back(scored)
+            if not np.array_equal(left.codes, self.population.codes):
+                self.population = left
+                self.individuals = list(map(self.toolbox.individual, self.form.individuals(left)))
+        weighted = np.array([individual.fitness.wvalues[0] for individual in scored])
+        return weighted / scored[0].fitness.weights[0]
 
     def breed(self, births: Births) -> None:
         self.form.learn(births.symbols)
-        parents, nodes = self.individuals, self.form.nodes
-        material = [nodes[code] for code in births.material.tolist()]
-        columns = (
-            births.parent,
-            np.where(births.from_mate, births.mate, -1),
-            births.cut,
-            births.removed,
-            births.graft,
-            births.added,
-        )
-        children = []
-        for parent, mate, cut, removed, graft, added in np.column_stack(columns).tolist():
-            donor = parents[mate] if mate >= 0 else material
-            children.append(self.toolbox.mate(parents[parent], cut, removed, donor[graft : graft + added]))
-        offsets = births.offsets(self.population)
-        mutants = np.searchsorted(offsets, births.mutated_nodes, side="right") - 1
-        positions = births.mutated_nodes - offsets[mutants]
-        for child, position, code in np.column_stack([mutants, positions, births.mutated_codes]).tolist():
-            self.toolbox.mutate(children[child], position, nodes[code])
-        self.individuals, self.population = children, self.form.trees(children)
+        parents, mates, vary = self.individuals, births.mate.tolist(), self.toolbox.vary
+        material = [self.form.nodes[code] for code in births.material.tolist()]
+        offspring = list(map(self.toolbox.clone, map(parents.__getitem__, births.parent.tolist())))
+        for step in births.steps:
+            for child, edits in by_child(step):
+                vary(offspring[child], edits, parents[mates[child]], material)
+                del offspring[child].fitness.values
+        self.individuals, self.population = offspring, self.form.trees(offspring)
 
 
-def _replace_subtree(parent: gp.PrimitiveTree, cut: int, removed: int, subtree: list[Node]) -> gp.PrimitiveTree:
-    child = gp.PrimitiveTree(parent[:cut])
-    child += subtree
-    child += parent[cut + removed :]
-    return child
-
-
-def _replace_node(child: gp.PrimitiveTree, position: int, node: Node) -> None:
-    child[position] = node
+def _clone(individual: Individual) -> Individual:
+    """What `copy.deepcopy` would give, several times faster."""
+    twin = type(individual)(individual)
+    twin.fitness.wvalues = individual.fitness.wvalues
+    return twin
 
 
 class CompiledEngine:
     """The same populations, bred and scored as flat arrays by numba kernels."""
 
-    def __init__(self, problem: Problem, population: Trees) -> None:
+    def __init__(self, problem: Problem, population: Trees, goal: Goal | None) -> None:
         self.score_flat = compiled_scorer(problem)
         self.population = population
 

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from gpexp.errors import InputError, shorten
-from gpexp.evolution.random_trees import random_trees, symbol_chances
 from gpexp.problem import Problem
 from gpexp.programs.parsing import parse_all, with_constants
-from gpexp.programs.printing import text
+from gpexp.programs.random_trees import random_trees, symbol_chances
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.settings import Settings
@@ -32,17 +30,3 @@ def first_population(settings: Settings, problem: Problem, rng: np.random.Genera
     chances = symbol_chances(problem.symbols, problem.initial_weights)
     trees = random_trees(symbols, chances, np.zeros(count, np.int64), depths, full, rng)
     return Trees(*problem.with_values(symbols, trees.codes), trees.offsets)
-
-
-def check_limits(programs: Trees, settings: Settings) -> None:
-    """Refuse a program over a limit: the engine and the theory both rely on parents being within them."""
-    for measure, values, limit in (
-        ("depth", programs.depths, settings.depth_limit),
-        ("size", programs.sizes, settings.size_limit),
-    ):
-        if values.max() > limit:
-            worst = int(values.argmax())
-            raise InputError(
-                f"the program {shorten(text(programs, worst))} has {measure} {values[worst]}, "
-                f"over the limit max_{measure} = {limit}"
-            )

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gpexp import seeding, user_code
 from gpexp.arrays import Floats
+from gpexp.births import Births, Stage, rewritten
 from gpexp.errors import InputError, located
-from gpexp.evolution.births import Births
 from gpexp.evolution.engines import ENGINES
-from gpexp.evolution.initialisers import check_limits, first_population
-from gpexp.evolution.plan import plan
-from gpexp.evolution.size_control import Selection, select
+from gpexp.evolution.initialisers import first_population
+from gpexp.evolution.scheme import scheme_of
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 from gpexp.scores import best_of, median, rounding_floor
+from gpexp.selection.base import Candidates, Chances
+from gpexp.selection.elites import elites_of
 from gpexp.settings import Settings
 from gpexp.streams import Purpose, stream
 
@@ -37,8 +38,8 @@ class Generation:
     """Of the best program, if the problem has test data."""
     floor: float = 0.0
     """The run's `rounding_floor`."""
-    edited: bool = False
-    """Whether the score edited the programs, so that they are no longer just what the births give."""
+    draws: int = 0
+    """The number of draws that p was estimated from; 0 if it is exact."""
     with_origins: Trees | None = None
     """The population with its aliases, which say what drew each constant. Only breeding and storing need them."""
 
@@ -49,52 +50,70 @@ class Generation:
 
 def evolve(settings: Settings, problem: Problem, run: int, after: Generation | None = None) -> Iterator[Generation]:
     """The generations of one run up to `settings.generations`: all of them, or those that follow `after`."""
+    scheme, draws_globally = scheme_of(settings), user_code.draws_globally(settings, problem.symbols)
 
     def rng(generation: int, purpose: Purpose) -> np.random.Generator:
         return stream(settings.seed, run, generation, purpose)
 
-    def selected(number: int, scores: Floats) -> Selection:
+    def seeded(
+        generation: int, purpose: Purpose = Purpose.USER_CODE, needed: bool = True
+    ) -> AbstractContextManager[None]:
+        return (
+            seeding.seeded(int(rng(generation, purpose).integers(2**63)))
+            if draws_globally and needed
+            else nullcontext()
+        )
+
+    def selected(number: int, scores: Floats) -> Chances:
+        """With a seed of its own, so that a resumed run can work it out again."""
+        candidates = Candidates.of(engine.population, scores, settings.goal)
         try:
-            with located(f"generation {number}"):
-                ones = np.ones(len(scores), np.int64)
-                return select(engine.population, scores, ones, settings, rng(number, Purpose.SIZE_CONTROL))
+            with located(f"generation {number}"), seeded(number, Purpose.USER_SELECTION, scheme.sees_cases):
+                return scheme.chances(candidates, problem, rng(number, Purpose.SELECTION))
         except InputError:
             if number < settings.generations:
                 raise
-            return Selection(np.full(len(scores), np.nan), False)
+            return Chances.exact(np.full(len(scores), np.nan))
 
-    def seeded(generation: int) -> AbstractContextManager[None]:
-        if not user_code.draws_globally(settings, problem.symbols):
-            return nullcontext()
-        return seeding.seeded(int(rng(generation, Purpose.USER_CODE).integers(2**63)))
-
-    def scored(number: int, births: Births | None, floor: float | None) -> Generation:
+    def scored(number: int, births: Births | None, floor: float | None) -> tuple[Generation, Chances]:
         with located(f"generation {number}"):
             born, scores, test_score = engine.population, engine.score(), None
             left = engine.population
+            if births is not None and left is not born:
+                births = _with_edits_of_score(births, born, left)
             floor = rounding_floor(median(scores)) if floor is None else floor
             if problem.test_score:
                 best = left.take(np.array([best_of(scores, left.sizes, settings.goal, floor)]))
-                test_score = float(problem.scores(best, score=problem.test_score)[0])
-        p, failed = selected(number, scores)
-        return Generation(number, left.by_value(), births, scores, p, failed, test_score, floor, left is not born, left)
+                test_score = float(problem.scores(best, problem.test_score)[0])
+        p, _, draws, failed = chances = selected(number, scores)
+        return Generation(number, left.by_value(), births, scores, p, failed, test_score, floor, draws, left), chances
 
     if after is None:
         with seeded(0):
             with located("generation 0"):
                 population = first_population(settings, problem, rng(0, Purpose.FIRST_POPULATION))
-                check_limits(population, settings)
-            engine = ENGINES[settings.engine](problem, population)
-            latest = scored(0, None, None)
+                settings.limits.check(population)
+            engine = ENGINES[settings.engine](problem, population, settings.goal)
+            latest, chances = scored(0, None, None)
         yield latest
     else:
-        engine = ENGINES[settings.engine](problem, after.as_bred)
-        latest = replace(after, p=selected(after.number, after.scores).p)
+        engine = ENGINES[settings.engine](problem, after.as_bred, settings.goal)
+        latest, chances = after, selected(after.number, after.scores)
+        del after
     while latest.number < settings.generations:
         with seeded(latest.number + 1):
             with located(f"generation {latest.number}"):
-                breeding = rng(latest.number, Purpose.BREEDING)
-                births = plan(latest.as_bred, latest.scores, latest.p, settings, problem, breeding)
+                elites, breeding = (
+                    elites_of(latest.scores, settings.goal, settings.elitism),
+                    rng(latest.number, Purpose.BREEDING),
+                )
+                births = scheme.breeding.draw(latest.as_bred, latest.scores, elites, chances.pick, problem, breeding)
             engine.breed(births)
-            latest = scored(latest.number + 1, births, latest.floor)
+            latest, chances = scored(latest.number + 1, births, latest.floor)
         yield latest
+
+
+def _with_edits_of_score(births: Births, born: Trees, left: Trees) -> Births:
+    changed = np.flatnonzero([not np.array_equal(*pair) for pair in zip(born, left, strict=True)])
+    new = left.take(changed)
+    return births.then(rewritten(changed, born.sizes[changed], new, Stage.SCORE), new.codes, left.symbols)

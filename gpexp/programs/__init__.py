@@ -1,1 +1,1 @@
-"""Symbols, trees, their text notation, and their DEAP form."""
+"""Symbols, trees, and their text notation."""

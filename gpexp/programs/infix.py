@@ -18,9 +18,10 @@ _USUAL_NAMES = dict(zip(_PRECEDENCE, ("add", "sub", "mul", "div", "neg", "pow", 
 """What an operator stands for in a problem that has no symbol of that very name."""
 
 _OTHER_OPERATOR = re.compile(r"[<>]=?|[=!]=|&&?|\|\|?|%|//|and|or|xor|nand|nor|mod", re.IGNORECASE)
-_OTHER_WITHIN = re.compile(r"[\w.](?:[<>]=?|[=!]=|&&?|\|\|?|%)[\w.]")
-_ARITHMETIC_WITHIN = re.compile(r"[\w.](?:\*\*?|\+)-?[\w.]")
-_OPERAND = r"(?:[A-Za-z]_?[0-9]*|ARG[0-9]+|[0-9]+\.?[0-9]*)"
+_SIGNS = re.compile(r'[^\w"#=(),][^\w"#(),]*')
+_OTHER_WITHIN = re.compile(r"[\w.\]](?:[<>]=?|<<|>>|[=!]=|&&?|\|\|?|[%×÷·−≤≥≠])[\w.]")
+_ARITHMETIC_WITHIN = re.compile(r"[\w.\]](?:\*\*?|\+)-?[\w.]")
+_OPERAND = r"(?:[A-Za-z]_?[0-9]*|ARG[0-9]+|\w+\[[0-9]+\]|[0-9]+\.?[0-9]*)"
 _NAME_OR_ARITHMETIC = re.compile(rf"-{_OPERAND}|-?{_OPERAND}(?:[-/]{_OPERAND})+")
 _PIECE = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][+-]?[0-9]+|\*\*|[-+*/^]|[^-+*/^]+")
 _ADVICE = "write it as (+ a (* b c)) or +(a, *(b, c)), with double quotes around a name that holds an operator"
@@ -40,9 +41,14 @@ def is_infix(text: str, tokens: list[str], known: Arities) -> bool:
             raise InputError(f'"{shorten(word)}" may be a name or an infix operation; {_ADVICE}')
     operators = {word for word in words if word in _ARITHMETIC or _OTHER_OPERATOR.fullmatch(word)}
     between = {b for a, b in pairwise(tokens) if b in operators and a not in ("(", ",")} if operators else set()
+    if signs := set(filter(_SIGNS.fullmatch, strange)) - operators:
+        triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+        between |= {b for a, b, c in triples if b in signs and a not in ("(", ",") and c not in (")", ",")}
     if other := sorted(between - _ARITHMETIC):
         raise InputError(f'"{other[0]}" stands between its arguments, but only + - * / ^ are read so; {_ADVICE}')
     if between or any(map(_ARITHMETIC_WITHIN.search, strange)):
+        return True
+    if any(word[0] in "+-" and f"){word}" in text for word in words if word not in _ARITHMETIC and word not in known):
         return True
     return any(_touches_a_bracket(word, text) for word in strange if word not in _ARITHMETIC)
 

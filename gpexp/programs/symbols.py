@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import UNLIMITED, Bools, Ints
+from gpexp.arrays import UNLIMITED, Bools, Floats, Ints
 from gpexp.errors import InputError, unknown
 
 ANY_NODE = "="
@@ -43,6 +43,8 @@ class Symbol(NamedTuple):
     Programs and schemata go by value, but DEAP's `mutEphemeral` asks where each constant came from. A constant is
     taken to come from the first ephemeral of its type, and a terminal of the set from none. Aliases are the exceptions.
     """
+    is_call: bool = False
+    """Whether it is a primitive with no arguments, which DEAP does not count among the terminals."""
 
     @property
     def signature(self) -> tuple[int, str, tuple[str, ...]]:
@@ -214,6 +216,16 @@ class Symbols(tuple[Symbol, ...]):
                 f"the symbols have {len(numbers)} signatures of arity and types; the limit is {MAX_SIGNATURES}"
             )
         return result
+
+    @cached_property
+    def alternatives(self) -> Ints:
+        """For each code, the number of other symbols that point mutation can turn it into."""
+        return np.bincount(self.signature, self.is_drawn).astype(np.int64)[self.signature] - self.is_drawn
+
+    def fates(self, mutation_rate: float) -> Floats:
+        """For each code, the chance that point mutation makes it one given other symbol, and that it stays."""
+        others = self.alternatives
+        return np.column_stack([mutation_rate / np.maximum(others, 1), np.where(others, 1 - mutation_rate, 1)])
 
     @cached_property
     def with_wildcards(self) -> "Symbols":

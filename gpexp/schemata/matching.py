@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints, kernel
-from gpexp.evolution.point_mutation import symbol_fates
+from gpexp.arrays import Bools, Floats, Ints, inlined, kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import ANY, SUBTREE, PatternNodes, Patterns
 
@@ -22,11 +21,11 @@ class ProgramNodes(NamedTuple):
     arity: Ints
     signature: Ints
     fates: Floats
-    """These three are by code. See `symbol_fates`."""
+    """These three are by code. See `Symbols.fates`."""
 
 
 def program_nodes(programs: Trees, mutation_rate: float = 0.0) -> ProgramNodes:
-    symbols, fates = programs.symbols, symbol_fates(programs.symbols, mutation_rate)
+    symbols, fates = programs.symbols, programs.symbols.fates(mutation_rate)
     return ProgramNodes(programs.codes, programs.spans, programs.offsets, symbols.arity, symbols.signature, fates)
 
 
@@ -49,6 +48,11 @@ def membership(patterns: Patterns, programs: Trees) -> Bools:
     return np.concatenate([chances > 0 for chances in _in_batches(patterns, program_nodes(programs), programs.roots)])
 
 
+def match_chances(patterns: Patterns, programs: Trees, mutation_rate: float) -> Floats:
+    """By pattern and program, the chance that they match after point mutation."""
+    return np.concatenate(list(_in_batches(patterns, program_nodes(programs, mutation_rate), programs.roots)))
+
+
 def anchors(patterns: Patterns, programs: Trees) -> Bools:
     """For each node, whether one of the patterns matches its subtree."""
     batches = _in_batches(patterns, program_nodes(programs), np.arange(len(programs.codes)))
@@ -68,6 +72,32 @@ def symbol_chance(wanted: int, code: int, fates: Floats) -> float:
     return 1.0 if wanted == ANY else fates[code, int(wanted == code)]
 
 
+@inlined
+def subtree_chance(
+    symbol: Ints,
+    wanted: Ints,
+    start: int,
+    length: int,
+    codes: Ints,
+    span: Ints,
+    signature: Ints,
+    fates: Floats,
+    node: int,
+) -> float:
+    """The chance that the subtree at `node` matches the `length` nodes of a pattern from `start`."""
+    h, chance = start, 1.0
+    while h < start + length and chance > 0:
+        if wanted[h] == SUBTREE:
+            node += span[node]
+        elif wanted[h] == signature[codes[node]]:
+            chance *= symbol_chance(symbol[h], codes[node], fates)
+            node += 1
+        else:
+            chance = 0.0
+        h += 1
+    return chance
+
+
 @kernel
 def _chances(pattern: PatternNodes, starts: Ints, programs: ProgramNodes, roots: Ints) -> Floats:
     symbol, wanted, _, pattern_span = pattern
@@ -75,17 +105,9 @@ def _chances(pattern: PatternNodes, starts: Ints, programs: ProgramNodes, roots:
     result = np.empty((len(starts), len(roots)))
     for index, start in enumerate(starts):
         for place in range(len(roots)):
-            h, node, chance = start, roots[place], 1.0
-            while h < start + pattern_span[start] and chance > 0:
-                if wanted[h] == SUBTREE:
-                    node += span[node]
-                elif wanted[h] == signature[codes[node]]:
-                    chance *= symbol_chance(symbol[h], codes[node], fates)
-                    node += 1
-                else:
-                    chance = 0.0
-                h += 1
-            result[index, place] = chance
+            result[index, place] = subtree_chance(
+                symbol, wanted, start, pattern_span[start], codes, span, signature, fates, roots[place]
+            )
     return result
 
 

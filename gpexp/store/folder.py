@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gpexp.errors import InputError, shorten
-from gpexp.settings import spelled
+from gpexp.options import spelled
 from gpexp.store import files
 from gpexp.store.manifest import EXTENDABLE, Manifest, Variant, installed_versions, is_results_folder
 from gpexp.store.run_log import FILE_NAME, RunLog
@@ -125,7 +125,9 @@ def _changes(old: Variant, new: Variant) -> list[str]:
             ]
             data = [name for name, checksums in file.data.items() if now.data.get(name, checksums) != checksums]
             changes += [f"{name}, which {file.name} reads, has changed since it was run" for name in data]
-    if not changes and old.symbols != new.symbols:
+    # Format 1 does not say which symbols are calls.
+    symbols = [[symbol._replace(is_call=False) for symbol in variant.symbols] for variant in (old, new)]
+    if not changes and symbols[0] != symbols[1]:
         changes.append("the problem's symbols or their types are not those that it was run with")
     return list(dict.fromkeys(changes))
 

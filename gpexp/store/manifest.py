@@ -10,8 +10,9 @@ from typing import Any
 
 import gpexp
 from gpexp.errors import InputError
+from gpexp.options import plain, validated
 from gpexp.programs.symbols import Symbols
-from gpexp.settings import Settings, plain, validated
+from gpexp.settings import Settings
 from gpexp.store import files
 
 FORMAT = "gpexp results"
@@ -66,6 +67,11 @@ class Variant:
         for key, file in settings.get("files", {}).items():
             settings["files"][key] = {name: file[name] for name in of_files if name in file}
         return files.checksum(json.dumps([self.name, settings], sort_keys=True).encode())[:16]
+
+    @property
+    def data(self) -> dict[str, list[str]]:
+        """The checksums of the files that its code reads, by setting and file name."""
+        return {f"{key}: {name}": sums for key, file in self.settings.files.items() for name, sums in file.data.items()}
 
     @property
     def extent(self) -> list[int]:

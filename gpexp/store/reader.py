@@ -13,15 +13,16 @@ import pandas as pd
 import pyarrow as pa
 
 from gpexp.arrays import offsets_of
-from gpexp.evolution.births import Births, splice
+from gpexp.births import Births, Edits, splice
 from gpexp.evolution.loop import Generation
+from gpexp.evolution.scheme import Scheme, scheme_of
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
 from gpexp.scores import rounding_floor
 from gpexp.settings import Settings
-from gpexp.store import files
+from gpexp.store import files, format_1
 from gpexp.store.manifest import Variant
-from gpexp.store.run_log import BIRTH_COLUMNS, ForeignRun, RunLog, Segment
+from gpexp.store.run_log import ForeignRun, RunLog, Segment
 from gpexp.store.summary import RunSummary
 from gpexp.streams import Purpose, stream
 
@@ -83,6 +84,24 @@ class StoredRun:
         return self.variant.settings
 
     @cached_property
+    def scheme(self) -> Scheme:
+        return scheme_of(self.settings)
+
+    @cached_property
+    def draws(self) -> dict[int, int]:
+        """For each generation whose selection chances are an estimate, the number of draws behind it."""
+        if self.variant.recorded or not self.scheme.rule.may_estimate:
+            return {}
+        # A cluster's worker has only the last segments.
+        present = [each for each in self.log.segments if each.path(self.folder, "generations").exists()]
+        table = pa.concat_tables(self.read(each, "generations", ["generation", "selection_draws"]) for each in present)
+        return {number: draws for number, draws in zip(*table.to_pydict().values(), strict=True) if draws}
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the scheme, which may hold a user's functions."""
+        return {name: value for name, value in vars(self).items() if name != "scheme"}
+
+    @cached_property
     def symbols(self) -> Symbols:
         own = Symbols.of(each for segment in self.log.segments for each in segment.symbols)
         return self.variant.symbols.extended([*own, *self.more_symbols])
@@ -104,6 +123,21 @@ class StoredRun:
         return stream(self.settings.seed, self.number, generation, purpose)
 
     def read(self, segment: Segment, part: str, columns: list[str] | None = None) -> pa.Table:
+        """One part of a segment, as format 2 has it. With no `edits` or no `material`, there is no file for them."""
+        if part not in ("edits", "material") or "edits" in segment.checksums:
+            empty = pa.table(dict.fromkeys(("generation", "code"), np.arange(0)))
+            return (
+                empty if part == "material" and part not in segment.checksums else self._stored(segment, part, columns)
+            )
+        individuals = self._stored(segment, "individuals")
+        if "cut" not in individuals.column_names:
+            return pa.table(dict.fromkeys(("generation", "step", *Edits._fields, "code"), np.arange(0)))
+        others = (
+            self._stored(segment, name) if name in segment.checksums else None for name in ("material", "mutations")
+        )
+        return format_1.as_edits(individuals, *others)[part == "material"]
+
+    def _stored(self, segment: Segment, part: str, columns: list[str] | None = None) -> pa.Table:
         path, checksum = segment.path(self.folder, part), segment.checksums[part]
         if self.whole or segment.last != self.settings.generations:
             return files.read_parquet(path, checksum, columns)
@@ -111,12 +145,15 @@ class StoredRun:
         table = table.slice(0, np.searchsorted(table["generation"].to_numpy(), segment.last, side="right"))
         return table.select(columns) if columns else table
 
+    def segments(self, only: int | None = None) -> list[Segment]:
+        """All of them, or the one that holds a generation."""
+        return [each for each in self.log.segments if only is None or each.first <= only <= each.last]
+
     def frames(self, part: str, only: int | None = None, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
         """A stored part, segment by segment; with `only`, the rows of that generation."""
-        for segment in self.log.segments:
-            if only is None or segment.first <= only <= segment.last:
-                frame = self.read(segment, part, columns).to_pandas()
-                yield frame if only is None else frame[frame.generation == only].reset_index(drop=True)
+        for segment in self.segments(only):
+            frame = self.read(segment, part, columns).to_pandas()
+            yield frame if only is None else frame[frame.generation == only].reset_index(drop=True)
 
     def frame(self, part: str, columns: list[str] | None = None) -> pd.DataFrame:
         return pd.concat(self.frames(part, None, columns), ignore_index=True)
@@ -146,30 +183,32 @@ class _Replay:
         if number > self.segment.last:
             self.segment, self.parts = next(each for each in self.run.log.segments if number <= each.last), {}
         self.number, symbols = number, self.run.symbols
-        individuals, mutations = self._rows("individuals"), self._rows("mutations")
-        nothing, births = np.empty(0, np.int64), None
+        individuals, births = self._rows("individuals"), None
         if individuals["operator"][0] >= 0:
-            columns = {
-                name: individuals[name].astype(bool if name == "rejected" else np.int64) for name in BIRTH_COLUMNS
-            }
-            births = Births(
-                symbols=symbols,
-                **columns,
-                material=self._rows("material").get("code", nothing).astype(symbols.dtype),
-                mutated_nodes=mutations.get("node", nothing),
-                mutated_codes=mutations.get("code", nothing).astype(symbols.dtype),
-            )
+            operator, parent, mate = (individuals[name].astype(np.int64) for name in ("operator", "parent", "mate"))
+            rows = self._rows("edits")
+            edits = Edits(*(rows[name].astype(np.int64) for name in Edits._fields))
+            steps = tuple(edits.take(rows["step"] == step) for step in np.unique(rows["step"]))
+            material = self._rows("material")["code"].astype(symbols.dtype)
+            births = Births(symbols, operator, parent, mate, individuals["rejected"], steps, material)
         if births is None or number in self.segment.snapshots:
             codes = self._rows("programs")["code"].astype(symbols.dtype)
             self.population = Trees(symbols, codes, offsets_of(individuals["size"]))
         else:
             self.population = splice(self.population, births)
         scores, p, stored = individuals["score"].copy(), individuals["p"].copy(), self.population
-        return Generation(number, stored.by_value(), births, scores, p, floor=self.run.floor, with_origins=stored)
+        return Generation(
+            number,
+            stored.by_value(),
+            births,
+            scores,
+            p,
+            floor=self.run.floor,
+            draws=self.run.draws.get(number, 0),
+            with_origins=stored,
+        )
 
     def _rows(self, part: str) -> dict[str, np.ndarray]:
-        if part not in self.segment.checksums:
-            return {}
         if part not in self.parts:
             table = self.run.read(self.segment, part)
             self.parts[part] = {name: table[name].to_numpy() for name in table.column_names}

@@ -10,25 +10,30 @@ import numpy as np
 from gpexp.arrays import Floats
 from gpexp.errors import InputError, unknown
 from gpexp.evolution.loop import Generation
-from gpexp.evolution.selection import probabilities
+from gpexp.evolution.scheme import SCHEME, Scheme, completed, own_options, scheme_of
+from gpexp.options import spelled, validated
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.scores import median, rounding_floor
-from gpexp.settings import SCHEME, Settings, spelled, validated
+from gpexp.selection.base import NO_DRAWS, ByStrength, Candidates
+from gpexp.settings import Settings
 from gpexp.store import report_record
 from gpexp.store.folder import check_ours, locked
 from gpexp.store.manifest import Manifest, Variant, installed_versions, is_results_folder
 from gpexp.store.run_log import RunLog
 from gpexp.store.writer import RunWriter
 
-DECLARABLE = (*SCHEME, "goal", "target", "seed")
-
 
 def declared_settings(declared: Mapping[str, Any]) -> Settings:
+    own = own_options()
     for key in declared:
-        if key not in DECLARABLE:
-            raise unknown("setting for a recorded run", key, DECLARABLE)
-    return validated(Settings, {"population": 10**9} | dict(declared), recorded=True)
+        if key not in (declarable := (*SCHEME, *own, "goal", "target", "seed")):
+            raise unknown("setting for a recorded run", key, declarable)
+    shared = {key: value for key, value in declared.items() if key not in own}
+    settings = completed(validated(Settings, {"population": 10**9} | shared, recorded=True), declared)
+    if stray := [key for key in declared if key in own and key not in settings.scheme_options]:
+        raise InputError(f'{stray[0]} belongs to {own[stray[0]][0][0]} = "{own[stray[0]][0][1]}"')
+    return settings
 
 
 def check_recordable(folder: Path) -> None:
@@ -52,11 +57,13 @@ class Recording:
         log = RunLog(self.variant.fingerprint, run=number)
         self.writer = RunWriter(self.variant.run_folder(folder, number), self.variant, log)
         self.previous, self.floor = -1, 0.0
-        self.knows_selection = "selection" in declared and (
-            "tournament_size" in declared or self.settings.selection != "tournament"
+        self.scheme = scheme_of(self.settings)
+        self.knows_selection = (
+            isinstance(self.scheme.rule, ByStrength)
+            and {"selection", *type(self.scheme.rule).model_fields} <= declared.keys()
         )
         """Whether selection is fully declared, and nothing that was seen contradicts it."""
-        self.objection(_scheme_objection(declared, self.settings))
+        self.objection(_scheme_objection(declared, self.scheme))
 
     def objection(self, reason: str | None) -> None:
         """Note why the theory does not model this run. The first reason stands."""
@@ -68,7 +75,8 @@ class Recording:
             self.floor = rounding_floor(median(scores))
         if self.knows_selection:
             try:
-                p = probabilities(scores, np.ones(len(scores)), self.settings)
+                candidates = Candidates.of(programs, scores, self.settings.goal)
+                p = self.scheme.rule.chances(candidates, NO_DRAWS).p
             except InputError:
                 self.objection("proportionate selection is declared, but some generation's scores do not allow it")
         if len(scores) != self.settings.population:
@@ -77,7 +85,7 @@ class Recording:
             self.objection("some scores are NaN, which DEAP does not rank in any set way")
         if self.previous >= 0 and number > self.previous + 1:
             self.objection("some generations are missing")
-        if self.settings.p_crossover and programs.symbols.typed:
+        if self.scheme.breeding.mix.crossovers and programs.symbols.typed:
             self.objection("symbols have types, among which DEAP's crossover does not choose as ours does")
         self.writer.add(Generation(number, programs, None, scores, p, floor=self.floor))
         self.previous = number
@@ -98,9 +106,7 @@ class Recording:
                 manifest = Manifest(self.folder.resolve().name, "", (), installed_versions(), {})
             variants = {each.name: each for each in manifest.variants}
             old = variants.get(variant.name, replace(variant, number=len(variants)))
-            theirs, ours = (
-                {key: getattr(each.settings, key) for key in each.declared or ()} for each in (old, variant)
-            )
+            theirs, ours = (each.known_settings() for each in (old, variant))
             if theirs != ours:
                 raise InputError(
                     f'{self.folder} has variant "{old.name}" declared as {spelled(theirs)}, not {spelled(ours)}; '
@@ -116,16 +122,20 @@ class Recording:
         return variants[old.name]
 
 
-def _scheme_objection(declared: Mapping[str, Any], settings: Settings) -> str | None:
+def _scheme_objection(declared: Mapping[str, Any], scheme: Scheme) -> str | None:
     """A default is never taken for a declaration."""
-    needed = ["selection", "crossover", *["tournament_size"] * (settings.selection == "tournament")]
-    needed += ["crossover_rate", "crossover_points"] if declared.get("crossover", "none") != "none" else []
+    mix = scheme.breeding.mix
+    if not isinstance(scheme.rule, ByStrength):
+        return "the selection needs more than the scores, which are all that a recording sees"
+    if scheme.breeding.unmodelled:
+        return "the crossover is not one of ours"
+    needed = ["selection", "crossover", *type(scheme.rule).model_fields]
+    for crossover in scheme.breeding.operators if "crossover" in declared else ():
+        needed += ["crossover_rate", *type(crossover).model_fields] if crossover.parents == 2 else []
     if missing := [key for key in needed if key not in declared]:
         return f"the scheme is not declared: the settings lack {', '.join(missing)}"
-    if ":" in settings.crossover:
-        return "the crossover is not one of ours"
-    if settings.point_mutation_rate or settings.p_random_tree:
+    if mix.draws_symbols:
         return "mutation draws from the whole primitive set, which a recording does not see"
-    if settings.limited:
+    if mix.limits.in_force:
         return "a limit is in force, and DEAP's staticLimit does not reject children as ours does"
     return None

@@ -11,7 +11,7 @@ from gpexp.store.manifest import Variant
 from gpexp.store.summary import RunSummary
 
 FILE_NAME = "run.json"
-BIRTH_COLUMNS = ("operator", "parent", "mate", "cut", "removed", "graft", "added", "rejected")
+BIRTH_COLUMNS = ("operator", "parent", "mate", "rejected")
 
 
 class ForeignRun(InputError):
@@ -59,9 +59,12 @@ class RunLog:
     """Why the theory does not model the run, where its settings do not show that."""
     run: int | None = None
     """Its number. Format 1 does not have it."""
+    data: dict[str, list[str]] = field(default_factory=dict)
+    """The checksums of the data files that the study's code read."""
 
     def check_place(self, folder: Path, variant: Variant, run: int) -> None:
-        if self.segments and not (variant.owns(self.fingerprint) and self.run in (None, run)):
+        same_data = all(variant.data.get(name, checksums) == checksums for name, checksums in self.data.items())
+        if self.segments and not (variant.owns(self.fingerprint) and self.run in (None, run) and same_data):
             raise ForeignRun(folder / FILE_NAME)
 
     @property

@@ -65,6 +65,7 @@ def summarise(generation: Generation, settings: Settings, recorded: bool) -> tup
         "effective_parents": 1 / np.square(generation.p).sum(),
         "test_fitness": np.nan if generation.test_score is None else generation.test_score,
         "control_failed": generation.control_failed,
+        "selection_draws": generation.draws,
     }
     hyperspaces: dict[str, object] = {
         "length": population.sizes[examples],

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpexp.births import Edits, Stage
 from gpexp.evolution.loop import Generation
 from gpexp.store import files
 from gpexp.store.manifest import Variant
@@ -28,7 +29,7 @@ SNAPSHOT_BITS_PER_BIRTH = 64
 Parts = dict[str, dict[str, Any]]
 """The columns that one generation adds to each file."""
 
-_NARROW = {"operator": np.int8, "rejected": np.bool_}
+_NARROW = {"operator": np.int8, "stage": np.int8, "origin": np.int8, "rejected": np.bool_}
 
 
 class RunWriter:
@@ -53,8 +54,9 @@ class RunWriter:
             population = generation.population
             bits = len(population.codes) * (len(population.symbols) - 1).bit_length()
             affordable = gap >= SNAPSHOT_GAP and bits <= gap * len(population) * SNAPSHOT_BITS_PER_BIRTH
-            parts |= _lossless(generation, snapshot=affordable or generation.births is None or generation.edited)
-        if generation.edited and generation.births is not None:
+            parts |= _lossless(generation, snapshot=affordable or generation.births is None)
+        steps = generation.births.steps if generation.births else ()
+        if steps and steps[-1].stage[:1].tolist() == [Stage.SCORE]:
             self.log.unmodelled = "the score edits the programs that it is given, which the theory does not allow for"
         self.summary.add(generation, self.settings)
         self._buffer(generation.number, parts)
@@ -103,10 +105,15 @@ def _lossless(generation: Generation, *, snapshot: bool) -> Parts:
         values = getattr(births, name) if births else np.full(len(population), 0 if name == "rejected" else -1)
         individuals[name] = values.astype(_NARROW.get(name, np.int32))
     parts: Parts = {"individuals": individuals}
+    if births and (steps := [edits for edits in births.steps if len(edits.child)]):
+        columns = zip(Edits._fields, zip(*steps, strict=True), strict=True)
+        numbers = np.repeat(np.arange(len(steps), dtype=np.int8), [len(edits.child) for edits in steps])
+        parts["edits"] = {"step": numbers} | {
+            name: np.concatenate(pieces, dtype=_NARROW.get(name, np.int32), casting="unsafe")
+            for name, pieces in columns
+        }
     if births and len(births.material):
         parts["material"] = {"code": births.material}
-    if births and len(births.mutated_nodes):
-        parts["mutations"] = {"node": births.mutated_nodes, "code": births.mutated_codes}
     return parts | ({"programs": {"code": population.codes}} if snapshot else {})
 
 

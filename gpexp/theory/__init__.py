@@ -1,1 +1,1 @@
-"""Exact expectations, bounds and infinite-population models. Nothing here touches a file."""
+"""Exact expectations, bounds and infinite-population models. Nothing here knows an operator's name or a setting."""

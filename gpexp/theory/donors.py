@@ -6,88 +6,97 @@ import numpy as np
 import pandas as pd
 
 from gpexp.arrays import Floats, Ints, kernel, offsets_of
+from gpexp.programs.limits import Limits
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.patterns import Patterns
-from gpexp.settings import Settings
+from gpexp.theory.operators import Source
 
 
 class Stock(NamedTuple):
-    """Classes of subtree, each with its chance of being the one donated for a cut of its type."""
+    """Classes of subtree, each with its chance of being the one donated for a cut of its kind.
+
+    A cut's kind is all that the choice of subtree depends on. Usually that is its type.
+    """
 
     kinds: Ints
     heights: Ints
     sizes: Ints
     chances: Floats
     nothing: Floats
-    """For each type, the chance that the donor has no cut of that type."""
+    """For each kind, the chance that no subtree is donated."""
 
 
 class Offers(NamedTuple):
     """For each node h of some patterns, the chance that the donated subtree matches there and is not too deep.
 
-    `chances[kind, start[h] + extra]` is for a cut of that type, and counts the subtrees with at most `extra` more nodes
+    `chances[kind, start[h] + extra]` is for a cut of that kind, and counts the subtrees with at most `extra` more nodes
     than the pattern has at h. A node's last entry covers every larger number, so it has just one unless there is a
-    size limit and a `#`. Unless some type can stand for another, a cut has h's own type, and one row serves for all.
+    size limit and a `#`. Where the kind of a cut can only be h's own type, one row serves for all.
     """
 
     start: Ints
     chances: Floats
-    row: Ints
-    """The row for a cut at each code."""
 
 
 class Donors(Protocol):
     @property
     def stock(self) -> Stock: ...
 
-    def offers(self, patterns: Patterns, settings: Settings) -> Offers: ...
+    def kinds_of_cuts(self, programs: Trees) -> Ints:
+        """The kind of a cut at each node, or one entry if they are all the same."""
+        ...
+
+    def offers(self, patterns: Patterns, source: Source) -> Offers: ...
 
     def ways(self, automaton: Automaton, inside: Floats) -> Floats:
         """By class of the stock and state: E[ways for the donated subtree to do that task; it is of that class]."""
         ...
 
 
-def no_offers(patterns: Patterns, stock: Stock, settings: Settings) -> Offers:
+def types_of_cuts(programs: Trees) -> Ints:
+    return programs.node_types if programs.symbols.typed else np.zeros(1, np.int32)
+
+
+def no_offers(patterns: Patterns, stock: Stock, limits: Limits, rows: int) -> Offers:
     """Offers of the right layout, all zero."""
     widths = np.ones(len(patterns.trees.codes), np.int64)
-    if settings.max_size is not None:
+    if limits.max_size is not None:
         is_open = (patterns.in_subtrees(patterns.is_subtree) > 0) & ~patterns.is_subtree
         widths += is_open * np.maximum(stock.sizes.max(initial=0) - patterns.trees.spans, 0)
     start = offsets_of(widths)
-    symbols = patterns.symbols
-    rows = len(symbols.types) if symbols.subtyped else 1
-    return Offers(start, np.zeros((rows, start[-1])), symbols.returns % rows)
+    return Offers(start, np.zeros((rows, start[-1])))
 
 
 class Rooms:
-    """What a cut at each node has room for: a type, a height and a size. Many cuts leave the same room."""
+    """What a cut at each node has room for: a kind, a height and a size. Many cuts leave the same room."""
 
-    def __init__(self, programs: Trees, stock: Stock, settings: Settings) -> None:
+    def __init__(self, programs: Trees, kind: Ints, stock: Stock, limits: Limits) -> None:
         self.stock = stock
         tallest, largest = int(stock.heights.max(initial=0)), int(stock.sizes.max(initial=0))
         self.shape = (len(stock.nothing), tallest + 1, largest + 1)
-        kind = programs.node_types if programs.symbols.typed else 0
         height, size = np.array([tallest]), np.array([largest])
-        if settings.max_depth is not None:
-            height = np.minimum(settings.max_depth - programs.node_depths, tallest)
-        if settings.max_size is not None:
-            size = np.minimum(programs.per_node(settings.max_size - programs.sizes) + programs.spans, largest)
+        if limits.max_depth is not None:
+            height = np.minimum(limits.max_depth - programs.node_depths, tallest)
+        if limits.max_size is not None:
+            size = np.minimum(programs.per_node(limits.max_size - programs.sizes) + programs.spans, largest)
         self.of_node, rooms = pd.factorize(np.ravel_multi_index((kind, height, size), self.shape), sort=True)
         """The room at each node, or one entry if they are all the same."""
         self.kinds, self.heights, self.sizes = np.unravel_index(rooms, self.shape)
-        self.unlimited = not settings.limited
+        self.unlimited = not limits.in_force
 
     def sums(self, values: Floats) -> Floats:
         """For each room, the sum of the rows of `values` over the classes of the stock that fit in it."""
         result = np.zeros((len(self.kinds), values.shape[1]))
+        if self.unlimited:
+            totals = [np.bincount(self.stock.kinds, column, self.shape[0]) for column in values.T]
+            return np.array(totals, float).T[self.kinds]
+        order = np.lexsort((self.stock.heights, self.stock.kinds))
+        class_edges, room_edges = (
+            np.searchsorted(each, np.arange(self.shape[0] + 1)) for each in (self.stock.kinds[order], self.kinds)
+        )
         for kind in np.unique(self.kinds):
-            rooms, is_kind = self.kinds == kind, self.stock.kinds == kind
-            if self.unlimited:
-                result[rooms] = is_kind @ values
-                continue
-            classes = np.flatnonzero(is_kind)
-            classes = classes[np.argsort(self.stock.heights[classes], kind="stable")]
+            classes, rooms = order[class_edges[kind] : class_edges[kind + 1]], slice(*room_edges[kind : kind + 2])
             within = (self.stock.heights[classes], self.stock.sizes[classes], values[classes])
             result[rooms] = _sums_within(*within, self.heights[rooms], self.sizes[rooms])
         return result

@@ -1,9 +1,8 @@
-"""Exact theory of operators that cut the parent and the donor independently.
+"""Exact theory of operators that put one donated subtree at one cut, as standard crossover and subtree mutation do.
 
-These are standard crossover, subtree mutation, headless chicken crossover and a user's `Cuts`.
-The kept context and the donated
-subtree are independent, so the chance of a matching child is a sum over the schema's nodes of
-(weight of matching contexts) × (weight of matching subtrees). That takes time linear in the population.
+Given the kind of the cut, the kept context and the donated subtree are independent. So the chance of a matching child
+is a sum over the schema's nodes of (weight of matching contexts) × (weight of matching subtrees), which takes time
+linear in the population.
 """
 
 from dataclasses import dataclass
@@ -12,27 +11,28 @@ from functools import cached_property
 import numpy as np
 
 from gpexp.arrays import Floats, Ints, kernel
-from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.matching import Alignment, ProgramNodes, align, alignment_buffer, program_nodes
 from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
-from gpexp.settings import Settings
 from gpexp.theory.donors import Donors, Fit, Offers, Rooms, fit
+from gpexp.theory.operators import Source
 
 
 @dataclass(frozen=True, eq=False)
 class Grafting:
-    """A parent drawn with probabilities `p`, cut at a node drawn with probabilities `cuts`, given a donor's subtree."""
+    """The first parent is cut at a node drawn with probabilities `cuts`, and gets a subtree from the `donors`."""
 
-    programs: Trees
-    p: Floats
+    source: Source
     cuts: Floats
     donors: Donors
-    settings: Settings
+
+    @cached_property
+    def _kinds(self) -> Ints:
+        return self.donors.kinds_of_cuts(self.source.programs)
 
     @cached_property
     def _rooms(self) -> Rooms:
-        return Rooms(self.programs, self.donors.stock, self.settings)
+        return Rooms(self.source.programs, self._kinds, self.donors.stock, self.source.limits)
 
     @cached_property
     def _fit(self) -> Fit:
@@ -41,37 +41,40 @@ class Grafting:
     @cached_property
     def _unchanged(self) -> Floats:
         """For each parent, the chance that no graft is made: it has no cut, or the donor has none, or a limit bites."""
-        has_no_cut = self.programs.per_tree(self.cuts) == 0
-        return self.programs.per_tree(self.cuts * self._fit.refused) + has_no_cut
+        has_no_cut = self.source.programs.per_tree(self.cuts) == 0
+        return self.source.programs.per_tree(self.cuts * self._fit.refused) + has_no_cut
 
     def transmission(self, patterns: Patterns) -> Floats:
+        offers = self.donors.offers(patterns, self.source)
+        rows = self._kinds if len(offers.chances) > 1 else self._kinds[:1] * 0
         return _transmission(
             patterns.nodes,
             patterns.trees.roots,
-            program_nodes(self.programs, self.settings.point_mutation_rate),
-            self.p,
+            program_nodes(self.source.programs, self.source.point_mutation_rate),
+            self.source.parents,
             self.cuts,
             self.cuts * self._fit.accepted,
             self._unchanged,
-            self.donors.offers(patterns, self.settings),
-            self.settings.size_limit,
+            offers,
+            rows.astype(np.int64),
+            self.source.limits.size,
             alignment_buffer(patterns),
         )
 
     def expectation(self, automaton: Automaton) -> float:
-        programs = self.programs
-        inside, outside = automaton.inside_outside(programs, self.settings.point_mutation_rate)
+        programs = self.source.programs
+        inside, outside = automaton.inside_outside(programs, self.source.point_mutation_rate)
         outside *= self._rooms.sums(self.donors.ways(automaton, inside))[self._rooms.of_node]
         grafted = programs.per_tree(self.cuts * outside.sum(axis=1))
-        return float(self.p @ (grafted + self._unchanged * inside[programs.roots, 0]))
+        return float(self.source.parents @ (grafted + self._unchanged * inside[programs.roots, 0]))
 
     def size_moments(self, centre: int) -> Floats:
-        whole = (self.programs.sizes - centre).astype(float)
-        kept = self.programs.per_node(whole) - self.programs.spans
+        whole = (self.source.programs.sizes - centre).astype(float)
+        kept = self.source.programs.per_node(whole) - self.source.programs.spans
         accepted, size, square, _ = self._fit
-        first = self.programs.per_tree(self.cuts * (kept * accepted + size))
-        second = self.programs.per_tree(self.cuts * (kept * (kept * accepted + 2 * size) + square))
-        return np.array([first + self._unchanged * whole, second + self._unchanged * whole**2]) @ self.p
+        first = self.source.programs.per_tree(self.cuts * (kept * accepted + size))
+        second = self.source.programs.per_tree(self.cuts * (kept * (kept * accepted + 2 * size) + square))
+        return np.array([first + self._unchanged * whole, second + self._unchanged * whole**2]) @ self.source.parents
 
 
 @kernel
@@ -84,12 +87,18 @@ def _transmission(
     accepted_cuts: Floats,
     unchanged: Floats,
     offers: Offers,
+    rows: Ints,
     size_limit: int,
     laid: Alignment,
 ) -> Floats:
-    """Every term is positive, so an impossible child gets exactly 0."""
+    """For each pattern: Σ over parents and the pattern's nodes h of P(cut at h) × P(the rest matches) × offer at h.
+
+    A cut within a `#`, or no graft at all, leaves the parent's own chance. `rows` holds each cut's row of the offers,
+    or one row for all. The cost is patterns × parents × a pattern's length. Every term is positive, so an impossible
+    child gets exactly 0.
+    """
     wanted, pattern_span, span, roots = pattern.signature, pattern.span, programs.span, programs.offsets
-    at, context, (first_offer, offered, row) = laid.node, laid.context, offers
+    at, context, (first_offer, offered) = laid.node, laid.context, offers
     result = np.zeros((2, len(starts)))
     for index, start in enumerate(starts):
         for parent in range(len(p)):
@@ -106,7 +115,7 @@ def _transmission(
                     for cut in range(node, node + span[node]):
                         chance += whole * accepted_cuts[cut]
                 elif extra >= 0:
-                    offer = offered[row[programs.codes[node]], min(first_offer[h] + extra, first_offer[h + 1] - 1)]
+                    offer = offered[rows[min(node, len(rows) - 1)], min(first_offer[h] + extra, first_offer[h + 1] - 1)]
                     chance += context[h - start] * cuts[node] * offer
             result[int(not member), index] += p[parent] * chance
     return result

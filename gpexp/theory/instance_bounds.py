@@ -9,19 +9,19 @@ from functools import cached_property
 
 import numpy as np
 
-from gpexp.evolution.standard_crossover import cut_chances
 from gpexp.programs.distinct import distinct_shapes
+from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import counting
 from gpexp.schemata.fragments import Fragments
-from gpexp.settings import Settings
+from gpexp.theory.operators import Mix
 from gpexp.theory.pool import MatingPool
 
 
 class InstanceTerms:
     """The quantities that the bounds are written in. The papers' i(H) f(H) / (M f̄) is Σ p(h) i(H, h)."""
 
-    def __init__(self, schema: Fragments, pool: MatingPool, settings: Settings) -> None:
-        self.schema, self.programs, self.settings = schema, pool.programs, settings
+    def __init__(self, schema: Fragments, pool: MatingPool, mix: Mix) -> None:
+        self.schema, self.programs, self.mix = schema, pool.programs, mix
         self.instances = schema.instances(pool.programs).astype(float)
         self.selected, self.p = float(pool.p @ self.instances), pool.p
         self.links = np.maximum(pool.programs.sizes - 1, 1)
@@ -36,7 +36,7 @@ class InstanceTerms:
 
 def oreilly(h: InstanceTerms) -> float:
     """O'Reilly's theorem (eq. 2), with P_d(H, h) the greatest defining length in h over the links of h."""
-    return h.selected * (1 - h.settings.p_crossover * float((h.longest / h.links).max()))
+    return h.selected * (1 - h.mix.p_crossover * float((h.longest / h.links).max()))
 
 
 def whigham(h: InstanceTerms) -> float:
@@ -49,37 +49,42 @@ def whigham(h: InstanceTerms) -> float:
     exposed = programs.per_tree(h.schema.anchors(programs)[0] * (h.schema.order + programs.node_depths))
     by_mutation = float(h.p @ (exposed / programs.sizes)) / (h.selected or 1)
     by_crossover = float(h.p @ (h.instances * h.longest / h.links)) / (h.selected or 1)
-    return h.selected * (1 - h.settings.p_random_tree * by_mutation) * (1 - h.settings.p_crossover * by_crossover)
+    return h.selected * (1 - h.mix.p_mutation * by_mutation) * (1 - h.mix.p_crossover * by_crossover)
 
 
-def oreilly_objections(pool: MatingPool, settings: Settings) -> Iterator[str]:
-    yield from _crossover_objections(pool, settings)
-    if settings.p_random_tree or settings.point_mutation_rate:
+def oreilly_objections(pool: MatingPool, mix: Mix) -> Iterator[str]:
+    yield from _crossover_objections(pool, mix)
+    if mix.mutations or mix.point_mutation_rate:
         yield "does not allow for mutation"
 
 
-def whigham_objections(pool: MatingPool, settings: Settings) -> Iterator[str]:
-    yield from _crossover_objections(pool, settings)
-    if settings.point_mutation_rate:
+def whigham_objections(pool: MatingPool, mix: Mix) -> Iterator[str]:
+    yield from _crossover_objections(pool, mix)
+    yield from (f"does not allow for {each.label}" for each in mix.mutations if not each.traits.uniform_cut)
+    if mix.point_mutation_rate:
         yield "does not allow for point mutation"
-    if settings.p_crossover and settings.p_random_tree:
+    if mix.crossovers and mix.mutations:
         yield "multiplies the losses to crossover and to mutation, but a child has only one of the two"
 
 
-def _crossover_objections(pool: MatingPool, settings: Settings) -> Iterator[str]:
-    if not settings.p_crossover:
-        return
-    parents = pool.programs.take(np.flatnonzero(pool.p))
-    if settings.crossover == "one-point":
-        if len(distinct_shapes(parents).first) > 1:
-            yield "needs standard crossover, or all selectable programs in one hyperspace"
-    elif settings.crossover != "standard" or settings.crossover_points == "koza":
-        yield "needs standard crossover with uniform cuts"
-    elif settings.limited:
-        yield "needs every donated subtree to be accepted, which a limit prevents"
-    elif parents.symbols.typed:
-        chances, kinds = cut_chances(parents, settings.crossover_points), parents.node_types
-        shares = np.array([parents.per_tree(chances * (kinds == kind)) for kind in np.unique(kinds)])
-        shares = shares[:, shares.any(axis=0)]
-        if not np.allclose(shares, shares[:, :1], rtol=1e-12, atol=0):
+def _crossover_objections(pool: MatingPool, mix: Mix) -> Iterator[str]:
+    for traits in (each.traits for each in mix.crossovers):
+        parents = pool.programs.take(np.flatnonzero(pool.p))
+        if traits.common_cut:
+            if len(distinct_shapes(parents).first) > 1:
+                yield "needs standard crossover, or all selectable programs in one hyperspace"
+        elif not (traits.independent_cuts and traits.uniform_cut):
+            yield "needs standard crossover with uniform cuts"
+        elif mix.limits.in_force:
+            yield "needs every donated subtree to be accepted, which a limit prevents"
+        elif parents.symbols.typed and not _types_are_cut_alike(parents, cuts_root=traits.cuts_root):
             yield "needs each type to be cut equally often in every selectable program"
+
+
+def _types_are_cut_alike(parents: Trees, *, cuts_root: bool) -> bool:
+    can_be_cut, kinds = np.ones(len(parents.codes), bool), parents.node_types
+    can_be_cut[parents.roots] = cuts_root
+    cuts = np.array([parents.per_tree(can_be_cut & (kinds == kind)) for kind in np.unique(kinds)])
+    cuts = cuts[:, cuts.any(axis=0)]
+    shares = cuts / cuts.sum(axis=0)
+    return np.allclose(shares, shares[:, :1], rtol=1e-12, atol=0)

@@ -1,4 +1,4 @@
-"""The subtrees that standard crossover takes from a second parent."""
+"""The subtrees that a crossover takes from a second parent."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,8 +11,8 @@ from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.matching import ProgramNodes, program_nodes, symbol_chance
 from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
-from gpexp.settings import Settings
-from gpexp.theory.donors import Offers, Stock, no_offers
+from gpexp.theory.donors import Offers, Stock, no_offers, types_of_cuts
+from gpexp.theory.operators import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,29 +45,54 @@ class PopulationDonors:
     def ways(self, automaton: Automaton, inside: Floats) -> Floats:
         return inside[self.subtrees.first] * self.stock.chances[:, None]
 
-    def offers(self, patterns: Patterns, settings: Settings) -> Offers:
-        offers, spans, sizes = (no_offers(patterns, self.stock, settings), patterns.trees.spans, self.stock.sizes)
-        # Only subtrees of the pattern's own size can match it, or larger ones too if it holds a `#`.
-        is_open = patterns.in_subtrees(patterns.is_subtree) > 0
-        low, high = (np.searchsorted(sizes, spans), np.where(is_open, len(sizes), np.searchsorted(sizes, spans + 1)))
-        depths = patterns.trees.node_depths
-        nodes = program_nodes(self.programs, settings.point_mutation_rate)
-        _match_upwards(
-            patterns.nodes, low, high, depths, settings.depth_limit, nodes, self.subtrees, self.stock, offers
-        )
-        return offers
+    def kinds_of_cuts(self, programs: Trees) -> Ints:
+        return types_of_cuts(programs)
+
+    def offers(self, patterns: Patterns, source: Source) -> Offers:
+        chances = self.stock.chances[:, None]
+        if self.programs.symbols.subtyped:
+            chances = chances * (self.stock.kinds[:, None] == np.arange(len(self.stock.nothing)))
+        return subtree_offers(patterns, source, self.subtrees, chances, self.stock)
+
+
+def subtree_offers(patterns: Patterns, source: Source, subtrees: Classes, chances: Floats, stock: Stock) -> Offers:
+    """The offers of a population's distinct subtrees, given each one's chance for each row of the offers."""
+    programs, offers = source.programs, no_offers(patterns, stock, source.limits, chances.shape[1])
+    sizes, spans = programs.spans[subtrees.first], patterns.trees.spans
+    # Only subtrees of the pattern's own size can match it, or larger ones too if it holds a `#`.
+    is_open = patterns.in_subtrees(patterns.is_subtree) > 0
+    low, high = np.searchsorted(sizes, spans), np.where(is_open, len(sizes), np.searchsorted(sizes, spans + 1))
+    nodes, headroom = (
+        program_nodes(programs, source.point_mutation_rate),
+        source.limits.depth - patterns.trees.node_depths.astype(np.int64),
+    )
+    heights = programs.node_heights[subtrees.first]
+    _match_upwards(
+        patterns.nodes,
+        patterns.trees.node_depths,
+        low,
+        high,
+        headroom,
+        nodes,
+        subtrees,
+        heights,
+        np.ascontiguousarray(chances),
+        offers,
+    )
+    return offers
 
 
 @kernel
 def _match_upwards(
     pattern: PatternNodes,
+    depth: Ints,
     low: Ints,
     high: Ints,
-    depth: Ints,
-    depth_limit: int,
+    headroom: Ints,
     programs: ProgramNodes,
     subtrees: Classes,
-    stock: Stock,
+    heights: Ints,
+    chances: Floats,
     offers: Offers,
 ) -> None:
     """Match each node of the patterns against distinct subtrees `low` to `high`, from the leaves up.
@@ -77,8 +102,7 @@ def _match_upwards(
     symbol, wanted, arity, pattern_span = pattern
     codes, span, _, _, signature, fates = programs
     label, first = subtrees
-    _, heights, sizes, chances, _ = stock
-    start, offered, row = offers
+    start, offered = offers
     stack = [np.empty(0) for _ in range(0)]
     for h in range(len(symbol) - 1, -1, -1):
         matches = np.zeros(0 if wanted[h] == SUBTREE else high[h] - low[h])
@@ -99,9 +123,10 @@ def _match_upwards(
             child += pattern_span[child]
         for index, match in enumerate(matches):
             subtree = low[h] + index
-            if match > 0 and depth[h] + heights[subtree] <= depth_limit:
-                entry = min(start[h] + sizes[subtree] - pattern_span[h], start[h + 1] - 1)
-                offered[row[codes[first[subtree]]], entry] += match * chances[subtree]
+            if match > 0 and heights[subtree] <= headroom[h]:
+                entry = min(start[h] + span[first[subtree]] - pattern_span[h], start[h + 1] - 1)
+                for kind in range(len(offered)):
+                    offered[kind, entry] += match * chances[subtree, kind]
         for kind in range(len(offered)):
             for entry in range(start[h] + 1, start[h + 1]):
                 offered[kind, entry] += offered[kind, entry - 1]

@@ -13,9 +13,16 @@ from scipy.linalg import toeplitz
 
 from gpexp.arrays import Floats
 from gpexp.errors import InputError
-from gpexp.evolution import selection
-from gpexp.settings import Settings
-from gpexp.theory.infinite import NEGLIGIBLE, Start, State, length_scores, rarest_spike, tail_start, with_copies
+from gpexp.theory.length_models import (
+    NEGLIGIBLE,
+    Process,
+    Start,
+    State,
+    length_scores,
+    rarest_spike,
+    tail_start,
+    with_copies,
+)
 from gpexp.theory.size_theorems import prefixes, theorem_4
 
 MAX_GLITCH_LENGTH = 12
@@ -32,7 +39,7 @@ def glitched_programs(
     functions: int,
     programs: Mapping[Word, float],
     by_length: Mapping[int, float],
-    settings: Settings,
+    process: Process,
     generations: int,
 ) -> Iterator[State]:
     """Generations 0 to `generations`, where there are `functions` function symbols and one terminal.
@@ -55,7 +62,7 @@ def glitched_programs(
         yield State(lengths, float(scores @ shares / shares.sum()), lost)
         if generation == generations:
             return
-        selected = selection.probabilities(scores, shares, settings)
+        selected = process.select(scores, shares)
         gain = np.divide(selected, shares, out=np.zeros(len(shares)), where=shares > 0)
         p = selected[:size] + np.bincount(glitch_lengths, selected[size:], size)
         for word in words:
@@ -66,11 +73,11 @@ def glitched_programs(
                     place = places[glitch[a:b]]
                     place[a, len(glitch) - b] = max(place[a, len(glitch) - b] + change, 0)
 
-        lengths = with_copies(theorem_4(p, np.convolve), p, settings)
-        keep, dropped = tail_start(lengths, NEGLIGIBLE * rarest_spike(p, by_length, settings))
+        lengths = with_copies(theorem_4(p, np.convolve), p, process)
+        keep, dropped = tail_start(lengths, NEGLIGIBLE * rarest_spike(p, by_length, process))
         lengths, lost = lengths[: max(keep, longest + 1)], lost + dropped
         _check_cost(len(words), len(lengths), generations)
-        places = _cross(places, prefixes(p), len(lengths), settings)
+        places = _cross(places, prefixes(p), len(lengths), process)
 
 
 def _check_cost(words: int, length: int, generations: int) -> None:
@@ -98,7 +105,7 @@ def _first_places(start: Start, functions: int, word: Word, size: int) -> Floats
     return places
 
 
-def _cross(places: dict[Word, Floats], kept: Floats, new_size: int, settings: Settings) -> dict[Word, Floats]:
+def _cross(places: dict[Word, Floats], kept: Floats, new_size: int, process: Process) -> dict[Word, Floats]:
     """A word of the child lies in the kept prefix, or in the donated suffix, or across the cut."""
     size = len(kept) + 1
     column = np.pad(kept, (0, new_size))[:new_size]
@@ -116,7 +123,7 @@ def _cross(places: dict[Word, Floats], kept: Floats, new_size: int, settings: Se
         child[:, :old] += add_other_part @ in_suffix[word][:, :old]
         for cut in range(1, len(word)):
             child[:old, :old] += np.outer(in_prefix[word[:cut]][:old, 0], in_suffix[word[cut:]][0, :old])
-        child *= settings.p_crossover
-        child[:old, :old] += settings.p_copy * place[:old, :old]
+        child *= process.p_crossover
+        child[:old, :old] += process.p_copy * place[:old, :old]
         result[word] = child
     return result

@@ -2,7 +2,7 @@
 
 No tree is listed. A distribution is a polynomial: entry [n, k] is the weight of trees with n nodes, of which k are
 not of the cut's type. Only typed headless chicken crossover needs k; otherwise there is one column. The recursion
-here is on `mutation_depth`, never on the depth of a program.
+here is on the depth of the random trees, never on the depth of a program.
 """
 
 from collections.abc import Iterable
@@ -11,39 +11,16 @@ from functools import cached_property, lru_cache, reduce
 import numpy as np
 import scipy
 
-from gpexp.arrays import Floats
-from gpexp.errors import InputError
-from gpexp.evolution import random_trees
-from gpexp.evolution.point_mutation import symbol_fates
+from gpexp.arrays import Floats, Ints
+from gpexp.programs import random_trees
 from gpexp.programs.symbols import Symbols
+from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton, Rule, State
 from gpexp.schemata.patterns import ANY, Patterns
-from gpexp.settings import Settings
-from gpexp.theory.donors import Offers, Stock, no_offers
-
-MAX_RANDOM_TREE = 5_000
-MAX_TYPED_HEADLESS_TREE = 130
+from gpexp.theory.donors import Offers, Stock, no_offers, types_of_cuts
+from gpexp.theory.operators import Source
 
 _ZERO: Floats = np.zeros((1, 1))
-
-
-def check_random_trees(symbols: Symbols, settings: Settings) -> None:
-    limit = MAX_TYPED_HEADLESS_TREE if symbols.typed and settings.headless_chicken_rate else MAX_RANDOM_TREE
-    if (
-        settings.p_random_tree
-        and (largest := max(random_trees.largest_sizes(symbols, settings.mutation_depth))) > limit
-    ):
-        raise InputError(
-            f"mutation_depth = {settings.mutation_depth} allows trees of {largest:,} nodes; the limit is {limit:,}"
-        )
-
-
-def random_donors(symbols: Symbols, settings: Settings) -> "RandomDonors":
-    """The donors of both operators, mixed in the ratio of their rates."""
-    check_random_trees(symbols, settings)
-    headless = settings.headless_chicken_rate / settings.p_random_tree
-    method = random_trees.FULL if settings.mutation_method == "full" else random_trees.GROW
-    return _shared(symbols, method, settings.mutation_depth, headless, settings.point_mutation_rate)
 
 
 class RandomDonors:
@@ -52,7 +29,7 @@ class RandomDonors:
     def __init__(self, symbols: Symbols, method: int, depth: int, headless: float, mutation_rate: float) -> None:
         self.symbols, self.depth, self.headless = symbols, depth, headless
         self.chances = random_trees.symbol_chances(symbols)[method]
-        self.fates = symbol_fates(symbols, mutation_rate)
+        self.fates = symbols.fates(mutation_rate)
         self.tallest = max(depth, int(symbols.least_heights.max()))
         self.largest = max(random_trees.largest_sizes(symbols, depth))
         self.plain = Automaton(symbols, State((len(symbols),)))
@@ -70,10 +47,14 @@ class RandomDonors:
     def ways(self, automaton: Automaton, inside: Floats) -> Floats:
         return np.column_stack([self._by_class(automaton, state)[self.stock[:3]] for state in automaton.states])
 
-    def offers(self, patterns: Patterns, settings: Settings) -> Offers:
-        start, chances, _ = offers = no_offers(patterns, self.stock, settings)
+    def kinds_of_cuts(self, programs: Trees) -> Ints:
+        return types_of_cuts(programs)
+
+    def offers(self, patterns: Patterns, source: Source) -> Offers:
+        rows = len(self.symbols.types) if self.symbols.subtyped else 1
+        start, chances = offers = no_offers(patterns, self.stock, source.limits, rows)
         trees = patterns.trees
-        tallest = np.minimum(settings.depth_limit - trees.node_depths.astype(np.int64), self.tallest)
+        tallest = np.minimum(source.limits.depth - trees.node_depths.astype(np.int64), self.tallest)
         for h in np.flatnonzero((trees.node_heights <= tallest) & ~patterns.is_subtree).tolist():
             span, own = trees.spans[h], self.symbols.types.index(trees.symbols[trees.codes[h]].returns)
             task = State(tuple(trees.codes[h : h + span].tolist()))
@@ -171,7 +152,8 @@ class RandomDonors:
         return self.symbols.takes[np.argmax(self.symbols.signature == rule.signature), : len(rule.arguments)].tolist()
 
 
-_shared = lru_cache(8)(RandomDonors)
+random_donors = lru_cache(8)(RandomDonors)
+"""They depend on no population, so one serves every generation."""
 
 
 def _product(factors: list[Floats]) -> Floats:

@@ -9,7 +9,7 @@ import pytest
 
 import gpexp
 from gpexp.analysis.comparison_text import latex
-from gpexp.analysis.plotted.course import milestones
+from gpexp.analysis.figures.shared.runs import milestones
 
 
 @pytest.fixture
@@ -121,3 +121,10 @@ def test_latex_keeps_any_value_as_text_and_survives_empty_columns(imported, tmp_
         page = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{chr(10)}{text}\end{{document}}"
         (tmp_path / "page.tex").write_text(page, "utf-8")
         subprocess.run(["pdflatex", "-halt-on-error", "page.tex"], cwd=tmp_path, check=True, stdin=subprocess.DEVNULL)
+
+
+def test_a_crossover_that_finds_no_cut_counts_as_a_copy(study):
+    keys = {"problem": "xor", "crossover_points": "links", "crossover_rate": 1.0, "runs": 1, "generations": 1}
+    results = study(**keys, initial_programs=["x1", "(OR x1 x2)"])
+    crossed = results.table("births").query("removed > 0")
+    assert 0 < results.table("children").children.sum() == len(crossed) < 100

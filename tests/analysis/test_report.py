@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import gpexp
-from gpexp.analysis.report.plates import PLATES
+from gpexp.analysis.figures import FIGURE_NAMES
 from gpexp.analysis.statistics import bands
 
 AWKWARD = r"_<script>$\frac$"
@@ -33,12 +33,12 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(results):
     assert "<script" not in page
     assert "_&lt;script&gt;" in page
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]{0,20})', page))
-    assert page.count("<img") == page.count("<figcaption") == len(PLATES)
+    assert page.count("<img") == page.count("<figcaption") == len(FIGURE_NAMES)
     assert page.index("Verdicts") < page.index("<img") < page.index("<mark>assumed") < page.index("gpexp run")
 
 
 def test_each_figure_is_saved_and_can_be_drawn_again_from_its_csv(results):
-    for name in PLATES:
+    for name in FIGURE_NAMES:
         stem = results.folder / "figures" / name
         assert stem.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
         assert stem.with_suffix(".pdf").read_bytes().startswith(b"%PDF")

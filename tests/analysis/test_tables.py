@@ -92,7 +92,7 @@ def test_solved_generation_is_the_first_to_reach_the_target(study):
 def test_schemata_are_the_same_stored_or_derived(results, kind):
     on_demand = results.table("schemata", kind=kind)
     for run in results.stored:
-        derived.derived(run, f"schemata-{kind}")
+        derived.SCHEMATA[kind].of(run)
     pd.testing.assert_frame_equal(results.table("schemata", kind=kind), on_demand)
     listed = on_demand.query("run == 1 and generation == 2")
     assert sorted(listed.schema) == sorted(map(naive.write, naive.all_schemata(population(results, 2)[0], kind)))

@@ -3,13 +3,22 @@ import pytest
 from scipy import stats
 
 from gpexp import InputError
-from gpexp.analysis import derived
 from gpexp.analysis.statistics import holm
-from gpexp.analysis.verdicts import LEVEL, verdicts
+from gpexp.analysis.verdicts import LEVEL, evidence_of, verdicts
 
 
 def verdict(table, theorem):
     return table.set_index("theorem").verdict[theorem]
+
+
+def with_schemata(change):
+    """A run's evidence, with its table of schemata changed."""
+
+    def changed(run):
+        predictions, _ = evidence = evidence_of(run)
+        return evidence._replace(predictions=predictions.only(change(predictions.schemata)))
+
+    return changed
 
 
 def test_runs_bred_on_links_and_judged_as_nodes_disagree(study):
@@ -32,9 +41,9 @@ def test_one_rare_large_jump_is_no_evidence(study):
     keys = {"subtree_mutation_rate": 4e-5, "mutation_method": "full", "mutation_depth": 5, "crossover": "none"}
     results = study(problem="xor", initial_programs=["(OR x1 x2)"], population=400, generations=3, runs=1, **keys)
 
-    def jumped(run, part):
-        table = derived.derived(run, part)
-        return table.assign(next_mean_size=table.mean_size.add([0, 0, 62 / 400])) if part == "sizes" else table
+    def jumped(run):
+        _, sizes = evidence = evidence_of(run)
+        return evidence._replace(sizes=sizes.assign(next_mean_size=sizes.mean_size.add([0, 0, 62 / 400])))
 
     row = verdicts(results.stored, jumped).set_index("theorem").loc["size"]
     assert "z = +4." in row.detail
@@ -58,10 +67,8 @@ def test_the_wrong_spread_is_noticed_when_the_mean_is_right(study):
     """Children born in identical pairs have the right mean and twice the variance."""
     results, rng = study("xor", crossover="standard", population=200, max_depth=3, runs=8), np.random.default_rng(1)
 
-    def twins(run, part):
-        table = derived.derived(run, part)
-        if part == "sizes":
-            return table
+    @with_schemata
+    def twins(table):
         return table[~table.instances].assign(next_count=lambda rows: 2 * rng.binomial(100, rows.alpha))
 
     assert verdict(verdicts(results.stored, twins), "exact") == "disagrees"
@@ -71,9 +78,9 @@ def test_instances_are_tested_with_their_own_variance(study):
     results = study("xor", crossover="standard", max_depth=4, runs=4)
     assert "sampled fragments had" in results.verdicts().detail[0]
 
-    def inflated(run, part):
-        table = derived.derived(run, part)
-        return table.assign(next_count=table.next_count * (1 + 0.1 * table.instances)) if part == "forecasts" else table
+    @with_schemata
+    def inflated(table):
+        return table.assign(next_count=table.next_count * (1 + 0.1 * table.instances))
 
     assert verdict(results.verdicts(), "exact") == "agrees"
     assert verdict(verdicts(results.stored, inflated), "exact") == "disagrees"

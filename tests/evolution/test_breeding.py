@@ -3,13 +3,27 @@
 import numpy as np
 import pytest
 
-from gpexp.evolution.births import splice
-from gpexp.evolution.plan import plan
-from gpexp.evolution.selection import probabilities
-from gpexp.settings import Settings
+from gpexp.births import splice
+from gpexp.selection.base import Candidates
+from gpexp.selection.elites import elites_of
+from gpexp.variation import CROSSOVERS, MUTATIONS
 from tests.reference import breeding
 from tests.reference.trees import read
-from tests.support import LEVEL, LINEAR, SMALL, SUBTYPED, TYPED, fit_p_value, from_trees, problem_of, to_trees
+from tests.support import (
+    LEVEL,
+    LINEAR,
+    OPERATORS,
+    SMALL,
+    SUBTYPED,
+    TYPED,
+    fit_p_value,
+    from_trees,
+    only,
+    points_of,
+    problem_of,
+    scheme_for,
+    to_trees,
+)
 
 POPULATIONS = {
     "trees": (SMALL, ["(AND (OR x y) (NOT z))", "(OR x (AND y y))", "(NOT x)", "y"]),
@@ -36,14 +50,15 @@ POPULATIONS = {
 SCORES = [4, 3, 2, 1]
 COPIES = 10_000
 NO_CROSSOVER = {"crossover": "none", "mutation_depth": 1}
-OPERATORS = [
+SCHEMES = [
     {"crossover": "none"},
-    *({"crossover_points": points} for points in ("nodes", "links", "koza")),
-    *({"crossover": "one-point", "crossover_points": points} for points in ("nodes", "links")),
+    *({"crossover": name, "crossover_points": points} for name in CROSSOVERS for points in points_of(name)),
+    *({"crossover": "none", "mutation": name, "mutation_rate": 0.75} for name in MUTATIONS),
+    *(only(name) | {"max_depth": 3, "max_size": 6} for name in OPERATORS),
+    {"crossover": "uniform", "crossover_rate": 0.5, "mutation": "insert", "mutation_rate": 0.25}
+    | {"subtree_mutation_rate": 0.125, "mutation_depth": 1, "max_size": 6, "point_mutation_rate": 0.125},
     {"crossover_rate": 1.0, "max_depth": 3, "selection": "tournament"},
     {"crossover_rate": 1.0, "max_size": 6, "goal": "min"},
-    {"crossover": "one-point", "max_size": 6},
-    {"crossover": "strict-one-point"},
     NO_CROSSOVER | {"headless_chicken_rate": 1.0, "mutation_depth": 2},
     {"crossover": "one-point", "point_mutation_rate": 0.125},
     {"max_size": 6, "point_mutation_rate": 0.125},
@@ -55,24 +70,23 @@ OPERATORS = [
 
 
 def bred(population, alphabet, keys):
-    settings = Settings(**{"goal": "max", "population": COPIES} | keys)
+    scheme, rng = scheme_for({"goal": "max", "population": COPIES} | keys), np.random.default_rng(1)
     parents = to_trees(population, alphabet).take(np.arange(4 * COPIES) % 4)
     scores = np.tile(np.array(SCORES, float), COPIES)
-    p = probabilities(scores, np.ones(len(scores)), settings)
-    return from_trees(
-        splice(parents, plan(parents, scores, p, settings, problem_of(alphabet), np.random.default_rng(1)))
-    )
+    pick = scheme.chances(Candidates.of(parents, scores, scheme.goal), None, rng).pick
+    elites = elites_of(scores, scheme.goal, scheme.elitism)
+    return from_trees(splice(parents, scheme.breeding.draw(parents, scores, elites, pick, problem_of(alphabet), rng)))
 
 
 def p_value(name, bred_with, judged_as):
     alphabet, texts = POPULATIONS[name]
     population = list(map(read, texts))
-    expected = breeding.children(population, breeding.selection(SCORES, judged_as), alphabet, judged_as)
+    expected = breeding.children(population, breeding.selection(population, SCORES, judged_as), alphabet, judged_as)
     return fit_p_value(bred(population, alphabet, bred_with), expected)
 
 
 @pytest.mark.parametrize("name", POPULATIONS)
-@pytest.mark.parametrize("keys", OPERATORS, ids=str)
+@pytest.mark.parametrize("keys", SCHEMES, ids=str)
 def test_children_follow_the_enumerated_distribution(name, keys):
     assert p_value(name, keys, keys) > LEVEL
 
@@ -83,6 +97,9 @@ def test_children_follow_the_enumerated_distribution(name, keys):
         ({"crossover_points": "links"}, {}),
         ({"crossover": "one-point"}, {"crossover_points": "links"}),
         ({"crossover_rate": 0.75}, {}),
+        ({"crossover": "size-fair"}, {}),
+        ({"crossover": "uniform"}, {"crossover": "one-point", "crossover_points": "nodes"}),
+        (only("shrink"), only("hoist")),
         (NO_CROSSOVER | {"subtree_mutation_rate": 1.0}, NO_CROSSOVER | {"headless_chicken_rate": 1.0}),
     ],
 )

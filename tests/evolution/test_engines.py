@@ -10,8 +10,9 @@ from gpexp.evolution.initialisers import first_population
 from gpexp.evolution.loop import evolve
 from gpexp.experiments.resolve import resolve_runnable
 from gpexp.problems import PROBLEMS
+from gpexp.selection import SELECTIONS
 from tests.reference import breeding
-from tests.support import LEVEL, LINEAR, XOR, fit_p_value, from_trees, random_settings, randoms
+from tests.support import LEVEL, LINEAR, OPERATORS, XOR, fit_p_value, from_trees, only, random_settings, randoms
 
 
 def generations(**keys):
@@ -33,20 +34,22 @@ def test_both_engines_give_the_same_populations(problem, random):
         "population": 30,
         "generations": 5,
         "seed": random.randrange(1000),
-        "selection": "tournament",
         "initial_depth": [1, 3],
         "max_depth": random.choice(["none", 4]),
         "max_size": random.choice(["none", 45]),
-        "max_mean_size": random.choice(["none", "none", 6]),
-        "tarpeian_rate": random.choice([0, 0.3]),
     }
+    keys = {key: value for key, value in keys.items() if value is not None}
+    if keys["selection"] == "proportionate" or not resolve_runnable(problem)[1].has_cases:
+        keys["selection"] = "tournament"
+    if not SELECTIONS[keys["selection"]].needs_cases:
+        keys |= {"max_mean_size": random.choice(["none", "none", 6]), "tarpeian_rate": random.choice([0, 0.3])}
     for ours, theirs in zip(generations(**keys), generations(**keys, engine="compiled"), strict=True):
         assert from_trees(ours.population) == from_trees(theirs.population)
         assert np.array_equal(ours.scores, theirs.scores, equal_nan=True)
 
 
 @pytest.mark.parametrize("engine", ["deap", "compiled"])
-@pytest.mark.parametrize("crossover", ["standard", "one-point"])
+@pytest.mark.parametrize("operator", OPERATORS)
 @pytest.mark.parametrize(
     ("problem", "program", "score"),
     [
@@ -56,12 +59,12 @@ def test_both_engines_give_the_same_populations(problem, random):
     ],
     ids=["inc-ignore", "one-then-zeros", "xor"],
 )
-def test_a_program_100_000_deep_scores_and_breeds(engine, crossover, problem, program, score):
-    keys = {"engine": engine, "crossover": crossover, "problem": problem, "initial_programs": [program]}
-    start, bred = generations(**keys, population=4, generations=1, crossover_rate=1.0, max_depth=150_000)
+def test_a_program_100_000_deep_scores_and_breeds(engine, operator, problem, program, score):
+    keys = {"engine": engine, "problem": problem, "initial_programs": [program]} | only(operator)
+    start, bred = generations(**keys, population=4, generations=1, max_depth=150_000)
     assert start.scores.tolist() == [score] * 4
     assert start.population.depths.tolist() == [100_000] * 4
-    assert bred.births.added.any()
+    assert bred.births.steps[0].added.any()
     assert bred.population.depths.max() <= 150_000
 
 

@@ -5,32 +5,33 @@ import pytest
 from hypothesis import given
 from scipy import stats
 
-from gpexp.evolution.selection import probabilities
-from gpexp.evolution.size_control import select
 from gpexp.programs.parsing import parse_all
-from gpexp.settings import Settings
-from gpexp.theory.pool import MatingPool
+from gpexp.selection import SELECTIONS
+from gpexp.selection.base import NO_DRAWS, Candidates
 from gpexp.theory.size import next_size
-from tests.support import LEVEL, LINEAR, random_case, randoms, symbols_of, to_trees
+from tests.support import LEVEL, LINEAR, random_case, randoms, scheme_for, symbols_of
 
 
 def controlled(lengths, scores, **keys):
     programs = parse_all([f"(0)^{length}" for length in lengths], symbols_of(LINEAR))
-    ones = np.ones(len(lengths), np.int64)
-    return select(programs, np.array(scores, float), ones, Settings(goal="max", **keys), np.random.default_rng(1))
+    candidates = Candidates.of(programs, np.array(scores, float), "max")
+    return scheme_for({"goal": "max"} | keys).chances(candidates, None, np.random.default_rng(1))
+
+
+def outcome(chances):
+    return chances.p.tolist(), chances.control_failed
 
 
 @given(randoms())
 def test_the_ceiling_is_met_by_the_least_tilt(random):
-    case = random_case(random, elitism=0)
-    programs, scores = to_trees(case.population, case.alphabet), np.array(case.scores, float)
-    ones = np.ones(len(scores), np.int64)
-    pool = MatingPool(programs, ones, probabilities(scores, ones, case.settings), 0 * ones)
-    free = next_size(pool, case.settings).mean
+    exact = [name for name, scheme in SELECTIONS.items() if not scheme.may_estimate]
+    case = random_case(random, elitism=0, selection=random.choice(exact))
+    candidates, programs = case.candidates, case.candidates.programs
+    pool = case.scheme.pool(candidates, case.scheme.chances(candidates, None, NO_DRAWS).p)
+    free = next_size(pool, case.mix).mean
     ceiling = max(free * random.uniform(0.6, 1.1), 1)
-    settings = case.settings.model_copy(update={"max_mean_size": ceiling})
-    p, failed = select(programs, scores, ones, settings, np.random.default_rng(1))
-    reached, selectable = next_size(replace(pool, p=p), settings).mean, pool.p > 0
+    p, _, _, failed = scheme_for(case.keys | {"max_mean_size": ceiling}).chances(candidates, None, NO_DRAWS)
+    reached, selectable = next_size(replace(pool, p=p), case.mix).mean, pool.p > 0
 
     if free <= ceiling * (1 + 1e-12):
         assert (p.tolist(), failed) == (pool.p.tolist(), False)
@@ -45,8 +46,7 @@ def test_the_ceiling_is_met_by_the_least_tilt(random):
 
 def test_a_hole_is_never_selected_unless_nothing_else_is_left():
     assert controlled([2, 5, 6, 9], [1, 1, 1, 3], hole_sizes=[5, 6]).p.tolist() == [0.25, 0, 0, 0.75]
-    p, failed = controlled([5, 6], [1, 3], hole_sizes=[5, 6])
-    assert (p.tolist(), failed) == ([0.25, 0.75], True)
+    assert outcome(controlled([5, 6], [1, 3], hole_sizes=[5, 6])) == ([0.25, 0.75], True)
 
 
 def test_tarpeian_strikes_its_share_of_the_large():
@@ -76,7 +76,7 @@ def test_a_ceiling_out_of_reach_is_reported(study, caplog):
 
 def test_covariant_parsimony_stops_growth_where_fitness_would_turn_negative():
     lengths = np.array([1, 2, 3, 3, 9, 12])
-    p, failed = controlled(lengths, [0, 0, 1, 0, 1, 1], parsimony_size=2)
+    p, _, _, failed = controlled(lengths, [0, 0, 1, 0, 1, 1], parsimony_size=2)
     assert (p @ lengths, failed) == (pytest.approx(5), False)
     assert controlled(lengths, [0, 0, 0, 0, 1, 1], parsimony_size=2).control_failed
 

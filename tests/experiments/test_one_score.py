@@ -127,3 +127,76 @@ def test_one_seed_has_one_result_among_threads_and_inside_a_worker(study, tmp_pa
             stop.set()
     for results in together:
         same_tables(results, alone, "programs")
+
+
+@pytest.mark.parametrize(
+    "score", ["int(os.environ['SCALE']) + random.random()", "1, test_score=lambda tree: int(os.environ['SCALE'])"]
+)
+def test_so_is_a_change_in_a_noisy_score_or_in_the_test_score(study, tmp_path, monkeypatch, score):
+    keys = TINY | {"problem": write(tmp_path, score)}
+    monkeypatch.setenv("SCALE", "1")
+    folder = study(**keys).folder
+    study(None, folder, **keys | {"generations": 2})
+    monkeypatch.setenv("SCALE", "2")
+    with pytest.raises(InputError, match="the score has changed"):
+        study(None, folder, **keys | {"generations": 3})
+
+
+def test_a_run_that_was_scored_on_other_data_is_foreign(study, tmp_path):
+    keys = TINY | {"problem": write(tmp_path, "int(Path(__file__).with_name('k.txt').read_text())", **{"k.txt": "1"})}
+    ours = study(**keys).folder
+    (tmp_path / "k.txt").write_text("2")
+    shutil.copytree(study(**keys).folder / "runs", ours / "runs", dirs_exist_ok=True)
+    assert "belongs to another study" in gpexp.verify(ours).problem[0]
+
+
+def test_cases_that_differ_at_each_loading_are_refused(study, tmp_path):
+    with pytest.raises(InputError, match="give the generator a seed"):
+        study(**TINY, problem=write(tmp_path, "K", "K = random.Random().random()"))
+
+
+def test_a_file_that_the_score_has_another_program_write_is_no_input(study, tmp_path):
+    simulate = (
+        f"def simulate(tree):\n    os.system(f'echo {{len(tree)}} > {tmp_path}/out.txt')\n"
+        f"    return int(Path('{tmp_path}/out.txt').read_text())"
+    )
+    keys = TINY | {"problem": write(tmp_path, "simulate(tree)", simulate), "runs": 2}
+    runs = study(None, study(**keys).folder, **keys | {"generations": 2}).table("runs")
+    assert runs.best_fitness.tolist() == runs.best_size.tolist()
+
+
+@pytest.mark.parametrize(
+    "read", ["pkgutil.get_data('tools', 'k.txt')", "resources.files('tools').joinpath('k.txt').read_text()"]
+)
+def test_a_local_package_finds_its_own_files(study, tmp_path, read):
+    package = {"tools/__init__.py": "", "tools/k.txt": "7"}
+    problem = write(tmp_path, f"int({read})", "import pkgutil\nfrom importlib import resources", **package)
+    assert best(study(**TINY, problem=problem)) == [7]
+
+
+def test_a_constant_that_would_lose_its_type_is_refused(study, tmp_path):
+    problem = write(
+        tmp_path, "1", "import decimal, types\nrandom = types.SimpleNamespace(random=lambda: decimal.Decimal('0.1'))"
+    )
+    with pytest.raises(InputError, match=r"Decimal\('0.1'\); it should be an int, a float or a bool"):
+        study(**TINY, problem=problem)
+
+
+def test_a_decorated_operator_keeps_the_arguments_that_were_fixed(study, tmp_path):
+    mutate = """
+import functools
+from deap import base, gp
+
+def own(tree, pset, times):
+    assert (pset, times) == ("mine", 2)
+    return tree,
+
+toolbox = base.Toolbox()
+toolbox.register("mutate", own, pset="mine", times=2)
+toolbox.decorate("mutate", gp.staticLimit(len, 50))
+by_toolbox = toolbox.mutate
+by_hand = gp.staticLimit(len, 50)(functools.partial(own, pset="mine", times=2))
+"""
+    keys = TINY | {"problem": write(tmp_path, "1", **{"ops.py": mutate}), "crossover": "none", "mutation_rate": 1.0}
+    for name in ("by_toolbox", "by_hand"):
+        assert set(study(**keys, mutation=f"{tmp_path}/ops.py:{name}").table("births").operator) == {"user-mutation"}

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpexp.analysis.figures import papers
+from gpexp.analysis.paper import figures as papers
 from gpexp.analysis.paper import size_claims
 from gpexp.analysis.paper.claims import FAILS, HOLDS, UNDECIDED, if_within
 

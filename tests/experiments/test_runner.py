@@ -3,7 +3,7 @@ import pytest
 
 import gpexp
 from gpexp import InputError
-from gpexp.analysis.results import TABLE_NAMES
+from gpexp.analysis.tables import TABLE_NAMES
 from gpexp.experiments.study import load_study, parse_overrides, shipped_studies
 from gpexp.store import files
 

@@ -16,7 +16,7 @@ import pytest
 
 import gpexp
 from gpexp import InputError, RunsFailed
-from gpexp.analysis.results import TABLE_NAMES
+from gpexp.analysis.tables import TABLE_NAMES
 from gpexp.experiments import memory
 from gpexp.store import manifest
 from gpexp.store.folder import locked

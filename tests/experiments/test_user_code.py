@@ -15,11 +15,12 @@ from hypothesis import given, settings
 
 import gpexp
 from gpexp import InputError, operators
-from gpexp.evolution.births import splice
-from gpexp.evolution.plan import plan
+from gpexp.births import splice
+from gpexp.evolution.scheme import scheme_of
 from gpexp.experiments.resolve import resolve
+from gpexp.selection.base import Chances
 from gpexp.theory.exact import NextGeneration
-from gpexp.theory.forecast import forecast
+from gpexp.theory.predictions import predict
 from gpexp.theory.size import next_size
 from tests.reference import breeding
 from tests.reference import trees as naive
@@ -148,10 +149,10 @@ def custom(name, keys):
 def test_a_distribution_over_cuts_gets_the_exact_theory(name, random):
     case = random_case(random, crossover="standard")
     reference = Generation(case.population, case.scores, case.alphabet, case.keys | NAIVE[name])
-    resolved = custom(name, case.keys)
-    table = forecast(case.patterns, NextGeneration(case.pool, resolved))
-    assert table["exact"] == pytest.approx([float(reference.exact(schema)) for schema in case.schemata])
-    assert table["survival"] == pytest.approx([float(reference.survival(schema)) for schema in case.schemata])
+    resolved = scheme_of(custom(name, case.keys)).breeding.mix
+    table = predict(case.patterns, NextGeneration(case.pool, resolved))
+    assert table.exact == pytest.approx([float(reference.exact(schema)) for schema in case.schemata])
+    assert table.survival == pytest.approx([float(reference.survival(schema)) for schema in case.schemata])
     assert list(next_size(case.pool, resolved)) == pytest.approx(list(map(float, reference.mean_size())))
 
 
@@ -159,7 +160,8 @@ def test_a_distribution_over_cuts_gets_the_exact_theory(name, random):
 def test_a_distribution_over_cuts_gets_the_engine(name):
     population, p = [naive.read("(AND (OR x y) (NOT z))"), naive.read("(NOT x)")], np.full(4000, 1 / 4000)
     parents = to_trees(population, SMALL).take(np.arange(4000) % 2)
-    births = plan(parents, p, p, custom(name, {"goal": "max"}), problem_of(SMALL), np.random.default_rng(1))
+    draw = scheme_of(custom(name, {"goal": "max"})).breeding.draw
+    births = draw(parents, p, np.arange(0), Chances.exact(p).pick, problem_of(SMALL), np.random.default_rng(1))
     children = from_trees(splice(parents, births))
     assert fit_p_value(children, breeding.children(population, [Fraction(1, 2)] * 2, SMALL, NAIVE[name])) > LEVEL
     assert fit_p_value(children, breeding.children(population, [Fraction(1, 2)] * 2, SMALL, {})) < LEVEL
@@ -195,8 +197,8 @@ def matching(operator, **options):
 
 def test_the_audit_finds_that_cx_one_point_is_standard_crossover_on_links():
     assert matching("deap.gp:cxOnePoint") == ["crossover = standard, crossover_points = links", "no size bias"]
-    assert matching(gp.mutNodeReplacement) == ["no size bias"]
-    assert matching(gp.mutShrink, settings={"problem": "regression"}) == []
+    assert matching(gp.mutNodeReplacement) == ["mutation = node-replacement", "no size bias"]
+    assert matching(gp.mutShrink, settings={"problem": "regression"}) == ["mutation = shrink"]
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ REPORTED = SMALL | {
         MUTATED | {"name": "mutated", "problem": "xor", "max_size": 12, "crossover": "one-point"},
     ]
 }
-TABLES = "runs generations programs hyperspaces orders predictions transmission verdicts growth children births"
+TABLES = "runs generations programs hyperspaces orders predictions transmission verdicts growth children births edits"
 
 
 def run(keys, folder):

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 
 from gpexp import InputError
+from gpexp.bridge.nodes import evaluate
 from gpexp.experiments.resolve import resolve
 from gpexp.problems.ant import TRAIL
-from gpexp.programs.deap_symbols import evaluate
 from gpexp.programs.parsing import parse_all
 from tests.reference import trees as naive
 from tests.support import random_population, randoms

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from gpexp import InputError
-from gpexp.programs.files import read_population
+from gpexp.population_files import read_population
 from gpexp.programs.printing import texts
 
 

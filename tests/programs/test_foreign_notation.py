@@ -11,8 +11,8 @@ from hypothesis import given
 
 import gpexp
 from gpexp import InputError
+from gpexp.population_files import read_population
 from gpexp.problems import xor
-from gpexp.programs.files import read_population
 from gpexp.programs.parsing import parse_all
 from gpexp.programs.printing import texts
 from gpexp.programs.symbols import Symbol, Symbols, token
@@ -31,6 +31,12 @@ def reprinted(*programs):
         ("a*b+c", "(+ (* a b) c)"),
         ("(exp(u) - log(v))", "(- (exp u) (log v))"),
         ("sin(x)*2", "(* (sin x) 2)"),
+        ("(sin(x)+0.5)", "(+ (sin x) 0.5)"),
+        ("cos(x)-1", "(- (cos x) 1)"),
+        ("x[0]*x[1]+2.5", "(+ (* x[0] x[1]) 2.5)"),
+        ("sin(x[0]*2) + x[0]", "(+ (sin (* x[0] 2)) x[0])"),
+        ("(f (g x) -1)", "(f (g x) -1)"),
+        ("(f x ?)", '(f x "?")'),
         ("a-(b/c)", "(- a (/ b c))"),
         ("-sin(x)", "(- (sin x))"),
         ("2*1e-5 + -3", "(+ (* 2 1e-05) -3)"),
@@ -58,6 +64,9 @@ def test_the_tree_that_is_meant(text, tree):
         ("(a < b)", "write it as (+ a (* b c))"),
         ("(x1 AND x2)", "write it as (+ a (* b c))"),
         ("a&b", "double quotes"),
+        ("f(a×b)", "double quotes"),
+        ("f(x[0]-x[1])", "double quotes"),
+        *((f"(a {sign} b)", "stands between its arguments") for sign in ("×", ".*", "<<", "≤", "@")),
         ("(add a*b c)", "out of place"),
         ("sin(x-1)", 'write "x-1" in double quotes, or (x - 1)'),
         ("(add (x^2 a) b)", 'write "x^2" in double quotes, or write each call out'),

@@ -7,8 +7,8 @@ from random import Random
 import pytest
 
 from gpexp import InputError
+from gpexp.population_files import read_population
 from gpexp.problems.bit_strings import SYMBOLS as BITS
-from gpexp.programs.files import read_population
 from gpexp.programs.grammar import read_grammar
 from gpexp.programs.parsing import parse_all
 from gpexp.programs.printing import texts

@@ -5,16 +5,16 @@ from fractions import Fraction
 from itertools import product
 from math import prod
 
-from tests.reference.trees import alike, at, blank, depth, fits, kind, paths, replaced, size, takes
+from tests.reference.operators import CROSSOVERS, MUTATIONS, cuts, weighted_pairs
+from tests.reference.selection import chances, programs_of
+from tests.reference.trees import at, blank, depth, fits, kind, replaced, size, takes, uniform
 
 DEFAULTS = {
     "goal": "max",
-    "selection": "proportionate",
-    "tournament_size": 2,
     "elitism": 0,
     "crossover": "standard",
     "crossover_rate": 0.7,
-    "crossover_points": None,
+    "mutation_rate": 0,
     "point_mutation_rate": 0,
     "subtree_mutation_rate": 0,
     "headless_chicken_rate": 0,
@@ -30,21 +30,8 @@ def rate(settings, key):
     return Fraction(0 if key == "crossover_rate" and settings["crossover"] == "none" else str(settings[key]))
 
 
-def uniform(choices):
-    return [(choice, Fraction(1, len(choices))) for choice in choices]
-
-
-def selection(scores, settings):
-    settings = DEFAULTS | settings
-    if settings["selection"] == "proportionate":
-        f = [Fraction(score) if settings["goal"] == "max" else 1 / (1 + Fraction(score)) for score in scores]
-        return [each / sum(f) for each in f]
-    best, p = max if settings["goal"] == "max" else min, [Fraction(0)] * len(scores)
-    for entrants, chance in uniform(list(product(range(len(scores)), repeat=settings["tournament_size"]))):
-        top = best(scores[entrant] for entrant in entrants)
-        for winner, share in uniform([entrant for entrant in entrants if scores[entrant] == top]):
-            p[winner] += chance * share
-    return p
+def selection(population, scores, settings):
+    return chances(programs_of(population, scores), settings)
 
 
 def elites(population, scores, settings):
@@ -53,62 +40,27 @@ def elites(population, scores, settings):
     return [population[index] for index in order[: settings["elitism"]]]
 
 
-def cuts(tree, points, of_type=None):
-    """`points` may also be a function that weighs each path."""
-    allowed = [path for path in paths(tree) if of_type in (None, kind(at(tree, path)[0]))]
-    if callable(points):
-        return [
-            (path, Fraction(points(tree, path), sum(points(tree, each) for each in allowed)))
-            for path in allowed
-            if points(tree, path)
-        ]
-    if points != "koza":
-        return uniform([path for path in allowed if path or points == "nodes"])
-    inner = [path for path in allowed if len(at(tree, path)) > 1]
-    leaves = [path for path in allowed if path not in inner]
-    if not (inner and leaves):
-        return uniform(allowed)
-    return [
-        (path, c * share)
-        for share, group in ((Fraction(9, 10), inner), (Fraction(1, 10), leaves))
-        for path, c in uniform(group)
-    ]
-
-
-def common_region(one, other, strict):
-    if not alike(one, other) or (strict and one[0] != other[0]):
-        return [()]
-    return [
-        (),
-        *((slot, *path) for slot in range(1, len(one)) for path in common_region(one[slot], other[slot], strict)),
-    ]
-
-
 def limited(child, parent, settings):
     too_deep = settings.get("max_depth") is not None and depth(child) > settings["max_depth"]
     too_large = settings.get("max_size") is not None and size(child) > settings["max_size"]
     return parent if too_deep or too_large else child
 
 
-def crossed(parent, mate, settings):
-    """Each child of two parents, with its chance. Where no cut can be made, the child is the first parent."""
-    settings = DEFAULTS | settings
-    if callable(settings["crossover"]):
-        every = [(a, b) for a in paths(parent) for b in paths(mate) if kind(at(parent, a)[0]) == kind(at(mate, b)[0])]
-        weights = [settings["crossover"](parent, a, mate, b) for a, b in every]
-        pairs = [
-            (a, b, Fraction(weight, sum(weights))) for (a, b), weight in zip(every, weights, strict=True) if weight
-        ]
-    elif settings["crossover"] == "standard":
-        points = settings["crossover_points"] or "nodes"
-        pairs = [(a, b, x * y) for a, x in cuts(parent, points) for b, y in cuts(mate, points, kind(at(parent, a)[0]))]
-    else:
-        region = common_region(parent, mate, "strict" in settings["crossover"])[
-            settings["crossover_points"] != "nodes" :
-        ]
-        pairs = [(cut, cut, chance) for cut, chance in uniform(region)]
-    children = [(limited(replaced(parent, cut, at(mate, graft)), parent, settings), c) for cut, graft, c in pairs]
+def completed(children, parent, settings):
+    """Where an operator makes no child, or one over a limit, the child is the first parent."""
+    children = [(limited(child, parent, settings), chance) for child, chance in children]
     return [*children, (parent, 1 - sum(chance for _, chance in children))]
+
+
+def crossed(parent, mate, settings):
+    """Each child of two parents, with its chance. The crossover may also be a function that weighs pairs of cuts."""
+    name, points = (DEFAULTS | settings)["crossover"], settings.get("crossover_points")
+    children = weighted_pairs(parent, mate, name) if callable(name) else CROSSOVERS[name](parent, mate, points)
+    return completed(children, parent, settings)
+
+
+def mutated(parent, alphabet, settings):
+    return completed(MUTATIONS[settings["mutation"]](parent, alphabet), parent, settings)
 
 
 def completable(alphabet, of_type, levels):
@@ -155,7 +107,10 @@ def random_grafts(alphabet, of_type, settings):
 def unmutated_children(population, p, alphabet, settings, parents=None):
     """The distribution of one bred child before point mutation; with `parents`, the part whose first parent is one."""
     settings, children, crossing = DEFAULTS | settings, Counter(), rate(settings, "crossover_rate")
-    copying = 1 - crossing - rate(settings, "subtree_mutation_rate") - rate(settings, "headless_chicken_rate")
+    mutating = rate(settings, "mutation_rate")
+    copying = (
+        1 - crossing - mutating - rate(settings, "subtree_mutation_rate") - rate(settings, "headless_chicken_rate")
+    )
     grafts = {each: random_grafts(alphabet, each, settings) for each in set(map(kind, alphabet))}
     for parent, first in zip(population, p, strict=True):
         if parents is not None and parent not in parents:
@@ -164,6 +119,8 @@ def unmutated_children(population, p, alphabet, settings, parents=None):
         for mate, second in zip(population, p, strict=True) if crossing else ():
             for child, chance in crossed(parent, mate, settings):
                 children[child] += first * crossing * second * chance
+        for child, chance in mutated(parent, alphabet, settings) if mutating else ():
+            children[child] += first * mutating * chance
         for cut, share in cuts(parent, "nodes"):
             for graft, chance in grafts[kind(at(parent, cut)[0])].items():
                 child = limited(replaced(parent, cut, graft), parent, settings) if graft else parent

@@ -33,11 +33,14 @@ def match_chance(schema, tree, alphabet, mutation_rate):
 class Generation:
     def __init__(self, population, scores, alphabet, settings):
         self.population, self.alphabet, self.settings = population, alphabet, settings
-        self.p = breeding.selection(scores, settings)
+        self.p = breeding.selection(population, scores, settings)
         self.elites = breeding.elites(population, scores, settings)
         self.bred = len(population) - len(self.elites)
         self.children = breeding.unmutated_children(population, self.p, alphabet, settings)
         self.mutation, self.crossover = rate(settings, "point_mutation_rate"), rate(settings, "crossover_rate")
+        self.one_parent = sum(
+            rate(settings, f"{key}_rate") for key in ("subtree_mutation", "headless_chicken", "mutation")
+        )
 
     def count(self, schema, share):
         return sum(matches(schema, elite) for elite in self.elites) + self.bred * share
@@ -87,7 +90,7 @@ class Generation:
         selected, order = sum(p for _, p, _ in found), len(defining(fragment))
         by_crossover = sum(p * Fraction(order - 1, max(size(tree) - 1, 1)) for tree, p, _ in found) / (selected or 1)
         by_mutation = sum(p * Fraction(order + len(path), size(tree)) for tree, p, path in found) / (selected or 1)
-        mutation = rate(self.settings, "subtree_mutation_rate") + rate(self.settings, "headless_chicken_rate")
+        mutation = self.one_parent
         return self._instances(
             [fragment], selected * (1 - mutation * by_mutation) * (1 - self.crossover * by_crossover)
         )
@@ -111,6 +114,8 @@ class Generation:
         return self._survives(schema, p_diff * (1 - alike) + fragility(schema) * (alike - self.share(schema)))
 
     def p_diff(self, schema):
+        if not self.crossover:
+            return 0
         mates = [(tree, p) for tree, p in zip(self.population, self.p, strict=True) if shape(tree) != shape(schema)]
         outcomes = [
             (first * second * chance, not matches(schema, child))
@@ -122,9 +127,7 @@ class Generation:
         return sum(weight * lost for weight, lost in outcomes) / total if total else 0
 
     def rosca(self, schema):
-        varied = self.crossover + sum(
-            rate(self.settings, f"{key}_rate") for key in ("subtree_mutation", "headless_chicken")
-        )
+        varied = self.crossover + self.one_parent
         kept = sum(p * (1 - varied * Fraction(len(defining(schema)), size(tree))) for tree, p in self.parents(schema))
         return self.count(schema, kept)
 

@@ -6,8 +6,13 @@ stand where an n is wanted, and one of type t where an i or an n is.
 
 import re
 from collections import Counter
+from fractions import Fraction
 from functools import cache
 from itertools import combinations, product
+
+
+def uniform(choices):
+    return [(choice, Fraction(1, len(choices))) for choice in choices]
 
 
 def read(text):

@@ -11,8 +11,8 @@ from gpexp.analysis.schema_tables import schema_frame
 from gpexp.evolution.loop import evolve
 from gpexp.experiments.resolve import resolve_runnable
 from gpexp.programs.parsing import parse_all
-from gpexp.schemata import estimate
-from gpexp.schemata.census import count_by_order, count_schemata
+from gpexp.schemata.census import estimate
+from gpexp.schemata.census.counts import count_by_order, count_schemata
 from gpexp.schemata.patterns import KINDS, Patterns
 from tests.reference import trees as naive
 from tests.support import (
@@ -84,7 +84,7 @@ def test_counts_near_and_past_2_to_the_63(length, count):
 
 
 @pytest.mark.parametrize(("count", "depth"), [(500, 3), (50, 4)])
-def test_the_sweep_affords_deep_populations(count, depth):
+def test_the_exact_count_affords_deep_populations(count, depth):
     assert count_schemata(xor_population(count, depth), "fixed", rng()).schemata_log2_error == 0
 
 

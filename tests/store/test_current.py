@@ -6,7 +6,7 @@ import pytest
 
 import gpexp
 from gpexp import InputError
-from gpexp.analysis.results import TABLE_NAMES
+from gpexp.analysis.tables import TABLE_NAMES
 from gpexp.store import cache, manifest, writer
 from tests.processes import same_tables
 

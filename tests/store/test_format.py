@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gpexp
-from gpexp.analysis.results import TABLE_NAMES
+from gpexp.analysis.tables import TABLE_NAMES
 
 STORED = Path(__file__).with_name("format-1")
 
@@ -32,7 +32,7 @@ def test_everything_else_can_be_derived(results):
     assert gpexp.verify(results.folder).empty
     assert [
         name for name in TABLE_NAMES if results.table(name, **{"generation": 0} if name == "schemata" else {}).empty
-    ] == (["children", "births"] if results.variants[0].recorded else [])
+    ] == (["children", "births", "edits"] if results.variants[0].recorded else [])
 
 
 def test_the_stored_study_can_be_extended(study, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 import gpexp
 from gpexp import InputError
-from gpexp.analysis.infinite import states
+from gpexp.analysis.infinite_population import states
 from gpexp.experiments.study import load_study
 from tests.reference import breeding, trees
 from tests.reference import size as naive

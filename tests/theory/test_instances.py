@@ -5,15 +5,16 @@ import pytest
 from hypothesis import given, settings
 
 from gpexp.analysis.descriptions import describe, list_instances
-from gpexp.theory.exact import NextGeneration
-from gpexp.theory.forecast import forecast
 from gpexp.theory.instance_bounds import InstanceTerms, whigham, whigham_objections
+from gpexp.theory.predictions import predict
 from tests.reference import trees as naive
 from tests.reference.theory import Generation
 from tests.support import (
     LINEAR,
+    OPERATORS,
     TYPED,
     Case,
+    only,
     random_case,
     random_schema,
     random_subtree,
@@ -36,8 +37,7 @@ def random_fragments(random, case, most=3):
 
 
 def predicted(case, fragments):
-    table = forecast(to_fragments(fragments, case.alphabet), NextGeneration(case.pool, case.settings))
-    return {name: column[0] for name, column in table.items()}
+    return predict(to_fragments(fragments, case.alphabet), case.step)
 
 
 def enumerated(case):
@@ -65,10 +65,10 @@ def test_counts_fitness_order_and_defining_lengths(random):
 def check_expectation(random, case):
     fragments, reference = random_fragments(random, case), enumerated(case)
     ours, (mean, variance) = predicted(case, fragments), reference.instances(fragments)
-    assert ours["exact"] == pytest.approx(float(mean), rel=1e-9, abs=0)
-    assert np.isnan(ours["variance"]) or ours["variance"] == pytest.approx(float(variance), rel=1e-8, abs=0)
-    assert len(fragments) == 3 or not np.isnan(ours["variance"])
-    assert ours["oreilly"] == pytest.approx(float(reference.oreilly(fragments)))
+    assert ours.exact[0] == pytest.approx(float(mean), rel=1e-9, abs=0)
+    assert np.isnan(ours.variance[0]) or ours.variance[0] == pytest.approx(float(variance), rel=1e-8, abs=0)
+    assert len(fragments) == 3 or not np.isnan(ours.variance[0])
+    assert ours.bounds["oreilly"].expected[0] == pytest.approx(float(reference.oreilly(fragments)))
 
 
 @settings(max_examples=200)
@@ -77,7 +77,14 @@ def test_expectation_and_variance(random):
     check_expectation(random, random_case(random, point_mutation_rate=0))
 
 
+@pytest.mark.parametrize("name", OPERATORS)
 @settings(max_examples=40)
+@given(random=randoms())
+def test_expectation_and_variance_under_each_operator(name, random):
+    check_expectation(random, random_case(random, point_mutation_rate=0, **only(name)))
+
+
+@settings(max_examples=80)
 @given(randoms())
 def test_expectation_and_variance_under_point_mutation(random):
     case = random_case(random, [TINY, LINEAR, TYPED], point_mutation_rate=0.25)
@@ -94,15 +101,15 @@ def test_a_bound_that_applies_never_exceeds_the_exact_value(random):
     case = random_case(random, point_mutation_rate=0, **unlimited)
     fragments = random_fragments(random, case, 2)
     ours = predicted(case, fragments)
-    assert ours["oreilly reason"] or ours["oreilly"] <= ours["exact"] + 1e-12
+    assert ours.bounds["oreilly"].reason or ours.bounds["oreilly"].expected[0] <= ours.exact[0] + 1e-12
 
     bound = whigham_bound(case, fragments[0])
     assert bound == pytest.approx(float(enumerated(case).whigham(fragments[0])))
-    assert any(whigham_objections(case.pool, case.settings)) or bound <= predicted(case, fragments[:1])["exact"] + 1e-12
+    assert any(whigham_objections(case.pool, case.mix)) or bound <= predicted(case, fragments[:1]).exact[0] + 1e-12
 
 
 def whigham_bound(case, fragment):
-    terms = InstanceTerms(to_fragments([fragment], case.alphabet), case.pool, case.settings)
+    terms = InstanceTerms(to_fragments([fragment], case.alphabet), case.pool, case.mix)
     return terms.instances @ case.pool.elites + case.pool.bred * whigham(terms)
 
 
@@ -130,11 +137,13 @@ def smallest(alphabet, programs, **keys):
 )
 def test_the_smallest_counterexamples_to_both_bounds(case, fragment, exact, bound, reason):
     ours = predicted(case, [naive.read(fragment)])
-    assert [ours["exact"], ours["oreilly"], whigham_bound(case, naive.read(fragment))] == pytest.approx(
-        [exact, bound, bound]
-    )
-    assert reason in ours["oreilly reason"]
-    assert reason in next(whigham_objections(case.pool, case.settings))
+    assert [
+        ours.exact[0],
+        ours.bounds["oreilly"].expected[0],
+        whigham_bound(case, naive.read(fragment)),
+    ] == pytest.approx([exact, bound, bound])
+    assert reason in ours.bounds["oreilly"].reason
+    assert reason in next(whigham_objections(case.pool, case.mix))
 
 
 def test_whigham_s_product_fails_when_the_operators_exclude_each_other():
@@ -142,6 +151,6 @@ def test_whigham_s_product_fails_when_the_operators_exclude_each_other():
     case = smallest(
         TINY, [program], crossover_rate=0.5, crossover_points="links", subtree_mutation_rate=0.5, mutation_depth=0
     )
-    assert predicted(case, [naive.read(program)])["exact"] == pytest.approx(9 / 40)
+    assert predicted(case, [naive.read(program)]).exact[0] == pytest.approx(9 / 40)
     assert whigham_bound(case, naive.read(program)) == pytest.approx(1 / 4)
-    assert "only one of the two" in next(whigham_objections(case.pool, case.settings))
+    assert "only one of the two" in next(whigham_objections(case.pool, case.mix))

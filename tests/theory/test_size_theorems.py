@@ -6,14 +6,13 @@ from hypothesis import given
 
 from gpexp.programs.printing import texts
 from gpexp.theory import size_theorems as paper
-from gpexp.theory.exact import NextGeneration
 from gpexp.theory.limiting import lagrange_parameter, limiting_shares
 from gpexp.theory.size import next_size
 from tests.reference import size as printed
 from tests.reference.theory import Generation
-from tests.support import LINEAR, MIXED, random_case, randoms
+from tests.support import LINEAR, MIXED, RATES, random_case, randoms
 
-UNBIASED = {"subtree_mutation_rate": 0, "headless_chicken_rate": 0, "max_depth": None, "max_size": None, "elitism": 0}
+UNBIASED = dict.fromkeys(RATES[1:], 0) | {"max_depth": None, "max_size": None, "elitism": 0}
 
 
 @given(randoms())
@@ -22,10 +21,8 @@ def test_theorem_1_equals_the_general_theory(random):
     case = random_case(random, [LINEAR], **UNBIASED, **plain)
     pool, schemata = case.pool, case.patterns.take(np.flatnonzero(case.patterns.is_fixed))
     p = dict(zip(texts(pool.programs), pool.p, strict=True))
-    alphas = [
-        paper.theorem_1(text, p, pool.programs.symbols, case.settings.p_crossover) for text in texts(schemata.trees)
-    ]
-    assert alphas == pytest.approx(NextGeneration(pool, case.settings).alpha(schemata))
+    alphas = [paper.theorem_1(text, p, pool.programs.symbols, case.mix.p_crossover) for text in texts(schemata.trees)]
+    assert alphas == pytest.approx(case.step.alpha(schemata))
 
 
 @given(randoms())
@@ -33,7 +30,7 @@ def test_theorems_2_and_3_hold_for_every_crossover(random):
     case = random_case(random, [MIXED, LINEAR], **UNBIASED)
     pool, mean = case.pool, float(Generation(case.population, case.scores, case.alphabet, case.keys).mean_size()[0])
     sizes, phi = pool.programs.sizes, pool.counts / pool.size
-    assert paper.theorem_2(sizes, pool.p) == pytest.approx(mean) == next_size(pool, case.settings).mean
+    assert paper.theorem_2(sizes, pool.p) == pytest.approx(mean) == next_size(pool, case.mix).mean
     assert paper.theorem_3(sizes, pool.p, phi) == pytest.approx(mean - sizes @ phi, abs=1e-12)
 
 

@@ -3,7 +3,11 @@
 import pytest
 
 import gpexp
+from gpexp.theory.size import next_size
+from tests.reference.trees import read
+from tests.support import XOR, Case
 
+PROGRAMS = ["(AND (OR x1 x2) (NAND x1 x2))", "(OR (AND x1 x2) (NOR x1 x1))", "(OR x1 x2)", "(AND (OR x1 x1) x2)"]
 H, R, CHILD = "(AND (OR = =) (= = x2))", "(AND (OR # #) #)", "(AND (OR x1 x2) x2)"
 ONE_POINT = {"crossover": "one-point"}
 ONLY_MUTATION = {"crossover": "none", "max_depth": 2}
@@ -56,3 +60,23 @@ def test_a_symbol_that_the_population_lacks_has_no_matches(worked_example, caplo
     table = gpexp.predict(worked_example, ["(OR x3 #)", "(= = = =)"], settings={"goal": "max"})
     assert not table.expected.any()
     assert 'no program has the symbol "x3"' in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("keys", "h", "r", "size"),
+    [
+        ({"crossover": "uniform"}, 184 / 135, 152 / 81, 49 / 9),
+        ({"crossover": "size-fair"}, 140362 / 91125, 193102 / 91125, 49 / 9),
+        ({"crossover": "size-fair", "max_depth": 2}, 145562 / 91125, 196072 / 91125, 32638 / 6075),
+        ({"mutation": "hoist"}, 32 / 45, 68 / 75, 706 / 225),
+        ({"mutation": "shrink"}, 8 / 15, 58 / 45, 203 / 45),
+        ({"mutation": "insert"}, 29 / 50, 277 / 150, 308 / 45),
+        ({"mutation": "node-replacement"}, 41 / 27, 241 / 120, 49 / 9),
+    ],
+)
+def test_reference_values_of_the_other_operators(worked_example, keys, h, r, size):
+    keys = keys | ({"crossover": "none", "mutation_rate": 0.7} if "mutation" in keys else {})
+    table = gpexp.predict(worked_example, [H, R], settings={"problem": "xor"} | keys)
+    assert table[table.theorem == "exact"].expected.tolist() == pytest.approx([h, r])
+    case = Case(XOR, list(map(read, PROGRAMS)), [4, 1, 3, 1], {"goal": "max"} | keys, [])
+    assert next_size(case.pool, case.mix).mean == pytest.approx(size)

@@ -1,0 +1,39 @@
+"""What a figure of the report is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.errors import InputError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReportFigure:
+    title: str
+    caption: str
+    """How to read the figure."""
+    needs: str
+    """What a study must have for there to be anything to show."""
+    gather: Callable[[StoredStudy], pd.DataFrame]
+    """Gives a tidy table, which is empty if those needs are not met."""
+    draw: Callable[[pd.DataFrame], Figure]
+    """It has the figure's name."""
+    rests_on_chances: bool = False
+    """Whether what it shows is an estimate wherever the chances of parents are."""
+
+    @property
+    def name(self) -> str:
+        return self.draw.__name__
+
+    def data(self, study: StoredStudy) -> pd.DataFrame:
+        table = self.gather(study) if study.stored else pd.DataFrame()
+        estimated = {run.variant.name for run in study.stored if run.draws} if self.rests_on_chances else set()
+        return table.assign(chances_estimated=table.variant.isin(estimated)) if estimated and len(table) else table
+
+    def data_or_refusal(self, study: StoredStudy) -> pd.DataFrame:
+        if (table := self.data(study)).empty:
+            raise InputError(f'this study has nothing to show in the figure "{self.name}", which needs {self.needs}')
+        return table

@@ -1,0 +1,56 @@
+"""How often a bound that does not apply is above the exact expectation."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.shared import style
+from gpexp.analysis.figures.shared.bounds import BOUND, bound_keys
+from gpexp.analysis.figures.shared.runs import by_run
+from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.analysis.verdicts import against_exact
+from gpexp.store.reader import StoredRun
+from gpexp.theory.predictions import Predictions
+
+
+def gather(study: StoredStudy) -> pd.DataFrame:
+    """For bounds outside their conditions: the share of schemata for which they are above the exact value."""
+
+    def sums(run: StoredRun, predictions: Predictions) -> pd.DataFrame:
+        rows = against_exact(predictions).assign(cases=1).query("not applies")
+        return rows.groupby(["theorem", "generation"], as_index=False)[["cases", "fails"]].sum()
+
+    table = by_run(study, sums)
+    if table.empty:
+        return table
+    table = table.groupby(["variant", "theorem", "generation"], as_index=False, sort=False).sum()
+    return table.assign(share=table.fails / table.cases)
+
+
+@themed
+def bound_failures(data: pd.DataFrame) -> Figure:
+    """How often a bound that does not apply is above the exact expectation."""
+    figure, panels = style.by_variant(data)
+    for ax, rows in panels:
+        for theorem, own in rows.groupby("theorem"):
+            style.line(ax, own.generation, own.share, {key: BOUND[theorem][key] for key in ("color", "linestyle")})
+        ax.set_ylim(top=max(1.05 * rows.share.max(), 0.05))
+        style.over_generations(ax, "schemata where it fails", from_zero=True)
+        ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    style.legend(figure, style.keys(bound_keys(data.theorem, marker="")))
+    return figure
+
+
+FIGURE = ReportFigure(
+    title="Bounds outside their conditions",
+    caption=(
+        "Where a bound's conditions are not met: the share of schemata for which it promises more than the exact "
+        "expectation. The verdicts name the condition."
+    ),
+    needs='log = "full", and a bound whose conditions are not met',
+    gather=gather,
+    draw=bound_failures,
+    rests_on_chances=True,
+)

@@ -1,0 +1,67 @@
+"""Each bound as a share of the exact expectation, by order and by defining length."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.shared import style
+from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, bound_keys, whole_axis
+from gpexp.analysis.figures.shared.runs import by_run, coarse, stacked
+from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.analysis.verdicts import against_exact
+from gpexp.store.reader import StoredRun
+from gpexp.theory.predictions import Predictions
+
+
+def gather(study: StoredStudy) -> pd.DataFrame:
+    """Each bound as a share of the exact expectation, both summed over schemata of one order or defining length."""
+
+    def sums(run: StoredRun, predictions: Predictions) -> pd.DataFrame:
+        rows = against_exact(predictions).assign(cases=1)
+        return stacked(
+            rows.assign(by=by, value=coarse(rows[by].dropna()))
+            .groupby(["theorem", "applies", "by", "value"], as_index=False)[["cases", "expected", "exact"]]
+            .sum()
+            for by in ("order", "defining_length")
+        )
+
+    table = by_run(study, sums)
+    if table.empty:
+        return table
+    table = table.groupby(["variant", "theorem", "applies", "by", "value"], as_index=False, sort=False).sum()
+    return table[table.exact > 0].rename(columns={"expected": "bound"}).eval("ratio = bound / exact")
+
+
+@themed
+def bound_looseness(data: pd.DataFrame) -> Figure:
+    """Each bound as a share of the exact expectation, by order and by defining length."""
+    groups = list(style.variants(data))
+    figure, axes = style.grid(len(groups), 2, 2.3 if len(groups) > 1 else 3, sharey="row")
+    for index, (name, rows) in enumerate(groups):
+        for ax, by in zip(axes[2 * index :], ("order", "defining_length"), strict=False):
+            own = rows[rows.by == by]
+            ax.axhline(1, **EXACT)
+            for (theorem, applies), series in own.groupby(["theorem", "applies"]):
+                look = BOUND[theorem] | {"markersize": 4.5, "markeredgewidth": 0.9, "linewidth": 1.1}
+                style.line(ax, series.value, series.ratio, look | ({} if applies else {"markerfacecolor": "white"}))
+            ax.set(title=name, xlabel=by.replace("_", " "), ylabel="bound ÷ exact")
+            whole_axis(ax, own.value.max())
+        ax.set_ylim(0, 1.08 * max(1, rows.ratio.max()))
+    hollow = {"color": style.INK, "marker": "o", "markerfacecolor": "white", "linestyle": "none"}
+    outside = {} if data.applies.all() else {"hollow: does not apply": hollow}
+    style.legend(figure, style.keys(bound_keys(data.theorem) | outside))
+    return figure
+
+
+FIGURE = ReportFigure(
+    title="How loose the bounds are",
+    caption=(
+        "At 1 a bound equals the exact expectation. The gap below is what it leaves out, chiefly schemata that "
+        "crossover creates. A point above 1 is a failure, which only a bound that does not apply can have."
+    ),
+    needs='log = "full", and operators that the theory models',
+    gather=gather,
+    draw=bound_looseness,
+    rests_on_chances=True,
+)

@@ -1,0 +1,38 @@
+"""Distinct programs, hyperspaces and schemata."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.shared.courses import courses
+from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.statistics import bands
+from gpexp.analysis.stored_study import StoredStudy
+
+
+def gather(study: StoredStudy) -> pd.DataFrame:
+    """`estimated` marks a point to which an estimated census contributes."""
+    table = study.table("generations")
+    data = bands(table, ["programs", "hyperspaces", "schemata_log2"])
+    estimated = table.groupby(["variant", "generation"]).schemata_log2_error.max().gt(0).rename("estimated")
+    data = data.join(estimated, on=["variant", "generation"])
+    return data.assign(estimated=data.estimated & (data.measure == "schemata_log2"))
+
+
+@themed
+def diversity(data: pd.DataFrame) -> Figure:
+    """Distinct programs, hyperspaces and schemata."""
+    return courses(data, from_zero=True)
+
+
+FIGURE = ReportFigure(
+    title="Diversity",
+    caption=(
+        "How many different programs, shapes (hyperspaces) and fixed schemata the population holds. One program "
+        "means that a run has converged. Schemata are averaged as log₂, so each step of 1 doubles them; a program "
+        "of N nodes has N on its own."
+    ),
+    needs="a stored generation",
+    gather=gather,
+    draw=diversity,
+)

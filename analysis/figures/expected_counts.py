@@ -1,0 +1,69 @@
+"""Observed counts against exact expectations."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from scipy import stats
+
+from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.shared import style
+from gpexp.analysis.figures.shared.bounds import EXACT
+from gpexp.analysis.figures.shared.runs import by_run
+from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.store.reader import StoredRun
+from gpexp.theory.predictions import Predictions
+
+
+def gather(study: StoredStudy) -> pd.DataFrame:
+    """How many predictions had each pair of expected and observed counts, in cells of 1% of the population."""
+
+    def cells(run: StoredRun, predictions: Predictions) -> pd.DataFrame:
+        rows = predictions.distinct().schemata.dropna(subset="alpha")
+        population = int(predictions.schemata.bred.max())
+        step = max(population, 1) / 100
+        whole_step = max(round(step), 1)
+        rounded = {
+            "expected": (rows.exact / step).round() * step,
+            "observed": (rows.next_count / whole_step).round() * whole_step,
+            "bred": population,
+        }
+        return pd.DataFrame(rounded).value_counts().rename("forecasts").reset_index()
+
+    table = by_run(study, cells)
+    keys = ["variant", "bred", "expected", "observed"]
+    return table.groupby(keys, as_index=False, sort=False).forecasts.sum() if len(table) else table
+
+
+@themed
+def expected_counts(data: pd.DataFrame) -> Figure:
+    """Observed counts against exact expectations."""
+    edges: style.Style = {"color": style.INK, "linewidth": 0.8, "linestyle": (0, (2, 1.5))}
+    figure, panels = style.by_variant(data)
+    for ax, rows in panels:
+        bred, top = max(rows.bred.max(), 1), max(rows.expected.max(), rows.observed.max(), 1)
+        expected = np.linspace(0, min(top, bred), 200)
+        areas = (2 + 3 * np.log10(rows.forecasts)) * (2 if len(panels) == 1 else 1)
+        sns.scatterplot(x=rows.expected, y=rows.observed, s=areas, color=style.COLOURS[5], linewidth=0, ax=ax)
+        ax.plot(expected, np.transpose(stats.binom.interval(0.95, bred, expected / bred)), **edges)
+        ax.plot([0, top], [0, top], **EXACT)
+        ax.set(xlabel="exact expected count", ylabel="observed count")
+    dot = {"color": style.COLOURS[5], "marker": "o", "markersize": 4, "linestyle": "none"}
+    entries = {"schemata (larger: more of them)": dot, "observed = expected": EXACT, "95% binomial range": edges}
+    style.legend(figure, style.keys(entries))
+    return figure
+
+
+FIGURE = ReportFigure(
+    title="Observed against expected counts",
+    caption=(
+        "Each dot gathers schemata with the same exact expectation and the same count one generation later. If "
+        "the theory is right, dots lie evenly about the diagonal, and about 19 schemata in 20 fall between the "
+        "dashed lines. Schemata of one generation move together, so the verdict does not rest on this figure."
+    ),
+    needs='log = "full", and operators that the theory models',
+    gather=gather,
+    draw=expected_counts,
+    rests_on_chances=True,
+)

@@ -1,0 +1,36 @@
+"""Mean and best fitness."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.shared.courses import courses
+from gpexp.analysis.figures.shared.runs import logged
+from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.statistics import bands
+from gpexp.analysis.stored_study import StoredStudy
+
+
+def gather(study: StoredStudy) -> pd.DataFrame:
+    """A few huge errors can swamp a mean, as in regression. The median then takes its place."""
+    table = logged(study)
+    swamped = table.mean_fitness.abs().max() / 100 > max(table.median_fitness.abs().max(), 1)
+    return bands(table, ["median_fitness" if swamped else "mean_fitness", "best_fitness", "test_fitness"])
+
+
+@themed
+def fitness(data: pd.DataFrame) -> Figure:
+    """Mean and best fitness."""
+    return courses(data, from_zero=False)
+
+
+FIGURE = ReportFigure(
+    title="Fitness",
+    caption=(
+        "The problem's own score, averaged over the runs. A band shows how well the runs pin down that mean, not "
+        "how far single runs stray."
+    ),
+    needs="a stored generation",
+    gather=gather,
+    draw=fitness,
+)

@@ -1,0 +1,172 @@
+"""What the figures share. Series differ in dashes as well as colour, so they survive print and colour blindness."""
+
+import functools
+import io
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+import seaborn as sns
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+WIDTH = 9.5
+MOST_VARIANTS = 12
+"""A figure shows this many variants. Its data holds them all."""
+
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A5195", "#555555"]
+DASHES: list[Any] = ["-", (0, (5, 2)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (3, 1, 1, 1, 1, 1))]
+INK, GREY = "#222222", "#9A9A9A"
+LABELS = {
+    "mean_fitness": "mean fitness",
+    "median_fitness": "median fitness",
+    "test_fitness": "best program on the test data",
+    "best_fitness": "best fitness",
+    "mean_size": "mean size (nodes)",
+    "mean_depth": "mean depth",
+    "programs": "distinct programs",
+    "hyperspaces": "distinct hyperspaces",
+    "schemata_log2": "distinct schemata (log₂)",
+}
+
+Style = dict[str, Any]
+Draw = Callable[[pd.DataFrame], Figure]
+
+_THEME = (
+    sns.axes_style("ticks")
+    | sns.plotting_context("paper", font_scale=1.05)
+    | {
+        "font.family": ["DejaVu Sans"],
+        "axes.grid": True,
+        "axes.axisbelow": True,
+        "grid.color": "#E8E8E8",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.formatter.useoffset": False,
+        "axes.formatter.limits": (-6, 7),
+        "lines.linewidth": 1.5,
+        "legend.frameon": False,
+        "legend.handlelength": 3,
+        "figure.constrained_layout.h_pad": 0.08,
+        "figure.constrained_layout.w_pad": 0.07,
+        "pdf.fonttype": 42,
+        "text.usetex": False,
+    }
+)
+
+
+class InlineFigure(Figure):
+    """A figure that Jupyter shows even when pyplot has never been imported."""
+
+    def _repr_png_(self) -> bytes:
+        return rendered(self, "png")
+
+
+def rendered(figure: Figure, form: str) -> bytes:
+    buffer = io.BytesIO()
+    with mpl.rc_context(_THEME), warnings.catch_warnings():
+        # A name in a script that the font lacks shows as boxes. The page and the CSV still spell it.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format=form, dpi=150, metadata={"CreationDate": None} if form == "pdf" else None)
+    return buffer.getvalue()
+
+
+def themed(draw: Draw) -> Draw:
+    """Draw in the shared style without changing the caller's, and with at most MOST_VARIANTS variants."""
+
+    @functools.wraps(draw)
+    def in_theme(data: pd.DataFrame) -> Figure:
+        names = data.variant.unique() if "variant" in data else []
+        with mpl.rc_context(_THEME):
+            if len(names) <= MOST_VARIANTS:
+                return draw(data)
+            figure = draw(data[data.variant.isin(names[:MOST_VARIANTS])])
+            figure.suptitle(f"The first {MOST_VARIANTS} of {len(names)} variants")
+            return figure
+
+    return in_theme
+
+
+def literal(text: object, width: int = 36, lines: int = 2) -> str:
+    """A user's text, wrapped, with nothing in it read as mathematics."""
+    return textwrap.fill(str(text), width, max_lines=lines, placeholder="…").replace("$", r"\$")
+
+
+def grid(rows: int, columns: int, height: float = 2.7, **options: Any) -> tuple[Figure, list[Axes]]:
+    figure = InlineFigure(figsize=(WIDTH, rows * height + 0.6), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def by_variant(data: pd.DataFrame, **options: Any) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    """A panel for each variant, with its rows."""
+    groups = list(variants(data))
+    columns = 2 if len(groups) == 4 else min(len(groups), 3)
+    figure, axes = grid(-(-len(groups) // columns), columns, 3.2 if len(groups) == 1 else 2.7, **options)
+    for ax in axes[len(groups) :]:
+        ax.remove()
+    for ax, (name, _) in zip(axes, groups, strict=False):
+        ax.set_title(name)
+    return figure, [(ax, rows) for ax, (_, rows) in zip(axes, groups, strict=False)]
+
+
+def variants(data: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each variant's label and rows. A study with no variants needs no label."""
+    for name, rows in data.groupby("variant", sort=False, dropna=False):
+        label = "" if name == "default" else literal(name)
+        estimated = "chances_estimated" in rows and rows.chances_estimated.any()
+        yield f"{label}\n(theory from estimated chances)".strip() if estimated else label, rows
+
+
+def styles(names: Iterable[Any]) -> dict[Any, Style]:
+    return {
+        name: {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
+        for index, name in enumerate(dict.fromkeys(names))
+    }
+
+
+def line(ax: Axes, x: pd.Series, y: pd.Series, style: Style) -> None:
+    """A lone point would be invisible as a line."""
+    options = ({"marker": "o"} if y.count() == 1 else {}) | {"markeredgecolor": style.get("color")} | style
+    sns.lineplot(x=x.to_numpy(float), y=y.to_numpy(float), ax=ax, estimator=None, legend=False, **options)
+
+
+def banded(ax: Axes, rows: pd.DataFrame, style: Style) -> None:
+    """A mean by generation, and its band."""
+    rows = rows.sort_values("generation")
+    ax.fill_between(rows.generation, rows.low, rows.high, color=style["color"], alpha=0.18, linewidth=0)
+    line(ax, rows.generation, rows["mean"], style)
+
+
+def over_generations(ax: Axes, label: str, from_zero: bool = False) -> None:
+    ax.set(xlabel="generation", ylabel=label)
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
+    if from_zero:
+        ax.set_ylim(bottom=-0.02 * ax.get_ylim()[1])
+
+
+def band_key(data: pd.DataFrame) -> dict[str, Artist]:
+    """The legend's entry for the bands, if there are any."""
+    least, most = data.runs.min(), data.runs.max()
+    runs = f"{most}" if least == most else f"{least} to {most}"
+    return {f"95% interval for the mean of {runs} runs": Patch(color=GREY, alpha=0.35, linewidth=0)} if most > 1 else {}
+
+
+def keys(named: Mapping[str, Style]) -> dict[str, Artist]:
+    return {name: Line2D([], [], **style) for name, style in named.items() if name}
+
+
+def legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
+    if entries:
+        widest = max(len(part) for label in entries for part in label.split("\n"))
+        fits_one_row = sum(len(label) + 12 for label in entries) < 140
+        columns = len(entries) if fits_one_row else max(1, 140 // (widest + 12))
+        handles: Sequence[Artist] = list(entries.values())
+        # Older matplotlib hides a label that starts with an underscore.
+        figure.legend(handles, [f" {label}" for label in entries], loc="outside lower center", ncols=columns)

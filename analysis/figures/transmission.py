@@ -1,0 +1,74 @@
+"""Survival, creation and disruption by order: expected as lines, and counted from the births as marks."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.shared import style
+from gpexp.analysis.figures.shared.bounds import whole_axis
+from gpexp.analysis.figures.shared.runs import by_run, coarse, stacked
+from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.schemata.patterns import KINDS
+from gpexp.store.reader import StoredRun
+from gpexp.theory.predictions import Predictions, beyond_the_mean
+
+
+def gather(study: StoredStudy) -> pd.DataFrame:
+    """By order: the children that really kept, gained and lost a schema, and the number expected, for each match."""
+    events = {"survival": "survived", "creation": "created", "disruption": "disrupted"}
+
+    def sums(run: StoredRun, predictions: Predictions) -> pd.DataFrame:
+        rows = beyond_the_mean(predictions.distinct().schemata).query("fixed or rooted")
+        rows = rows.assign(created=rows.next_count - rows.survived, order=coarse(rows.order)).dropna(
+            subset=["exact", "survived"]
+        )
+        columns = ["count", *events, *events.values()]
+        return stacked(
+            rows[rows[kind]].groupby("order", as_index=False)[columns].sum().assign(kind=kind) for kind in KINDS
+        )
+
+    table = by_run(study, sums)
+    if table.empty:
+        return table
+    table = table.groupby(["variant", "kind", "order"], as_index=False, sort=False).sum().query("count >= 30")
+    return stacked(
+        table[["variant", "kind", "order", "count"]].assign(
+            event=event, expected=table[event] / table["count"], observed=table[seen] / table["count"]
+        )
+        for event, seen in events.items()
+    )
+
+
+@themed
+def transmission(data: pd.DataFrame) -> Figure:
+    """Survival, creation and disruption by order: expected as lines, and counted from the births as marks."""
+    groups, kinds = list(style.variants(data)), list(data.kind.unique())
+    figure, axes = style.grid(len(groups), len(kinds), 2.3 if len(groups) > 1 else 3, sharey="row")
+    looks = {
+        event: look | {"marker": mark}
+        for (event, look), mark in zip(style.styles(data.event).items(), "o^v", strict=False)
+    }
+    for index, (name, rows) in enumerate(groups):
+        for ax, kind in zip(axes[index * len(kinds) :], kinds, strict=False):
+            for event, own in rows[rows.kind == kind].sort_values("order").groupby("event"):
+                style.line(ax, own.order, own.expected, looks[event] | {"marker": ""})
+                ax.scatter(own.order, own.observed, 18, looks[event]["color"], marker=looks[event]["marker"])
+            ax.set(title=f"{name}, {kind} schemata".lstrip(", "), xlabel="order", ylabel="children for each match")
+            whole_axis(ax, rows[rows.kind == kind].order.max())
+    style.legend(figure, style.keys(looks))
+    return figure
+
+
+FIGURE = ReportFigure(
+    title="Survival, creation and disruption",
+    caption=(
+        "For each program that matches a schema: the children that keep it, that gain it from a first parent "
+        "without it, and that lose it. Lines are the exact theory and marks are counted from the births. The "
+        "bounds leave out creation, and overstate disruption. Orders with under 30 matches are left out."
+    ),
+    needs='log = "full", modelled operators, and 30 matches of some order',
+    gather=gather,
+    draw=transmission,
+    rests_on_chances=True,
+)

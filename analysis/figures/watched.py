@@ -1,0 +1,121 @@
+"""Single schemata over time, with each count's expectation, binomial band and bounds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from scipy import stats
+
+from gpexp.analysis.derived import predictions_of
+from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.shared import style
+from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, SHADE, bound_keys
+from gpexp.analysis.figures.shared.runs import first_runs, stacked
+from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.steps import chosen_predictions, first_unsampled
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.programs.parsing import is_bits
+from gpexp.programs.reading import read_printed
+from gpexp.programs.trees import Trees
+from gpexp.schemata.typical import typical_schemata
+from gpexp.store.reader import StoredRun
+from gpexp.theory.bounds import BOUNDS
+from gpexp.theory.predictions import Predictions
+
+MOST_WATCHED = 6
+
+
+def gather(study: StoredStudy) -> pd.DataFrame:
+    """In each variant's first run: counts by generation, each beside what the generation before predicted.
+
+    The band is binomial for counts of programs, and two standard deviations for instances and recorded runs.
+    """
+    frames = []
+    for run, (rows, bounded) in _followed(study):
+        spread = 1.96 * np.sqrt(rows["variance"] * (1 + run.variant.recorded))
+        binomial = ~rows.instances & rows["variance"].notna() & (not run.variant.recorded)
+        low, high = (
+            (rows.elites + stats.binom.ppf(tail, rows.bred, rows.alpha)).where(
+                binomial, (rows.exact + sign * spread).clip(lower=0)
+            )
+            for tail, sign in ((0.025, -1), (0.975, 1))
+        )
+        columns = {"variant": run.variant.name, "run": run.number, "schema": rows.schema, "instances": rows.instances}
+        predicted = {"generation": rows.generation + 1, "count": rows.next_count, "exact": rows.exact}
+        applying = bounded[bounded.reason == ""]
+        bounds = {name: rows.row.map(applying[applying.theorem == name].set_index("row").expected) for name in BOUNDS}
+        first = pd.DataFrame(columns | {"generation": rows.generation, "count": rows["count"]})[
+            rows.generation == rows.generation.min()
+        ]
+        frames += [first, pd.DataFrame(columns | predicted | {"low": low, "high": high} | bounds)]
+    return stacked(frames)
+
+
+@themed
+def watched(data: pd.DataFrame) -> Figure:
+    """Single schemata over time, with each count's expectation, binomial band and bounds."""
+    groups = [(name, list(rows.groupby("schema", sort=False))[:MOST_WATCHED]) for name, rows in style.variants(data)]
+    most = max(len(schemata) for _, schemata in groups)
+    columns = min(most, 3)
+    rows_each = -(-most // columns)
+    figure, axes = style.grid(len(groups) * rows_each, columns, 2.6)
+    dots: style.Style = {"color": style.INK, "marker": "o", "markersize": 2.2, "linestyle": "none"}
+    bounds = [name for name in BOUNDS if name in data and data[name].notna().any()]
+    for index, (name, schemata) in enumerate(groups):
+        own_axes = axes[index * rows_each * columns : (index + 1) * rows_each * columns]
+        for ax in own_axes[len(schemata) :]:
+            ax.remove()
+        for ax, (schema, rows) in zip(own_axes, schemata, strict=False):
+            ax.fill_between(rows.generation, rows.low, rows.high, **SHADE)
+            for bound in bounds:
+                ax.plot(rows.generation, rows[bound], **BOUND[bound], markersize=0, linewidth=1)
+            ax.plot(rows.generation, rows.exact, **EXACT)
+            ax.plot(rows.generation, rows["count"], **dots)
+            ax.set_title(f"{name}\n{style.literal(schema)}".strip(), size=9)
+            style.over_generations(ax, "instances" if rows.instances.any() else "matching programs", from_zero=True)
+    predicted = style.keys({"exact expectation": EXACT} | bound_keys(bounds, marker="")) | {"95% range": Patch(**SHADE)}
+    style.legend(figure, style.keys({"observed": dots}) | (predicted if data.exact.notna().any() else {}))
+    return figure
+
+
+def _followed(study: StoredStudy) -> Iterator[tuple[StoredRun, Predictions]]:
+    for run in first_runs(study.lossless):
+        every = predictions_of(run) if run.settings.watch else _of_typical_schemata(run)
+        if every is not None and len(rows := every.schemata[every.schemata.source.isin(["watched", "chosen"])]):
+            yield run, every.only(rows.assign(schema=rows.schema.map(_as_bits)) if is_bits(run.symbols) else rows)
+
+
+def _of_typical_schemata(run: StoredRun) -> Predictions | None:
+    """Common among evenly spaced programs of evenly spaced generations."""
+    stop = first_unsampled(run)
+    numbers = [number for number in run.numbers if number < stop]
+    if not numbers:
+        return None
+    spread = run.generations(numbers[:: len(numbers) // 11 + 1])
+    samples = [each.population.take(np.arange(0, len(each.scores), len(each.scores) // 500 + 1)) for each in spread]
+    return chosen_predictions(run, [typical_schemata(Trees.join(samples))], before=stop).distinct()
+
+
+def _as_bits(schema: str) -> str:
+    """A fixed schema in Holland's notation."""
+    if "#" in schema or "{" in schema:
+        return schema
+    return "".join(symbol.name.replace("=", "#") * repeats for symbol, repeats in read_printed(schema))
+
+
+FIGURE = ReportFigure(
+    title="Single schemata over time",
+    caption=(
+        "In the first run: each count (dots), and what the generation before predicted for it. About 19 dots in "
+        "20 should fall in the grey range, which is binomial, or approximate for instances and recorded runs. A "
+        "bound is drawn while it applies; it bounds the expectation, so a dot may fall below it. These are the "
+        "first six watched schemata or, if none is named, common ones picked with hindsight, which enter no "
+        "verdict."
+    ),
+    needs='log = "full", and two generations',
+    gather=gather,
+    draw=watched,
+    rests_on_chances=True,
+)

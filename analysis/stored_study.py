@@ -1,0 +1,279 @@
+"""A results folder, opened: its runs and its tables."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from gpexp.analysis import derived, steps
+from gpexp.analysis.schema_tables import checked_kind
+from gpexp.analysis.tables import table_named
+from gpexp.analysis.tables.base import Option, Wanted
+from gpexp.analysis.top import COLUMNS, RANKINGS, TOP_KINDS, Ranker
+from gpexp.analysis.verdicts import Evidence, verdicts
+from gpexp.errors import InputError, located, unknown
+from gpexp.evolution.scheme import rejudged
+from gpexp.schemata.notation import parse_schemata, with_symbols_of
+from gpexp.store import report_record
+from gpexp.store.manifest import Manifest, Variant, swept_cells
+from gpexp.store.reader import StoredRun
+
+logger = logging.getLogger("gpexp")
+
+
+class StoredStudy:
+    """The stored runs of a study. It needs nothing but the folder."""
+
+    def __init__(
+        self, folder: Path, *, jobs: int | None = None, progress: bool = False, manifest: Manifest | None = None
+    ) -> None:
+        self.folder, self.jobs, self.progress = folder, jobs, progress
+        self.manifest = manifest or Manifest.read(folder)
+
+    @classmethod
+    def opened(cls, folder: str | os.PathLike[str], *, jobs: int | None = None, progress: bool = False) -> Self:
+        """With a warning of any run that the tables will not show whole."""
+        study = cls(Path(folder), jobs=jobs, progress=progress)
+        if study.unsound:
+            logger.warning("%s: %s", folder, study.unsound_notice)
+        if study.unfinished:
+            logger.warning("%s: %s", folder, study.unfinished_notice)
+        return study
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        return self.manifest.variants
+
+    @cached_property
+    def planned(self) -> list[StoredRun]:
+        return [
+            StoredRun(variant.run_folder(self.folder, number), variant, number)
+            for variant in self.variants
+            for number in sorted(set(range(variant.settings.runs)) - set(variant.absent))
+        ]
+
+    @cached_property
+    def stored(self) -> list[StoredRun]:
+        """The sound runs that have at least one generation."""
+        return [run for run in self.planned if not run.faults and run.log.segments]
+
+    @cached_property
+    def unsound(self) -> list[StoredRun]:
+        """The runs that are damaged, or are not this study's."""
+        return [run for run in self.planned if run.faults]
+
+    @property
+    def unsound_notice(self) -> str:
+        fault = self.unsound[0].faults[0]
+        return (
+            f"{len(self.unsound)} of {len(self.planned)} runs are left out of every table; gpexp verify lists them. "
+            f"The first fault is in {fault.path.relative_to(self.folder).as_posix()}: {fault.cause}."
+        )
+
+    def check_some_sound(self, runs: Sequence[StoredRun]) -> None:
+        """A damaged run is left out, unless nothing else is asked for."""
+        if (faulty := [run for run in runs if run.faults]) and not any(not r.faults and r.log.segments for r in runs):
+            raise faulty[0].faults[0]
+
+    @property
+    def source_key(self) -> str:
+        return report_record.source_key(self.manifest, self.planned)
+
+    @property
+    def report_is_out_of_date(self) -> bool:
+        exists = (self.folder / report_record.PAGE).exists()
+        return exists and not report_record.is_current(self.folder, self.source_key)
+
+    @cached_property
+    def lossless(self) -> list[StoredRun]:
+        return [run for run in self.stored if run.settings.log == "full"]
+
+    @cached_property
+    def unfinished(self) -> list[StoredRun]:
+        return [run for run in self.planned if not run.faults and not run.finished]
+
+    @property
+    def unfinished_notice(self) -> str:
+        return (
+            f"{len(self.unfinished)} of {len(self.planned)} runs are unfinished. The runs table leaves them out; "
+            "the others hold the generations that they reached."
+        )
+
+    def control_notices(self) -> Iterator[str]:
+        """A sentence for each variant whose size control could not always do what it was set to."""
+        for variant in self.variants:
+            runs = [run for run in self.stored if run.variant is variant and run.scheme.size_controls]
+            flags = [run.frame("generations", ["control_failed"]).control_failed[:-1].sum() for run in runs]
+            if sum(flags):
+                ceiling = variant.settings.max_mean_size
+                cause = "the size control could not do what it was set to with the programs that were selectable"
+                if ceiling is not None:
+                    cause = f"even the smallest selectable programs were too large for max_mean_size = {ceiling:g}"
+                yield f'In {sum(flags):,} generations of variant "{variant.name}", {cause}.'
+
+    def title(self, stage: str) -> str | None:
+        """The label of a progress bar, or None for no bar."""
+        return f"{self.manifest.name}: {stage}" if self.progress else None
+
+    def table(
+        self,
+        name: str,
+        *,
+        variant: str | None = None,
+        run: int | None = None,
+        generation: int | None = None,
+        kind: str | None = None,
+        schemata: str | Sequence[str] = (),
+    ) -> pd.DataFrame:
+        """One table; docs/tables.md lists them.
+
+        It can be narrowed to a variant, a run, a generation, a kind of schema, or given schemata of any definition.
+        """
+        pieces = self.pieces(name, variant=variant, run=run, generation=generation, kind=kind, schemata=schemata)
+        return pd.concat(pieces, ignore_index=True)
+
+    def pieces(
+        self,
+        name: str,
+        *,
+        variant: str | None = None,
+        run: int | None = None,
+        generation: int | None = None,
+        kind: str | None = None,
+        schemata: str | Sequence[str] = (),
+    ) -> Iterator[pd.DataFrame]:
+        """The same as `table`, in one or more pieces, for one that is too large to hold at once."""
+        table, wanted = table_named(name), Wanted(generation, None if kind is None else checked_kind(kind))
+        texts = [schemata] if isinstance(schemata, str) else list(schemata)
+        given: dict[Option, bool] = {
+            "run": run is not None,
+            "generation": generation is not None,
+            "kind": kind == "rooted",
+            "schema": bool(texts),
+        }
+        for option in given:
+            if given[option] and option not in table.options:
+                raise InputError(f"the {name} table cannot be narrowed to one {option}")
+        runs = self._chosen(variant, run, generation)
+        runs = runs if table.in_summary else self._lossless(name, runs)
+        if table.of_study is not None:
+            runs = self.lossless
+        if table.check is not None and not texts:
+            table.check(runs, wanted)
+        if generation is None and not texts:
+            derived.prepare(runs, table.needs(wanted.kind or "fixed"), self.jobs, self.title("deriving"))
+        if table.rows is None:
+            whole = self._with_swept(table.of_study(runs))  # type: ignore[misc]
+            yield whole if variant is None else whole[whole.variant == variant]
+            return
+        keys = ["variant", "run", *["generation"] * ("generation" in table.options), *self.variants[0].swept]
+        columns = [*table.columns.split(), *(column for column, has in table.sometimes if any(map(has, self.variants)))]
+        columns, found = columns + (table.with_schemata.split() if texts else []), False
+        for each in runs:
+            for rows in filter(len, table.rows(*_with_schemata(each, wanted, texts))):
+                found = True
+                yield self._labelled(rows, each, keys, columns)
+        if not found:
+            yield pd.DataFrame(columns=[*keys, *columns])
+
+    def top(
+        self,
+        *,
+        variant: str | None = None,
+        run: int = 0,
+        generation: int | None = None,
+        since: int | None = None,
+        kind: str | None = None,
+        by: str | None = None,
+        limit: int = 5,
+        least_count: int | None = None,
+        least_order: int = 2,
+    ) -> pd.DataFrame:
+        """The most frequent, fittest and fastest-growing schemata and subtrees of one run of each variant.
+
+        They are those of `generation`, by default the last, and growth is measured from `since`, by default the
+        first. `kind` is fixed, rooted or subtree, and `by` is frequent, fittest or growing; the default is all. A
+        schema needs `least_count` matches, by default 5% of the population and at least 2.
+        """
+        for word, value, known in (("kind", kind, TOP_KINDS), ("ranking", by, RANKINGS)):
+            if value not in (None, *known):
+                raise unknown(word, str(value), known)
+        if not 1 <= limit <= 1000 or (least_count is not None and least_count < 1):
+            raise InputError("limit should be from 1 to 1,000, and the least count at least 1")
+        tables, keys = [], ["variant", "run", "generation", *self.variants[0].swept]
+        for each in self._lossless("top", self._chosen(variant, run, generation)):
+            last = each.log.last if generation is None else generation
+            first = each.numbers[0] if since is None else since
+            if first not in each.numbers or first > last:
+                raise InputError(f"since = {since}: should be a stored generation no later than {last}")
+            pair = list(each.generations([first, last]))
+            size = len(pair[-1].scores)
+            least = least_count or min(max(-(-size // 20), 2), size)
+            ranker = Ranker(pair[-1], pair[0], each.settings.goal, limit, least, least_order)
+            found = (ranker.table(one, (by,) if by else RANKINGS) for one in ([kind] if kind else TOP_KINDS))
+            tables += [self._labelled(rows.assign(generation=last), each, keys, COLUMNS) for rows in found if len(rows)]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*keys, *COLUMNS])
+
+    def verdicts(self, judged_as: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """The verdicts table. With `judged_as`, the same runs are held against the theory of another scheme."""
+        if judged_as is None:
+            return self.table("verdicts")
+
+        def evidence(run: StoredRun) -> Evidence:
+            scheme = rejudged(run.settings, judged_as, recorded=run.variant.recorded)
+            return Evidence(steps.predictions(run, None, derived.is_small(run), scheme), steps.sizes(run, None, scheme))
+
+        return self._with_swept(verdicts(self._lossless("verdicts", self._chosen(None, None, None)), evidence))
+
+    def _with_swept(self, table: pd.DataFrame) -> pd.DataFrame:
+        cells = [swept_cells(variant, self.variants) for variant in self.variants]
+        swept = pd.DataFrame(cells, [variant.name for variant in self.variants])
+        return table.join(swept, on="variant")[["variant", *swept.columns, *table.columns[1:]]]
+
+    def _labelled(self, rows: pd.DataFrame, run: StoredRun, keys: list[str], columns: list[str]) -> pd.DataFrame:
+        labels = {"variant": run.variant.name, "run": run.number} | swept_cells(run.variant, self.variants)
+        labels |= {"generation": rows.generation.astype("int64")} if "generation" in keys else {}
+        front = pd.DataFrame({key: labels[key] for key in keys}, rows.index)
+        return pd.concat([front, rows[columns]], axis="columns")
+
+    def _chosen(self, variant: str | None, run: int | None, generation: int | None) -> list[StoredRun]:
+        if variant is not None and variant not in (names := [each.name for each in self.variants]):
+            raise unknown("variant", variant, names)
+        self.check_some_sound(
+            [r for r in self.planned if variant in (None, r.variant.name) and run in (None, r.number)]
+        )
+        runs = [each for each in self.stored if variant in (None, each.variant.name)]
+        for word, wanted, most in (
+            ("run", run, max((each.number for each in runs), default=-1)),
+            ("generation", generation, max((each.log.last for each in runs), default=-1)),
+        ):
+            if wanted is not None and not 0 <= wanted <= most:
+                raise InputError(f"{self.folder} has no {word} {wanted}; they are numbered from 0 to {most}")
+        chosen = [each for each in runs if run in (None, each.number)]
+        chosen = [each for each in chosen if generation is None or generation in each.numbers]
+        if runs and not chosen:
+            raise InputError(f"{self.folder} has nothing stored for that run and generation")
+        return chosen
+
+    def _lossless(self, name: str, runs: list[StoredRun]) -> list[StoredRun]:
+        kept = [run for run in runs if run.settings.log == "full"]
+        if runs and not kept:
+            raise InputError(f'{self.folder}: log = "summary" does not keep the {name} table; run with log = "full"')
+        if len(kept) < len(runs):
+            logger.warning('the %s table leaves out the variants with log = "summary"', name)
+        return kept
+
+
+def _with_schemata(run: StoredRun, wanted: Wanted, texts: Sequence[str]) -> tuple[StoredRun, Wanted]:
+    """The run, with any symbols that only the chosen schemata have, and those schemata."""
+    if not texts:
+        return run, wanted
+    with located("schema"):
+        closed = not run.variant.recorded
+        run = replace(run, more_symbols=with_symbols_of(texts, run.symbols, closed=closed))
+        return run, wanted._replace(schemata=parse_schemata(texts, run.symbols, closed=closed))

@@ -1,0 +1,60 @@
+"""What a table is."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from gpexp.analysis.derived import Derivation
+from gpexp.births import Stage
+from gpexp.evolution.scheme import scheme_of
+from gpexp.schemata.notation import Schema
+from gpexp.schemata.patterns import Kind
+from gpexp.store.manifest import Variant
+from gpexp.store.reader import StoredRun
+
+Pieces = Iterator[pd.DataFrame]
+"""A table's rows in parts, so that a large one can stream."""
+Option = Literal["run", "generation", "kind", "schema"]
+
+
+class Wanted(NamedTuple):
+    """What a table of one run is narrowed to."""
+
+    generation: int | None = None
+    kind: Kind | None = None
+    schemata: Sequence[Schema] = ()
+
+    @property
+    def generations(self) -> list[int] | None:
+        return None if self.generation is None else [self.generation]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    columns: str
+    """Those after `variant`, `run`, `generation` and the swept keys."""
+    rows: Callable[[StoredRun, Wanted], Pieces] | None = None
+    of_study: Callable[[Sequence[StoredRun]], pd.DataFrame] | None = None
+    """In place of `rows`, for a table whose rows go by variant and need all the runs at once."""
+    options: tuple[Option, ...] = ("run", "generation")
+    """What it can be narrowed by."""
+    needs: Callable[[Kind], Sequence[Derivation]] = lambda kind: ()
+    """What is worth deriving in parallel first."""
+    in_summary: bool = False
+    """Whether `log = "summary"` keeps it."""
+    sometimes: tuple[tuple[str, Callable[[Variant], object]], ...] = ()
+    """Further columns, each with the test of whether a variant has it."""
+    with_schemata: str = ""
+    """Further columns where schemata are chosen."""
+    check: Callable[[Sequence[StoredRun], Wanted], None] | None = None
+    """Refuses what would be too large, before any row is made."""
+
+
+if_tested = ("test_fitness", lambda variant: variant.tested)
+if_estimated = ("estimated", lambda variant: not variant.recorded and scheme_of(variant.settings).rule.may_estimate)
+
+
+def stage_names(stages: pd.Series) -> pd.Series:
+    return stages.map({stage.value: stage.name.lower().replace("_", "-") for stage in Stage})

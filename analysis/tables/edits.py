@@ -1,0 +1,26 @@
+"""Every edit that turned a copy of a parent into its child."""
+
+import numpy as np
+import pandas as pd
+
+from gpexp.analysis.tables.base import Pieces, Table, Wanted, stage_names
+from gpexp.births import Origin
+from gpexp.store.reader import StoredRun
+from gpexp.store.run_log import Segment
+
+
+def edits_of(run: StoredRun, segment: Segment) -> pd.DataFrame:
+    """A segment's edits, with the `row` that each one's child has among its individuals."""
+    edits = run.read(segment, "edits").to_pandas()
+    generations = run.read(segment, "individuals", ["generation"])["generation"].to_numpy()
+    return edits.assign(row=np.searchsorted(generations, edits.generation) + edits.child)
+
+
+def rows(run: StoredRun, wanted: Wanted) -> Pieces:
+    for frame in run.frames("edits", wanted.generation):
+        frame = frame.astype("int64").sort_values(["generation", "child"], kind="stable")
+        origins = frame.origin.map({origin.value: origin.name.lower() for origin in Origin})
+        yield frame.assign(stage=stage_names(frame.stage), origin=origins)
+
+
+TABLE = Table(columns="child stage cut removed origin graft added", rows=rows)

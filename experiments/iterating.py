@@ -1,0 +1,53 @@
+"""The infinite population of a study."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from gpexp.analysis.infinite_population import horizon, iterate, objection
+from gpexp.errors import InputError, located
+from gpexp.experiments.study import Experiment, load_study, shipped_studies
+from gpexp.store.manifest import swept_cells
+
+logger = logging.getLogger("gpexp")
+
+
+def infinite_population(
+    experiment: Experiment,
+    *,
+    lengths: bool = False,
+    generation: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Iterate a study's exact infinite-population model.
+
+    There is a row for each generation or, with `lengths`, for each length in each generation. `generation` keeps
+    only that one. A variant that has no model is left out with a warning; a study with none is an error.
+    """
+    study = load_study(experiment, settings)
+    objections = {variant.name: reason for variant in study.variants if (reason := objection(variant))}
+    if len(objections) == len(study.variants):
+        modelled = [name for name in shipped_studies() if not all(map(objection, load_study(name).variants))]
+        raise InputError(
+            f"{study.name} has no exact infinite-population model: {next(iter(objections.values()))}. "
+            f"These studies have one: {', '.join(modelled)}"
+        )
+    tables = []
+    for variant in study.variants:
+        if variant.name in objections:
+            logger.warning('variant "%s" has no exact model: %s', variant.name, objections[variant.name])
+            continue
+        if generation is not None and not 0 <= generation <= horizon(variant):
+            raise InputError(f"{study.name} has no generation {generation}; they run from 0 to {horizon(variant)}")
+        wanted = range(horizon(variant) + 1) if generation is None else [generation]
+        with located(f'variant "{variant.name}"' if len(study.variants) > 1 else study.name):
+            title = f"{study.name}: iterating" if progress and wanted[-1] > 200 else None
+            course, by_length = iterate(variant, wanted if lengths else (), title, wanted[-1])
+        table = by_length if lengths else course[course.generation >= wanted[0]].copy()
+        for place, (key, value) in enumerate(swept_cells(variant, study.variants).items()):
+            table.insert(2 + place, key, value)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)

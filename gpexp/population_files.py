@@ -1,0 +1,182 @@
+"""Populations: a table with a `program` column, or just the programs, each starting on a new line."""
+
+import logging
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from deap import gp
+
+from gpexp.arrays import Floats, Ints
+from gpexp.bridge.form import Transcriber
+from gpexp.errors import InputError, located, shorten
+from gpexp.programs.parsing import encode, is_digit_string, parse, with_constants, within_limit
+from gpexp.programs.printing import texts
+from gpexp.programs.reading import Runs, is_infix, read
+from gpexp.programs.symbols import Symbol, Symbols, is_wildcard, misplaced_wildcard, unquoted
+from gpexp.programs.tabular import Sheet, read_sheet, read_text
+from gpexp.programs.tokens import tokens_of
+from gpexp.programs.trees import Trees
+
+logger = logging.getLogger("gpexp")
+
+_LINES_CHECKED = 20
+"""So many lines of a file with no header are searched for signs of a table or a log."""
+
+Population: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[str | gp.PrimitiveTree]
+"""A file; a DataFrame with a file's columns; or programs, as text or as DEAP's individuals."""
+
+
+@dataclass(frozen=True)
+class PopulationFile:
+    """The rows of a population file. `fitness` is None if the file has no such column."""
+
+    programs: Trees
+    counts: Ints
+    fitness: Floats | None
+    sheet: Sheet
+
+
+def place_of(population: Population) -> str:
+    """What messages call it."""
+    return os.fspath(population) if isinstance(population, str | os.PathLike) else "the population"
+
+
+def read_population(population: Population, symbols: Symbols | None = None) -> PopulationFile:
+    """Read one population. Without `symbols`, they are those that it uses."""
+    file = read_programs(population, symbols)
+    for column in ("variant", "run", "generation"):
+        if column in file.sheet.header and len(set(file.sheet.cells(column).values())) > 1:
+            raise InputError(
+                f"{place_of(population)}: the rows come from more than one {column}; keep those of one population, "
+                "or read the whole file as runs with gpexp import"
+            )
+    return file
+
+
+def read_programs(
+    population: Population, symbols: Symbols | None = None, columns: Sequence[str] = ()
+) -> PopulationFile:
+    """The rows, which must have the named `columns` if there are any."""
+    content = read_text(Path(population)) if isinstance(population, str | os.PathLike) else None
+    with located(place_of(population)):
+        sheet = _sheet_of(population) if content is None else read_sheet(content, "program")
+        if missing := [name for name in columns if sheet is None or name not in sheet.header]:
+            raise InputError(
+                f'there is no column "{missing[0]}". This needs a table, such as a CSV file, with the header '
+                f"{','.join(columns)} and a row for each program; another tool's own log has to be converted to that"
+            )
+        sheet = sheet or _bare_programs(content or "")
+        for number, line in enumerate(sheet.title, 1):
+            if line.lstrip('" ').startswith("("):
+                raise InputError(f"line {number}: a program stands above the header")
+        if not sheet.rows:
+            raise InputError("there is no program in it")
+        counts = sheet.numbers("count", whole=True) if "count" in sheet.header else np.ones(len(sheet.rows))
+        if not counts.all():
+            raise InputError(f"line {list(sheet.rows)[counts.argmin()]}: the count is 0")
+        fitness = sheet.numbers("fitness") if "fitness" in sheet.header else None
+        return PopulationFile(_programs(sheet.cells("program"), symbols), counts.astype(np.int64), fitness, sheet)
+
+
+def _sheet_of(population: Any) -> Sheet:
+    """A DataFrame or a list, as the file that would hold it. Its rows count as lines from 1."""
+    if not isinstance(population, pd.DataFrame):
+        if isinstance(population, gp.PrimitiveTree) or not isinstance(population, Sequence | pd.Series | np.ndarray):
+            raise InputError("give a file, a DataFrame with a program column, or a list of programs")
+        table = pd.DataFrame({"program": pd.Series(list(population), dtype=object)})
+        fitnesses: list[Any] = [getattr(getattr(each, "fitness", None), "values", ()) for each in population]
+        if any(len(values) == 1 for values in fitnesses):
+            table["fitness"] = [str(values[0]) if len(values) == 1 else "" for values in fitnesses]
+        population = table
+    header = [" ".join(str(name).lower().split()) for name in population.columns]
+    if "program" not in header:
+        raise InputError(f'there is no column "program" among {shorten(", ".join(header))}')
+    cells = population.astype(object).to_numpy(copy=True)
+    programs = cells[:, header.index("program")]
+    if trees := [row for row, program in enumerate(programs) if isinstance(program, gp.PrimitiveTree)]:
+        programs[trees] = texts(Transcriber().trees(programs[trees])).tolist()
+    for row, program in enumerate(programs, 1):
+        if not isinstance(program, str):
+            raise InputError(f"line {row}: a program should be text or a PrimitiveTree, not {shorten(repr(program))}")
+    rows = [["nan" if cell is None or cell is pd.NA else str(cell) for cell in row] for row in cells]
+    return Sheet([], header, dict(enumerate(rows, 1)), ",")
+
+
+def _bare_programs(content: str) -> Sheet:
+    rows = dict(_wrapped_programs(content))
+    for line, (text,) in list(rows.items())[:_LINES_CHECKED]:
+        outside = text
+        while (shorter := re.sub(r'"[^"]*"|\([^()]*\)|\[[^][]*\]', "_", outside)) != outside and len(text) < 10_000:
+            outside = shorter
+        if "(" not in outside and re.search(r"[,;]|:(\s|$)|\w\s+[-+]?\d[\d.e]*$|^[\d.]+\s+\w", outside):
+            raise InputError(
+                f'line {line}: "{shorten(text)}" is more than a program. Give one program a line, or a table under a '
+                "header such as program,fitness; another tool's own log has to be converted to that"
+            )
+    return Sheet([], ["program"], rows, ",")
+
+
+def _wrapped_programs(content: str) -> Iterator[tuple[int, list[str]]]:
+    """A program goes on over the following lines until its brackets close."""
+    start, lines, unclosed = 0, list[str](), 0
+    for number, line in enumerate(content.split("\n"), 1):
+        if line.strip():
+            start, brackets = start or number, tokens_of(line) if '"' in line else line
+            lines.append(line)
+            if (unclosed := unclosed + brackets.count("(") - brackets.count(")")) <= 0:
+                yield start, [" ".join(lines)]
+                start, lines, unclosed = 0, [], 0
+    if lines:
+        yield start, [" ".join(lines)]
+
+
+def _programs(cells: dict[int, str], symbols: Symbols | None) -> Trees:
+    lines: dict[str, int] = {}
+    for line, text in cells.items():
+        lines.setdefault(text, line)
+    known, runs = _infer(lines) if symbols is None else (with_constants(symbols, lines), {})
+    codes: dict[str, Ints] = {}
+
+    def program(text: str) -> Ints:
+        if text not in codes:
+            with located(f"line {lines[text]}"):
+                codes[text] = encode(runs.pop(text), known) if symbols is None else parse(text, known)
+        return codes[text]
+
+    return Trees.of(known, within_limit(map(program, cells.values())))
+
+
+def _infer(lines: dict[str, int]) -> tuple[Symbols, dict[str, Runs]]:
+    """The symbols that the programs use, and the programs as read."""
+    if all(is_digit_string(text) for text in lines):
+        raise InputError(
+            "digit strings may be linear programs or constants; name the problem, as in --set problem=one-then-zeros"
+        )
+    seen: dict[str, dict[int, int]] = {}
+    """For each name, the first line to use it at each arity."""
+    runs, among_infix = {}, any(map(is_infix, lines))
+    for text, line in lines.items():
+        with located(f'line {line}: "{shorten(text)}"'):
+            runs[text] = read(text, among_infix=among_infix)
+            for symbol, _ in dict.fromkeys(runs[text]):
+                if is_wildcard(symbol.name):
+                    raise misplaced_wildcard(symbol.name)
+                arities = seen.setdefault(unquoted(symbol.name), {})
+                arities.setdefault(symbol.arity, line)
+                # A bit is a function, but a terminal at the end. Otherwise this is a slip, or infix.
+                if 0 in arities and len(arities) > 1 and not symbol.name.isdigit():
+                    raise InputError(
+                        f'wrong arity: "{symbol.name}" is a terminal on line {arities[0]}, '
+                        f"but a function on line {arities[max(arities)]}"
+                    )
+    for name, arities in seen.items():
+        if len(arities) > 1 and 0 not in arities and not among_infix:
+            uses = " and ".join(f"{arity} on line {line}" for arity, line in arities.items())
+            logger.warning('"%s" has several numbers of arguments, %s; each is a symbol of its own', name, uses)
+    return Symbols(sorted(Symbol(name, arity) for name, arities in seen.items() for arity in arities)), runs

@@ -1,0 +1,36 @@
+"""The common region of two trees: the places that they share, from the roots down."""
+
+import numpy as np
+
+from gpexp.arrays import Ints, kernel
+from gpexp.programs.trees import Trees
+
+
+@kernel
+def common_region(codes: Ints, key: Ints, spans: Ints, first: int, second: int, region: Ints) -> int:
+    """Write the pairs of nodes common to two trees into the rows of `region`, roots first; give their number.
+
+    The region descends while the `key` of the two codes agrees. The node where it first differs belongs to the
+    region; its children do not.
+    """
+    count, end = 0, first + spans[first]
+    while first < end:
+        region[count, 0], region[count, 1] = first, second
+        count += 1
+        if key[codes[first]] == key[codes[second]]:
+            first, second = first + 1, second + 1
+        else:
+            first, second = first + spans[first], second + spans[second]
+    return count
+
+
+def region_buffer(trees: Trees) -> Ints:
+    """Room for the common region of any two of the trees."""
+    return np.empty((trees.sizes.max(), 2), np.int64)
+
+
+def region_of(pair: Trees, key: Ints) -> list[tuple[int, int]]:
+    """The common region of two trees, as a position in each."""
+    region = region_buffer(pair)
+    count = common_region(pair.codes, key, pair.spans, 0, pair.offsets[1], region)
+    return [(first, second - int(pair.offsets[1])) for first, second in region[:count].tolist()]

@@ -1,0 +1,1 @@
+"""Counting and listing the distinct schemata of a population."""

@@ -1,0 +1,111 @@
+"""What a selection is."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from gpexp.arrays import Floats, Ints, draws_from
+from gpexp.options import Model
+from gpexp.problem import Problem
+from gpexp.programs.trees import Trees
+from gpexp.scores import Goal, merit
+
+DRAWS_PER_PROGRAM, LEAST_DRAWS = 20, 2_000
+"""An estimate of the chances rests on this many draws for each program, or else on this many in all."""
+NO_DRAWS = np.random.default_rng(0)
+"""To pass to a selection whose chances are exact, which draws nothing to find them."""
+
+
+class Candidates(NamedTuple):
+    """What selection sees: arrays with a row for each program, or for each `counts` copies of one."""
+
+    scores: Floats
+    sizes: Ints
+    counts: np.ndarray
+    goal: Goal | None
+    errors: np.ndarray | None = None
+    """By row and case, where lower is better; None if the problem has no cases, or the selection needs none."""
+    programs: Trees | None = None
+    problem: Problem | None = None
+
+    @classmethod
+    def of(cls, programs: Trees, scores: Floats, goal: Goal | None, counts: Ints | None = None) -> "Candidates":
+        return cls(
+            scores, programs.sizes, np.ones(len(scores), np.int64) if counts is None else counts, goal, None, programs
+        )
+
+    @property
+    def merits(self) -> Floats:
+        """The scores, turned so that higher is better."""
+        return merit(self.scores, self.goal)
+
+
+class Chances(NamedTuple):
+    """How parents are drawn from one population."""
+
+    p: Floats
+    """The chance that a parent comes from each row."""
+    pick: Callable[[int, np.random.Generator], Ints]
+    """Draws so many parents by the true rule, even where p is an estimate."""
+    draws: int = 0
+    """The number of draws that p was estimated from; 0 if it is exact."""
+    control_failed: bool = False
+    """Whether a size control could not do what it was set to."""
+
+    @classmethod
+    def exact(cls, p: Floats, *, control_failed: bool = False) -> "Chances":
+        return cls(p, partial(draws_from, p), 0, control_failed)
+
+    @classmethod
+    def estimated(
+        cls, pick: Callable[[int, np.random.Generator], Ints], candidates: Candidates, rng: np.random.Generator
+    ) -> "Chances":
+        """From draws of their own, so that breeding is the same whether or not p is exact."""
+        draws = max(DRAWS_PER_PROGRAM * len(candidates.scores), LEAST_DRAWS)
+        return cls(np.bincount(pick(draws, rng), minlength=len(candidates.scores)) / draws, pick, draws)
+
+
+class Selection(Model):
+    """A scheme that draws each parent independently. Its fields are its options, named as in a study."""
+
+    needs_cases: ClassVar[bool] = False
+    may_estimate: ClassVar[bool] = False
+    """Whether its chances can be an estimate."""
+    by_shares_alone: ClassVar[bool] = False
+    """Whether it sees only the scores and their shares, and so has a meaning in an infinite population."""
+    independent: ClassVar[bool] = True
+    """Whether its draws are known to be independent, as the theory's variances assume."""
+
+    @abstractmethod
+    def chances(self, candidates: Candidates, rng: np.random.Generator) -> Chances: ...
+
+
+class ByStrength(Selection):
+    """A scheme that compares one number for each program, where NaN is worst. Every size control can wrap it."""
+
+    by_ratios: ClassVar[bool] = False
+    """Whether it weighs the strengths themselves, so that one of 0 or less is never selected. Else it ranks them."""
+
+    def strengths(self, candidates: Candidates) -> Floats:
+        return candidates.merits
+
+    @abstractmethod
+    def weigh(self, strengths: Floats, candidates: Candidates) -> Floats:
+        """The chance that a parent comes from each row."""
+
+    def chances(self, candidates: Candidates, rng: np.random.Generator) -> Chances:
+        return Chances.exact(self.weigh(self.strengths(candidates), candidates))
+
+
+def by_level(values: np.ndarray, counts: np.ndarray, chance: Callable[[Floats, Floats], Floats]) -> Floats:
+    """Chances that depend only on rank, with ties shared and NaN below everything.
+
+    `chance` takes the numbers of programs below each level and at it, and gives the chance of that whole level.
+    """
+    levels = np.where(np.isnan(values), 0, np.searchsorted(np.unique(values), values) + 1)
+    tied = np.bincount(levels, counts).astype(float)
+    below = np.append(0.0, np.cumsum(tied)[:-1])
+    return np.divide(chance(below, tied), tied, out=np.zeros(len(tied)), where=tied > 0)[levels] * counts

@@ -1,0 +1,46 @@
+"""A ceiling on the expected mean size, met by the smallest change to selection. Every prediction stays exact."""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy
+
+from gpexp.arrays import Floats, Ints
+from gpexp.selection.base import Candidates, Chances, Selection
+
+
+class Ceiling(Selection):
+    selection: Selection
+    max_mean_size: float
+    expected_size: Callable[[Candidates, Floats], float]
+    """The next generation's, were parents drawn with these chances."""
+
+    def chances(self, candidates: Candidates, rng: np.random.Generator) -> Chances:
+        free = self.selection.chances(candidates, rng)
+        p, met = _tilt(free.p, candidates.sizes, self.max_mean_size, lambda p: self.expected_size(candidates, p))
+        return Chances.exact(p, control_failed=free.control_failed or not met)
+
+
+def _tilt(p: Floats, sizes: Ints, ceiling: float, expected_size: Callable[[Floats], float]) -> tuple[Floats, bool]:
+    """p · exp(−λ · size), with the least λ that keeps the expected mean size within the ceiling.
+
+    If no λ does, all the weight goes to the smallest selectable programs, and the second value is False.
+    """
+    selectable = p > 0
+    extra = np.where(selectable, sizes - sizes[selectable].min(), 0)
+
+    def tilted(strength: float) -> Floats:
+        weights = p * np.exp(-strength * extra)
+        return weights / weights.sum()
+
+    def excess(strength: float) -> float:
+        return expected_size(tilted(strength)) - ceiling * (1 + 1e-12)
+
+    if excess(0) <= 0:
+        return p, True
+    low, high = 0.0, 0.25 / max(extra.max(), 1)
+    while excess(high) > 0:
+        if high > 1500:  # exp(-1500) is 0, so only the smallest programs are left
+            return tilted(high), False
+        low, high = high, 2 * high
+    return tilted(scipy.optimize.brentq(excess, low, high, xtol=1e-15 * high)), True

@@ -1,0 +1,39 @@
+"""Size controls that weaken large programs before a selection compares them. Every prediction stays exact."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from gpexp.arrays import Floats
+from gpexp.options import Model
+from gpexp.selection.base import ByStrength, Candidates, Chances, Selection
+
+
+class Handicap(Model):
+    """Its one field is the setting that switches it on."""
+
+    @abstractmethod
+    def applied(
+        self, strengths: Floats, candidates: Candidates, by_ratios: bool, rng: np.random.Generator
+    ) -> tuple[Floats, bool]:
+        """The new strengths, with NaN for the worst, and whether it could not do what it was set to."""
+
+
+class Handicapped(Selection):
+    selection: ByStrength
+    handicaps: list[Handicap]
+
+    def chances(self, candidates: Candidates, rng: np.random.Generator) -> Chances:
+        strengths, failed = self.selection.strengths(candidates), False
+        without = self.selection.weigh(strengths, candidates)
+        for handicap in self.handicaps:
+            strengths, fell_short = handicap.applied(strengths, candidates, self.selection.by_ratios, rng)
+            failed |= fell_short
+        # A control that leaves nothing to select stands aside for this generation.
+        if not (strengths > 0 if self.selection.by_ratios else ~np.isnan(strengths)).any():
+            return Chances.exact(without, control_failed=True)
+        return Chances.exact(self.selection.weigh(strengths, candidates), control_failed=failed)
+
+
+def mean_size(candidates: Candidates) -> float:
+    return float(np.average(candidates.sizes, weights=candidates.counts))

@@ -1,0 +1,148 @@
+"""Lexicase selection (Spector 2012), exactly as DEAP's `selLexicase`.
+
+Exact chances are NP-hard in general. They are worked out while that is cheap, and otherwise estimated.
+"""
+
+import heapq
+from collections import Counter
+from functools import partial
+
+import numpy as np
+
+from gpexp.arrays import Floats, Ints, kernel
+from gpexp.errors import InputError
+from gpexp.selection.base import Candidates, Chances, Selection
+
+MAX_STEPS = 50_000
+"""Sets of survivors × cases, for exact chances."""
+
+
+class Lexicase(Selection):
+    """The cases are taken in a random order, and at each only the best of those that are left go on."""
+
+    needs_cases = True
+    may_estimate = True
+
+    def chances(self, candidates: Candidates, rng: np.random.Generator) -> Chances:
+        if candidates.errors is None:
+            raise InputError("lexicase selection needs the errors of each case, and so a problem that gives them")
+        errors = candidates.errors
+        if errors.dtype.kind == "f":  # NaN is worst, and a median needs numbers.
+            errors = np.where(np.isnan(errors), np.inf, errors).clip(-1e307, 1e307)
+        behaviours, behaviour_of = np.unique(errors, axis=0, return_inverse=True)
+        behaviour_of, by_case = behaviour_of.ravel(), np.ascontiguousarray(behaviours.T)
+        copies = np.bincount(behaviour_of, candidates.counts).astype(np.int64)
+        lenient = self._is_lenient(by_case)
+        pick = partial(_pick, by_case, copies, lenient, behaviour_of, candidates.counts)
+        shares = self._exact(by_case, copies, lenient=lenient)
+        if shares is None:
+            return Chances.estimated(pick, candidates, rng)
+        return Chances((shares / copies)[behaviour_of] * candidates.counts, pick)
+
+    def _is_lenient(self, by_case: np.ndarray) -> bool:
+        """Whether those that are nearly best at a case go on too."""
+        return False
+
+    def _exact(self, by_case: np.ndarray, copies: Ints, *, lenient: bool) -> Floats | None:
+        """The chance of each distinct behaviour; None if that takes more than MAX_STEPS.
+
+        Chance flows from each set of survivors to its subsets, largest set first. A case that has been used no longer
+        tells the survivors apart, so the next to matter is equally likely to be any that does. Sets are bits.
+        """
+        cases = Counter(tuple(np.unique(case, return_inverse=True)[1].tolist()) for case in by_case)
+        levels = [(_bits_by_level(ranks), times) for ranks, times in cases.items()]
+        everyone = 2 ** len(copies) - 1
+        shares, chance_of, waiting, steps = np.zeros(len(copies)), {everyone: 1.0}, [(0, everyone)], 0
+        while waiting:
+            left = heapq.heappop(waiting)[1]
+            chance = chance_of.pop(left)
+            if left.bit_count() == 1:
+                shares[left.bit_length() - 1] = chance
+                continue
+            if (steps := steps + len(levels)) + len(waiting) > MAX_STEPS:
+                return None
+            subsets = Counter[int]()
+            for masks, times in levels:
+                subsets[next(filter(None, map(left.__and__, masks)))] += times
+            del subsets[left]
+            total = subsets.total()
+            for subset, times in subsets.items():
+                if subset not in chance_of:
+                    heapq.heappush(waiting, (-subset.bit_count(), subset))
+                chance_of[subset] = chance_of.get(subset, 0.0) + chance * times / total
+        return shares
+
+
+def _bits_by_level(ranks: tuple[int, ...]) -> list[int]:
+    masks = [0] * (max(ranks) + 1)
+    for behaviour, rank in enumerate(ranks):
+        masks[rank] |= 1 << behaviour
+    return masks
+
+
+def _pick(
+    by_case: np.ndarray,
+    copies: Ints,
+    lenient: bool,
+    behaviour_of: Ints,
+    counts: Ints,
+    count: int,
+    rng: np.random.Generator,
+) -> Ints:
+    """A behaviour by the true rule, then uniformly one of the programs that have it."""
+    won = _tournaments(by_case, copies, lenient, count, rng)
+    order = np.argsort(behaviour_of, kind="stable")
+    place = (np.cumsum(copies) - copies)[won] + rng.integers(copies[won])
+    return order[np.searchsorted(np.cumsum(counts[order]), place, side="right")]
+
+
+@kernel
+def _weighted_median(values: Floats, weights: Ints) -> float:
+    """The median of the values, each repeated as its weight says."""
+    order, total, passed, lower = np.argsort(values), weights.sum(), 0, np.nan
+    for index in order:
+        passed += weights[index]
+        if np.isnan(lower) and passed > (total - 1) // 2:
+            lower = values[index]
+        if passed > total // 2:
+            return (lower + values[index]) / 2
+    return lower
+
+
+@kernel
+def survivors(errors: np.ndarray, copies: Ints, left: Ints, lenient: bool) -> Ints:
+    """Those of `left` that are best at one case or, if `lenient`, within their median absolute deviation of it."""
+    own = errors[left].astype(np.float64)
+    threshold = own.min()
+    if lenient:
+        weights = copies[left]
+        threshold += _weighted_median(np.abs(own - _weighted_median(own, weights)), weights)
+    return left[own <= threshold]
+
+
+@kernel
+def _tournaments(by_case: np.ndarray, copies: Ints, lenient: bool, count: int, rng: np.random.Generator) -> Ints:
+    """The winning behaviour of each of `count` draws. What the first case leaves is worked out once for all."""
+    cases, everyone = np.arange(len(by_case)), np.arange(len(copies))
+    after_first, winners = [everyone[:0] for _ in cases], np.empty(count, np.int64)
+    for draw in range(count):
+        left: Ints = everyone
+        for used in range(len(cases)):
+            if len(left) == 1:
+                break
+            swap = used + int(rng.random() * (len(cases) - used))
+            case = cases[swap]
+            cases[swap], cases[used] = cases[used], case
+            if used == 0:
+                if not len(after_first[case]):
+                    after_first[case] = survivors(by_case[case], copies, left, lenient)
+                left = after_first[case]
+                continue
+            tells_apart = False
+            for behaviour in left:
+                tells_apart |= by_case[case, behaviour] != by_case[case, left[0]]
+            if tells_apart:
+                left = survivors(by_case[case], copies, left, lenient)
+        totals = np.cumsum(copies[left])
+        winners[draw] = left[np.searchsorted(totals, int(rng.random() * totals[-1]), side="right")]
+    return winners

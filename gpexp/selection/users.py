@@ -1,0 +1,78 @@
+"""A user's own selection: weights, which are exact, or an ordinary DEAP function, whose chances are estimated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import SkipValidation
+
+from gpexp.arrays import Ints
+from gpexp.bridge.functions import selected
+from gpexp.bridge.individuals import with_fitness
+from gpexp.errors import InputError
+from gpexp.selection.base import Candidates, Chances, Selection
+from gpexp.user_code import Running, users_code
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A selection that draws each parent independently, in proportion to a weight for each program.
+
+    The function sees arrays with an entry for each program: `scores`, `merits` (higher is better), `sizes` and, if the
+    problem has cases, `errors`. It must depend on nothing else.
+    """
+
+    weights: Callable[[Candidates], ArrayLike]
+
+
+class UsersWeights(Selection):
+    own: Any
+    running: SkipValidation[Running]
+
+    def chances(self, candidates: Candidates, rng: np.random.Generator) -> Chances:
+        rows, seen = _one_row_each(candidates)
+        with self.running(), users_code(lambda: "the selection failed"):
+            weights = np.asarray(self.own.weights(seen), float)
+        if weights.shape != rows.shape or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+            raise InputError(f"the selection should give {len(rows)} finite weights of at least 0, and not all 0")
+        weights = np.bincount(rows, weights / weights.max())
+        return Chances.exact(weights / weights.sum())
+
+
+class UsersFunction(Selection):
+    """As in DEAP's `eaSimple`, it is asked for as many programs as the population has. They are then shuffled."""
+
+    may_estimate = True
+    independent = False
+
+    own: Any
+    running: SkipValidation[Running]
+
+    def chances(self, candidates: Candidates, rng: np.random.Generator) -> Chances:
+        rows, seen = _one_row_each(candidates)
+        if seen.problem is None or seen.programs is None:
+            raise InputError("a DEAP selection needs the individuals, and so a problem")
+        individuals = with_fitness(seen.problem.form().copies(seen.programs), seen.scores, seen.goal)
+        for individual, errors in zip(individuals, () if seen.errors is None else seen.errors, strict=False):
+            individual.case_errors = errors
+
+        def pick(count: int, rng: np.random.Generator) -> Ints:
+            with self.running():
+                calls = [rng.permutation(selected(self.own, individuals)) for _ in range(-(-count // len(rows)))]
+            return rows[np.concatenate([np.arange(0), *calls])[:count]]
+
+        return Chances.estimated(pick, candidates, rng)
+
+
+def _one_row_each(candidates: Candidates) -> tuple[Ints, Candidates]:
+    """Copies of the arrays, with a row for each program, and the row that each came from."""
+    rows = np.repeat(np.arange(len(candidates.counts)), candidates.counts)
+    return rows, candidates._replace(
+        scores=candidates.scores[rows],
+        sizes=candidates.sizes[rows],
+        counts=np.ones(len(rows), np.int64),
+        errors=None if candidates.errors is None else candidates.errors[rows],
+        programs=None if candidates.programs is None else candidates.programs.take(rows),
+    )

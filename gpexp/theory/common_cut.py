@@ -1,0 +1,176 @@
+"""Exact theory of a crossover that cuts both parents at one place of their common region.
+
+The region depends only on the parents' classes, which are hyperspaces unless it descends through equal symbols alone.
+So the sum runs over pairs of classes. A depth limit never bites: each node of the child is as deep as it was before.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from gpexp.arrays import Floats, Ints, kernel
+from gpexp.programs.common_region import common_region, region_buffer
+from gpexp.programs.distinct import Classes
+from gpexp.schemata.automaton import Automaton
+from gpexp.schemata.matching import Alignment, ProgramNodes, align, alignment_buffer, program_nodes
+from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
+from gpexp.theory.operators import Source
+
+_MATCHES, _RECEIVES, _GIVES = range(3)
+
+
+class _Pairs(NamedTuple):
+    """What a walk over pairs of classes needs."""
+
+    roots: Ints
+    """The root of one program of each."""
+    parents: Floats
+    mates: Floats
+    key: Ints
+    first_cut: int
+    size_limit: int
+    region: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class CommonCut:
+    source: Source
+    key: Ints
+    """By code, what must agree for the region to descend."""
+    classes: Classes
+    """The programs that have the same key at every node."""
+    first_cut: int
+    """The first place of a region that can be cut: 1 spares the root."""
+
+    @cached_property
+    def _pairs(self) -> _Pairs:
+        programs, parents, mates, limits, _ = self.source
+        weights = self.classes.total(parents), self.classes.total(mates)
+        roots = programs.offsets[self.classes.first]
+        return _Pairs(roots, *weights, self.key, self.first_cut, limits.size, region_buffer(programs))
+
+    def transmission(self, patterns: Patterns) -> Floats:
+        nodes = program_nodes(self.source.programs, self.source.point_mutation_rate)
+        weights, laid = np.array([self.source.parents, self.source.mates]), alignment_buffer(patterns)
+        return _transmission(
+            patterns.nodes, patterns.trees.roots, nodes, weights, self.classes.label, self._pairs, laid
+        )
+
+    def expectation(self, automaton: Automaton) -> float:
+        programs, pairs = self.source.programs, self._pairs
+        inside, outside = automaton.inside_outside(programs, self.source.point_mutation_rate)
+        whole = self.classes.total(self.source.parents * inside[programs.roots, 0])
+        # Gather each class's weighted values at the nodes of its own program.
+        nodes = np.arange(len(programs.codes))
+        home = nodes + programs.per_node(pairs.roots[self.classes.label] - programs.roots)
+        contexts, subtrees = (
+            csr_array((programs.per_node(weights), (home, nodes)), shape=(len(nodes),) * 2) @ values
+            for weights, values in ((self.source.parents, outside), (self.source.mates, inside))
+        )
+        return _expectation(program_nodes(programs), pairs, whole, contexts, subtrees)
+
+    def size_moments(self, centre: int) -> Floats:
+        return _size_moments(program_nodes(self.source.programs), self._pairs, centre)
+
+
+@kernel
+def _transmission(
+    pattern: PatternNodes,
+    starts: Ints,
+    programs: ProgramNodes,
+    weights: Floats,
+    label: Ints,
+    pairs: _Pairs,
+    laid: Alignment,
+) -> Floats:
+    """For each pattern: Σ over pairs of classes, and over their region, of (matching contexts) × (matching subtrees).
+
+    `weights` holds the chances of first and second parents, and `label` their classes. Classes that can add nothing
+    are passed over; at worst the cost is patterns × classes² × a region's size.
+    """
+    codes, span, offsets = programs.codes, programs.span, programs.offsets
+    roots, _, mates, key, first, size_limit, region = pairs
+    at, own, context, below = laid.node, laid.own, laid.context, np.empty(len(laid.own))
+    result = np.zeros((2, len(starts)))
+    for index, start in enumerate(starts):
+        # Sum the weights of matching contexts and subtrees at the nodes of each class's own program. Parents that
+        # match go in row 0, and the others in row 1.
+        contexts, subtrees, free = np.zeros((2, len(codes))), np.zeros(len(codes)), np.zeros(len(codes), np.bool_)
+        matching, takes_part = np.zeros((2, len(roots))), np.zeros((3, len(roots)), np.bool_)
+        for program, group in enumerate(label):
+            whole, member = align(pattern, start, programs, program, laid)
+            row = int(not member)
+            matching[row, group] += weights[0, program] * whole
+            takes_part[_MATCHES, group] |= matching[row, group] > 0
+            for h in range(pattern.span[start] - 1, -1, -1):
+                below[h], child = own[h], h + 1
+                for _ in range(pattern.arity[start + h]):
+                    below[h] *= below[child]
+                    child += pattern.span[start + child]
+                if at[h] < 0:
+                    continue
+                node = at[h] - offsets[program] + roots[group]
+                contexts[row, node] += weights[0, program] * context[h]
+                subtrees[node] += weights[1, program] * below[h]
+                takes_part[_RECEIVES, group] |= h >= first and contexts[row, node] > 0
+                takes_part[_GIVES, group] |= h >= first and subtrees[node] > 0
+                if pattern.signature[start + h] == SUBTREE and not free[node]:
+                    for inside in range(node, node + span[node]):
+                        free[inside] = True
+
+        for parent, root in enumerate(roots):
+            matches = takes_part[_MATCHES, parent]
+            for mate in range(len(roots) if matches or takes_part[_RECEIVES, parent] else 0):
+                if mates[mate] == 0 or not (matches or takes_part[_GIVES, mate]):
+                    continue
+                count = common_region(codes, key, span, root, roots[mate], region)
+                for row in range(2):
+                    survives, chance = matching[row, parent] * mates[mate], 0.0
+                    for place in range(first, count):
+                        cut, graft = region[place, 0], region[place, 1]
+                        harmless = free[cut] or span[root] - span[cut] + span[graft] > size_limit
+                        chance += survives if harmless else contexts[row, cut] * subtrees[graft]
+                    result[row, index] += chance / (count - first) if count > first else survives
+    return result
+
+
+@kernel
+def _expectation(programs: ProgramNodes, pairs: _Pairs, whole: Floats, contexts: Floats, subtrees: Floats) -> float:
+    codes, span = programs.codes, programs.span
+    roots, parents, mates, key, first, size_limit, region = pairs
+    result = 0.0
+    for parent, root in enumerate(roots):
+        for mate in range(len(roots) if parents[parent] > 0 else 0):
+            count = common_region(codes, key, span, root, roots[mate], region)
+            unchanged, total = whole[parent] * mates[mate], 0.0
+            for place in range(first, count):
+                cut, graft = region[place, 0], region[place, 1]
+                if span[root] - span[cut] + span[graft] > size_limit:
+                    total += unchanged
+                else:
+                    for state in range(contexts.shape[1]):
+                        total += contexts[cut, state] * subtrees[graft, state]
+            result += total / (count - first) if count > first else unchanged
+    return result
+
+
+@kernel
+def _size_moments(programs: ProgramNodes, pairs: _Pairs, centre: int) -> Floats:
+    codes, span = programs.codes, programs.span
+    roots, parents, mates, key, first, size_limit, region = pairs
+    moments = np.zeros(2)
+    for parent, root in enumerate(roots):
+        for mate in range(len(roots) if parents[parent] > 0 else 0):
+            count = common_region(codes, key, span, root, roots[mate], region)
+            total = squares = 0.0
+            for place in range(min(first, count - 1), count):
+                size = span[root] - span[region[place, 0]] + span[region[place, 1]]
+                offset = float((size if place >= first and size <= size_limit else span[root]) - centre)
+                total, squares = total + offset, squares + offset**2
+            weight = parents[parent] * mates[mate] / max(count - first, 1)
+            moments[0] += weight * total
+            moments[1] += weight * squares
+    return moments

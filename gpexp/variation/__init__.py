@@ -1,0 +1,22 @@
+"""The operators, one to a file. To add one, write a subclass of `Variation`, and give it a line here."""
+
+from gpexp.options import Registry
+from gpexp.variation.base import Variation
+
+CROSSOVERS = Registry[Variation](
+    {
+        "standard": "gpexp.variation.standard:Standard",
+        "one-point": "gpexp.variation.one_point:OnePoint",
+        "strict-one-point": "gpexp.variation.one_point:StrictOnePoint",
+        "uniform": "gpexp.variation.uniform:Uniform",
+        "size-fair": "gpexp.variation.size_fair:SizeFair",
+    }
+)
+MUTATIONS = Registry[Variation](
+    {
+        "hoist": "gpexp.variation.hoist:Hoist",
+        "shrink": "gpexp.variation.shrink:Shrink",
+        "insert": "gpexp.variation.insert:Insert",
+        "node-replacement": "gpexp.variation.node_replacement:NodeReplacement",
+    }
+)

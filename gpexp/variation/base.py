@@ -1,0 +1,118 @@
+"""What an operator is."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from gpexp.arrays import Floats, Ints
+from gpexp.births import Edits, Origin, Stage, rewritten
+from gpexp.options import Model
+from gpexp.problem import Problem
+from gpexp.programs.symbols import Symbols
+from gpexp.programs.trees import Trees
+from gpexp.theory.listed import Listed, Outcome
+from gpexp.theory.operators import ChildDistribution, Source, Traits
+
+
+class Brood(NamedTuple):
+    """The children that are wanted of one operator. Each array has an entry for each child."""
+
+    trees: Trees
+    parents: Ints
+    mates: Ints
+    stages: Ints
+    scores: Floats
+    """Of the trees."""
+    problem: Problem | None
+    """None only for an operator that uses nothing but its parents."""
+
+
+class Offspring(NamedTuple):
+    """The edits that make a brood's children, which are numbered from 0. A child with no edit is a copy."""
+
+    edits: Edits
+    material: Ints
+    """Its ephemerals have no value yet."""
+    symbols: Symbols
+
+    @classmethod
+    def of(cls, brood: Brood, edits: Edits, material: Ints | None = None) -> "Offspring":
+        symbols = brood.trees.symbols
+        return cls(edits, np.empty(0, symbols.dtype) if material is None else material, symbols)
+
+
+class Variation(Model):
+    """An operator that makes one child, rooted in its first parent. Its fields are its options, named as in a study.
+
+    It needs only `outcomes` and `largest_child`. Its own `draw` and `theory` make it fast, and `traits` let bounds
+    apply. Limits and point mutation are not its concern: `Breeding` adds them.
+    """
+
+    label: ClassVar[str]
+    parents: ClassVar[int]
+
+    @property
+    def traits(self) -> Traits:
+        return Traits()
+
+    @property
+    def stage(self) -> Stage:
+        return Stage.CROSSOVER if self.parents == 2 else Stage.MUTATION
+
+    @property
+    def unmodelled(self) -> str | None:
+        """Why it has no theory, if it has none."""
+        return None
+
+    @abstractmethod
+    def outcomes(self, parents: Trees) -> Iterator[Outcome]:
+        """Every child of one or two parents, with its chance. The chances sum to 1, and a child may come twice."""
+
+    @abstractmethod
+    def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
+        """A bound on a child's size."""
+
+    def check(self, problem: Problem, *, compiled: bool) -> None:
+        """Raise an InputError if it cannot run on this problem and engine."""
+
+    def draw(self, brood: Brood, rng: np.random.Generator) -> Offspring:
+        children = []
+        for chosen in np.column_stack([brood.parents, brood.mates])[:, : self.parents]:
+            codes, chances = zip(*self.outcomes(brood.trees.take(chosen)), strict=True)
+            children.append(codes[rng.choice(len(codes), p=np.array(chances) / sum(chances))])
+        return whole_children(brood, Trees.of(brood.trees.symbols, children))
+
+    def theory(self, source: Source) -> ChildDistribution:
+        return Listed(source, self.parents, self.outcomes)
+
+
+def whole_children(brood: Brood, children: Trees) -> Offspring:
+    """For an operator that tells nothing of its cuts: each child replaces its whole parent."""
+    edits = rewritten(np.arange(len(children)), brood.trees.sizes[brood.parents], children)
+    return Offspring(edits, children.codes, children.symbols)
+
+
+def grafted(brood: Brood, cuts: Ints, grafts: Ints) -> Offspring:
+    """Each parent gets its mate's subtree at `grafts` for its own at `cuts`. If either is −1, it is copied."""
+    children = np.flatnonzero((cuts >= 0) & (grafts >= 0))
+    cuts, grafts = cuts[children], grafts[children]
+    removed = brood.trees.spans_at(brood.parents[children], cuts)
+    added = brood.trees.spans_at(brood.mates[children], grafts)
+    return Offspring.of(brood, Edits.of(children, cuts, removed, Origin.MATE, grafts, added))
+
+
+def graft_outcomes(parents: Trees, chances: Floats) -> Iterator[Outcome]:
+    """The children of two parents, given the chance of each cut with each graft. What is left over is a copy."""
+    first, mate = parents
+    ends = np.arange(len(parents.codes)) + parents.spans
+    for cut, graft in zip(*np.nonzero(chances), strict=True):
+        subtree = mate[graft : ends[len(first) + graft] - len(first)]
+        yield np.concatenate([first[:cut], subtree, first[ends[cut] :]]), chances[cut, graft]
+    yield from copy_otherwise(first, chances.sum())
+
+
+def copy_otherwise(parent: Ints, total: float) -> Iterator[Outcome]:
+    if total < 1 - 1e-11:
+        yield parent, 1 - total

@@ -1,0 +1,43 @@
+"""Insert mutation, exactly as DEAP's `gp.mutInsert`. Where that fails for lack of a terminal, the child is a copy."""
+
+import numpy as np
+
+from gpexp.programs.symbols import Symbols
+from gpexp.programs.trees import Trees
+from gpexp.theory.operators import Traits
+from gpexp.theory.rewriting import NONE, Rewrites
+from gpexp.variation.rewrite import Rewrite, functions_for, terminals_for, urns_of
+
+
+class Insert(Rewrite):
+    """A uniformly drawn subtree becomes an argument of a new function, whose other arguments are new terminals."""
+
+    label = "insert"
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(uniform_cut=True, cuts_root=True, fast_theory=True)
+
+    def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
+        return largest_parent + symbols.widest
+
+    def rewrites(self, trees: Trees) -> Rewrites:
+        symbols, kinds = trees.symbols, range(len(trees.symbols.types))
+        # The first urns hold the terminals of each type. The others each hold functions that take the same types.
+        members, arguments = [terminals_for(kind, symbols) for kind in kinds], [tuple[int, ...]() for _ in kinds]
+        options = []
+        for kind in kinds:
+            groups = {takes: group for takes, group in functions_for(kind, symbols).items() if kind in takes}
+            for takes, group in groups.items():
+                share = group.sum() / sum(each.sum() for each in groups.values()) / takes.count(kind)
+                for slot in np.flatnonzero(np.equal(takes, kind)):
+                    if all(members[other].any() for other in takes[:slot] + takes[slot + 1 :]):
+                        options.append((kind, share, len(members), slot))
+                members.append(group)
+                arguments.append(takes)
+        beside = np.array([[*takes, *[NONE] * (symbols.widest + 1 - len(takes))] for takes in arguments])
+        for_kind, shares, heads, slots = np.array(options).reshape(-1, 4).T
+        nodes, chosen = np.nonzero(trees.node_types[:, None] == for_kind)
+        chances = shares[chosen] / trees.per_node(trees.sizes)[nodes]
+        heads, slots = heads.astype(np.int64)[chosen], slots.astype(np.int64)[chosen]
+        return Rewrites(nodes, chances, np.full(len(nodes), NONE), heads, slots, urns_of(members, symbols), beside)

@@ -1,0 +1,92 @@
+"""One-point crossover (Poli and Langdon 1997): one position of the parents' common region, the same in both.
+
+DEAP's `gp.cxOnePoint` is not this operator. It is standard crossover on links.
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from gpexp.arrays import Floats, Ints, kernel
+from gpexp.programs.common_region import common_region, region_buffer, region_of
+from gpexp.programs.distinct import Classes, distinct_shapes, distinct_trees
+from gpexp.programs.symbols import Symbols
+from gpexp.programs.trees import Trees
+from gpexp.theory.common_cut import CommonCut
+from gpexp.theory.listed import Outcome
+from gpexp.theory.operators import Source, Traits
+from gpexp.variation.base import Brood, Offspring, Variation, graft_outcomes, grafted
+
+
+class OnePoint(Variation):
+    """Both parents are cut at one place of the region in which they have the same shape."""
+
+    label = "one-point"
+    parents = 2
+
+    crossover_points: Literal["links", "nodes"] = "links"
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(
+            symmetric=True, keeps_depth=True, uses_only_parents=True, one_graft=True, common_cut=True, fast_theory=True
+        )
+
+    def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
+        return 2 * largest_parent
+
+    def _key(self, symbols: Symbols) -> Ints:
+        """What must agree for the region to descend."""
+        return symbols.signature
+
+    def _classes(self, programs: Trees) -> Classes:
+        return distinct_shapes(programs)
+
+    @property
+    def _first_cut(self) -> int:
+        return int(self.crossover_points == "links")
+
+    def outcomes(self, parents: Trees) -> Iterator[Outcome]:
+        chances, places = np.zeros(parents.sizes), region_of(parents, self._key(parents.symbols))[self._first_cut :]
+        for place in places:
+            chances[place] = 1 / len(places)
+        return graft_outcomes(parents, chances)
+
+    def draw(self, brood: Brood, rng: np.random.Generator) -> Offspring:
+        trees = brood.trees
+        roots = np.column_stack([trees.offsets[brood.parents], trees.offsets[brood.mates]])
+        nodes = trees.codes, self._key(trees.symbols), trees.spans
+        return grafted(brood, *_draw(*nodes, roots, self._first_cut, rng.random(len(roots)), region_buffer(trees)).T)
+
+    def theory(self, source: Source) -> CommonCut:
+        return CommonCut(source, self._key(source.programs.symbols), self._classes(source.programs), self._first_cut)
+
+
+class StrictOnePoint(OnePoint):
+    """One-point crossover whose region descends only through equal symbols."""
+
+    label = "strict-one-point"
+
+    @property
+    def traits(self) -> Traits:
+        return super().traits._replace(common_cut=False)
+
+    def _key(self, symbols: Symbols) -> Ints:
+        return np.arange(len(symbols), dtype=np.int32)
+
+    def _classes(self, programs: Trees) -> Classes:
+        return distinct_trees(programs)
+
+
+@kernel
+def _draw(codes: Ints, key: Ints, spans: Ints, roots: Ints, first: int, uniforms: Floats, region: Ints) -> Ints:
+    """For each pair of roots, a position in each tree; −1 where they have no place to cut."""
+    cuts = np.full(roots.shape, -1, np.int64)
+    for pair in range(len(roots)):
+        choices = common_region(codes, key, spans, roots[pair, 0], roots[pair, 1], region) - first
+        if choices:
+            row = first + int(uniforms[pair] * choices)
+            for side in range(2):
+                cuts[pair, side] = region[row, side] - roots[pair, side]
+    return cuts

@@ -1,0 +1,34 @@
+"""Point mutation: each node, with some probability, becomes another symbol of the same arity and type.
+
+An ephemeral counts as another symbol even for its own constants, which so get a new value.
+"""
+
+import numpy as np
+
+from gpexp.arrays import Ints
+from gpexp.births import Edits, Origin, Stage
+from gpexp.programs.symbols import Symbols
+from gpexp.programs.trees import Trees
+
+
+def draw(children: Trees, spared: int, rate: float, rng: np.random.Generator) -> tuple[Edits, Ints]:
+    """The edits of all but the first `spared` children, and their material."""
+    start, stop = children.offsets[spared], children.offsets[-1]
+    nodes = start + np.sort(rng.choice(stop - start, rng.binomial(stop - start, rate), replace=False, shuffle=False))
+    child = np.searchsorted(children.offsets, nodes, side="right") - 1
+    edits = Edits.of(
+        child, nodes - children.offsets[child], 1, Origin.MATERIAL, np.arange(len(nodes)), 1, Stage.POINT_MUTATION
+    )
+    return edits, _other_symbols(children.symbols, children.codes[nodes], rng)
+
+
+def _other_symbols(symbols: Symbols, codes: Ints, rng: np.random.Generator) -> Ints:
+    """What each of `codes` becomes: itself only if no other symbol has its signature."""
+    codes = codes if symbols.by_value is None else symbols.by_value[codes]
+    grouped = np.lexsort((~symbols.is_drawn, symbols.signature))
+    group_start = np.searchsorted(symbols.signature[grouped], symbols.signature)[codes]
+    others = symbols.alternatives[codes]
+    own_place: Ints = np.argsort(grouped)[codes] - group_start
+    place: Ints = rng.integers(0, np.maximum(others, 1))
+    drawn = grouped[group_start + place + ((place >= own_place) & (others > 0))]
+    return np.where(others > 0, drawn, codes).astype(symbols.dtype)

@@ -1,0 +1,94 @@
+"""Mutations that rewrite a program at one node. Each only lists its choices; drawing and theory follow from that."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from gpexp.arrays import Bools, Floats, Ints, offsets_of
+from gpexp.births import Edits, Origin
+from gpexp.programs.symbols import Symbols
+from gpexp.programs.trees import Trees
+from gpexp.theory.listed import Outcome
+from gpexp.theory.operators import Source
+from gpexp.theory.rewriting import NONE, Rewrites, Rewriting
+from gpexp.variation.base import Brood, Offspring, Variation, copy_otherwise
+
+
+class Rewrite(Variation):
+    parents = 1
+
+    @abstractmethod
+    def rewrites(self, trees: Trees) -> Rewrites: ...
+
+    def theory(self, source: Source) -> Rewriting:
+        return Rewriting(source, self.rewrites(source.programs))
+
+    def outcomes(self, parents: Trees) -> Iterator[Outcome]:
+        codes, ends, rewrites = parents.codes, np.arange(len(parents.codes)) + parents.spans, self.rewrites(parents)
+
+        def symbols_in(urn: int) -> list[Outcome]:
+            return [(np.array([code]), rewrites.urns[urn, code]) for code in np.flatnonzero(rewrites.urns[urn])]
+
+        for node, chance, kept, head, slot in zip(*rewrites[:5], strict=True):
+            if head == NONE:
+                parts = [[(codes[kept : ends[kept]], 1.0)]]
+            elif slot == NONE:
+                parts = [symbols_in(head), [(codes[node + 1 : ends[node]], 1.0)]]
+            else:
+                parts = [symbols_in(urn) for urn in (head, *rewrites.beside[head]) if urn != NONE]
+                parts[1 + slot] = [(codes[node : ends[node]], 1.0)]
+            for pieces in product(*parts):
+                middle, shares = zip(*pieces, strict=True)
+                yield np.concatenate([codes[:node], *middle, codes[ends[node] :]]), chance * np.prod(shares)
+        yield from copy_otherwise(codes, rewrites.chance.sum())
+
+    def draw(self, brood: Brood, rng: np.random.Generator) -> Offspring:
+        trees = brood.trees.take(brood.parents)
+        rewrites = self.rewrites(trees)
+        first, totals = np.searchsorted(rewrites.node, trees.offsets), np.append(0, np.cumsum(rewrites.chance))
+        choices = np.searchsorted(totals, totals[first[:-1]] + rng.random(len(trees)), side="right") - 1
+        child = np.flatnonzero(choices < first[1:])
+        node, _, kept, head, slot = (column[choices[child]] for column in rewrites[:5])
+        cut, span = node - trees.offsets[child], trees.spans[node]
+
+        # The new symbols of each child: its head, then the terminals beside its subtree.
+        urns = np.column_stack([head, np.where(slot[:, None] == NONE, NONE, rewrites.beside[head])])
+        wraps = slot != NONE
+        urns[wraps, 1 + slot[wraps]] = NONE
+        starts = offsets_of((urns != NONE).sum(axis=1))
+        material = _draw_from(rewrites.urns, urns[urns != NONE], rng).astype(trees.symbols.dtype)
+
+        promoted = Edits.of(child, cut, span, Origin.SELF, kept - trees.offsets[child], trees.spans[kept])
+        before = Edits.of(child, cut, 1 - wraps, Origin.MATERIAL, starts[:-1], 1 + slot * wraps)
+        after = Edits.of(child, cut + span, 0, Origin.MATERIAL, starts[:-1] + 1 + slot, np.diff(starts) - 1 - slot)
+        parts = [promoted.take(head == NONE), before.take(head != NONE), after.take(wraps & (after.added > 0))]
+        return Offspring.of(brood, Edits.merged(parts), material)
+
+
+def _draw_from(urns: Floats, chosen: Ints, rng: np.random.Generator) -> Ints:
+    totals = np.cumsum(urns, axis=1)[chosen]
+    return (totals <= rng.random((len(chosen), 1)) * totals[:, -1:]).sum(axis=1)
+
+
+def urns_of(members: Sequence[Bools], symbols: Symbols) -> Floats:
+    """For each set of codes, equal chances for those that can be drawn. An empty urn is all 0."""
+    width = np.flatnonzero(symbols.is_drawn)[-1] + 1
+    table = (np.array(members, bool).reshape(-1, len(symbols)) & symbols.is_drawn)[:, :width]
+    return table / np.maximum(table.sum(axis=1, keepdims=True), 1)
+
+
+def terminals_for(kind: int, symbols: Symbols) -> Bools:
+    """DEAP's `pset.terminals[type]`, which has subclasses and no primitive without arguments."""
+    is_call = np.array([symbol.is_call for symbol in symbols])
+    return (symbols.arity == 0) & ~is_call & symbols.accepts[kind, symbols.returns] & symbols.is_drawn
+
+
+def functions_for(kind: int, symbols: Symbols) -> dict[tuple[int, ...], Bools]:
+    """DEAP's `pset.primitives[type]`, by the types of their arguments."""
+    groups: dict[tuple[int, ...], Bools] = {}
+    for code in np.flatnonzero((symbols.arity > 0) & symbols.accepts[kind, symbols.returns]):
+        takes = tuple(symbols.takes[code, : symbols.arity[code]].tolist())
+        groups.setdefault(takes, np.zeros(len(symbols), bool))[code] = True
+    return groups

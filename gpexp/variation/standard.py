@@ -1,0 +1,90 @@
+"""Standard crossover (Koza 1992): one cut in each parent, drawn independently."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from gpexp.arrays import Floats
+from gpexp.programs.symbols import Symbols
+from gpexp.programs.trees import Trees
+from gpexp.schemata.automaton import Automaton
+from gpexp.schemata.patterns import Patterns
+from gpexp.settings import CutPoints
+from gpexp.theory.grafting import Grafting
+from gpexp.theory.listed import Outcome
+from gpexp.theory.operators import ChildDistribution, Source, Traits
+from gpexp.theory.population_donors import PopulationDonors
+from gpexp.variation.base import Brood, Offspring, Variation, graft_outcomes, grafted
+from gpexp.variation.cut_points import cut_chances, cut_table, draw_cut
+
+
+class Standard(Variation):
+    """A subtree of the first parent gives way to one of the second, of the same type."""
+
+    label = "standard"
+    parents = 2
+
+    crossover_points: CutPoints = "nodes"
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(
+            symmetric=True,
+            uses_only_parents=True,
+            one_graft=True,
+            uniform_cut=self.crossover_points != "koza",
+            cuts_root=self.crossover_points != "links",
+            independent_cuts=True,
+            fast_theory=True,
+        )
+
+    def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
+        return 2 * largest_parent
+
+    def _chances(self, trees: Trees) -> tuple[Floats, Floats]:
+        """For each node, its chance as a cut and as a graft."""
+        cuts = cut_chances(trees, self.crossover_points)
+        return cuts, cut_chances(trees, self.crossover_points, by_type=True) if trees.symbols.typed else cuts
+
+    def outcomes(self, parents: Trees) -> Iterator[Outcome]:
+        return graft_outcomes(parents, cut_table(parents, *self._chances(parents)))
+
+    def draw(self, brood: Brood, rng: np.random.Generator) -> Offspring:
+        cuts = draw_cut(brood.trees, brood.parents, self.crossover_points, rng)
+        kinds = brood.trees.types_at(brood.parents, np.maximum(cuts, 0))
+        return grafted(brood, cuts, draw_cut(brood.trees, brood.mates, self.crossover_points, rng, kinds))
+
+    def theory(self, source: Source) -> ChildDistribution:
+        def by_nodes() -> Grafting:
+            cuts, grafts = self._chances(source.programs)
+            return Grafting(source, cuts, PopulationDonors(source.programs, source.mates, grafts))
+
+        is_plain = self.crossover_points == "nodes" and source.programs.symbols.linear and not source.limits.in_force
+        return _OnChains(source, by_nodes) if is_plain else by_nodes()
+
+
+class _OnChains:
+    """Sizes follow from the lengths alone, so that programs of a million nodes are never read for them."""
+
+    def __init__(self, source: Source, by_nodes: Callable[[], Grafting]) -> None:
+        self.source, self.make = source, by_nodes
+
+    @cached_property
+    def by_nodes(self) -> Grafting:
+        return self.make()
+
+    def transmission(self, patterns: Patterns) -> Floats:
+        return self.by_nodes.transmission(patterns)
+
+    def expectation(self, automaton: Automaton) -> float:
+        return self.by_nodes.expectation(automaton)
+
+    def size_moments(self, centre: int) -> Floats:
+        """A parent of length k keeps 0 to k − 1 nodes, and a mate gives 1 to k, uniformly."""
+        lengths, mean, variance = self.source.programs.sizes.astype(float), 0.0, 0.0
+        for weights in (self.source.parents, self.source.mates):
+            mean_length = weights @ lengths
+            mean += mean_length / 2
+            variance += weights @ ((lengths**2 - 1) / 12 + (lengths - mean_length) ** 2 / 4)
+        return np.array([mean - centre, variance + (mean - centre) ** 2])
