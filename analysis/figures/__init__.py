@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from gpexp.analysis.figures.base import ReportFigure
 
 SECTIONS = {
-    "The runs": ["fitness", "size", "diversity", "hyperspaces", "top"],
+    "The runs": ["bloat", "fitness", "size", "diversity", "hyperspaces", "top"],
     "Schemata against theory": [
         "expected_counts",
         "calibration",

@@ -24,12 +24,18 @@ class ReportFigure:
     rests_on_chances: bool = False
     """Whether what it shows is an estimate wherever the chances of parents are."""
 
+    by_problem: bool = False
+    """Whether variants share axes, so that a study of several problems needs a column that tells them apart."""
+
     @property
     def name(self) -> str:
         return self.draw.__name__
 
     def data(self, study: StoredStudy) -> pd.DataFrame:
         table = self.gather(study) if study.stored else pd.DataFrame()
+        problems = {variant.name: variant.known_settings().get("problem") for variant in study.variants}
+        if self.by_problem and len(set(problems.values())) > 1 and len(table):
+            table = table.assign(problem=table.variant.map(problems))
         estimated = {run.variant.name for run in study.stored if run.draws} if self.rests_on_chances else set()
         return table.assign(chances_estimated=table.variant.isin(estimated)) if estimated and len(table) else table
 

@@ -35,4 +35,5 @@ FIGURE = ReportFigure(
     needs="a stored generation",
     gather=gather,
     draw=diversity,
+    by_problem=True,
 )

@@ -33,4 +33,5 @@ FIGURE = ReportFigure(
     needs="a stored generation",
     gather=gather,
     draw=fitness,
+    by_problem=True,
 )

@@ -10,6 +10,11 @@ from gpexp.analysis.statistics import bands
 from gpexp.analysis.stored_study import StoredStudy
 
 CAUSES = ["selection_effect", "operator_bias", "rejection", "drift"]
+TITLES = dict(
+    zip(
+        ["growth", *CAUSES], ["total growth", "selection", "operator bias", "rejection by limits", "drift"], strict=True
+    )
+)
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
@@ -34,15 +39,7 @@ def growth(data: pd.DataFrame) -> Figure:
         for cause in causes:
             style.banded(ax, rows[rows.measure == cause].round(9), looks[cause])
         style.over_generations(ax, "nodes added")
-    titles = {
-        "growth": "total growth",
-        "selection_effect": "selection",
-        "operator_bias": "operator bias",
-        "rejection": "rejection by limits",
-    }
-    style.legend(
-        figure, style.keys({titles.get(name, name): look for name, look in looks.items()}) | style.band_key(data)
-    )
+    style.legend(figure, style.keys({TITLES[name]: look for name, look in looks.items()}) | style.band_key(data))
     return figure
 
 

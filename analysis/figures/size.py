@@ -30,4 +30,5 @@ FIGURE = ReportFigure(
     needs="a stored generation",
     gather=gather,
     draw=size,
+    by_problem=True,
 )

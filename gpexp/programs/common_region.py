@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from gpexp.arrays import Ints, kernel
+from gpexp.arrays import Ints, inlined
 from gpexp.programs.trees import Trees
 
 
-@kernel
+@inlined
 def common_region(codes: Ints, key: Ints, spans: Ints, first: int, second: int, region: Ints) -> int:
     """Write the pairs of nodes common to two trees into the rows of `region`, roots first; give their number.
 

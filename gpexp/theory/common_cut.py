@@ -94,7 +94,7 @@ def _transmission(
     codes, span, offsets = programs.codes, programs.span, programs.offsets
     roots, _, mates, key, first, size_limit, region = pairs
     at, own, context, below = laid.node, laid.own, laid.context, np.empty(len(laid.own))
-    result = np.zeros((2, len(starts)))
+    result, limited = np.zeros((2, len(starts))), size_limit < 2 * span.max()
     for index, start in enumerate(starts):
         # Sum the weights of matching contexts and subtrees at the nodes of each class's own program. Parents that
         # match go in row 0, and the others in row 1.
@@ -126,14 +126,23 @@ def _transmission(
             for mate in range(len(roots) if matches or takes_part[_RECEIVES, parent] else 0):
                 if mates[mate] == 0 or not (matches or takes_part[_GIVES, mate]):
                     continue
-                count = common_region(codes, key, span, root, roots[mate], region)
-                for row in range(2):
-                    survives, chance = matching[row, parent] * mates[mate], 0.0
-                    for place in range(first, count):
-                        cut, graft = region[place, 0], region[place, 1]
-                        harmless = free[cut] or span[root] - span[cut] + span[graft] > size_limit
-                        chance += survives if harmless else contexts[row, cut] * subtrees[graft]
-                    result[row, index] += chance / (count - first) if count > first else survives
+                count, harmless, from_members, from_others = (
+                    common_region(codes, key, span, root, roots[mate], region),
+                    0,
+                    0.0,
+                    0.0,
+                )
+                for place in range(first, count):
+                    cut, graft = region[place, 0], region[place, 1]
+                    if free[cut] or (limited and span[root] - span[cut] + span[graft] > size_limit):
+                        harmless += 1
+                    elif subtrees[graft] > 0:
+                        from_members += contexts[0, cut] * subtrees[graft]
+                        from_others += contexts[1, cut] * subtrees[graft]
+                cuts = max(count - first, 1)
+                unchanged = mates[mate] * (harmless if count > first else 1)
+                result[0, index] += (matching[0, parent] * unchanged + from_members) / cuts
+                result[1, index] += (matching[1, parent] * unchanged + from_others) / cuts
     return result
 
 
@@ -159,18 +168,23 @@ def _expectation(programs: ProgramNodes, pairs: _Pairs, whole: Floats, contexts:
 
 @kernel
 def _size_moments(programs: ProgramNodes, pairs: _Pairs, centre: int) -> Floats:
+    """Two classes have one region whichever is first, so each pair is walked once."""
     codes, span = programs.codes, programs.span
     roots, parents, mates, key, first, size_limit, region = pairs
     moments = np.zeros(2)
-    for parent, root in enumerate(roots):
-        for mate in range(len(roots) if parents[parent] > 0 else 0):
-            count = common_region(codes, key, span, root, roots[mate], region)
-            total = squares = 0.0
-            for place in range(min(first, count - 1), count):
-                size = span[root] - span[region[place, 0]] + span[region[place, 1]]
-                offset = float((size if place >= first and size <= size_limit else span[root]) - centre)
-                total, squares = total + offset, squares + offset**2
-            weight = parents[parent] * mates[mate] / max(count - first, 1)
-            moments[0] += weight * total
-            moments[1] += weight * squares
+    for one in range(len(roots)):
+        for other in range(one + 1):
+            weights = parents[one] * mates[other], parents[other] * mates[one] * (other != one)
+            if weights[0] + weights[1] == 0:
+                continue
+            count = common_region(codes, key, span, roots[one], roots[other], region)
+            for side in range(2):
+                size, gained, squares = span[roots[other if side else one]], 0, 0.0
+                for place in range(first, count):
+                    gain = span[region[place, 1 - side]] - span[region[place, side]]
+                    gain *= size + gain <= size_limit
+                    gained, squares = gained + gain, squares + float(gain) ** 2
+                offset, cuts = float(size - centre), max(count - first, 1)
+                moments[0] += weights[side] * (offset + gained / cuts)
+                moments[1] += weights[side] * (offset**2 + (2 * offset * gained + squares) / cuts)
     return moments

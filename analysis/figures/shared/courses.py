@@ -1,5 +1,7 @@
 """Means over runs by generation, with the variants on shared axes."""
 
+from itertools import product
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -9,18 +11,17 @@ _ESTIMATE: style.Style = {"marker": "x", "markersize": 4, "markeredgewidth": 0.8
 
 
 def courses(data: pd.DataFrame, from_zero: bool) -> Figure:
-    """A panel for each measure."""
-    measures = list(data.measure.unique())
-    figure, axes = style.grid(1, len(measures), 3.0)
-    looks = style.styles(name for name, _ in style.variants(data))
-    for name, rows in style.variants(data):
-        for ax, measure in zip(axes, measures, strict=True):
-            own = rows[rows.measure == measure]
+    """A panel for each measure, in a row for each problem."""
+    measures, problems = list(data.measure.unique()), style.problems(data)
+    figure, axes = style.grid(len(problems), len(measures), 3.0)
+    looks = style.styles(name for _, rows in problems for name, _ in style.variants(rows))
+    for ax, ((problem, of_problem), measure) in zip(axes, product(problems, measures), strict=True):
+        for name, own in style.variants(of_problem[of_problem.measure == measure]):
             style.banded(ax, own, looks[name])
             if "estimated" in own:
                 ax.plot("generation", "mean", data=own[own.estimated], color=looks[name]["color"], **_ESTIMATE)
-    for ax, measure in zip(axes, measures, strict=True):
         style.over_generations(ax, style.LABELS[measure], from_zero and measure != "schemata_log2")
+        ax.set_title(problem)
     estimates = (
         {"an estimated count": _ESTIMATE | {"color": style.INK}} if "estimated" in data and data.estimated.any() else {}
     )

@@ -18,7 +18,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 WIDTH = 9.5
-MOST_VARIANTS = 12
+MOST_VARIANTS = 15
 """A figure shows this many variants. Its data holds them all."""
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A5195", "#555555"]
@@ -78,20 +78,35 @@ def rendered(figure: Figure, form: str) -> bytes:
     return buffer.getvalue()
 
 
-def themed(draw: Draw) -> Draw:
-    """Draw in the shared style without changing the caller's, and with at most MOST_VARIANTS variants."""
+def themed(draw: Draw, most: int = MOST_VARIANTS) -> Draw:
+    """Draw in the shared style without changing the caller's, and with the first `most` variants of each problem."""
 
     @functools.wraps(draw)
     def in_theme(data: pd.DataFrame) -> Figure:
-        names = data.variant.unique() if "variant" in data else []
+        every = data.drop_duplicates("variant") if "variant" in data else data[:0]
+        shown = every.groupby("problem").head(most) if "problem" in data else every.head(most)
         with mpl.rc_context(_THEME):
-            if len(names) <= MOST_VARIANTS:
+            if len(shown) == len(every):
                 return draw(data)
-            figure = draw(data[data.variant.isin(names[:MOST_VARIANTS])])
-            figure.suptitle(f"The first {MOST_VARIANTS} of {len(names)} variants")
+            figure = draw(data[data.variant.isin(shown.variant)])
+            figure.suptitle(f"The first {len(shown)} of {len(every)} variants")
             return figure
 
     return in_theme
+
+
+def problems(data: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """Each problem's label and rows, with the problem taken out of the variants' names. Scores differ in meaning."""
+    if "problem" not in data:
+        return [("", data)]
+
+    def shorter(name: object, problem: str) -> str:
+        return ", ".join(part for part in str(name).split(", ") if part != f"problem={problem}") or "default"
+
+    return [
+        (literal(problem), rows.assign(variant=[shorter(name, str(problem)) for name in rows.variant]))
+        for problem, rows in data.groupby("problem", sort=False)
+    ]
 
 
 def literal(text: object, width: int = 36, lines: int = 2) -> str:
@@ -167,6 +182,7 @@ def legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
         widest = max(len(part) for label in entries for part in label.split("\n"))
         fits_one_row = sum(len(label) + 12 for label in entries) < 140
         columns = len(entries) if fits_one_row else max(1, 140 // (widest + 12))
+        figure.set_figheight(figure.get_figheight() + 0.2 * ((len(entries) - 1) // columns))
         handles: Sequence[Artist] = list(entries.values())
         # Older matplotlib hides a label that starts with an underscore.
         figure.legend(handles, [f" {label}" for label in entries], loc="outside lower center", ncols=columns)

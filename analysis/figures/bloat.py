@@ -1,0 +1,84 @@
+"""Where each variant ends, in size and in fitness, and what made it grow."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.growth import CAUSES, TITLES
+from gpexp.analysis.figures.shared import style
+from gpexp.analysis.statistics import bands
+from gpexp.analysis.stored_study import StoredStudy
+
+MARKERS = "o^sx"
+BETTER = {"max": " (higher is better)", "min": " (lower is better)"}
+
+
+def gather(study: StoredStudy) -> pd.DataFrame:
+    """For each variant, means over its finished runs. Each cause is summed over the generations."""
+    if len({run.variant.name for run in study.lossless if run.finished and run.log.last}) < 2:
+        return pd.DataFrame()
+    steps = study.table("growth")
+    by_run = steps.assign(mean_size=steps.mean_size + steps.growth).groupby(["variant", "run"], sort=False)
+    ends = by_run[CAUSES].sum(min_count=1).join(by_run.mean_size.last())
+    runs = study.table("runs")[["variant", "run", "best_fitness"]].join(ends, on=["variant", "run"], how="inner")
+    data = bands(runs.assign(generation=0), ["mean_size", *CAUSES, "best_fitness"]).drop(columns="generation")
+    return data.assign(goal=data.variant.map({variant.name: variant.settings.goal for variant in study.variants}))
+
+
+def _dots(ax: Axes, rows: pd.DataFrame, names: list[str], look: style.Style) -> None:
+    places = rows.variant.map(names.index)
+    ax.hlines(places, rows.low, rows.high, color=look["color"], alpha=0.45, linewidth=2.5)
+    ax.plot(rows["mean"], places, **look)
+
+
+@partial(style.themed, most=60)
+def bloat(data: pd.DataFrame) -> Figure:
+    """Where each variant ends, in size and in fitness, and what made it grow."""
+    problems = style.problems(data)
+    counts = [rows.variant.nunique() + 3 for _, rows in problems]
+    figure, axes = style.grid(
+        len(problems), 3, 0.23 * np.mean(counts), sharey="row", height_ratios=counts, width_ratios=[2, 3, 2]
+    )
+    dot = {"linestyle": "none", "markersize": 4.5, "marker": "o", "color": style.INK}
+    looks = {
+        cause: dot | {"color": colour, "marker": marker, "markeredgewidth": 1.2, "markeredgecolor": colour}
+        for cause, colour, marker in zip(CAUSES, style.COLOURS, MARKERS, strict=False)
+    }
+    for row, (problem, rows) in enumerate(problems):
+        (size, causes, fitness), ends = axes[3 * row : 3 * row + 3], rows[rows.measure == "mean_size"]
+        ends = ends.sort_values("mean", kind="stable")
+        names = list(ends.variant)
+        _dots(size, ends, names, dot)
+        _dots(fitness, rows[rows.measure == "best_fitness"], names, dot)
+        for cause, look in reversed(looks.items()):
+            _dots(causes, rows[rows.measure == cause].round(9), names, look)
+        estimated = ends.get("chances_estimated", [False] * len(names))
+        labels = [style.literal(name, 48, 1) + " *" * bool(mark) for name, mark in zip(names, estimated, strict=True)]
+        size.set_yticks(range(len(names)), labels)
+        size.set(xlabel="last mean size (nodes)", ylim=(len(names) - 0.4, -0.6), xlim=(0, None))
+        causes.set(xlabel="nodes added over a run", title=problem)
+        fitness.set(xlabel="best fitness" + BETTER.get(" ".join(rows.goal.dropna().unique()), ""))
+    keys = style.keys({TITLES[cause]: look for cause, look in looks.items()}) | style.band_key(data)
+    if "chances_estimated" in data:
+        keys |= style.keys({"* causes from estimated chances": {"linestyle": "none"}})
+    style.legend(figure, keys)
+    return figure
+
+
+FIGURE = ReportFigure(
+    title="Which variant bloats least, and why",
+    caption=(
+        "The variants, from the smallest last generation to the largest. The middle panel splits each one's growth "
+        "into its causes: selection of larger parents, bias in the operators, children that a limit rejects, and "
+        "chance. The right panel shows what staying small cost in fitness."
+    ),
+    needs='two variants with log = "full" and a finished run of at least one bred generation',
+    gather=gather,
+    draw=bloat,
+    rests_on_chances=True,
+    by_problem=True,
+)
