@@ -14,6 +14,7 @@ from gpexp.analysis.statistics import holm
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.tables import table_named
 from gpexp.errors import InputError, shorten, unknown
+from gpexp.evolution.scheme import ignored_keys
 from gpexp.options import plain, spelled
 from gpexp.programs.printing import texts
 from gpexp.scores import gain
@@ -52,7 +53,8 @@ def compare(
             differs = "; ".join(f"{key} = {a} (not {b})" for key, (a, b) in differences(variant, values[first]).items())
             labels = others | {by: value, "metric": metric}
             rows.append(labels | _describe(own) | {"baseline": first} | tests | {"differs": differs})
-            rows[-1]["note"] = _note_on(own, metric)
+            is_alike = not differs and not variant.recorded and plain(value) != first
+            rows[-1]["note"] = _note_on(own, metric) + " It has the same settings as the baseline." * is_alike
     table = pd.DataFrame(rows)
     # Each test is corrected on its own, so that the choice of metric does not change what is said of solved.
     for p_value, corrected in (("p_value", "p_holm"), ("solved_p_value", "solved_p_holm")):
@@ -79,6 +81,7 @@ def differences(variant: Variant, other: Variant) -> dict[str, tuple[str, str]]:
     """Every known setting in which two variants differ, defaults included. Files differ if their contents do."""
     pair, found = (variant, other), {}
     known = [each.known_settings() for each in pair]
+    known = [own | dict.fromkeys(ignored_keys(own).keys() & own.keys()) for own in known]
     for key in known[0] | known[1]:
         values = [
             plain(own.get(key, "unknown" if each.recorded else None)) for own, each in zip(known, pair, strict=True)
@@ -129,15 +132,19 @@ def _per_run(results: StoredStudy, metric: str) -> pd.DataFrame:
     """A row for each finished run that is not a copy of another, with its `value`, and the `copies` left out for it."""
     finished = [run for run in results.stored if run.finished]
     lasts, floors = [run.log.last for run in finished], [run.floor for run in finished]
-    runs = results.table("runs").assign(last=lasts, floor=floors, copies=_copies(finished))
+    runs = results.table("runs").assign(last=lasts, floor=floors, copies=_copies(finished), is_estimate=False)
     if metric not in _OF_RUNS:
-        final = (
+        final = [
             results.table("generations", variant=run.variant.name, run=run.number, generation=run.log.last)
             if metric.startswith("schemata")
             else next(run.frames("generations", run.log.last))
             for run in finished
-        )
+        ]
         runs[metric] = pd.array([table[metric].iloc[0] for table in final], "Float64")
+        if metric == "effective_parents":
+            runs["is_estimate"] = [run.log.last in run.draws for run in finished]
+        elif metric == "schemata_log2":
+            runs["is_estimate"] = [table.schemata_log2_error.iloc[0] > 0 for table in final]
     if metric == "schemata" and runs.schemata.isna().any():
         raise InputError("some runs have no exact count of schemata; compare schemata_log2 instead")
     solved, value = (runs[name].to_numpy(float, na_value=np.nan) for name in ("solved", metric))
@@ -186,6 +193,8 @@ def _note_on(runs: pd.DataFrame, metric: str) -> str:
     sentences = []
     if copies := runs.copies.sum():
         sentences.append(f"Identical runs count once, which leaves out {copies}.")
+    if estimates := int(runs.is_estimate.sum()):
+        sentences.append(f"The {metric} of {estimates} run{'s' * (estimates > 1)} is an estimate.")
     if runs.empty:
         sentences.append("No run has finished.")
     elif runs.value.isna().all():

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from gpexp.analysis.tables import table_named
 from gpexp.analysis.tables.base import Option, Wanted
 from gpexp.analysis.top import COLUMNS, RANKINGS, TOP_KINDS, Ranker
 from gpexp.analysis.verdicts import Evidence, verdicts
+from gpexp.births import Stage
 from gpexp.errors import InputError, located, unknown
 from gpexp.evolution.scheme import rejudged
 from gpexp.schemata.notation import parse_schemata, with_symbols_of
@@ -115,6 +117,20 @@ class StoredStudy:
                 if ceiling is not None:
                     cause = f"even the smallest selectable programs were too large for max_mean_size = {ceiling:g}"
                 yield f'In {sum(flags):,} generations of variant "{variant.name}", {cause}.'
+
+    def idle_notices(self) -> Iterator[str]:
+        """A sentence for each variant whose crossover or mutation was often drawn, and never made an edit."""
+        for variant, stage in product(self.variants, (Stage.CROSSOVER, Stage.MUTATION)):
+            runs = [run for run in self.lossless if run.variant is variant and not variant.recorded]
+            if not runs or stage not in runs[0].scheme.breeding.shares:
+                continue
+            if not any((edits.stage == stage).any() for run in runs for edits in run.frames("edits")):
+                drawn = sum((run.frame("individuals", ["operator"]).operator == stage).sum() for run in runs)
+                if drawn >= 20:
+                    yield (
+                        f'In variant "{variant.name}", the {stage.name.lower()} changed none of its {drawn:,} '
+                        "children: the programs, the types or the limits left it nothing to do."
+                    )
 
     def title(self, stage: str) -> str | None:
         """The label of a progress bar, or None for no bar."""

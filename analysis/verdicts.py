@@ -125,7 +125,7 @@ def trials(run: StoredRun, predicted: pd.DataFrame) -> pd.DataFrame:
     An estimate calls nothing impossible, and gives no quantile.
     """
     rows = predicted[predicted.reason == ""]
-    observed, certain = rows.next_count - rows.elites, (rows["variance"] == 0) | (rows.alpha > 1 - 1e-14)
+    observed, certain = rows.next_count - rows.elites, rows["variance"] == 0
     impossible = (observed < 0) | (certain & ~np.isclose(rows.next_count, rows.exact, rtol=ROUNDING, atol=0))
     impossible &= rows.draws == 0
     sampled = rows.sampled != ""
@@ -163,7 +163,8 @@ def _tests(rows: pd.DataFrame, by_programs: bool, in_pairs: bool) -> list[tuple[
     if not by_programs and _effective_children(rows) < LEAST_CHILDREN:
         return []
     # Errors in selection cancel in the plain sum, so a second one turns each term as selection pushes it.
-    push = np.sign((rows.selected - rows["count"]).round(9)) * by_programs
+    # An estimate would set that sign by its own error, and so stays out.
+    push = np.sign((rows.selected - rows["count"]).round(9)) * by_programs * (rows.draws == 0)
     tests = []
     for name, signs in (("z =", np.ones(len(rows))), ("along selection", push)):
         if (variance := rows["variance"] @ signs**2) >= LEAST_VARIANCE:
@@ -229,14 +230,14 @@ def _size(sizes: pd.DataFrame, in_pairs: bool) -> Finding:
 def against_exact(predictions: Predictions) -> pd.DataFrame:
     """A row for each schema and each bound that is defined for it, with `fails` where it is above the exact value."""
     known = predictions.only(predictions.schemata[predictions.schemata.reason == ""])
-    rows = known.distinct().by_theorem(["generation", "order", "defining_length", "exact"])
+    rows = known.distinct().by_theorem(["generation", "order", "defining_length", "exact", "draws"])
     rows = rows[rows.theorem != "exact"]
     return rows.assign(fails=rows.expected > rows.exact * (1 + ROUNDING) + 1e-12)
 
 
 def _compare_bounds(predictions: Predictions) -> pd.DataFrame:
     rows = against_exact(predictions).assign(cases=1, excess=lambda rows: rows.expected - rows.exact)
-    how = dict.fromkeys(["cases", "fails", "expected", "exact"], "sum") | {"excess": "max"}
+    how = dict.fromkeys(["cases", "fails", "expected", "exact", "draws"], "sum") | {"excess": "max"}
     return rows.groupby(["theorem", "applies", "reason"], as_index=False).agg(how)
 
 
@@ -250,4 +251,6 @@ def _bound(theorem: str, applies: bool, rows: pd.DataFrame) -> Finding:
     if not applies:
         reasons = dict.fromkeys(reason for joined in rows.reason for reason in joined.split("; "))
         detail += f" The bound {', and '.join(reasons)}."
+    if rows.draws.any():
+        detail += " Both sides rest on estimated chances of parents."
     return Finding(theorem, applies, "disagrees" if fails else "agrees", np.nan, detail)

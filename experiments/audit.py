@@ -58,6 +58,8 @@ def audit(
     """
     if not 100 <= samples <= 10**6:
         raise InputError(f"samples = {samples}: should be from 100 to 1,000,000")
+    if isinstance(operator, str) and not user_code.is_reference(operator):
+        raise InputError(f'"{operator}": name the function to audit as "my_file.py:mate" or "deap.gp:cxOnePoint"')
     named = {"mutation": operator, "mutation_rate": 0} if isinstance(operator, str) else {}
     resolved, problem = resolve({"problem": "xor"} | as_toml_values(settings or {}) | named)
     problem = problem if pset is None and problem else Problem(pset=pset, score=len, goal="max")

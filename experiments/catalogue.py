@@ -24,5 +24,8 @@ def catalogue() -> pd.DataFrame:
             fields += [(key, field, f" ({name})") for key, field in model.model_fields.items() if key not in KEYS]
     for name, module in PROBLEMS.items():
         fields += [(key, field, f" ({name})") for key, field in module.Options.model_fields.items()]
-    rows += [("setting", key, plain(field.default), f"{field.description}{owner}") for key, field, owner in fields]
+    rows += [
+        ("setting", key, plain(field.default), f"{field.description or 'an option'}{owner}")
+        for key, field, owner in fields
+    ]
     return pd.DataFrame(rows, columns=["kind", "name", "default", "description"])

@@ -10,7 +10,7 @@ import numpy as np
 from gpexp import problems, user_code
 from gpexp.errors import InputError, located, unknown
 from gpexp.evolution.engines import compiled_scorer
-from gpexp.evolution.scheme import completed, own_options, scheme_of
+from gpexp.evolution.scheme import completed, ignored_keys, own_options, scheme_of
 from gpexp.local_code import Project
 from gpexp.options import validated
 from gpexp.population_files import read_population
@@ -93,6 +93,13 @@ def unused_keys(values: Mapping[str, Any]) -> dict[str, str]:
         for key in values
         if key in owners and all(chosen[setting] != name for setting, name in owners[key])
     }
+    for key, setting in ignored_keys(values).items():
+        # Studies have always been free to give a tournament_size beside proportionate selection.
+        if (
+            values.get(key, "none") not in ("none", Settings.model_fields[key].default)
+            and values[setting] != "proportionate"
+        ):
+            unused[key] = f'{key} does nothing under {setting} = "{values[setting]}"'
     if values.get("mutation_rate") and chosen["mutation"] in (None, "none"):
         unused["mutation_rate"] = (
             "mutation_rate is for the operator named by mutation; did you mean point_mutation_rate?"

@@ -60,7 +60,7 @@ def run(
         pool = cluster or Processes(width if len(tasks) > 1 else 1, apart=apart)
         results = Results(folder, jobs=jobs, progress=progress, manifest=manifest)
         outcomes = list(tracked(_outcomes(tasks, pool), len(tasks), results.title("breeding")))
-        for notice in results.control_notices():
+        for notice in (*results.control_notices(), *results.idle_notices()):
             logger.warning("%s", notice)
         # Only this command executes a user's code, so what needs their operator cannot wait for a later one.
         custom = [each for each in results.stored if each.settings.user_crossover == "cuts"]

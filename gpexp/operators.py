@@ -142,6 +142,10 @@ def _generator() -> np.random.Generator:
 
 def _selected(selection: Selection, individuals: Sequence[Tree], count: int) -> list[Tree]:
     """Fitnesses are ranked as DEAP compares them, objective by objective, with NaN below everything."""
+    if not count:
+        return []
+    if not len(individuals):
+        raise InputError("there are no individuals to select from")
     if not all(each.fitness.valid for each in individuals):
         raise InputError("selection needs every individual to have a fitness; evaluate, then select")
     values = np.array([each.fitness.wvalues for each in individuals], float)

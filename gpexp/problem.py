@@ -107,8 +107,14 @@ class Problem:
         with self.scoring(lambda: text(programs, len(rows))):
             for individual in self.copies(programs):
                 errors = self.case_errors(individual)
-                row = np.asarray(list(errors) if isinstance(errors, Iterator) else errors, float)
-                if row.ndim != 1 or not len(row) or len(row) != len(rows[0] if rows else row):
+                given = np.array(list(errors) if isinstance(errors, Iterator) else errors)
+                row = given.astype(float)
+                if (
+                    row.ndim != 1
+                    or (given.dtype == object and None in given.tolist())
+                    or not len(row)
+                    or len(row) != len(rows[0] if rows else row)
+                ):
                     raise InputError(
                         f"case_errors should give every program the same number of errors, one for each case; "
                         f"{shorten(text(programs, len(rows)))} has {shorten(repr(errors))}"

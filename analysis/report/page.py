@@ -14,7 +14,7 @@ from gpexp.analysis.report import html
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.verdicts import LEVEL
 from gpexp.errors import InputError, shorten
-from gpexp.evolution.scheme import scheme_of
+from gpexp.evolution.scheme import ignored_keys
 from gpexp.options import plain
 from gpexp.settings import Settings
 from gpexp.store.folder import locked
@@ -124,6 +124,7 @@ def _notices(results: StoredStudy) -> Iterator[str]:
     if results.unfinished:
         yield results.unfinished_notice
     yield from results.control_notices()
+    yield from results.idle_notices()
     if estimated := dict.fromkeys(run.variant.name for run in results.stored if run.draws):
         where = f" in {shorten('; '.join(estimated), 300)}" if len(results.variants) > 1 else ""
         yield (
@@ -171,6 +172,6 @@ def _matters(key: str, results: StoredStudy) -> bool:
             return settings.subtree_mutation_rate + settings.headless_chicken_rate > 0
         if key == "mutation_rate":
             return settings.mutation is not None
-        return key != "tournament_size" or key in type(scheme_of(settings).rule).model_fields
+        return key not in ignored_keys(settings.flat())
 
     return any(in_force(variant.settings) for variant in results.variants)

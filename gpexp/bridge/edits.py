@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from gpexp.births import Edits, Origin
+from gpexp.births import Edits
 from gpexp.bridge.nodes import Node
 
 Edit = Sequence[int]
@@ -19,7 +19,7 @@ def by_child(edits: Edits) -> Iterator[tuple[int, list[Edit]]]:
 
 def edit(tree: list[Node], edits: Sequence[Edit], mate: Sequence[Node], material: Sequence[Node]) -> None:
     """One child's edits of one step, in place. From the last to the first, so that the positions hold."""
-    origins = {_MATE: mate, _MATERIAL: material, _SELF: tree}
+    origins = mate, material, tree  # In the order of `Origin`
     pieces = [
         (slice(cut, cut + removed), origins[origin][graft : graft + added])
         for *_, cut, removed, origin, graft, added in edits
@@ -27,6 +27,3 @@ def edit(tree: list[Node], edits: Sequence[Edit], mate: Sequence[Node], material
     for place, nodes in reversed(pieces):
         # A PrimitiveTree would refuse a piece that is not a whole subtree.
         list.__setitem__(tree, place, nodes)
-
-
-_MATE, _MATERIAL, _SELF = map(int, Origin)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from deap import gp
+from deap import gp, tools
 
 from gpexp.arrays import Floats, Ints
 from gpexp.bridge.form import DeapForm
@@ -19,6 +19,7 @@ from gpexp.scores import Goal
 from gpexp.user_code import users_code
 
 _TYPE_ORDER_VARIES = (gp.cxOnePoint, gp.cxOnePointLeafBiased)
+_BY_CASES = (tools.selLexicase, tools.selEpsilonLexicase, tools.selAutomaticEpsilonLexicase)
 
 
 def _layers(function: Any) -> Iterator[Any]:
@@ -67,16 +68,29 @@ def check_repeatable(function: Any, typed: bool) -> None:
         )
 
 
+def check_selection(function: Any) -> None:
+    *_, inner = _layers(function)
+    if any(inner is each for each in _BY_CASES):
+        raise InputError(
+            f"DEAP's {inner.__name__} reads the cases from fitness.values, which holds one score here; "
+            'use selection = "lexicase" or "epsilon-lexicase"'
+        )
+    if len(_open_parameters(function)) == 1:
+        raise InputError(
+            "a function of one argument is no DEAP selection; if it gives weights, wrap it in gpexp.Weights"
+        )
+    check_takes(function, 2, "the individuals and how many to select,")
+
+
 def selected(function: Callable[..., Any], individuals: Sequence[gp.PrimitiveTree]) -> Ints:
     """The places of the individuals that a `select` function gives, when it is asked for as many as there are."""
     places = {id(individual): place for place, individual in enumerate(individuals)}
     with users_code(lambda: "the selection failed"):
         chosen = [places.get(id(each)) for each in function(list(individuals), len(individuals))]
-    if len(chosen) != len(individuals) or None in chosen:
-        raise InputError(
-            f"asked for {len(individuals)} individuals, the selection should give that many of those that it was "
-            f"handed, not copies; it gave {len(chosen)}"
-        )
+    if None in chosen:
+        raise InputError("the selection should give the very individuals that it was handed, not copies or indices")
+    if len(chosen) != len(individuals):
+        raise InputError(f"the selection was asked for {len(individuals)} individuals, and gave {len(chosen)}")
     return np.array(chosen)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from gpexp import user_code
 from gpexp.arrays import Floats
 from gpexp.births import Stage
-from gpexp.bridge.functions import check_takes
+from gpexp.bridge.functions import check_selection
 from gpexp.errors import InputError, located, unknown
 from gpexp.options import Registry, validated
 from gpexp.problem import Problem
@@ -96,6 +96,18 @@ def own_options() -> dict[str, list[tuple[str, str]]]:
     return owners
 
 
+def ignored_keys(values: Mapping[str, Any]) -> dict[str, str]:
+    """The shared options that the named operator or selection does not take, each with that setting."""
+    shared = {"tournament_size": "selection", "crossover_points": "crossover"}
+    return {
+        key: setting
+        for key, setting in shared.items()
+        if isinstance(name := values.get(setting), str)
+        and name in REGISTRIES[setting]
+        and key not in REGISTRIES[setting][name].model_fields
+    }
+
+
 def scheme_of(settings: Settings) -> Scheme:
     breeding, rule = _breeding(settings), _rule(settings)
     controls = [key for key in (*HANDICAPS, "max_mean_size") if getattr(settings, key)]
@@ -140,7 +152,7 @@ def completed(settings: Settings, values: Mapping[str, Any]) -> Settings:
         update["user_selection"] = "weights" if isinstance(own, Weights) else "function"
         if not isinstance(own, Weights):
             with located(f'selection = "{settings.selection}"'):
-                check_takes(own, 2, "the individuals and how many to select,")
+                check_selection(own)
     return settings.model_copy(update=update)
 
 

@@ -27,8 +27,8 @@ class Lexicase(Selection):
         if candidates.errors is None:
             raise InputError("lexicase selection needs the errors of each case, and so a problem that gives them")
         errors = candidates.errors
-        if errors.dtype.kind == "f":  # NaN is worst, and a median needs numbers.
-            errors = np.where(np.isnan(errors), np.inf, errors).clip(-1e307, 1e307)
+        if errors.dtype.kind == "f":  # A median needs numbers. Dividing by 8 is exact, and makes room for the infinite.
+            errors = np.nan_to_num(errors.astype(float) / 8, nan=4e307, posinf=4e307, neginf=-4e307)
         behaviours, behaviour_of = np.unique(errors, axis=0, return_inverse=True)
         behaviour_of, by_case = behaviour_of.ravel(), np.ascontiguousarray(behaviours.T)
         copies = np.bincount(behaviour_of, candidates.counts).astype(np.int64)

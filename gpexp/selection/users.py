@@ -36,7 +36,8 @@ class UsersWeights(Selection):
         with self.running(), users_code(lambda: "the selection failed"):
             weights = np.asarray(self.own.weights(seen), float)
         if weights.shape != rows.shape or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-            raise InputError(f"the selection should give {len(rows)} finite weights of at least 0, and not all 0")
+            hint = "; some scores are NaN, which numpy.nan_to_num can replace" * bool(np.isnan(seen.scores).any())
+            raise InputError(f"the selection should give {len(rows)} finite weights of at least 0, and not all 0{hint}")
         weights = np.bincount(rows, weights / weights.max())
         return Chances.exact(weights / weights.sum())
 
@@ -73,6 +74,6 @@ def _one_row_each(candidates: Candidates) -> tuple[Ints, Candidates]:
         scores=candidates.scores[rows],
         sizes=candidates.sizes[rows],
         counts=np.ones(len(rows), np.int64),
-        errors=None if candidates.errors is None else candidates.errors[rows],
+        errors=None if candidates.errors is None else candidates.errors[rows].astype(float),
         programs=None if candidates.programs is None else candidates.programs.take(rows),
     )

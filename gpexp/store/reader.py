@@ -123,19 +123,17 @@ class StoredRun:
         return stream(self.settings.seed, self.number, generation, purpose)
 
     def read(self, segment: Segment, part: str, columns: list[str] | None = None) -> pa.Table:
-        """One part of a segment, as format 2 has it. With no `edits` or no `material`, there is no file for them."""
-        if part not in ("edits", "material") or "edits" in segment.checksums:
-            empty = pa.table(dict.fromkeys(("generation", "code"), np.arange(0)))
-            return (
-                empty if part == "material" and part not in segment.checksums else self._stored(segment, part, columns)
-            )
-        individuals = self._stored(segment, "individuals")
-        if "cut" not in individuals.column_names:
-            return pa.table(dict.fromkeys(("generation", "step", *Edits._fields, "code"), np.arange(0)))
-        others = (
-            self._stored(segment, name) if name in segment.checksums else None for name in ("material", "mutations")
-        )
-        return format_1.as_edits(individuals, *others)[part == "material"]
+        """One part of a segment, as format 2 has it."""
+        if part not in ("edits", "material"):
+            return self._stored(segment, part, columns)
+        if "edits" not in segment.checksums and "cut" in (rows := self._stored(segment, "individuals")).column_names:
+            others = (self._stored(segment, n) if n in segment.checksums else None for n in ("material", "mutations"))
+            edits, material = format_1.as_edits(rows, *others)
+            return edits if part == "edits" else material
+        if part in segment.checksums:
+            return self._stored(segment, part, columns)
+        names = ("step", *Edits._fields) if part == "edits" else ("code",)
+        return pa.table(dict.fromkeys(("generation", *names), np.arange(0)))
 
     def _stored(self, segment: Segment, part: str, columns: list[str] | None = None) -> pa.Table:
         path, checksum = segment.path(self.folder, part), segment.checksums[part]

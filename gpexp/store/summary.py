@@ -1,6 +1,7 @@
 """The counts that are cheap enough to take while a run breeds."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +43,12 @@ def finite_mean(scores: Floats, weights: np.ndarray) -> float:
     return float(mean_of(total, weights[finite].sum(keepdims=True), scale)[0])
 
 
+def _effective_parents(generation: Generation) -> float:
+    """1 / Σp². Among the draws behind an estimate, each would otherwise count as a coincidence with itself."""
+    same, draws = float(np.square(generation.p).sum()), generation.draws
+    return 1 / max((draws * same - 1) / (draws - 1), 1 / len(generation.p)) if draws else 1 / same
+
+
 def summarise(generation: Generation, settings: Settings, recorded: bool) -> tuple[dict[str, float], dict[str, object]]:
     """A row of the `generations` table, and the columns of the generation's hyperspaces."""
     population, scores = generation.population, generation.scores
@@ -49,7 +56,7 @@ def summarise(generation: Generation, settings: Settings, recorded: bool) -> tup
     examples = shapes.first
     counts = np.bincount(shapes.label)
     depths = population.heights_at(population.offsets[examples], population.sizes[examples])
-    row = {
+    row: dict[str, Any] = {
         "generation": generation.number,
         "mean_fitness": finite_mean(scores, np.ones(len(scores))),
         "median_fitness": median(ranked),
@@ -62,7 +69,7 @@ def summarise(generation: Generation, settings: Settings, recorded: bool) -> tup
         "programs": len(distinct_trees(population).first),
         "hyperspaces": len(examples),
         "population": len(population),
-        "effective_parents": 1 / np.square(generation.p).sum(),
+        "effective_parents": _effective_parents(generation),
         "test_fitness": np.nan if generation.test_score is None else generation.test_score,
         "control_failed": generation.control_failed,
         "selection_draws": generation.draws,

@@ -107,7 +107,8 @@ def _counted(schemata: Schema, step: NextGeneration) -> Prediction:
 def _by_programs(schemata: Patterns, step: NextGeneration, into: Prediction) -> None:
     pool, unknown = step.pool, step.needs_ephemerals(schemata)
     survival, creation = np.where(unknown, np.nan, step.transmission(schemata))
-    into.alpha = np.minimum(survival + creation, 1)
+    # What is certain but for rounding has no variance.
+    into.alpha = np.where(survival + creation > 1 - 1e-14, 1, survival + creation)
     into.exact = into.elites + pool.bred * into.alpha
     into.variance = pool.bred * into.alpha * (1 - into.alpha)
     into.survival = into.elites + pool.bred * survival

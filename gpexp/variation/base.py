@@ -46,8 +46,9 @@ class Offspring(NamedTuple):
 class Variation(Model):
     """An operator that makes one child, rooted in its first parent. Its fields are its options, named as in a study.
 
-    It needs only `outcomes` and `largest_child`. Its own `draw` and `theory` make it fast, and `traits` let bounds
-    apply. Limits and point mutation are not its concern: `Breeding` adds them.
+    It needs only a `label`, its number of `parents`, `outcomes` and `largest_child`. Its own `draw` and `theory` make
+    it fast, and `traits` let bounds apply.
+    Limits and point mutation are not its concern: `Breeding` adds them.
     """
 
     label: ClassVar[str]

@@ -117,3 +117,21 @@ def test_holm():
     assert holm(np.array([0.04, np.nan, 0.01, 0.03, 0.6])) == pytest.approx(
         [0.09, np.nan, 0.04, 0.09, 0.6], nan_ok=True
     )
+
+
+def test_the_error_of_an_estimate_is_no_evidence_against_the_theory(study):
+    """Selection is neutral here, so an estimate's error alone decides which way it seems to push."""
+    results, rng = study(problem="xor", runs=1, generations=1), np.random.default_rng(1)
+
+    @with_schemata
+    def neutral(table):
+        alpha = rng.binomial(2000, 0.5, 3000) / 2000
+        estimated = {"alpha": alpha, "exact": 100 * alpha, "selected": 100 * alpha, "draws": 2000}
+        counted = {"count": 50, "next_count": rng.binomial(100, 0.5, 3000), "variance": 100 * alpha * (1 - alpha)}
+        return (
+            table[table.sampled == "rooted"]
+            .sample(3000, replace=True)
+            .assign(**estimated, **counted, row=-1 - np.arange(3000))
+        )
+
+    assert verdict(verdicts(results.stored, neutral), "exact") == "agrees"

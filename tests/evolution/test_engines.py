@@ -41,6 +41,8 @@ def test_both_engines_give_the_same_populations(problem, random):
     keys = {key: value for key, value in keys.items() if value is not None}
     if keys["selection"] == "proportionate" or not resolve_runnable(problem)[1].has_cases:
         keys["selection"] = "tournament"
+    if "tournament_size" not in SELECTIONS[keys["selection"]].model_fields:
+        del keys["tournament_size"]
     if not SELECTIONS[keys["selection"]].needs_cases:
         keys |= {"max_mean_size": random.choice(["none", "none", 6]), "tarpeian_rate": random.choice([0, 0.3])}
     for ours, theirs in zip(generations(**keys), generations(**keys, engine="compiled"), strict=True):

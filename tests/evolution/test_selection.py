@@ -166,3 +166,15 @@ def test_unusable_fitness_suggests_a_tournament(scores, goal):
 
 def test_huge_fitness_does_not_overflow():
     assert selected([1e308, 1e308], goal="max").tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("name", "errors", "p"),
+    [
+        ("lexicase", [2e307, 1e308], [1, 0]),
+        ("lexicase", [np.nan, np.finfo(float).max], [0, 1]),
+        ("epsilon-lexicase", [0, 1e308, 2e307], [0.5, 0, 0.5]),
+    ],
+)
+def test_lexicase_tells_huge_errors_apart(name, errors, p):
+    assert chances([Program(0, 1, (each,)) for each in errors], {"selection": name, "goal": "max"}).p.tolist() == p

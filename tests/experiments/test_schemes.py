@@ -22,12 +22,14 @@ from tests.support import LEVEL, OPERATORS, fit_p_value, only
 
 PARITY = {"problem": "even-parity", "inputs": 3, "initial_depth": [1, 3], "max_size": 40, "runs": 2, "generations": 15}
 OWN = """
-import functools, operator
+import functools, numpy, operator
 from deap import gp, tools
 import gpexp
 
 by_fitness = gpexp.Weights(lambda programs: programs.scores)
 by_cases = gpexp.Weights(lambda programs: (programs.errors == 0).sum(axis=1))
+by_negated_errors = gpexp.Weights(lambda programs: (1 + -programs.errors * 0.5).sum(axis=1) * 2 - 8)
+bare = lambda programs: programs.scores
 negative = gpexp.Weights(lambda programs: -programs.scores)
 tournament = functools.partial(tools.selTournament, tournsize=3)
 unfinished = tools.selTournament
@@ -44,6 +46,10 @@ def errors(tree):
 
 plain = gpexp.Problem(pset=pset, score=lambda tree: sum(errors(tree)), goal="min")
 cases = gpexp.Problem(pset=pset, score=lambda tree: sum(errors(tree)), goal="min", case_errors=errors)
+buffer = numpy.empty(4)
+refill = lambda tree: numpy.add(errors(tree), 0, out=buffer)
+reusing = gpexp.Problem(pset=pset, score=cases.score, goal="min", case_errors=refill)
+lacking = gpexp.Problem(pset=pset, score=len, goal="min", case_errors=lambda tree: [1, None])
 ragged = gpexp.Problem(pset=pset, score=len, goal="min", case_errors=lambda tree: [0] * len(tree))
 """
 
@@ -120,6 +126,9 @@ def test_what_rests_on_estimated_chances_is_marked_and_the_runs_are_the_same(stu
         assert not exact.table(name).estimated.any()
     assert all("estimated in 30 generations" in detail for detail in tested(estimated).detail)
     assert set(tested(estimated).verdict) == {"agrees"}
+    assert all("estimated" in detail for detail in estimated.verdicts().detail)
+    ratios = estimated.table("generations").effective_parents / exact.table("generations").effective_parents
+    assert abs(ratios.mean() - 1) < 3.6 * ratios.sem()
     assert estimated.figure_data("growth").chances_estimated.all()
     assert gpexp.predict(
         ["x1", "(OR x1 x2)"], "x1", settings={"problem": "xor", "selection": "lexicase"}
@@ -132,7 +141,7 @@ def test_a_run_under_lexicase_goes_on_as_if_unbroken(study):
     same_tables(study(None, folder, **keys, generations=5), study(**keys, generations=5), "programs", "growth")
 
 
-@pytest.mark.parametrize("name", ["by_fitness", "by_cases"])
+@pytest.mark.parametrize("name", ["by_fitness", "by_cases", "by_negated_errors"])
 def test_a_user_s_weights_are_exact(study, own, name):
     ours, theirs = study(**PARITY, selection="proportionate"), study(**PARITY, selection=f"{own}:{name}")
     same_tables(ours, gpexp.load(theirs.folder), "programs", "growth", "verdicts")
@@ -154,7 +163,9 @@ def test_a_deap_selection_is_run_and_its_expectations_are_estimates(study, own):
 
 
 def test_a_user_s_problem_gives_lexicase_its_cases(study, own):
-    results = study(problem=f"{own}:cases", selection="lexicase", runs=3, generations=10, max_depth=5)
+    keys = {"selection": "lexicase", "runs": 3, "generations": 10, "max_depth": 5}
+    results = study(problem=f"{own}:cases", **keys)
+    same_tables(results, study(problem=f"{own}:reusing", **keys), "programs")
     assert set(tested(results).verdict) == {"agrees"}
 
 
@@ -170,6 +181,11 @@ def test_a_user_s_problem_gives_lexicase_its_cases(study, own):
         ({"selection": "tournament", "rank_pressure": 1.5}, '"rank_pressure" belongs to selection = "rank"'),
         ({"selection": "lexicase", "tarpeian_rate": 0.3}, "tarpeian_rate changes the one score"),
         ({"selection": "lexicase", "max_mean_size": 30}, "max_mean_size needs the exact chance"),
+        ({"problem": "OWN:lacking", "selection": "lexicase"}, "has [1, None]"),
+        ({"selection": "deap.tools:selLexicase"}, 'use selection = "lexicase"'),
+        ({"selection": "OWN:bare"}, "wrap it in gpexp.Weights"),
+        ({"selection": "rank", "tournament_size": 7}, 'tournament_size does nothing under selection = "rank"'),
+        ({"crossover": "uniform", "crossover_points": "koza"}, "crossover_points does nothing under"),
         ({"selection": "rnak"}, 'did you mean "rank"'),
         ({"crossover": "size_fair"}, 'did you mean "size-fair"'),
         ({"mutation": "hoist"}, "mutation and mutation_rate go together"),
@@ -189,6 +205,22 @@ def test_an_option_applies_only_to_the_variants_that_take_it():
     assert variants["baseline", "even-parity"].options["inputs"] == 4
     assert "inputs" not in variants["baseline", "regression"].options
     assert [variants[name, "regression"].mutation_rate for name in ("baseline", "hoist")] == [0, 0.2]
+
+
+def test_a_comparison_marks_estimates_and_variants_that_are_alike(study):
+    sweep = {"selection": ["tournament", "epsilon-lexicase", "rank"], "rank_pressure": [1.2, 2.0]}
+    results = study(problem="regression", runs=2, generations=0, sweep=sweep)
+    by_selection = gpexp.compare(results, "selection", metric="effective_parents")
+    assert ["is an estimate" in note for note in by_selection.note] == [False, True, False] * 2
+    alike = gpexp.compare(results, "rank_pressure").note.str.contains("same settings as the baseline")
+    assert alike.tolist() == [False, True, False, True, False, False]
+
+
+def test_an_operator_that_never_acts_is_reported(study, caplog):
+    study(problem="xor", runs=1, generations=1, **only("insert"))
+    assert "changed none" not in caplog.text
+    study(problem="xor", grammar="xor", runs=1, generations=1, **only("insert"))
+    assert "the mutation changed none of its 100 children" in caplog.text
 
 
 def individuals_of(scores, sizes):
