@@ -77,7 +77,7 @@ class Edits(NamedTuple):
             *(
                 each.astype(np.int64, copy=False)
                 if isinstance(each, np.ndarray)
-                else np.full(len(child), each, np.int64)
+                else np.full(len(child), int(each), np.int64)
                 for each in columns
             )
         )
@@ -146,22 +146,29 @@ def splice(parents: Trees, births: Births) -> Trees:
     material, mates = births.material.astype(parents.codes.dtype, copy=False), parents.offsets[births.mate]
     first, *later = births.steps or [_NO_EDITS]
     roots, sizes = parents.offsets[births.parent], parents.sizes[births.parent]
-    codes, offsets = _splice(parents.codes, roots, sizes, first, parents.codes, mates, material)
+    codes, offsets = _step(parents.codes, roots, sizes, first, parents.codes, mates, material)
     for edits in later:
         if ((edits.removed == 1) & (edits.added == 1) & (edits.origin == _MATERIAL)).all():
             codes[offsets[edits.child] + edits.cut] = material[edits.graft]
         else:
-            codes, offsets = _splice(codes, offsets[:-1], np.diff(offsets), edits, parents.codes, mates, material)
+            codes, offsets = _step(codes, offsets[:-1], np.diff(offsets), edits, parents.codes, mates, material)
     return Trees(births.symbols, codes, offsets)
+
+
+def _step(
+    old: Ints, roots: Ints, sizes: Ints, edits: Edits, parents: Ints, mates: Ints, material: Ints
+) -> tuple[Ints, Ints]:
+    """Child i is `sizes[i]` nodes of `old` from `roots[i]`, and its mate is at `mates[i]` of `parents`."""
+    # numpy asks the system for huge pages, and a kernel does not. That halves the time for very long programs.
+    new = np.empty(sizes.sum() + edits.added.sum() - edits.removed.sum(), old.dtype)
+    return new, _splice(old, roots, sizes, edits, parents, mates, material, new)
 
 
 @kernel
 def _splice(
-    old: Ints, roots: Ints, sizes: Ints, edits: Edits, parents: Ints, mates: Ints, material: Ints
-) -> tuple[Ints, Ints]:
-    """One step. Child i is `sizes[i]` nodes of `old` from `roots[i]`, and its mate is at `mates[i]` of `parents`."""
+    old: Ints, roots: Ints, sizes: Ints, edits: Edits, parents: Ints, mates: Ints, material: Ints, new: Ints
+) -> Ints:
     edited, _, cut, removed, origin, graft, added = edits
-    new = np.empty(sizes.sum() + added.sum() - removed.sum(), old.dtype)
     offsets, at, edit = np.zeros(len(roots) + 1, np.int64), 0, 0
     for child, root in enumerate(roots):
         done = 0
@@ -180,4 +187,4 @@ def _splice(
         copy_nodes(old, root + done, sizes[child] - done, new, at)
         at += sizes[child] - done
         offsets[child + 1] = at
-    return new, offsets
+    return offsets

@@ -74,7 +74,9 @@ def uniform_crossover(first: Tree, second: Tree) -> tuple[Tree, Tree]:
     """Uniform crossover. The second child gets whatever the first does not."""
     edits, before = _drawn(CROSSOVERS.built("uniform", {}), [first, second], [0], [1]).get(0, []), list(first)
     edit(first, edits, second, [])
-    mirrored = [(graft, added, Origin.MATE, cut, removed) for *_, cut, removed, _, graft, added in edits]
+    mirrored = [
+        (1, stage, graft, added, Origin.MATE, cut, removed) for _, stage, cut, removed, _, graft, added in edits
+    ]
     edit(second, mirrored, before, [])
     return _unshared(first), _unshared(second)
 

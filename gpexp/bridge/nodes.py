@@ -101,12 +101,14 @@ def evaluate(individual: gp.PrimitiveTree, meanings: Mapping[str, Any]) -> Any:
     `1+` as arithmetic.
     """
     stack: list[Any] = []
+    primitive, terminal = gp.Primitive, gp.Terminal
     for node in reversed(individual):
-        if type(node) is gp.Primitive or not isinstance(node, gp.Terminal):
+        # Asking for the exact type first spares most calls of `isinstance`, which is slow.
+        if type(node) is primitive or (type(node) is not terminal and not isinstance(node, terminal)):
             if (function := meanings.get(node.name)) is None:
                 raise unknown("function", node.name, meanings)
             if node.arity == 2:
-                stack.append(function(stack.pop(), stack.pop()))
+                stack[-1] = function(stack.pop(), stack[-1])
             else:
                 stack.append(function(*[stack.pop() for _ in range(node.arity)]))
         elif node.conv_fct is not str:

@@ -3,7 +3,9 @@
 They share the plan, and so every random choice. They differ in how programs are held, edited and scored.
 """
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
@@ -30,6 +32,18 @@ class Engine(Protocol):
         ...
 
     def breed(self, births: Births) -> None: ...
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Breeding makes no cycles, and Python's search for them would read every node of both generations."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class DeapEngine:
@@ -70,6 +84,7 @@ class DeapEngine:
         weighted = np.array([individual.fitness.wvalues[0] for individual in scored])
         return weighted / scored[0].fitness.weights[0]
 
+    @_without_collection()
     def breed(self, births: Births) -> None:
         self.form.learn(births.symbols)
         parents, mates, vary = self.individuals, births.mate.tolist(), self.toolbox.vary
@@ -84,7 +99,9 @@ class DeapEngine:
 
 def _clone(individual: Individual) -> Individual:
     """What `copy.deepcopy` would give, several times faster."""
-    twin = type(individual)(individual)
+    twin = list.__new__(type(individual))
+    twin += individual
+    twin.fitness = object.__new__(individual.Fitness)
     twin.fitness.wvalues = individual.fitness.wvalues
     return twin
 

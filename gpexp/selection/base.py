@@ -105,7 +105,8 @@ def by_level(values: np.ndarray, counts: np.ndarray, chance: Callable[[Floats, F
 
     `chance` takes the numbers of programs below each level and at it, and gives the chance of that whole level.
     """
-    levels = np.where(np.isnan(values), 0, np.searchsorted(np.unique(values), values) + 1)
+    levels = np.searchsorted(np.unique(values), values) + 1
+    levels[np.isnan(values)] = 0
     tied = np.bincount(levels, counts).astype(float)
     below = np.append(0.0, np.cumsum(tied)[:-1])
     return np.divide(chance(below, tied), tied, out=np.zeros(len(tied)), where=tied > 0)[levels] * counts

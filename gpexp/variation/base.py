@@ -98,9 +98,9 @@ def whole_children(brood: Brood, children: Trees) -> Offspring:
 def grafted(brood: Brood, cuts: Ints, grafts: Ints) -> Offspring:
     """Each parent gets its mate's subtree at `grafts` for its own at `cuts`. If either is −1, it is copied."""
     children = np.flatnonzero((cuts >= 0) & (grafts >= 0))
-    cuts, grafts = cuts[children], grafts[children]
-    removed = brood.trees.spans_at(brood.parents[children], cuts)
-    added = brood.trees.spans_at(brood.mates[children], grafts)
+    rows = children if len(children) < len(cuts) else slice(None)
+    cuts, grafts = cuts[rows], grafts[rows]
+    removed, added = brood.trees.spans_at(brood.parents[rows], cuts), brood.trees.spans_at(brood.mates[rows], grafts)
     return Offspring.of(brood, Edits.of(children, cuts, removed, Origin.MATE, grafts, added))
 
 

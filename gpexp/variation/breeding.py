@@ -35,6 +35,11 @@ class Breeding:
         operators = {id(operator): operator for _, operator in self.shares.values()}.values()
         return [(each, [stage for stage, (_, used) in self.shares.items() if used is each]) for each in operators]
 
+    @cached_property
+    def _choices(self) -> tuple[Ints, Floats]:
+        rates = [self.mix.p_copy, *(rate for rate, _ in self.shares.values())]
+        return np.array([Stage.COPY, *self.shares]), np.array(rates)
+
     @property
     def operators(self) -> list[Variation]:
         return [operator for operator, _ in self._stages_of]
@@ -65,12 +70,11 @@ class Breeding:
     ) -> Births:
         """The next generation: the elites, then children that are independent of each other."""
         bred = len(population) - len(elites)
-        rates = np.array([self.mix.p_copy, *(rate for rate, _ in self.shares.values())])
-        stages = np.array([Stage.COPY, *self.shares])[draws_from(rates, bred, rng)]
-        stages = np.concatenate([np.full(len(elites), Stage.ELITE), stages])
+        choices, rates = self._choices
+        stages = np.concatenate([np.full(len(elites), Stage.ELITE.value), choices[draws_from(rates, bred, rng)]])
         births = Births.copies(population.symbols, stages, np.concatenate([elites, pick(bred, rng)]))
         for operator, own in self._stages_of:
-            children = np.flatnonzero(stages == own[0] if len(own) == 1 else np.isin(stages, own))
+            children = np.flatnonzero(stages == own[0].value if len(own) == 1 else np.isin(stages, own))
             if operator.parents == 2:
                 births.mate[children] = pick(len(children), rng)
             trees = population.over(births.symbols)
@@ -81,7 +85,8 @@ class Breeding:
             edits, material = _accepted(offspring, fits)
             edits = edits._replace(child=children[edits.child], stage=brood.stages[edits.child])
             births = _with_step(births, edits, material, offspring.symbols, problem)
-        births = replace(births, steps=(Edits.merged(births.steps),) if births.steps else ())
+        if len(births.steps) > 1:
+            births = replace(births, steps=(Edits.merged(births.steps),))
         if self.point_mutation_rate:
             edits, material = point_mutation.draw(
                 splice(population, births), len(elites), self.point_mutation_rate, rng
@@ -95,9 +100,9 @@ class Breeding:
         fits = np.ones(len(brood.parents), bool)
         if self.limits.max_size is not None:
             fits = trees.sizes[brood.parents] + edits.growth(len(fits)) <= self.limits.max_size
-        if max_depth is None or operator.traits.keeps_depth:
+        if max_depth is None or (traits := operator.traits).keeps_depth:
             return fits
-        if not operator.traits.one_graft:
+        if not traits.one_graft:
             trial = Births(
                 offspring.symbols, brood.stages, brood.parents, brood.mates, ~fits, (edits,), offspring.material
             )
@@ -111,7 +116,7 @@ class Breeding:
 
 def _graft_heights(brood: Brood, offspring: Offspring) -> Ints:
     trees, edits = brood.trees, offspring.edits
-    donors = np.where(edits.origin == Origin.MATE, brood.mates[edits.child], brood.parents[edits.child])
+    donors = np.where(edits.origin == Origin.MATE.value, brood.mates[edits.child], brood.parents[edits.child])
     if not len(offspring.material):
         return trees.heights_at(trees.offsets[donors] + edits.graft, edits.added)
     new, heights = edits.origin == Origin.MATERIAL, np.empty(len(donors), np.int64)
@@ -132,5 +137,6 @@ def _accepted(offspring: Offspring, fits: Bools) -> tuple[Edits, Ints]:
 
 
 def _with_step(births: Births, edits: Edits, material: Ints, symbols: Symbols, problem: Problem) -> Births:
-    symbols, material = problem.with_values(symbols, material)
+    if len(material):
+        symbols, material = problem.with_values(symbols, material)
     return births.then(edits, material, symbols)
