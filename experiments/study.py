@@ -165,7 +165,10 @@ def _variants(
     # An option that is set for the whole study applies only to the variants that have it.
     used = {key for *_, values in planned for key in values.keys() - unused_keys(values).keys()}
     for block_name, swept, from_file, typed, values in planned:
-        name, left_out = variant_name(block_name, swept), (unused_keys(values).keys() & used) - from_file[1].keys()
+        name, unused, as_written = variant_name(block_name, swept), unused_keys(values).keys(), _merged(from_file)
+        # So does one whose owner has been overridden.
+        orphaned = (unused & as_written.keys()) - unused_keys(as_written).keys() - typed.keys()
+        left_out = ((unused & used) - from_file[1].keys()) | orphaned
         try:
             values = {key: value for key, value in values.items() if key not in left_out}
             settings, problem = resolve_runnable(values, projects)

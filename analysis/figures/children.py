@@ -53,7 +53,7 @@ def children(data: pd.DataFrame) -> Figure:
 FIGURE = ReportFigure(
     title="Children against their first parent",
     caption=(
-        "Children that an operator was applied to and no limit rejected, by the size of the parent that gave "
+        "Children that an operator edited and no limit rejected, by the size of the parent that gave "
         "their root, for sizes with at least 30 children. If large parents have fewer worse children, their lines "
         "last longer, and so selection favours the large. Sizes also differ in when they occur, so this is an "
         "association."

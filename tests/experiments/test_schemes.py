@@ -205,6 +205,10 @@ def test_an_option_applies_only_to_the_variants_that_take_it():
     assert variants["baseline", "even-parity"].options["inputs"] == 4
     assert "inputs" not in variants["baseline", "regression"].options
     assert [variants[name, "regression"].mutation_rate for name in ("baseline", "hoist")] == [0, 0.2]
+    tournaments = {"problem": "xor", "selection": "tournament", "tournament_size": 5}
+    assert load_study(tournaments, {"selection": "rank"}).variants[0].settings.selection == "rank"
+    with pytest.raises(InputError, match="tournament_size does nothing"):
+        load_study(tournaments, {"selection": "rank", "tournament_size": 3})
 
 
 def test_a_comparison_marks_estimates_and_variants_that_are_alike(study):

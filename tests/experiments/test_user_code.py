@@ -147,7 +147,7 @@ def custom(name, keys):
 @settings(max_examples=40)
 @given(random=randoms())
 def test_a_distribution_over_cuts_gets_the_exact_theory(name, random):
-    case = random_case(random, crossover="standard")
+    case = random_case(random, crossover="standard", selection="tournament")
     reference = Generation(case.population, case.scores, case.alphabet, case.keys | NAIVE[name])
     resolved = scheme_of(custom(name, case.keys)).breeding.mix
     table = predict(case.patterns, NextGeneration(case.pool, resolved))
