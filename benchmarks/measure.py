@@ -1,12 +1,18 @@
 """Timing, and the rows of the result."""
 
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+
+_MEASURED = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+"""A process starts with its parent's peak memory as its own, so a small one has to stand between."""
 
 
 class Row(NamedTuple):
@@ -44,13 +50,11 @@ def command(*arguments: object, **settings: object) -> Cost:
     """A gpexp command in a process of its own, start-up included."""
     sets = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
     start = time.perf_counter()
-    words = [sys.executable, "-m", "gpexp", *map(str, arguments), *sets]
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-    messages = process.stderr.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(messages)
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
+    words = [sys.executable, "-c", _MEASURED, sys.executable, "-m", "gpexp", *map(str, arguments), *sets]
+    finished = subprocess.run(words, capture_output=True, text=True, check=False)
+    if finished.returncode:
+        raise RuntimeError(finished.stderr)
+    return Cost(time.perf_counter() - start, int(finished.stdout) / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
 
 
 def megabytes(folder: Path) -> float:

@@ -1,5 +1,6 @@
 """Checked values. A study's settings, and the options of each problem, operator and selection, are all models."""
 
+import functools
 import json
 import pkgutil
 from collections.abc import Iterator, Mapping
@@ -60,6 +61,9 @@ def validated(model: type[_Model], values: Mapping[str, Any], *, recorded: bool 
     raise InputError(f"{key} = {shorten(spelled(values[key]))}: {cause}")
 
 
+_imported = functools.cache(pkgutil.resolve_name)
+
+
 class Registry(Mapping[str, type[_Model]]):
     """Classes by the names that a study calls them. Each is given as "module:Class", and is imported on first use."""
 
@@ -67,7 +71,7 @@ class Registry(Mapping[str, type[_Model]]):
         self.homes = homes
 
     def __getitem__(self, name: str) -> type[_Model]:
-        return pkgutil.resolve_name(self.homes[name])
+        return _imported(self.homes[name])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.homes)

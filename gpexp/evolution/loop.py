@@ -16,7 +16,7 @@ from gpexp.evolution.scheme import scheme_of
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 from gpexp.scores import best_of, median, rounding_floor
-from gpexp.selection.base import Candidates, Chances
+from gpexp.selection.base import NO_DRAWS, ByStrength, Candidates, Chances
 from gpexp.selection.elites import elites_of
 from gpexp.settings import Settings
 from gpexp.streams import Purpose, stream
@@ -69,7 +69,8 @@ def evolve(settings: Settings, problem: Problem, run: int, after: Generation | N
         candidates = Candidates.of(engine.population, scores, settings.goal)
         try:
             with located(f"generation {number}"), seeded(number, Purpose.USER_SELECTION, scheme.sees_cases):
-                return scheme.chances(candidates, problem, rng(number, Purpose.SELECTION))
+                draws = NO_DRAWS if isinstance(scheme.selection, ByStrength) else rng(number, Purpose.SELECTION)
+                return scheme.chances(candidates, problem, draws)
         except InputError:
             if number < settings.generations:
                 raise

@@ -42,7 +42,8 @@ def read_printed(text: str) -> Runs:
 def is_infix(text: str) -> bool:
     """Whether the text can only be infix arithmetic."""
     try:
-        return infix.is_infix(text := with_literals(text), tokens_of(text), {})
+        has_sign = any(sign in text for sign in "+-*/^")
+        return has_sign and infix.is_infix(text := with_literals(text), tokens_of(text), {})
     except InputError:
         return False
 

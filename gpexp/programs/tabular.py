@@ -118,6 +118,8 @@ def _spaced_sheet(lines: list[str], heading: str) -> Sheet | None:
     """Columns set apart by spaces. The header is the last line to have `heading` before the first with a number."""
     start = None
     for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
+        if start is None and heading not in line.lower():
+            continue
         cells = _spaced_cells(_uncommented(line).lower())
         if start is not None and not line.lstrip().startswith("#") and any(number_in(c) is not None for c in cells):
             break

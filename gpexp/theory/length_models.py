@@ -59,7 +59,8 @@ def one_then_zeros(lengths: Floats, fit: Floats, process: Process) -> Iterator[S
     lost = 0.0
     while True:
         yield State(lengths, float(fit.sum()), lost, fit)
-        p = process.select(np.ones(len(fit)), fit)
+        # Selection is proportionate, so it is asked only when it has to say that nothing is fit.
+        p = fit / fit.sum() if fit.any() else process.select(np.ones(len(fit)), fit)
         lengths, fit = (with_copies(theorem(p), p, process) for theorem in (theorem_4, theorem_5))
         keep, dropped = tail_start(lengths, NEGLIGIBLE)
         lengths, fit, lost = lengths[:keep], fit[:keep], lost + dropped
