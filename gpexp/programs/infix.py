@@ -40,7 +40,9 @@ def is_infix(text: str, tokens: list[str], known: Arities) -> bool:
         if _OTHER_WITHIN.search(word):
             raise InputError(f'"{shorten(word)}" may be a name or an infix operation; {_ADVICE}')
     operators = {word for word in words if word in _ARITHMETIC or _OTHER_OPERATOR.fullmatch(word)}
-    between = {b for a, b in set(pairwise(tokens)) if b in operators and a not in ("(", ",")} if operators else set()
+    if '"' not in text:  # One that always opens a list needs no search.
+        operators -= {word for word in operators if word.isalpha() and tokens.count(word) == text.count(f"({word} ")}
+    between = {b for a, b in pairwise(tokens) if b in operators and a not in ("(", ",")} if operators else set()
     if signs := set(filter(_SIGNS.fullmatch, strange)) - operators:
         triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
         between |= {b for a, b, c in triples if b in signs and a not in ("(", ",") and c not in (")", ",")}

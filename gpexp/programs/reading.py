@@ -3,6 +3,7 @@
 import contextlib
 import re
 from itertools import pairwise
+from operator import itemgetter
 
 from gpexp.errors import InputError, shorten
 from gpexp.programs import infix
@@ -30,7 +31,7 @@ def read(text: str, known: Arities | None = None, *, among_infix: bool = False) 
             return _runs(infix.read_infix(tokens, known), set())
     infix.refuse_doubtful(tokens, known)
     uses = _prefix_uses(tokens)
-    return _runs(uses, _run_lengths(uses, known, is_list=tokens[0] == "("))
+    return _runs(uses, _run_lengths(uses, known, is_list=tokens[0] == "(") if "^" in text else set())
 
 
 def read_printed(text: str) -> Runs:
@@ -63,15 +64,7 @@ def _prefix_uses(tokens: list[str]) -> Uses:
     arities: list[int] = []
     unclosed: list[int] = []
     for before, word in pairwise(["", *tokens]):
-        if before == "(" and word in PUNCTUATION:
-            raise InputError(f'expected a function name after "(", found "{word}"')
-        if word == ",":
-            raise InputError('commas belong to call syntax: write "(AND x1 x2)" or "AND(x1, x2)"')
-        if word == ")":
-            if not unclosed:
-                raise InputError('unbalanced brackets: a ")" closes nothing')
-            unclosed.pop()
-        elif word != "(":
+        if word not in PUNCTUATION:
             if unclosed:
                 arities[unclosed[-1]] += 1
             elif names:
@@ -80,6 +73,14 @@ def _prefix_uses(tokens: list[str]) -> Uses:
                 unclosed.append(len(names))
             names.append(word)
             arities.append(0)
+        elif before == "(":
+            raise InputError(f'expected a function name after "(", found "{word}"')
+        elif word == ")":
+            if not unclosed:
+                raise InputError('unbalanced brackets: a ")" closes nothing')
+            unclosed.pop()
+        elif word == ",":
+            raise InputError('commas belong to call syntax: write "(AND x1 x2)" or "AND(x1, x2)"')
     return list(zip(names, arities, strict=True))
 
 
@@ -117,11 +118,11 @@ def _runs(uses: Uses, run_lengths: set[str]) -> Runs:
             raise InputError(f"a function has {arity} arguments; the limit is {MAX_ARITY}")
         function, _, times = name.rpartition("^") if arity == 1 and name in run_lengths else (name, "", "1")
         runs[name, arity] = Symbol(spelling(function, arity), arity), exponent(times)
-    return checked([runs[use] for use in uses])
+    return checked(list(map(runs.__getitem__, uses)))
 
 
 def checked(runs: Runs) -> Runs:
-    if sum(repeats for _, repeats in runs) > MAX_NODES:
+    if sum(map(itemgetter(1), runs)) > MAX_NODES:
         raise InputError(f"more than the limit of {MAX_NODES:,} nodes")
     return runs
 
