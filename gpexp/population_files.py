@@ -17,7 +17,7 @@ from gpexp.bridge.form import Transcriber
 from gpexp.errors import InputError, located, shorten
 from gpexp.programs.parsing import encode, is_digit_string, parse, with_constants, within_limit
 from gpexp.programs.printing import texts
-from gpexp.programs.reading import Runs, is_infix, read
+from gpexp.programs.reading import Runs, distinct_runs, is_infix, read
 from gpexp.programs.symbols import Symbol, Symbols, is_wildcard, misplaced_wildcard, unquoted
 from gpexp.programs.tabular import Sheet, read_sheet, read_text
 from gpexp.programs.tokens import tokens_of
@@ -164,7 +164,7 @@ def _infer(lines: dict[str, int]) -> tuple[Symbols, dict[str, Runs]]:
     for text, line in lines.items():
         with located(f'line {line}: "{shorten(text)}"'):
             runs[text] = read(text, among_infix=among_infix)
-            for symbol, _ in dict.fromkeys(runs[text]):
+            for symbol, _ in distinct_runs(runs[text]).values():
                 if is_wildcard(symbol.name):
                     raise misplaced_wildcard(symbol.name)
                 arities = seen.setdefault(unquoted(symbol.name), {})

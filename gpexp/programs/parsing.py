@@ -8,7 +8,7 @@ import numpy as np
 from gpexp.arrays import Ints
 from gpexp.errors import InputError, located, shorten
 from gpexp.programs.infix import pieces_of
-from gpexp.programs.reading import Runs, checked, exponent, is_infix, read, read_printed
+from gpexp.programs.reading import Runs, checked, distinct_runs, exponent, is_infix, read, read_printed
 from gpexp.programs.symbols import ANY_NODE, ANY_SUBTREE, Symbol, Symbols, is_wildcard
 from gpexp.programs.tokens import constant_value, tokens_of, with_literals
 from gpexp.programs.trees import Trees
@@ -85,8 +85,11 @@ def _words_of(text: str) -> list[str]:
 def encode(runs: Runs, symbols: Symbols, *, any_type: bool = False) -> Ints:
     if symbols.typed:
         return _encode_typed([use for use, repeats in runs for _ in range(repeats)], symbols, any_type)
-    codes = {use: symbols.candidates(use)[0] for use, _ in dict.fromkeys(runs)}
-    return np.repeat(np.array([codes[use] for use, _ in runs], symbols.dtype), [repeats for _, repeats in runs])
+    distinct = distinct_runs(runs)
+    code_of = {address: symbols.candidates(use)[0] for address, (use, _) in distinct.items()}
+    codes = np.fromiter(map(code_of.__getitem__, map(id, runs)), symbols.dtype, len(runs))
+    is_plain = all(repeats == 1 for _, repeats in distinct.values())
+    return codes if is_plain else np.repeat(codes, [repeats for _, repeats in runs])
 
 
 def _encode_typed(uses: list[Symbol], symbols: Symbols, any_type: bool) -> Ints:

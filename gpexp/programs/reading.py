@@ -61,27 +61,29 @@ def _prefix_uses(tokens: list[str]) -> Uses:
     if tokens[0] != "(":
         tokens = _calls_to_lists(tokens)
     names: list[str] = []
-    arities: list[int] = []
+    arities = [0] * len(tokens)
     unclosed: list[int] = []
-    for before, word in pairwise(["", *tokens]):
-        if word not in PUNCTUATION:
-            if unclosed:
-                arities[unclosed[-1]] += 1
-            elif names:
-                raise InputError(f'"{shorten(word)}" comes after the end of the program')
-            if before == "(":
-                unclosed.append(len(names))
-            names.append(word)
-            arities.append(0)
-        elif before == "(":
-            raise InputError(f'expected a function name after "(", found "{word}"')
-        elif word == ")":
-            if not unclosed:
+    innermost, words = -1, iter(tokens)
+    for word in words:
+        if word == ")":
+            if innermost < 0:
                 raise InputError('unbalanced brackets: a ")" closes nothing')
-            unclosed.pop()
-        elif word == ",":
-            raise InputError('commas belong to call syntax: write "(AND x1 x2)" or "AND(x1, x2)"')
-    return list(zip(names, arities, strict=True))
+            innermost = unclosed.pop()
+            continue
+        name = next(words, ")") if word == "(" else word
+        if name in PUNCTUATION:
+            if word == ",":
+                raise InputError('commas belong to call syntax: write "(AND x1 x2)" or "AND(x1, x2)"')
+            raise InputError(f'expected a function name after "(", found "{name}"')
+        if innermost >= 0:
+            arities[innermost] += 1
+        elif names:
+            raise InputError(f'"{shorten(name)}" comes after the end of the program')
+        if word == "(":
+            unclosed.append(innermost)
+            innermost = len(names)
+        names.append(name)
+    return list(zip(names, arities, strict=False))
 
 
 def _powers(uses: Uses) -> dict[str, tuple[str, int]]:
@@ -119,6 +121,11 @@ def _runs(uses: Uses, run_lengths: set[str]) -> Runs:
         function, _, times = name.rpartition("^") if arity == 1 and name in run_lengths else (name, "", "1")
         runs[name, arity] = Symbol(spelling(function, arity), arity), exponent(times)
     return checked(list(map(runs.__getitem__, uses)))
+
+
+def distinct_runs(runs: Runs) -> dict[int, tuple[Symbol, int]]:
+    """The distinct objects, by address. Hashing every symbol would take far longer."""
+    return dict(zip(map(id, runs), runs, strict=True))
 
 
 def checked(runs: Runs) -> Runs:

@@ -6,7 +6,7 @@ import re
 from gpexp.errors import InputError, shorten
 from gpexp.programs.symbols import is_wildcard, token
 
-PUNCTUATION = ("(", ")", ",")
+PUNCTUATION = frozenset("(),")
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _TOKEN = re.compile(rf"[(),]|{_QUOTED}(?:[:^][^\s(),]+)?|[^\s(),]+")
@@ -31,7 +31,9 @@ _LITERAL = re.compile(
 
 
 def tokens_of(text: str) -> list[str]:
-    return _TOKEN.findall(text)
+    if '"' in text:
+        return _TOKEN.findall(text)
+    return text.replace("(", " ( ").replace(")", " ) ").replace(",", " , ").split()
 
 
 def with_literals(text: str) -> str:
