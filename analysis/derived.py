@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis import steps
+from gpexp.analysis import ledger, steps
 from gpexp.analysis.schema_tables import census_frame, order_frame, schema_frame
+from gpexp.analysis.stages import is_judged_by_stages
 from gpexp.evolution.loop import Generation
 from gpexp.parallel import in_parallel
 from gpexp.schemata.census.counts import count_by_order, count_schemata
-from gpexp.schemata.patterns import KINDS, Kind
+from gpexp.schemata.notation import Schema
+from gpexp.schemata.patterns import KINDS, Kind, Patterns
 from gpexp.store import cache
 from gpexp.store.reader import StoredRun
 from gpexp.streams import Purpose
@@ -73,6 +75,8 @@ class Derivation(NamedTuple):
     needs_code: bool = False
     """Whether it needs a user's operator, and so is not worth keeping if that was not at hand."""
     only_if_small: bool = False
+    is_wanted: Callable[[StoredRun], bool] = lambda run: True
+    """Whether it is worth deriving in advance."""
 
     def tables(self, run: StoredRun, only: int | None = None) -> Sequence[pd.DataFrame]:
         """For the whole run; or perhaps, if they are not kept yet, for `only` that generation."""
@@ -96,14 +100,37 @@ class Derivation(NamedTuple):
 
 
 def _predictions(run: StoredRun, only: int | None) -> Predictions:
-    return steps.predictions(run, only, is_small(run))
+    whole = steps.predictions(run, only, is_small(run))
+    return ledger.with_expected_counts(whole, LEDGER.of(run, only)) if _only_by_stages(run) else whole
+
+
+def _only_by_stages(run: StoredRun) -> bool:
+    return run.has_calls and run.log.unmodelled is not None
+
+
+def chosen_predictions(
+    run: StoredRun, schemata: Sequence[Schema], only: int | None = None, before: float = np.inf
+) -> Predictions:
+    """For schemata chosen after the run."""
+    whole = steps.chosen_predictions(run, schemata, only, before)
+    if not _only_by_stages(run):
+        return whole
+    patterns = [each.take(np.array([n])) for each in schemata if isinstance(each, Patterns) for n in range(len(each))]
+    return ledger.with_expected_counts(whole, ledger.ledger(run, only, patterns))
+
+
+def _sizes(run: StoredRun, only: int | None) -> pd.DataFrame:
+    whole = steps.sizes(run, only)
+    return ledger.with_expected_sizes(whole, LEDGER.of(run, only)) if _only_by_stages(run) else whole
 
 
 CENSUS = {kind: Derivation((f"census-{kind}",), partial(_census, kind)) for kind in KINDS}
 ORDERS = {kind: Derivation((f"orders-{kind}",), partial(_orders, kind)) for kind in KINDS}
 SCHEMATA = {kind: Derivation((f"schemata-{kind}",), partial(_schemata, kind), only_if_small=True) for kind in KINDS}
 PREDICTIONS = Derivation(("predictions", "bounds"), _predictions, needs_code=True)
-SIZES = Derivation(("sizes",), steps.sizes, needs_code=True)
+SIZES = Derivation(("sizes",), _sizes, needs_code=True)
+LEDGER = Derivation(("ledger",), ledger.ledger, needs_code=True)
+LEDGER_FOR_VERDICTS = LEDGER._replace(is_wanted=is_judged_by_stages)
 
 
 def predictions_of(run: StoredRun, only: int | None = None) -> Predictions:
@@ -113,8 +140,8 @@ def predictions_of(run: StoredRun, only: int | None = None) -> Predictions:
 
 def prepare(runs: Sequence[StoredRun], wanted: Sequence[Derivation], jobs: int | None, title: str | None) -> None:
     """Fill the cache in parallel."""
-    always = [each for each in wanted if not each.only_if_small]
-    tasks = [(run, wanted) for run in runs if run.settings.log == "full" and not all(e.is_kept(run) for e in always)]
+    own = [(run, [each for each in wanted if each.is_wanted(run)]) for run in runs if run.settings.log == "full"]
+    tasks = [(run, parts) for run, parts in own if not all(each.only_if_small or each.is_kept(run) for each in parts)]
     for _ in in_parallel(_fill, tasks, jobs, title):
         pass
 

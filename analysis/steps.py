@@ -11,11 +11,10 @@ from scipy.sparse import coo_array
 
 from gpexp.analysis.descriptions import occurrences
 from gpexp.arrays import Floats
-from gpexp.errors import located
+from gpexp.errors import NoTheory, located
 from gpexp.evolution.loop import Generation
 from gpexp.evolution.scheme import Scheme
 from gpexp.programs.distinct import distinct_trees
-from gpexp.schemata.automaton import TooLarge
 from gpexp.schemata.census.listing import list_schemata
 from gpexp.schemata.fragments import Fragments
 from gpexp.schemata.matching import membership
@@ -30,6 +29,7 @@ from gpexp.theory.exact import NextGeneration
 from gpexp.theory.pool import MatingPool
 from gpexp.theory.predictions import Prediction, Predictions, predict
 from gpexp.theory.size import Growth, MeanSize, growth, next_size, selected_size
+from gpexp.variation.deap_models.base import constants_among
 
 SAMPLED_GENERATION, SAMPLED_RUN = 25_000_000, 1_100_000_000
 """Schemata are sampled until a generation, or the run so far, has more nodes than this."""
@@ -70,6 +70,12 @@ def first_unsampled(run: StoredRun) -> int:
     return int(too_large.iloc[0]) if len(too_large) else run.log.last + 1
 
 
+def sampled_patterns(run: StoredRun, now: Generation, rng: np.random.Generator) -> dict[str, Patterns]:
+    """One schema of each kind. A script's leave out constants, as its mutation may draw them in an unknown way."""
+    never = constants_among(run.symbols) if run.has_calls and run.log.unmodelled else None
+    return {kind: sample_schema(now.population, kind, rng, never) for kind in KINDS}
+
+
 class Asked(NamedTuple):
     """Schemata to predict, and why."""
 
@@ -106,9 +112,10 @@ class Step:
         self.children, self.child_counts = after.population.take(same.first), np.bincount(same.label)
         self.descent = None
         if after.births is not None:
-            pairs = same.label, distinct_trees(now.population).label[after.births.parent]
+            born = after.births.parent >= 0
+            pairs = same.label[born], distinct_trees(now.population).label[after.births.parent[born]]
             shape = len(self.children), len(self.theory.pool.programs)
-            self.descent = coo_array((np.ones(len(same.label)), pairs), shape).tocsr()
+            self.descent = coo_array((np.ones(born.sum()), pairs), shape).tocsr()
 
     def _followed(self, schemata: Schema, asked: Sequence[Asked]) -> Followed:
         """The prediction, the count that followed, and how many children really survived and were disrupted."""
@@ -179,8 +186,8 @@ def predictions(run: StoredRun, only: int | None, every_schema: bool, scheme: Sc
             asked += [Asked("all", list_schemata(pool.programs, kind, [pool.counts])[0]) for kind in KINDS]
         if now.number < stop:
             rng = run.stream(now.number, Purpose.SAMPLED_SCHEMATA)
-            samples: dict[str, Schema] = {kind: sample_schema(now.population, kind, rng) for kind in KINDS}
-            if len(now.population.codes) <= FRAGMENT_GENERATION:
+            samples: dict[str, Schema] = dict(sampled_patterns(run, now, rng))
+            if len(now.population.codes) <= FRAGMENT_GENERATION and not (run.has_calls and step.unmodelled):
                 samples["fragment"] = sample_fragment(now.population, rng)
             asked += [Asked(f"sampled {kind}", schema, kind) for kind, schema in samples.items()]
         pieces += step.follow(asked)
@@ -200,7 +207,7 @@ def sizes(run: StoredRun, only: int | None, judged_as: Scheme | None = None) -> 
                 pool = pool if scheme.breeding.has_fast_theory else pool.merged()
                 expected = next_size(pool, scheme.breeding.mix)
                 causes = growth(pool, scheme.breeding.mix, expected.mean)
-        except TooLarge as error:
+        except NoTheory as error:
             reason = str(error)
         observed = {"generation": now.number, "mean_size": mean_size, "next_mean_size": after.population.sizes.mean()}
         predicted = {
@@ -211,4 +218,5 @@ def sizes(run: StoredRun, only: int | None, judged_as: Scheme | None = None) -> 
         }
         reach = scheme.breeding.reach(now.population) / pool.size
         rows.append(observed | predicted | causes._asdict() | {"reach": reach, "draws": now.draws})
+        rows[-1]["replacement"] = np.nan if reason and run.variant.recorded else 0.0
     return pd.DataFrame(rows)

@@ -87,9 +87,12 @@ class StoredStudy:
         return report_record.source_key(self.manifest, self.planned)
 
     @property
+    def has_report(self) -> bool:
+        return (self.folder / report_record.PAGE).exists()
+
+    @property
     def report_is_out_of_date(self) -> bool:
-        exists = (self.folder / report_record.PAGE).exists()
-        return exists and not report_record.is_current(self.folder, self.source_key)
+        return self.has_report and not report_record.is_current(self.folder, self.source_key)
 
     @cached_property
     def lossless(self) -> list[StoredRun]:
@@ -188,7 +191,7 @@ class StoredStudy:
             yield whole if variant is None else whole[whole.variant == variant]
             return
         keys = ["variant", "run", *["generation"] * ("generation" in table.options), *self.variants[0].swept]
-        columns = [*table.columns.split(), *(column for column, has in table.sometimes if any(map(has, self.variants)))]
+        columns = [*table.columns.split(), *(column for column, has in table.sometimes if any(map(has, self.stored)))]
         columns, found = columns + (table.with_schemata.split() if texts else []), False
         for each in runs:
             for rows in filter(len, table.rows(*_with_schemata(each, wanted, texts))):
@@ -241,7 +244,8 @@ class StoredStudy:
             return self.table("verdicts")
 
         def evidence(run: StoredRun) -> Evidence:
-            scheme = rejudged(run.settings, judged_as, recorded=run.variant.recorded)
+            seen = run.log.watched.scheme if run.log.watched and not run.log.unmodelled else {}
+            scheme = rejudged(run.settings, seen | dict(judged_as), recorded=run.variant.recorded)
             return Evidence(steps.predictions(run, None, derived.is_small(run), scheme), steps.sizes(run, None, scheme))
 
         return self._with_swept(verdicts(self._lossless("verdicts", self._chosen(None, None, None)), evidence))

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from gpexp.analysis.derived import SIZES, predictions_of
+from gpexp.analysis.derived import LEDGER, SIZES, predictions_of
+from gpexp.analysis.findings import ROUNDING, Finding, joined, listed, not_applying, z_test
+from gpexp.analysis.stage_verdicts import from_ledger
+from gpexp.analysis.stages import DEPENDENT, is_judged_by_stages
 from gpexp.analysis.statistics import holm
 from gpexp.analysis.steps import first_unsampled
 from gpexp.errors import shorten
@@ -21,11 +24,9 @@ LEAST_VARIANCE = 100
 """Below this ΣMα(1−α), or its like for instances and nodes, a test is inconclusive."""
 LEAST_CHILDREN = 400
 """A test of sizes or instances needs this many children that matter; at α = ½ they would give that variance."""
-ROUNDING = 1e-9
 IN_PAIRS = " A recorded run may breed in pairs, so the test allows twice the variance and leaves the spread aside."
 
 ESTIMATED = " The chances of parents are estimated in {:,} generations, and the test allows for that."
-DEPENDENT = "the selection is a DEAP function, whose draws may depend on each other; gpexp.Weights would be tested"
 
 
 class Evidence(NamedTuple):
@@ -33,19 +34,11 @@ class Evidence(NamedTuple):
 
     predictions: Predictions
     sizes: pd.DataFrame
+    ledger: pd.DataFrame | None = None
 
 
 def evidence_of(run: StoredRun) -> Evidence:
-    return Evidence(predictions_of(run), SIZES.of(run))
-
-
-class Finding(NamedTuple):
-    theorem: str
-    applies: bool
-    verdict: str | None
-    """None while it waits on the p-value."""
-    p_value: float
-    detail: str
+    return Evidence(predictions_of(run), SIZES.of(run), LEDGER.of(run) if is_judged_by_stages(run) else None)
 
 
 def verdicts(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence] = evidence_of) -> pd.DataFrame:
@@ -61,9 +54,47 @@ def verdicts(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence] 
 
 
 def _findings(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence]) -> Iterator[Finding]:
+    """Whole generations are tested where they have a theory, and stages where they are seen or are all that has one."""
+    # A script that makes the same run twice gives no more evidence than once.
+    runs = list({tuple(run.log.watched.digests) if run.log.watched else run.number: run for run in runs}.values())
+    ledgers = []
+
+    def evidence(run: StoredRun) -> Evidence:
+        found = source(run)
+        if found.ledger is not None and len(found.ledger):
+            ledgers.append(found.ledger.assign(run=run.number))
+        return found
+
+    whole = list(_of_whole_generations(runs, evidence))
+    if not ledgers:
+        yield from whole
+        return
+    ledger = pd.concat(ledgers)
+    for theorem, rows in (("exact", ledger[ledger.kind != "size"]), ("size", ledger[ledger.kind == "size"])):
+        own = [each for each in whole if each.theorem == theorem]
+        by_stages = from_ledger(theorem, rows) if len(rows) else own[0]
+        yield _together(by_stages, next((each for each in own if each.applies and each is not by_stages), None))
+    yield from (bounds := [each for each in whole if each.theorem in BOUNDS])
+    if not bounds and (reasons := {run.log.unmodelled for run in runs if run.has_calls and run.log.unmodelled}):
+        yield from (not_applying(theorem, reasons) for theorem in ("holland", "poli-langdon", "rosca"))
+
+
+def _together(by_stages: Finding, whole: Finding | None) -> Finding:
+    if whole is None or by_stages.verdict == "disagrees" or (by_stages.applies and whole.verdict == "inconclusive"):
+        return by_stages
+    if whole.verdict == "disagrees" or by_stages.verdict == "inconclusive":
+        return whole
+    return by_stages._replace(
+        p_value=joined([by_stages.p_value, whole.p_value]), detail=f"{by_stages.detail} {whole.detail}"
+    )
+
+
+def _of_whole_generations(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence]) -> Iterator[Finding]:
     samples, comparisons, sizes, reasons, in_pairs = [], [], [], set(), runs[0].variant.recorded
     for run in runs:
-        predictions, own_sizes = source(run)
+        predictions, own_sizes, _ = source(run)
+        if run.has_calls and run.log.unmodelled:
+            continue
         predicted = predictions.schemata
         if len(predicted):
             comparisons.append(_compare_bounds(predictions))
@@ -81,32 +112,27 @@ def _findings(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence]
         reason = next((run.log.unmodelled for run in runs if run.log.unmodelled), None)
         for theorem in ("exact", "size"):
             yield (
-                _not_applying(theorem, {reason})
+                not_applying(theorem, {reason})
                 if reason
                 else Finding(theorem, True, "inconclusive", np.nan, "No generation was bred.")
             )
         return
+    modelled = next((run for run in runs if not run.log.unmodelled), runs[0])
     if not samples:
         yield Finding("exact", True, "inconclusive", np.nan, "The generations are too large to sample.")
     if "" in reasons:
         left_out = sum(max(run.log.last - first_unsampled(run), 0) for run in runs)
-        yield _exact(pd.concat(samples), left_out, in_pairs)
+        yield _covering(_exact(pd.concat(samples), left_out, in_pairs), modelled)
     if reasons - {""}:
-        yield _not_applying("exact", reasons)
+        yield not_applying("exact", reasons)
     steps = pd.concat(sizes)
     if (steps.reason == "").any():
-        yield _size(steps[steps.reason == ""], in_pairs)
+        yield _covering(_size(steps[steps.reason == ""], in_pairs), modelled)
     if (steps.reason != "").any():
-        yield _not_applying("size", set(steps.reason))
+        yield not_applying("size", set(steps.reason))
     groups = pd.concat(comparisons).groupby(["theorem", "applies"]) if comparisons else []
     found = [_bound(theorem, applies, rows) for (theorem, applies), rows in groups]
     yield from sorted(found, key=lambda finding: (list(BOUNDS).index(finding.theorem), not finding.applies))
-
-
-def _not_applying(theorem: str, reasons: set[str]) -> Finding:
-    return Finding(
-        theorem, False, "inconclusive", np.nan, f"Not tested where {shorten('; '.join(sorted(reasons - {''})), 400)}."
-    )
 
 
 def _with_error_of_estimate(rows: pd.DataFrame) -> pd.Series:
@@ -148,14 +174,19 @@ def _effective_children(steps: pd.DataFrame) -> float:
 
 
 def _z_test(surprise: float, variance: float, reach: float, in_pairs: bool) -> tuple[float, float]:
-    """z and its p-value, where one child can move the sum by `reach` at most.
+    return z_test(surprise, variance * (1 + in_pairs), reach * (1 + in_pairs))
 
-    Rare large jumps make a heavy tail. Bernstein's term allows for it, and vanishes as the evidence grows.
-    """
-    variance, reach = variance * (1 + in_pairs), reach * (1 + in_pairs)
-    return surprise / np.sqrt(variance), 2 * scipy.stats.norm.sf(
-        abs(surprise) / np.sqrt(variance + reach * abs(surprise) / 3)
-    )
+
+def _covering(finding: Finding, run: StoredRun) -> Finding:
+    """With the stages that a test of whole generations covers."""
+    mix = run.scheme.breeding.mix
+    stages = [
+        "selection",
+        *["crossover"] * bool(mix.crossovers),
+        *["mutation"] * bool(mix.mutations or mix.point_mutation_rate),
+    ]
+    covers = f"Covers {listed(stages)}{' together' * bool(stages[1:])}. "
+    return finding._replace(detail=covers + finding.detail) if finding.verdict is None else finding
 
 
 def _tests(rows: pd.DataFrame, by_programs: bool, in_pairs: bool) -> list[tuple[float, str]]:
@@ -204,7 +235,7 @@ def _exact(samples: pd.DataFrame, left_out: int, in_pairs: bool) -> Finding:
         most = samples[samples.kind != "fragment"].groupby("kind")["variance"].sum().max()
         detail = f"Too little evidence: a variance of {np.nan_to_num(most):.3g}, where a test needs {LEAST_VARIANCE}."
         return Finding("exact", True, "inconclusive", np.nan, detail + note)
-    return Finding("exact", True, None, min(1, len(p_values) * min(p_values)), "; ".join(parts) + "." + note)
+    return Finding("exact", True, None, joined(p_values), "; ".join(parts) + "." + note)
 
 
 def _size(sizes: pd.DataFrame, in_pairs: bool) -> Finding:
@@ -249,7 +280,7 @@ def _bound(theorem: str, applies: bool, rows: pd.DataFrame) -> Finding:
         reach = f", and {rows.expected.sum() / exact:.0%} of it overall" if exact else ""
         detail = f"Never above the exact expectation in {cases:,} cases{reach}."
     if not applies:
-        reasons = dict.fromkeys(reason for joined in rows.reason for reason in joined.split("; "))
+        reasons = dict.fromkeys(reason for several in rows.reason for reason in several.split("; "))
         detail += f" The bound {', and '.join(reasons)}."
     if rows.draws.any():
         detail += " Both sides rest on estimated chances of parents."

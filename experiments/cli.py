@@ -90,6 +90,40 @@ def run(
 
 
 @app.command()
+def record(
+    script: Annotated[str, typer.Argument(help="A Python script that uses DEAP's GP.")],
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- ITS ARGUMENTS]", show_default=False)] = None,
+    out: Out = None,
+    runs: Annotated[int, typer.Option(help="Repeat it, with each seed combined with the repeat's number.")] = 1,
+    jobs: Jobs = None,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Only store the runs.")] = False,
+    variant: Annotated[str, typer.Option(help="A name for this set-up, to compare it with others.")] = "default",
+    objective: Annotated[int | None, typer.Option(help="Of several objectives, the one that tables show.")] = None,
+    sets: Sets = None,
+) -> None:
+    """Run a DEAP script as it is, record its runs, and write their report."""
+    status, results = gpexp.record(
+        script,
+        out,
+        arguments=arguments or (),
+        runs=runs,
+        jobs=jobs,
+        variant=variant,
+        objective=objective,
+        settings=_settings(sets) if sets else None,
+        report=not no_report,
+    )
+    if results is not None and (no_report or results.report_is_out_of_date or not results.has_report):
+        typer.echo(f"Results: {results.folder}", err=True)
+    elif results is not None:
+        verdicts = results.verdicts()
+        for row in verdicts[verdicts.theorem.isin(["exact", "size"]) & (verdicts.variant == variant)].itertuples():
+            typer.echo(f"{row.theorem}: {row.verdict if row.applies else 'does not apply'}. {row.detail}", err=True)
+        typer.echo(f"Report: {results.folder / 'report.html'}", err=True)
+    raise typer.Exit(status)
+
+
+@app.command()
 def report(folder: Folder, jobs: Jobs = None) -> None:
     """Write the report again from stored runs."""
     typer.echo(f"Report: {gpexp.load(folder, jobs=jobs, progress=True).report()}", err=True)

@@ -97,7 +97,8 @@ def _run_faults(root: Path, run: StoredRun, replay: bool, changed_versions: str)
             faults += [(record, f"generation {n} differs when it is bred again{hint}") for n in _differing(root, run)]
         except InputError as error:
             faults.append((record, f"cannot be bred again: {error}"))
-    if not run.faults and not run.finished:
+    # A script that was stopped has no more generations to give.
+    if not run.faults and not run.finished and not run.variant.recorded:
         faults.append((record, f"unfinished: {run.log.last + 1} generations are stored"))
     return faults + [(path, "damaged") for path in cache.damaged(run)]
 

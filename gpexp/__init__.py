@@ -27,6 +27,7 @@ _HOMES = {
     "infinite_population": "gpexp.experiments.iterating",
     "load": "gpexp.analysis.results",
     "predict": "gpexp.experiments.populations",
+    "record": "gpexp.experiments.scripts",
     "reproduce": "gpexp.experiments.reproduce",
     "run": "gpexp.experiments.runner",
     "to_xlsx": "gpexp.analysis.spreadsheet",

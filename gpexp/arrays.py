@@ -1,17 +1,7 @@
-"""Array types, and the decorator that compiles a loop over arrays."""
+"""Array types, and small operations on arrays."""
 
-import contextlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import TypeVar
-
-import numba
 import numpy as np
-from filelock import FileLock
-from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
-
-from gpexp.source import source_digest
 
 Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
@@ -19,35 +9,6 @@ Bools = NDArray[np.bool_]
 
 UNLIMITED = 2**40
 """Stands for an absent depth or size limit in integer arithmetic."""
-
-_Function = TypeVar("_Function", bound=Callable[..., object])
-
-
-class _SharedCache(FunctionCache):
-    """numba's cache, made safe for upgrades and for several processes."""
-
-    def __init__(self, function: Callable[..., object]) -> None:
-        super().__init__(function)
-        # numba looks only at the kernel's own file, but its machine code also holds the kernels that it calls.
-        self._cache_file._source_stamp = (self._cache_file._source_stamp, source_digest())
-
-    def save_overload(self, signature: object, compiled: object) -> None:
-        """Two processes that compile one kernel for different types get the same file, unless they take turns."""
-        with contextlib.suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock")):
-            super().save_overload(signature, compiled)
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile with numba, and keep the machine code on disk if any cache folder is writable."""
-    compiled = numba.njit(error_model="numpy")(function)
-    with contextlib.suppress(RuntimeError):
-        compiled._cache = _SharedCache(function)
-    return compiled
-
-
-def inlined(function: _Function) -> _Function:
-    """A piece of a kernel that is copied into each caller, which spares it counting references to its arrays."""
-    return numba.njit(error_model="numpy", inline="always")(function)
 
 
 def offsets_of(sizes: Ints) -> Ints:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Ints, kernel
+from gpexp.arrays import Bools, Ints
+from gpexp.kernels import kernel
 from gpexp.programs.structure import copy_nodes
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
@@ -30,6 +31,10 @@ class Stage(IntEnum):
     MUTATION = 7
     POINT_MUTATION = 8
     SCORE = 9
+    UNSEEN = 10
+    """A change that a recorded script made outside any operator."""
+    NEWCOMER = 11
+    """A program of a recorded run that has no parent in the generation before."""
 
 
 class Origin(IntEnum):

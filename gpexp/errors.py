@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Something the user can put right. The message names the place and the cause."""
 
 
+class NoTheory(InputError):
+    """The input is valid, but the theory has no answer for it. The message says why."""
+
+
 @contextmanager
 def located(place: str) -> Iterator[None]:
     """Put `place` before the message of any InputError raised inside."""

@@ -5,7 +5,6 @@ constant of a child is an object of its own, so that editing it changes no other
 """
 
 import functools
-import inspect
 import random
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
@@ -14,18 +13,19 @@ import numpy as np
 from deap import gp
 
 from gpexp.births import Origin
-from gpexp.bridge.edits import by_child, edit
+from gpexp.bridge.edits import Edit, by_child, edit
 from gpexp.bridge.form import Transcriber
-from gpexp.bridge.nodes import own_copy
+from gpexp.bridge.nodes import Node, own_copy
+from gpexp.bridge.watching.observer import add_drop_in, note_write
 from gpexp.errors import InputError
 from gpexp.evolution.scheme import scheme_of
 from gpexp.options import validated
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
-from gpexp.selection import SELECTIONS
-from gpexp.selection.base import Candidates, Chances, Selection
-from gpexp.selection.ceiling import Ceiling
+from gpexp.selection.base import Chances
+from gpexp.selection.deap_models import candidates_of, selection_of
 from gpexp.settings import CutPoints, Settings
+from gpexp.usage import Role, Usage
 from gpexp.variation import CROSSOVERS, MUTATIONS
 from gpexp.variation.base import Brood, Variation
 from gpexp.variation.cut_points import FUNCTION_BIAS
@@ -34,33 +34,29 @@ Tree: TypeAlias = gp.PrimitiveTree
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _models(setting: str, name: str, **keys: str) -> Callable[[_Function], _Function]:
-    """Say what a drop-in is in a study's terms, so that a recorder can hold it against a declaration.
+def _watched(role: Role) -> Callable[[_Function], _Function]:
+    """Let a recorder see a drop-in for what it is."""
 
-    `keys` gives the parameter behind each of the study's keys.
-    """
-
-    def marked(function: _Function) -> _Function:
-        defaults = {key: each.default for key, each in inspect.signature(function).parameters.items()}
-        function.settings = lambda given: {setting: name} | {key: (defaults | given)[own] for key, own in keys.items()}  # type: ignore[attr-defined]
+    def known(function: _Function) -> _Function:
+        add_drop_in(function, role)
         return function
 
-    return marked
+    return known
 
 
-@_models("crossover", "one-point", crossover_points="points")
+@_watched("crossover")
 def one_point_crossover(first: Tree, second: Tree, points: CutPoints = "links") -> tuple[Tree, Tree]:
     """Poli and Langdon's one-point crossover, which `gp.cxOnePoint` is not."""
     return _swap_in_common(first, second, points, strict=False)
 
 
-@_models("crossover", "strict-one-point", crossover_points="points")
+@_watched("crossover")
 def strict_one_point_crossover(first: Tree, second: Tree, points: CutPoints = "links") -> tuple[Tree, Tree]:
     """One-point crossover whose common region descends only through equal functions."""
     return _swap_in_common(first, second, points, strict=True)
 
 
-@_models("crossover", "standard", crossover_points="points")
+@_watched("crossover")
 def standard_crossover(first: Tree, second: Tree, points: CutPoints = "nodes") -> tuple[Tree, Tree]:
     """Standard crossover. Unlike DEAP's, on typed sets too it gives the same children in every process."""
     CROSSOVERS.built("standard", {"crossover_points": points})
@@ -69,94 +65,90 @@ def standard_crossover(first: Tree, second: Tree, points: CutPoints = "nodes") -
     return _unshared(first), _unshared(second)
 
 
-@_models("crossover", "uniform")
+@_watched("crossover")
 def uniform_crossover(first: Tree, second: Tree) -> tuple[Tree, Tree]:
     """Uniform crossover. The second child gets whatever the first does not."""
     edits, before = _drawn(CROSSOVERS.built("uniform", {}), [first, second], [0], [1]).get(0, []), list(first)
-    edit(first, edits, second, [])
+    _edit(first, edits, second, [])
     mirrored = [
         (1, stage, graft, added, Origin.MATE, cut, removed) for _, stage, cut, removed, _, graft, added in edits
     ]
-    edit(second, mirrored, before, [])
+    _edit(second, mirrored, before, [])
     return _unshared(first), _unshared(second)
 
 
-@_models("crossover", "size-fair", crossover_points="points")
+@_watched("crossover")
 def size_fair_crossover(first: Tree, second: Tree, points: CutPoints = "nodes") -> tuple[Tree, Tree]:
     """Size-fair crossover. Each child has a cut of its own, and a graft from the other parent as that was."""
     trees, before = [first, second], [list(first), list(second)]
     for child, edits in _drawn(
         CROSSOVERS.built("size-fair", {"crossover_points": points}), trees, [0, 1], [1, 0]
     ).items():
-        edit(trees[child], edits, before[1 - child], [])
+        _edit(trees[child], edits, before[1 - child], [])
     return _unshared(first), _unshared(second)
 
 
+@_watched("mutation")
 def hoist(individual: Tree) -> tuple[Tree]:
     """The individual becomes one of its own subtrees, of the root's type."""
-    edit(individual, _drawn(MUTATIONS.built("hoist", {}), [individual], [0], [-1]).get(0, []), [], [])
+    _edit(individual, _drawn(MUTATIONS.built("hoist", {}), [individual], [0], [-1]).get(0, []), [], [])
     return (_unshared(individual),)
 
 
+@_watched("mutation")
 def point_mutation(individual: Tree, pset: gp.PrimitiveSetTyped, rate: float) -> tuple[Tree]:
     """Each node, with probability `rate`, becomes another symbol of the same arity and type."""
     return _mutate(individual, pset, point_mutation_rate=rate)
 
 
+@_watched("mutation")
 def subtree_mutation(individual: Tree, pset: gp.PrimitiveSetTyped, depth: int = 2, method: str = "grow") -> tuple[Tree]:
     """A uniformly drawn subtree gives way to a random tree."""
     return _mutate(individual, pset, subtree_mutation_rate=1.0, mutation_depth=depth, mutation_method=method)
 
 
+@_watched("mutation")
 def headless_chicken(individual: Tree, pset: gp.PrimitiveSetTyped, depth: int = 2, method: str = "grow") -> tuple[Tree]:
     """Standard crossover with a random program."""
     return _mutate(individual, pset, headless_chicken_rate=1.0, mutation_depth=depth, mutation_method=method)
 
 
-@_models("selection", "rank", rank_pressure="pressure")
+@_watched("selection")
 def rank_selection(individuals: Sequence[Tree], k: int, pressure: float = 2.0) -> list[Tree]:
     """Linear rank selection, in which the best individual expects `pressure` copies in a population."""
-    return _selected(SELECTIONS.built("rank", {"rank_pressure": pressure}), individuals, k)
+    return _selected("rank_selection", individuals, k, pressure=pressure)
 
 
-@_models("selection", "truncation", truncation_share="share")
+@_watched("selection")
 def truncation_selection(individuals: Sequence[Tree], k: int, share: float = 0.5) -> list[Tree]:
     """Independent uniform draws from the best `share` of the individuals."""
-    return _selected(SELECTIONS.built("truncation", {"truncation_share": share}), individuals, k)
+    return _selected("truncation_selection", individuals, k, share=share)
 
 
+@_watched("selection")
 def ceiling_selection(individuals: Sequence[Tree], k: int, max_mean_size: float, tournsize: int = 2) -> list[Tree]:
     """Tournaments, tilted towards small programs just enough to keep the parents' expected size at the ceiling.
 
     Unbiased crossover then keeps the children's there too. A mutation that adds nodes adds them on top.
     """
-    settings = validated(Settings, {"max_mean_size": max_mean_size, "tournament_size": tournsize})
-    tournament = SELECTIONS.built("tournament", {"tournament_size": settings.tournament_size})
-    ceiling = Ceiling(
-        selection=tournament, max_mean_size=float(max_mean_size), expected_size=lambda each, p: float(p @ each.sizes)
-    )
-    return _selected(ceiling, individuals, k)
+    return _selected("ceiling_selection", individuals, k, max_mean_size=max_mean_size, tournsize=tournsize)
 
 
 def _generator() -> np.random.Generator:
     return np.random.default_rng(random.getrandbits(64))
 
 
-def _selected(selection: Selection, individuals: Sequence[Tree], count: int) -> list[Tree]:
-    """Fitnesses are ranked as DEAP compares them, objective by objective, with NaN below everything."""
+def _selected(name: str, individuals: Sequence[Tree], count: int, **options: float) -> list[Tree]:
+    selection = selection_of(Usage("selection", name, tuple(options.items())))
+    assert selection is not None
     if not count:
         return []
     if not len(individuals):
         raise InputError("there are no individuals to select from")
     if not all(each.fitness.valid for each in individuals):
         raise InputError("selection needs every individual to have a fitness; evaluate, then select")
-    values = np.array([each.fitness.wvalues for each in individuals], float)
-    ranks = np.unique(values, axis=0, return_inverse=True)[1].ravel().astype(float)
-    ranks[np.isnan(values).any(axis=1)] = np.nan
-    candidates, rng = (
-        Candidates(ranks, np.array(list(map(len, individuals))), np.ones(len(ranks), np.int64), "max"),
-        _generator(),
-    )
+    weighted, rng = np.array([each.fitness.wvalues for each in individuals], float), _generator()
+    candidates = candidates_of(weighted, np.array(list(map(len, individuals))))
     return [individuals[index] for index in selection.chances(candidates, rng).pick(count, rng)]
 
 
@@ -179,6 +171,12 @@ def _swap_in_common(first: Tree, second: Tree, points: CutPoints, strict: bool) 
         cut, graft = random.choice(cuts)
         _swap(first, cut, second, graft)
     return _unshared(first), _unshared(second)
+
+
+def _edit(tree: Tree, edits: Sequence[Edit], mate: Sequence[Node], material: Sequence[Node]) -> None:
+    edit(tree, edits, mate, material)
+    for _, _, cut, removed, origin, graft, added in edits:
+        note_write(tree, cut, removed, added, None if origin == Origin.MATERIAL else graft)
 
 
 def _unshared(tree: Tree) -> Tree:
@@ -211,7 +209,7 @@ def _mutate(individual: Tree, pset: gp.PrimitiveSetTyped, **keys: object) -> tup
     )
     material = form.copies(Trees.of(births.symbols, [births.material]))[0]
     for step in births.steps:
-        edit(individual, dict(by_child(step)).get(0, []), [], material)
+        _edit(individual, dict(by_child(step)).get(0, []), [], material)
     return (_unshared(individual),)
 
 

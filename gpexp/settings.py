@@ -4,13 +4,16 @@ import hashlib
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, model_validator
 
 from gpexp.options import Count, MeanSize, Model, Positive, Range, Rate, Texts, Whole
 from gpexp.programs.limits import Limits
 from gpexp.scores import Goal
+from gpexp.usage import Usage
 
 CutPoints = Literal["nodes", "links", "koza"]
+usage_from = TypeAdapter(Usage).validate_python
+"""A usage as JSON gives it back."""
 
 
 class InputFile(Model):
@@ -99,6 +102,9 @@ class Settings(Model):
     files: dict[str, InputFile] = Field({}, description="the user's file behind each key that names one")
     user_crossover: Literal["cuts", "function"] | None = Field(None, description="what the user's crossover is")
     user_selection: Literal["weights", "function"] | None = Field(None, description="what the user's selection is")
+    usages: dict[str, Annotated[Any, BeforeValidator(usage_from)]] = Field(
+        {}, description="each named function that is one of DEAP's own"
+    )
 
     @model_validator(mode="after")
     def _consistent(self, info: ValidationInfo) -> Self:
@@ -125,5 +131,5 @@ class Settings(Model):
         return self.model_dump(include=set(KEYS)) | self.options | self.scheme_options
 
 
-_DERIVED = ("options", "scheme_options", "files", "user_crossover", "user_selection")
+_DERIVED = ("options", "scheme_options", "files", "user_crossover", "user_selection", "usages")
 KEYS = tuple(key for key in Settings.model_fields if key not in _DERIVED)

@@ -3,8 +3,9 @@
 import numpy as np
 from deap import gp
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints
 from gpexp.bridge.form import DeapForm
+from gpexp.kernels import kernel
 from gpexp.options import Model
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from deap import gp
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints
 from gpexp.bridge.nodes import evaluate, nodes_of
+from gpexp.kernels import kernel
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 

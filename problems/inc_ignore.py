@@ -3,7 +3,8 @@
 import numpy as np
 from deap import gp
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints
+from gpexp.kernels import kernel
 from gpexp.options import Model
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees

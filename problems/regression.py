@@ -10,9 +10,10 @@ import numpy as np
 from deap import gp
 from pydantic import Field
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints
 from gpexp.bridge.nodes import evaluate
 from gpexp.errors import InputError, located, shorten, unknown
+from gpexp.kernels import kernel
 from gpexp.options import Model, Texts
 from gpexp.problem import Problem, Score
 from gpexp.programs.symbols import token

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 import gpexp
 from gpexp.experiments import cli
 from tests import twins
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck), phases=set(Phase) - {Phase.explain}
 )
 settings.load_profile("seeded")
 twins.fill_in()

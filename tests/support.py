@@ -234,3 +234,28 @@ def fit_p_value(observed, chances):
             cells, pooled = [*cells, pooled], np.zeros(2)
     cells[-1] += pooled
     return stats.chisquare(*np.transpose(cells)).pvalue if len(cells) > 1 else 1.0
+
+
+def pset_of(alphabet):
+    n = type("n", (), {})
+    i = type("i", (n,), {})
+    types = {"": object, "f": float, "b": str, "n": n, "i": i, "t": type("t", (i,), {})}
+    pset = gp.PrimitiveSetTyped("main", [], types[naive.kind(next(iter(alphabet)))])
+    for name, arity in alphabet.items():
+        if arity:
+            pset.addPrimitive(len, [types[each] for each in naive.takes(name, arity)], types[naive.kind(name)], name)
+        else:
+            pset.addTerminal(name, types[naive.kind(name)], name)
+    return pset
+
+
+def to_deap(tree, pset):
+    return gp.PrimitiveTree(pset.mapping[naive.at(tree, path)[0]] for path in naive.paths(tree))
+
+
+def from_deap(individual):
+    stack = []
+    for node in reversed(individual):
+        stack.append((node.name, *(stack.pop() for _ in range(node.arity))))
+    (tree,) = stack
+    return tree

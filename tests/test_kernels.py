@@ -8,7 +8,7 @@ from gpexp.source import folders
 KERNEL = """
 import sys
 import numpy as np
-from gpexp.arrays import kernel
+from gpexp.kernels import kernel
 
 @kernel
 def total(values):
@@ -45,12 +45,12 @@ def test_a_kernel_is_compiled_again_when_any_of_the_package_changes(tmp_path):
             folder, tmp_path / name.replace(".", "/"), ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
         )
     (tmp_path / "gpexp/outer.py").write_text(
-        "from gpexp.arrays import kernel\nfrom gpexp.inner import inner\n@kernel\ndef outer():\n    return inner()\n"
+        "from gpexp.kernels import kernel\nfrom gpexp.inner import inner\n@kernel\ndef outer():\n    return inner()\n"
     )
     printed = []
     for value in (1, 22):
         (tmp_path / "gpexp/inner.py").write_text(
-            f"from gpexp.arrays import kernel\n@kernel\ndef inner():\n    return {value}\n"
+            f"from gpexp.kernels import kernel\n@kernel\ndef inner():\n    return {value}\n"
         )
         code = "from gpexp.outer import outer; print(outer())"
         printed.append(

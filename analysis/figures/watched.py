@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy import stats
 
-from gpexp.analysis.derived import predictions_of
+from gpexp.analysis.derived import chosen_predictions, predictions_of
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, SHADE, bound_keys
 from gpexp.analysis.figures.shared.runs import first_runs, stacked
 from gpexp.analysis.figures.shared.style import themed
-from gpexp.analysis.steps import chosen_predictions, first_unsampled
+from gpexp.analysis.steps import first_unsampled
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.programs.parsing import is_bits
 from gpexp.programs.reading import read_printed

@@ -35,7 +35,13 @@ def write_report(results: StoredStudy) -> Path:
     if not results.stored:
         raise InputError(f"{results.folder} has no stored generation yet; run the study again")
     with locked(results.folder):
-        parts = [derived.CENSUS["fixed"], *derived.SCHEMATA.values(), derived.PREDICTIONS, derived.SIZES]
+        parts = [
+            derived.CENSUS["fixed"],
+            *derived.SCHEMATA.values(),
+            derived.PREDICTIONS,
+            derived.SIZES,
+            derived.LEDGER_FOR_VERDICTS,
+        ]
         derived.prepare(results.stored, parts, results.jobs, results.title("predicting"))
         verdicts = results.verdicts() if results.lossless else pd.DataFrame()
         sections = {title: list(map(figure_named, names)) for title, names in SECTIONS.items()}

@@ -21,10 +21,13 @@ TABLE_NAMES = (
     "predictions",
     "transmission",
     "verdicts",
+    "ledger",
     "growth",
     "children",
     "births",
     "edits",
+    "scheme",
+    "objectives",
 )
 
 

@@ -8,10 +8,8 @@ import pandas as pd
 
 from gpexp.analysis.derived import Derivation
 from gpexp.births import Stage
-from gpexp.evolution.scheme import scheme_of
 from gpexp.schemata.notation import Schema
 from gpexp.schemata.patterns import Kind
-from gpexp.store.manifest import Variant
 from gpexp.store.reader import StoredRun
 
 Pieces = Iterator[pd.DataFrame]
@@ -44,16 +42,20 @@ class Table:
     """What is worth deriving in parallel first."""
     in_summary: bool = False
     """Whether `log = "summary"` keeps it."""
-    sometimes: tuple[tuple[str, Callable[[Variant], object]], ...] = ()
-    """Further columns, each with the test of whether a variant has it."""
+    sometimes: tuple[tuple[str, Callable[[StoredRun], object]], ...] = ()
+    """Further columns, each with the test of whether a run has it."""
     with_schemata: str = ""
     """Further columns where schemata are chosen."""
     check: Callable[[Sequence[StoredRun], Wanted], None] | None = None
     """Refuses what would be too large, before any row is made."""
 
 
-if_tested = ("test_fitness", lambda variant: variant.tested)
-if_estimated = ("estimated", lambda variant: not variant.recorded and scheme_of(variant.settings).rule.may_estimate)
+if_tested = ("test_fitness", lambda run: run.variant.tested)
+if_estimated = ("estimated", lambda run: run.draws if run.variant.recorded else run.scheme.rule.may_estimate)
+if_several_objectives = ("objective", lambda run: run.variant.objective)
+if_inferred = ("inferred", lambda run: run.variant.recorded)
+INFERRED = (Stage.USER_CROSSOVER, Stage.USER_MUTATION, Stage.UNSEEN)
+"""In a recorded run, the edits of these stages are the smallest that explain the child."""
 
 
 def stage_names(stages: pd.Series) -> pd.Series:

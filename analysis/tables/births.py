@@ -1,6 +1,6 @@
 """How each program was born."""
 
-from gpexp.analysis.tables.base import Pieces, Table, Wanted, stage_names
+from gpexp.analysis.tables.base import INFERRED, Pieces, Table, Wanted, if_inferred, stage_names
 from gpexp.analysis.tables.edits import edits_of
 from gpexp.births import Stage
 from gpexp.store.reader import StoredRun
@@ -16,10 +16,16 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
             child=frame.groupby("generation").cumcount(),
             operator=stage_names(frame.operator),
             mate=frame.mate.astype("Int64").where(frame.mate >= 0),
+            parent=frame.parent.astype("Int64").where(frame.parent >= 0) if run.variant.recorded else frame.parent,
+            inferred=frame.index.isin(edits.row[edits.stage.isin(INFERRED)]) | frame.operator.isin(INFERRED),
             fitness=frame.score,
             **together.reindex(frame.index, fill_value=0).astype("int32"),
         )[frame.operator >= 0]
         yield born if wanted.generation is None else born[born.generation == wanted.generation]
 
 
-TABLE = Table(columns="child operator parent mate cut removed graft added rejected size fitness", rows=rows)
+TABLE = Table(
+    columns="child operator parent mate cut removed graft added rejected size fitness",
+    rows=rows,
+    sometimes=(if_inferred,),
+)

@@ -16,7 +16,9 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
     for segment in run.log.segments:
         frame = run.read(segment, "individuals", ["generation", "size", "score", "parent", "rejected"]).to_pandas()
         edits = edits_of(run, segment)
-        frame["varied"] = np.isin(np.arange(len(frame)), edits.row[edits.stage != Stage.SCORE]) & ~frame.rejected
+        frame["varied"] = np.isin(np.arange(len(frame)), edits.row[edits.stage != Stage.SCORE])
+        # A script's child may be crossed, and then have its mutation rejected.
+        frame["varied"] &= ~frame.rejected | run.variant.recorded
         both = frame if carried is None else pd.concat([carried, frame], ignore_index=True)
         carried = frame[frame.generation == frame.generation.iloc[-1]]
         numbers = both.generation.to_numpy()

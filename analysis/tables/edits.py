@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.tables.base import Pieces, Table, Wanted, stage_names
+from gpexp.analysis.tables.base import INFERRED, Pieces, Table, Wanted, if_inferred, stage_names
 from gpexp.births import Origin
 from gpexp.store.reader import StoredRun
 from gpexp.store.run_log import Segment
@@ -20,7 +20,7 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
     for frame in run.frames("edits", wanted.generation):
         frame = frame.astype("int64").sort_values(["generation", "child"], kind="stable")
         origins = frame.origin.map({origin.value: origin.name.lower() for origin in Origin})
-        yield frame.assign(stage=stage_names(frame.stage), origin=origins)
+        yield frame.assign(stage=stage_names(frame.stage), origin=origins, inferred=frame.stage.isin(INFERRED))
 
 
-TABLE = Table(columns="child stage cut removed origin graft added", rows=rows)
+TABLE = Table(columns="child stage cut removed origin graft added", rows=rows, sometimes=(if_inferred,))

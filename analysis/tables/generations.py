@@ -2,7 +2,7 @@
 
 from gpexp.analysis import derived
 from gpexp.analysis.schema_tables import census_frame
-from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_estimated, if_tested
+from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_estimated, if_several_objectives, if_tested
 from gpexp.store.reader import StoredRun
 
 
@@ -12,7 +12,9 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
     else:
         counts = census_frame([]).assign(generation=0)
     for frame in run.frames("generations", wanted.generation):
-        yield frame.merge(counts, how="left", on="generation").assign(estimated=frame.generation.isin(run.draws))
+        yield frame.merge(counts, how="left", on="generation").assign(
+            estimated=frame.generation.isin(run.draws), objective=run.variant.objective
+        )
 
 
 TABLE = Table(
@@ -22,5 +24,5 @@ TABLE = Table(
     options=("run", "generation", "kind"),
     needs=lambda kind: [derived.CENSUS[kind]],
     in_summary=True,
-    sometimes=(if_tested, ("population", lambda variant: variant.recorded), if_estimated),
+    sometimes=(if_tested, ("population", lambda run: run.variant.recorded), if_estimated, if_several_objectives),
 )

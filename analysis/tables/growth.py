@@ -13,7 +13,7 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
         outcomes = pd.concat(piece.groupby("generation").sum() for piece in children.rows(run, wanted))
         shares = outcomes[["better", "equal", "worse"]].div(outcomes.children, axis=0)
         change = sizes.next_mean_size - sizes.mean_size
-        drift = change - sizes.selection_effect - sizes.operator_bias - sizes.rejection
+        drift = change - sizes.selection_effect - sizes.operator_bias - sizes.rejection - sizes.replacement
         yield sizes.assign(growth=change, drift=drift, estimated=sizes.draws > 0).join(shares, on="generation")
 
 
@@ -21,5 +21,5 @@ TABLE = Table(
     columns="mean_size growth selection_effect operator_bias rejection drift better equal worse",
     rows=rows,
     needs=lambda kind: [derived.SIZES],
-    sometimes=(if_estimated,),
+    sometimes=(("replacement", lambda run: run.has_calls), if_estimated),
 )

@@ -3,7 +3,6 @@
 import pandas as pd
 
 from gpexp.analysis import derived
-from gpexp.analysis.steps import chosen_predictions
 from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_estimated
 from gpexp.store.reader import StoredRun
 from gpexp.theory.predictions import Predictions
@@ -11,7 +10,7 @@ from gpexp.theory.predictions import Predictions
 
 def predicted(run: StoredRun, wanted: Wanted) -> Predictions:
     if wanted.schemata:
-        return chosen_predictions(run, wanted.schemata, wanted.generation).distinct()
+        return derived.chosen_predictions(run, wanted.schemata, wanted.generation).distinct()
     every = derived.predictions_of(run, wanted.generation).distinct()
     return every.only(every.schemata[every.schemata[wanted.kind].astype(bool)]) if wanted.kind else every
 

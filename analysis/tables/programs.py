@@ -27,6 +27,4 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
         yield pd.DataFrame(columns)
 
 
-TABLE = Table(
-    columns="program count fitness", rows=rows, sometimes=(("sentence", lambda variant: variant.settings.grammar),)
-)
+TABLE = Table(columns="program count fitness", rows=rows, sometimes=(("sentence", lambda run: run.settings.grammar),))

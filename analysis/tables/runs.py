@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_tested
+from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_several_objectives, if_tested
 from gpexp.store.reader import StoredRun
 
 
@@ -10,7 +10,7 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
     if run.finished:
         summary = run.log.summary
         solved = None if run.settings.target is None else summary.solved_generation is not None
-        row = pd.DataFrame([vars(summary) | {"solved": solved}])
+        row = pd.DataFrame([vars(summary) | {"solved": solved, "objective": run.variant.objective}])
         yield row.astype(
             {"solved": "boolean", "solved_generation": "Int64", "best_fitness": float, "test_fitness": float}
         )
@@ -21,5 +21,5 @@ TABLE = Table(
     rows=rows,
     options=("run",),
     in_summary=True,
-    sometimes=(if_tested,),
+    sometimes=(if_tested, if_several_objectives),
 )

@@ -9,7 +9,7 @@ import pandas as pd
 from deap import gp
 
 from gpexp.arrays import offsets_of
-from gpexp.bridge.nodes import Node, TypeNames, is_literal, name_of, nodes_of, own_copy
+from gpexp.bridge.nodes import Node, TypeNames, is_literal, look_of, name_of, nodes_of, own_copy
 from gpexp.errors import InputError, shorten
 from gpexp.programs.symbols import Symbol, Symbols, token
 from gpexp.programs.tokens import constant_value
@@ -41,7 +41,7 @@ class Transcriber:
         return Trees(self.symbols, np.array(codes, self.symbols.dtype)[which], offsets_of(sizes))
 
     def codes_of(self, nodes: Sequence[Node]) -> list[int]:
-        looks = list(map(_look, nodes))
+        looks = list(map(look_of, nodes))
         if new := {look: node for look, node in zip(looks, nodes, strict=True) if look not in self._by_look}:
             found = self._learn(list(new.values()))
             for (look, node), symbol in zip(new.items(), found, strict=True):
@@ -56,17 +56,6 @@ class Transcriber:
         found = list(map(self._types.symbol_of, nodes))
         self.symbols = self.symbols.extended(found)
         return found
-
-
-def _look(node: Node) -> tuple[object, ...]:
-    """All that a node's symbol depends on."""
-    if isinstance(node, gp.Terminal):
-        return type(node), node.ret, node.conv_fct is str, type(node.value), str(node.value)
-    if isinstance(node, gp.Primitive):
-        return node.name, node.ret, *node.args
-    if isinstance(node, list):
-        raise InputError("an individual holds several trees, as with ADFs; only individuals of one tree are supported")
-    raise InputError(f"a program holds a {type(node).__name__}, which is not a node of a DEAP primitive set")
 
 
 class DeapForm(Transcriber):
@@ -88,7 +77,7 @@ class DeapForm(Transcriber):
     def _begin(self, symbols: Symbols) -> None:
         self.symbols, self.nodes = symbols, list(self._own)
         self._by_address = {id(node): code for code, node in enumerate(self._own)}
-        self._by_look = {_look(n): code for code, n in enumerate(self._own) if not isinstance(n, gp.MetaEphemeral)}
+        self._by_look = {look_of(n): code for code, n in enumerate(self._own) if not isinstance(n, gp.MetaEphemeral)}
 
     def learn(self, symbols: Symbols) -> None:
         """Catch up with symbols that go on from those known here, or start again from the primitive set's own."""

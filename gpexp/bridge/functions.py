@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from gpexp.arrays import Floats, Ints
 from gpexp.bridge.form import DeapForm
 from gpexp.bridge.individuals import with_fitness
 from gpexp.bridge.nodes import own_copy
+from gpexp.bridge.usages import layers
 from gpexp.errors import InputError, located, shorten
 from gpexp.programs.printing import text
 from gpexp.programs.trees import Trees
@@ -22,21 +23,13 @@ _TYPE_ORDER_VARIES = (gp.cxOnePoint, gp.cxOnePointLeafBiased)
 _BY_CASES = (tools.selLexicase, tools.selEpsilonLexicase, tools.selAutomaticEpsilonLexicase)
 
 
-def _layers(function: Any) -> Iterator[Any]:
-    """A function, and each that it is made from by `functools.partial` or a decorator."""
-    yield function
-    while isinstance(function, functools.partial) or hasattr(function, "__wrapped__"):
-        function = function.func if isinstance(function, functools.partial) else function.__wrapped__
-        yield function
-
-
 def _open_parameters(function: Any) -> dict[str, inspect.Parameter]:
     """Those that are still to be given. `inspect` loses track of them where a toolbox decorates a partial."""
     if not callable(function):
         raise InputError(f"{shorten(repr(function))} is not a function")
-    layers = list(_layers(function))
-    partials = [each for each in layers if isinstance(each, functools.partial)]
-    parameters = list(inspect.signature(layers[-1]).parameters.values())[sum(len(each.args) for each in partials) :]
+    every = list(layers(function))
+    partials = [each for each in every if isinstance(each, functools.partial)]
+    parameters = list(inspect.signature(every[-1]).parameters.values())[sum(len(each.args) for each in partials) :]
     return {each.name: each for each in parameters if not any(each.name in given.keywords for given in partials)}
 
 
@@ -59,7 +52,7 @@ def ready(function: Any, parents: int, pset: gp.PrimitiveSetTyped) -> Callable[.
 
 
 def check_repeatable(function: Any, typed: bool) -> None:
-    *_, function = _layers(function)
+    *_, function = layers(function)
     if typed and function in _TYPE_ORDER_VARIES:
         points = "links" if function is gp.cxOnePoint else "koza"
         raise InputError(
@@ -69,11 +62,11 @@ def check_repeatable(function: Any, typed: bool) -> None:
 
 
 def check_selection(function: Any) -> None:
-    *_, inner = _layers(function)
+    *_, inner = layers(function)
     if any(inner is each for each in _BY_CASES):
         raise InputError(
             f"DEAP's {inner.__name__} reads the cases from fitness.values, which holds one score here; "
-            'use selection = "lexicase" or "epsilon-lexicase"'
+            'name it with no decorator, or use selection = "lexicase" or "epsilon-lexicase"'
         )
     if len(_open_parameters(function)) == 1:
         raise InputError(

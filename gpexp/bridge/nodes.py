@@ -54,6 +54,17 @@ def name_of(node: Node) -> str:
     return token(string_name(value) if isinstance(value, str) and is_literal(node) else str(value))
 
 
+def look_of(node: Node) -> tuple[object, ...]:
+    """All that a node's symbol depends on."""
+    if isinstance(node, gp.Terminal):
+        return type(node), node.ret, node.conv_fct is str, type(node.value), str(node.value)
+    if isinstance(node, gp.Primitive):
+        return node.name, node.ret, *node.args
+    if isinstance(node, list):
+        raise InputError("an individual holds several trees, as with ADFs; only individuals of one tree are supported")
+    raise InputError(f"a program holds a {type(node).__name__}, which is not a node of a DEAP primitive set")
+
+
 class TypeNames(dict[type, str]):
     """The name of each type that has been met. Two classes of one name are numbered."""
 

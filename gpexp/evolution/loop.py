@@ -9,6 +9,7 @@ import numpy as np
 from gpexp import seeding, user_code
 from gpexp.arrays import Floats
 from gpexp.births import Births, Stage, rewritten
+from gpexp.calls import Calls
 from gpexp.errors import InputError, located
 from gpexp.evolution.engines import ENGINES
 from gpexp.evolution.initialisers import first_population
@@ -42,6 +43,10 @@ class Generation:
     """The number of draws that p was estimated from; 0 if it is exact."""
     with_origins: Trees | None = None
     """The population with its aliases, which say what drew each constant. Only breeding and storing need them."""
+    calls: Calls | None = None
+    """For a recorded script, the calls that made it."""
+    objectives: Floats | None = None
+    """For a recorded script with several, the value of each, by individual."""
 
     @property
     def as_bred(self) -> Trees:

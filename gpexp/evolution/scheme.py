@@ -10,6 +10,7 @@ from gpexp import user_code
 from gpexp.arrays import Floats
 from gpexp.births import Stage
 from gpexp.bridge.functions import check_selection
+from gpexp.bridge.usages import usage_in_study
 from gpexp.errors import InputError, located, unknown
 from gpexp.options import Registry, validated
 from gpexp.problem import Problem
@@ -17,6 +18,7 @@ from gpexp.scores import Goal
 from gpexp.selection import SELECTIONS
 from gpexp.selection.base import ByStrength, Candidates, Chances, Selection
 from gpexp.selection.ceiling import Ceiling
+from gpexp.selection.deap_models import selection_of
 from gpexp.selection.elites import elite_counts
 from gpexp.selection.handicaps import Handicap, Handicapped
 from gpexp.selection.holes import Holes
@@ -146,14 +148,22 @@ def completed(settings: Settings, values: Mapping[str, Any]) -> Settings:
         "crossover_points": options.get("crossover_points"),
         "scheme_options": {key: value for key, value in options.items() if key not in KEYS},
     }
-    if user_code.is_reference(settings.crossover) and (own := _users(settings, "crossover")) is not None:
-        update["user_crossover"] = "cuts" if isinstance(own, Cuts | PairedCuts) else "function"
-    if user_code.is_reference(settings.selection) and (own := _users(settings, "selection")) is not None:
-        update["user_selection"] = "weights" if isinstance(own, Weights) else "function"
-        if not isinstance(own, Weights):
-            with located(f'selection = "{settings.selection}"'):
-                check_selection(own)
-    return settings.model_copy(update=update)
+    references = [setting for setting in REGISTRIES if user_code.is_reference(getattr(settings, setting))]
+    usages = {setting: usage for setting, usage in settings.usages.items() if setting in references}
+    for setting in references:
+        if (own := _users(settings, setting)) is None:
+            continue
+        usages.pop(setting, None)
+        if (usage := usage_in_study(own)) and usage.role == setting and (setting != "selection" or selection_of(usage)):
+            usages[setting] = usage
+        if setting == "crossover":
+            update["user_crossover"] = "cuts" if isinstance(own, Cuts | PairedCuts) else "function"
+        elif setting == "selection":
+            update["user_selection"] = "weights" if isinstance(own, Weights) else "function"
+            if not isinstance(own, Weights) and setting not in usages:
+                with located(f'selection = "{settings.selection}"'):
+                    check_selection(own)
+    return settings.model_copy(update=update | {"usages": usages})
 
 
 def _is_registered(settings: Settings, setting: str) -> bool:
@@ -175,6 +185,8 @@ def _users(settings: Settings, setting: str) -> Any:
 def _rule(settings: Settings) -> Selection:
     if _is_registered(settings, "selection"):
         return SELECTIONS.built(settings.selection, settings.flat())
+    if (usage := settings.usages.get("selection")) and (model := selection_of(usage)):
+        return model
     kind = UsersWeights if settings.user_selection == "weights" else UsersFunction
     return kind(own=_users(settings, "selection"), running=user_code.running(settings, "selection"))
 
@@ -187,7 +199,7 @@ def _operator(settings: Settings, setting: str) -> Variation:
     if setting == "crossover" and settings.user_crossover == "cuts":
         return UsersCuts(reference=name, cuts=own, running=running)
     kind = UsersCrossover if setting == "crossover" else UsersMutation
-    return kind(reference=name, function=own, running=running, goal=settings.goal)
+    return kind(reference=name, function=own, running=running, goal=settings.goal, usage=settings.usages.get(setting))
 
 
 def _breeding(settings: Settings) -> Breeding:

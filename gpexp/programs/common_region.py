@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gpexp.arrays import Ints, inlined
+from gpexp.arrays import Ints
+from gpexp.kernels import inlined
 from gpexp.programs.trees import Trees
 
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Ints, kernel
+from gpexp.arrays import Ints
+from gpexp.kernels import kernel
 from gpexp.programs.trees import Trees
 
 

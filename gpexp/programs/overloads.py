@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Ints, kernel, offsets_of
+from gpexp.arrays import Bools, Ints, offsets_of
+from gpexp.kernels import kernel
 from gpexp.programs.symbols import ANY_SUBTREE, Symbol, Symbols
 from gpexp.programs.tokens import constant_value
 from gpexp.programs.trees import Trees

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpexp.arrays import Ints, kernel, offsets_of
+from gpexp.arrays import Ints, offsets_of
 from gpexp.errors import InputError
+from gpexp.kernels import kernel
 from gpexp.programs.overloads import in_doubt
 from gpexp.programs.reading import LONGEST_PLAIN_CHAIN, read
 from gpexp.programs.symbols import ANY_SUBTREE, Symbol, Symbols, is_wildcard, unquoted

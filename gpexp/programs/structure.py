@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gpexp.arrays import Ints, kernel
+from gpexp.arrays import Ints
+from gpexp.kernels import kernel
 
 
 @kernel
@@ -104,4 +105,19 @@ def recode(codes: Ints, table: Ints) -> Ints:
     result = np.empty(len(codes), table.dtype)
     for node, code in enumerate(codes):
         result[node] = table[code]
+    return result
+
+
+@kernel
+def depths_outside(depth: Ints, span: Ints, offsets: Ints) -> Ints:
+    """The greatest depth that a tree reaches outside the subtree at each node; 0 at a root."""
+    result = np.zeros(len(depth), np.int32)
+    for tree in range(len(offsets) - 1):
+        root, size = offsets[tree], offsets[tree + 1] - offsets[tree]
+        later, earlier = np.zeros(size + 1, np.int32), 0
+        for place in range(size - 1, -1, -1):
+            later[place] = max(later[place + 1], depth[root + place])
+        for place in range(size):
+            result[root + place] = max(earlier, later[place + span[root + place]])
+            earlier = max(earlier, depth[root + place])
     return result

@@ -71,6 +71,11 @@ class Trees:
         """For each node, its distance from the root."""
         return structure.depths(self.codes, self.symbols.arity, self.spans)
 
+    @cached_property
+    def depths_outside(self) -> Ints:
+        """For each node, the depth of what is left of its tree without its subtree."""
+        return structure.depths_outside(self.node_depths, self.spans, self.offsets)
+
     @property
     def node_types(self) -> Ints:
         return self.symbols.returns[self.codes]

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, kernel
-from gpexp.errors import InputError
+from gpexp.arrays import Floats, Ints
+from gpexp.errors import NoTheory
+from gpexp.kernels import kernel
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.fragments import Codes, Component, Fragments
@@ -25,7 +26,7 @@ MAX_CELLS = 60_000_000
 """Nodes × states."""
 
 
-class TooLarge(InputError):
+class TooLarge(NoTheory):
     """The schema is valid, but past what its automaton can take."""
 
 

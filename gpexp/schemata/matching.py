@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints, inlined, kernel
+from gpexp.arrays import Bools, Floats, Ints
+from gpexp.kernels import inlined, kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import ANY, SUBTREE, PatternNodes, Patterns
 
@@ -160,3 +161,34 @@ def align(
     for h in range(length):
         context[h] = before[h] * after[h + pattern_span[start + h]]
     return before[length], member
+
+
+class Overlay(NamedTuple):
+    """One pattern laid over many programs. The entries follow the programs' nodes."""
+
+    place: Ints
+    """The pattern's node at the same place, which for all of a subtree may be its `#`; −1 if it has none there."""
+    differs: Bools
+    """Whether this one node is not what the pattern has there."""
+    rest_matches: Bools
+    """Whether everything outside the node's subtree matches."""
+
+
+def laid_over(pattern: Patterns, programs: Trees) -> Overlay:
+    return Overlay(*_laid_over(pattern.nodes, program_nodes(programs), alignment_buffer(pattern)))
+
+
+@kernel
+def _laid_over(pattern: PatternNodes, programs: ProgramNodes, laid: Alignment) -> tuple[Ints, Bools, Bools]:
+    wanted, span, (at, own, context, _, _) = pattern.signature, programs.span, laid
+    place = np.full(len(span), -1, np.int64)
+    differs, rest_matches = np.zeros(len(span), np.bool_), np.zeros(len(span), np.bool_)
+    for program in range(len(programs.offsets) - 1):
+        align(pattern, np.int64(0), programs, program, laid)  # type: ignore[arg-type]
+        for h in range(len(wanted)):
+            if at[h] >= 0:
+                stop = at[h] + span[at[h]] if wanted[h] == SUBTREE else at[h] + 1
+                place[at[h] : stop] = h
+                differs[at[h] : stop] = own[h] == 0
+                rest_matches[at[h] : stop] = context[h] > 0
+    return place, differs, rest_matches

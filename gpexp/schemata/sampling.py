@@ -10,13 +10,14 @@ from gpexp.schemata.patterns import Kind, Patterns
 FRAGMENT_ORDER = 3
 
 
-def sample_schema(population: Trees, kind: Kind, rng: np.random.Generator) -> Patterns:
-    """Draw a program uniformly, and keep each of its nodes with probability ½.
+def sample_schema(population: Trees, kind: Kind, rng: np.random.Generator, never: Bools | None = None) -> Patterns:
+    """Draw a program uniformly, and keep each of its nodes with probability ½, unless its code is marked in `never`.
 
     A rooted schema always keeps the root, since a lone `#` matches everything and so tests nothing.
     """
     program = population.take(rng.integers(len(population), size=1))
     symbols, kept = population.symbols, rng.random(len(program.codes)) < 0.5
+    kept &= True if never is None else ~never[program.codes]
     codes = np.where(kept, program.codes, symbols.blank[program.codes]) if kind == "fixed" else _top(program, 0, kept)
     return Patterns.of(symbols, codes, np.array([0, len(codes)]))
 

@@ -19,8 +19,13 @@ class DoubleTournament(Tournament):
     )
 
     def weigh(self, strengths: Floats, candidates: Candidates) -> Floats:
+        return self.by_size(super().weigh(strengths, candidates), candidates)
+
+    def by_size(self, entrants: Floats, candidates: Candidates) -> Floats:
+        """The chance that each row wins a meeting of two that are drawn with these chances."""
+
         def wins(smaller: Floats, equal: Floats) -> Floats:
             larger = smaller[-1] + equal[-1] - smaller - equal
             return equal * (self.size_pressure * larger.clip(0) + equal + (2 - self.size_pressure) * smaller)
 
-        return by_level(candidates.sizes, super().weigh(strengths, candidates), wins)
+        return by_level(candidates.sizes, entrants, wins)

@@ -3,9 +3,10 @@
 from collections import defaultdict
 
 import numpy as np
+from pydantic import NonNegativeFloat
 
 from gpexp.arrays import Floats, Ints
-from gpexp.selection.lexicase import Lexicase, survivors
+from gpexp.selection.lexicase import AUTOMATIC, SCALE, Lexicase, survivors
 
 MAX_STEPS = 2_000
 """Applications of a case to a set of survivors, for exact chances."""
@@ -14,14 +15,15 @@ MAX_STEPS = 2_000
 class EpsilonLexicase(Lexicase):
     """Lexicase in which a program goes on if it is within the survivors' median absolute deviation of the best."""
 
-    def _is_lenient(self, by_case: np.ndarray) -> bool:
+    def _slack(self, by_case: np.ndarray) -> float:
         """Between two values, that deviation is at most half the gap, and lets nobody through."""
-        return bool(((by_case > by_case.min(axis=1)[:, None]) & (by_case < by_case.max(axis=1)[:, None])).any())
+        is_between = (by_case > by_case.min(axis=1)[:, None]) & (by_case < by_case.max(axis=1)[:, None])
+        return AUTOMATIC if is_between.any() else 0.0
 
-    def _exact(self, by_case: np.ndarray, copies: Ints, *, lenient: bool) -> Floats | None:
+    def _exact(self, by_case: np.ndarray, copies: Ints, *, slack: float) -> Floats | None:
         """A case that has been used may still tell the survivors apart, so a state also says which cases are left."""
-        if not lenient:
-            return super()._exact(by_case, copies, lenient=lenient)
+        if not slack:
+            return super()._exact(by_case, copies, slack=slack)
         shares, steps = np.zeros(len(copies)), 0
         states = {(tuple(range(len(copies))), tuple(range(len(by_case)))): 1.0}
         while states:
@@ -38,8 +40,17 @@ class EpsilonLexicase(Lexicase):
                 if (steps := steps + len(telling)) > MAX_STEPS:
                     return None
                 for case in telling:
-                    kept = tuple(survivors(by_case[case], copies, left, True).tolist())
+                    kept = tuple(survivors(by_case[case], copies, left, slack).tolist())
                     rest = tuple(other for other in telling if other != case) if len(kept) > 1 else ()
                     following[kept, rest] += chance / len(telling)
             states = dict(following)
         return shares
+
+
+class FixedEpsilonLexicase(EpsilonLexicase):
+    """DEAP's `selEpsilonLexicase`, in which a program goes on if it is within `epsilon` of the best."""
+
+    epsilon: NonNegativeFloat
+
+    def _slack(self, by_case: np.ndarray) -> float:
+        return self.epsilon / (SCALE if by_case.dtype.kind == "f" else 1)

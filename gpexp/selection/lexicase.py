@@ -9,12 +9,17 @@ from functools import partial
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints
 from gpexp.errors import InputError
+from gpexp.kernels import kernel
 from gpexp.selection.base import Candidates, Chances, Selection
 
 MAX_STEPS = 50_000
 """Sets of survivors × cases, for exact chances."""
+AUTOMATIC = -1.0
+"""The slack that stands for the survivors' median absolute deviation."""
+SCALE = 8
+"""Errors that are floats are divided by this, which is exact, and makes room for the infinite."""
 
 
 class Lexicase(Selection):
@@ -27,23 +32,23 @@ class Lexicase(Selection):
         if candidates.errors is None:
             raise InputError("lexicase selection needs the errors of each case, and so a problem that gives them")
         errors = candidates.errors
-        if errors.dtype.kind == "f":  # A median needs numbers. Dividing by 8 is exact, and makes room for the infinite.
-            errors = np.nan_to_num(errors.astype(float) / 8, nan=4e307, posinf=4e307, neginf=-4e307)
+        if errors.dtype.kind == "f":  # A median needs numbers.
+            errors = np.nan_to_num(errors.astype(float) / SCALE, nan=4e307, posinf=4e307, neginf=-4e307)
         behaviours, behaviour_of = np.unique(errors, axis=0, return_inverse=True)
         behaviour_of, by_case = behaviour_of.ravel(), np.ascontiguousarray(behaviours.T)
         copies = np.bincount(behaviour_of, candidates.counts).astype(np.int64)
-        lenient = self._is_lenient(by_case)
-        pick = partial(_pick, by_case, copies, lenient, behaviour_of, candidates.counts)
-        shares = self._exact(by_case, copies, lenient=lenient)
+        slack = self._slack(by_case)
+        pick = partial(_pick, by_case, copies, slack, behaviour_of, candidates.counts)
+        shares = self._exact(by_case, copies, slack=slack)
         if shares is None:
             return Chances.estimated(pick, candidates, rng)
         return Chances((shares / copies)[behaviour_of] * candidates.counts, pick)
 
-    def _is_lenient(self, by_case: np.ndarray) -> bool:
-        """Whether those that are nearly best at a case go on too."""
-        return False
+    def _slack(self, by_case: np.ndarray) -> float:
+        """How far behind the best at a case a program can be, and still go on."""
+        return 0.0
 
-    def _exact(self, by_case: np.ndarray, copies: Ints, *, lenient: bool) -> Floats | None:
+    def _exact(self, by_case: np.ndarray, copies: Ints, *, slack: float) -> Floats | None:
         """The chance of each distinct behaviour; None if that takes more than MAX_STEPS.
 
         Chance flows from each set of survivors to its subsets, largest set first. A case that has been used no longer
@@ -83,14 +88,14 @@ def _bits_by_level(ranks: tuple[int, ...]) -> list[int]:
 def _pick(
     by_case: np.ndarray,
     copies: Ints,
-    lenient: bool,
+    slack: float,
     behaviour_of: Ints,
     counts: Ints,
     count: int,
     rng: np.random.Generator,
 ) -> Ints:
     """A behaviour by the true rule, then uniformly one of the programs that have it."""
-    won = _tournaments(by_case, copies, lenient, count, rng)
+    won = _tournaments(by_case, copies, slack, count, rng)
     order = np.argsort(behaviour_of, kind="stable")
     place = (np.cumsum(copies) - copies)[won] + rng.integers(copies[won])
     return order[np.searchsorted(np.cumsum(counts[order]), place, side="right")]
@@ -110,18 +115,17 @@ def _weighted_median(values: Floats, weights: Ints) -> float:
 
 
 @kernel
-def survivors(errors: np.ndarray, copies: Ints, left: Ints, lenient: bool) -> Ints:
-    """Those of `left` that are best at one case or, if `lenient`, within their median absolute deviation of it."""
+def survivors(errors: np.ndarray, copies: Ints, left: Ints, slack: float) -> Ints:
+    """Those of `left` that are within `slack` of the best at one case."""
     own = errors[left].astype(np.float64)
-    threshold = own.min()
-    if lenient:
+    if slack == AUTOMATIC:
         weights = copies[left]
-        threshold += _weighted_median(np.abs(own - _weighted_median(own, weights)), weights)
-    return left[own <= threshold]
+        slack = _weighted_median(np.abs(own - _weighted_median(own, weights)), weights)
+    return left[own <= own.min() + slack]
 
 
 @kernel
-def _tournaments(by_case: np.ndarray, copies: Ints, lenient: bool, count: int, rng: np.random.Generator) -> Ints:
+def _tournaments(by_case: np.ndarray, copies: Ints, slack: float, count: int, rng: np.random.Generator) -> Ints:
     """The winning behaviour of each of `count` draws. What the first case leaves is worked out once for all."""
     cases, everyone = np.arange(len(by_case)), np.arange(len(copies))
     after_first, winners = [everyone[:0] for _ in cases], np.empty(count, np.int64)
@@ -135,14 +139,14 @@ def _tournaments(by_case: np.ndarray, copies: Ints, lenient: bool, count: int, r
             cases[swap], cases[used] = cases[used], case
             if used == 0:
                 if not len(after_first[case]):
-                    after_first[case] = survivors(by_case[case], copies, left, lenient)
+                    after_first[case] = survivors(by_case[case], copies, left, slack)
                 left = after_first[case]
                 continue
             tells_apart = False
             for behaviour in left:
                 tells_apart |= by_case[case, behaviour] != by_case[case, left[0]]
             if tells_apart:
-                left = survivors(by_case[case], copies, left, lenient)
+                left = survivors(by_case[case], copies, left, slack)
         totals = np.cumsum(copies[left])
         winners[draw] = left[np.searchsorted(totals, int(rng.random() * totals[-1]), side="right")]
     return winners

@@ -43,6 +43,8 @@ class Variant:
     """For runs that were bred elsewhere, the settings that are known. Each such run has its own symbols."""
     absent: tuple[int, ...] = ()
     """Numbers below `settings.runs` that an imported file has no run for."""
+    objective: str = ""
+    """Where a recorded script has several, the one that tables show as fitness: "sum", or its index."""
 
     @property
     def recorded(self) -> bool:
@@ -63,7 +65,7 @@ class Variant:
         return fingerprint in (self.fingerprint, "" if self.recorded else self._fingerprint("name", "checksum"))
 
     def _fingerprint(self, *of_files: str) -> str:
-        settings = self.settings.model_dump(exclude=set(EXTENDABLE), exclude_defaults=True)
+        settings = self.settings.model_dump(exclude={*EXTENDABLE, "usages"}, exclude_defaults=True)
         for key, file in settings.get("files", {}).items():
             settings["files"][key] = {name: file[name] for name in of_files if name in file}
         return files.checksum(json.dumps([self.name, settings], sort_keys=True).encode())[:16]

@@ -4,7 +4,7 @@ import json
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,8 +14,9 @@ import pyarrow as pa
 
 from gpexp.arrays import offsets_of
 from gpexp.births import Births, Edits, splice
+from gpexp.calls import Calls
 from gpexp.evolution.loop import Generation
-from gpexp.evolution.scheme import Scheme, scheme_of
+from gpexp.evolution.scheme import Scheme, rejudged, scheme_of
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
 from gpexp.scores import rounding_floor
@@ -70,6 +71,7 @@ class StoredRun:
         """Stands for everything that a table of the run can depend on."""
         segments = [(segment.last, segment.checksums, segment.symbols) for segment in self.log.segments]
         content = [self.variant.fingerprint, self.variant.symbols, self.number, segments, self.log.unmodelled]
+        content += [asdict(self.log.watched)] if self.log.watched else []
         return files.checksum(json.dumps(content, sort_keys=True).encode())
 
     @cached_property
@@ -85,12 +87,20 @@ class StoredRun:
 
     @cached_property
     def scheme(self) -> Scheme:
+        """For a script, what was declared and what was seen. It describes the run only if that is not `unmodelled`."""
+        if self.log.watched and not self.log.unmodelled:
+            return rejudged(self.settings, self.log.watched.scheme, recorded=True)
         return scheme_of(self.settings)
+
+    @property
+    def has_calls(self) -> bool:
+        """Whether it is a script in which some selection or operator was seen."""
+        return bool(self.log.watched and self.log.watched.usages)
 
     @cached_property
     def draws(self) -> dict[int, int]:
         """For each generation whose selection chances are an estimate, the number of draws behind it."""
-        if self.variant.recorded or not self.scheme.rule.may_estimate:
+        if not (self.has_calls if self.variant.recorded else self.scheme.rule.may_estimate):
             return {}
         # A cluster's worker has only the last segments.
         present = [each for each in self.log.segments if each.path(self.folder, "generations").exists()]
@@ -156,7 +166,7 @@ class StoredRun:
     def frame(self, part: str, columns: list[str] | None = None) -> pd.DataFrame:
         return pd.concat(self.frames(part, None, columns), ignore_index=True)
 
-    def generations(self, numbers: Collection[int] | None = None) -> Iterator[Generation]:
+    def generations(self, numbers: Collection[int] | None = None, *, with_calls: bool = False) -> Iterator[Generation]:
         """The stored generations among `numbers`, or all of them, in order. A summary has only its last."""
         wanted = self.numbers if numbers is None else sorted(set(numbers).intersection(self.numbers))
         snapshots, replay = self.snapshots, _Replay(self)
@@ -164,7 +174,7 @@ class StoredRun:
             start = max(snapshots[bisect_right(snapshots, number) - 1], replay.number + 1)
             for step in range(start, number + 1):
                 generation = replay.step(step)
-            yield generation
+            yield replace(generation, calls=replay.calls()) if with_calls else generation
 
 
 class _Replay:
@@ -205,6 +215,17 @@ class _Replay:
             draws=self.run.draws.get(number, 0),
             with_origins=stored,
         )
+
+    def calls(self) -> Calls | None:
+        """Of the generation that is held."""
+        if "breeding" not in self.segment.checksums or not len((breeding := self._rows("breeding"))["pool"]):
+            return None
+        interim, symbols = self._rows("interim"), self.run.symbols
+        programs = Trees(
+            symbols, self._rows("interim_programs")["code"].astype(symbols.dtype), offsets_of(interim["size"])
+        )
+        tables = map(self._rows, ("calls", "selections", "ephemerals"))
+        return Calls(int(breeding["pool"][0]), bool(breeding["generational"][0]), programs, interim["parent"], *tables)
 
     def _rows(self, part: str) -> dict[str, np.ndarray]:
         if part not in self.parts:

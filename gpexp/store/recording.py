@@ -1,16 +1,19 @@
 """Adding runs that were bred elsewhere to a results folder."""
 
+import contextlib
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from gpexp.arrays import Floats
 from gpexp.errors import InputError, unknown
 from gpexp.evolution.loop import Generation
-from gpexp.evolution.scheme import SCHEME, Scheme, completed, own_options, scheme_of
+from gpexp.evolution.scheme import REGISTRIES, SCHEME, Scheme, completed, own_options, rejudged
 from gpexp.options import spelled, validated
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
@@ -18,10 +21,15 @@ from gpexp.scores import median, rounding_floor
 from gpexp.selection.base import NO_DRAWS, ByStrength, Candidates
 from gpexp.settings import Settings
 from gpexp.store import report_record
-from gpexp.store.folder import check_ours, locked
+from gpexp.store.folder import LOCK, check_ours, locked
 from gpexp.store.manifest import Manifest, Variant, installed_versions, is_results_folder
-from gpexp.store.run_log import RunLog
+from gpexp.store.reader import StoredRun
+from gpexp.store.run_log import RunLog, Watched
 from gpexp.store.writer import RunWriter
+
+FIRST_SECONDS = 2
+"""A run is first stored after so long, and then whenever its time has doubled, until the writer's own limit applies."""
+_UNDECLARED = "the scheme is neither seen nor declared"
 
 
 def declared_settings(declared: Mapping[str, Any]) -> Settings:
@@ -45,55 +53,105 @@ def check_recordable(folder: Path) -> None:
 class Recording:
     """One run, which takes the next free number of its variant, or a later one that is asked for."""
 
-    def __init__(self, folder: Path, variant: str, declared: Mapping[str, Any], population: int, run: int = 0) -> None:
-        self.folder, self.declared = folder, declared
+    def __init__(
+        self,
+        folder: Path,
+        variant: str,
+        declared: Mapping[str, Any],
+        population: int,
+        run: int = 0,
+        *,
+        watched: Watched | None = None,
+        objective: str = "",
+        resumed: StoredRun | None = None,
+    ) -> None:
+        """With `resumed`, it goes on with that stored run instead."""
+        self.folder, self.declared, self.watched = folder, declared, watched
         self.settings = declared_settings(declared).model_copy(
             update={"population": population, "generations": 0, "runs": 0}
         )
-        self.variant = self._update(
-            Variant(variant, {}, self.settings, Symbols(), declared=tuple(sorted(declared))), new_run=run
-        )
-        number = self.variant.settings.runs - 1
-        log = RunLog(self.variant.fingerprint, run=number)
-        self.writer = RunWriter(self.variant.run_folder(folder, number), self.variant, log)
-        self.previous, self.floor = -1, 0.0
-        self.scheme = scheme_of(self.settings)
-        self.knows_selection = (
-            isinstance(self.scheme.rule, ByStrength)
-            and {"selection", *type(self.scheme.rule).model_fields} <= declared.keys()
-        )
-        """Whether selection is fully declared, and nothing that was seen contradicts it."""
-        self.objection(_scheme_objection(declared, self.scheme))
+        own = Variant(variant, {}, self.settings, Symbols(), declared=tuple(sorted(declared)), objective=objective)
+        self.variant = self._update(own, new_run=None if resumed else run)
+        self.number = resumed.number if resumed else self.variant.settings.runs - 1
+        self.symbols = resumed.symbols if resumed else Symbols()
+        place = self.variant.run_folder(folder, self.number)
+        self.writer = RunWriter(place, self.variant, replace(RunLog.read(place), complete=False, failure=None))
+        self.lock = FileLock(place / LOCK, thread_local=False)
+        self.lock.acquire()
+        self.previous, self.floor = self.log.last, self.log.summary.floor or 0.0
+        self.begun = self.stored_at = time.monotonic()
+        self.objected = None if (self.log.unmodelled or "").startswith(_UNDECLARED) else self.log.unmodelled
+        self.saw({})
+
+    @property
+    def log(self) -> RunLog:
+        return self.writer.log
+
+    @staticmethod
+    def is_free(run: StoredRun) -> bool:
+        """Whether no other recording is adding to it."""
+        with contextlib.suppress(Timeout), FileLock(run.folder / LOCK, timeout=0):
+            return RunLog.read(run.folder).last == run.log.last
+        return False
 
     def objection(self, reason: str | None) -> None:
-        """Note why the theory does not model this run. The first reason stands."""
-        self.writer.log.unmodelled = self.writer.log.unmodelled or reason
+        """Note why a whole generation of this run has no theory. The first reason stands."""
+        self.objected = self.objected or reason
+        self.log.unmodelled = self.objected or self.undeclared
 
-    def add(self, programs: Trees, scores: Floats, number: int | None = None) -> None:
-        number, p = self.previous + 1 if number is None else number, np.full(len(scores), np.nan)
+    def saw(self, keys: Mapping[str, Any]) -> None:
+        """Take in what a function shows of the scheme. That wins over what was declared."""
+        seen = self.log.watched.scheme if self.log.watched else {}
+        changes = any(seen.get(key, value) != value for key, value in keys.items())
+        seen |= keys
+        known, self.rule = {**self.declared, **seen}, None
+        try:
+            self.scheme = rejudged(self.settings, seen, recorded=True)
+        except InputError:
+            self.undeclared = f"a study has no {' with '.join(str(seen[key]) for key in REGISTRIES if key in seen)}"
+        else:
+            self.undeclared = _scheme_objection(known, self.scheme)
+            is_declared = {"selection", *type(self.scheme.rule).model_fields} <= self.declared.keys()
+            if isinstance(self.scheme.rule, ByStrength) and is_declared and "selection" not in seen:
+                self.rule = self.scheme.rule
+        if self.rule is not None and self.variant.objective:
+            self.rule, self.undeclared = None, "selection sees several objectives"
+        self.objection("the scheme changes during the run" if changes else None)
+
+    def add(self, programs: Trees, scores: Floats, number: int) -> None:
+        """A generation of which nothing else is known."""
+        self.store(Generation(number, programs, None, scores, np.empty(0)), None)
+
+    def store(self, generation: Generation, p: Floats | None) -> None:
+        """With no `p`, the chances of parents are those of the declared selection, unless another was seen."""
+        programs, scores = generation.population, generation.scores
         if self.previous < 0:
             self.floor = rounding_floor(median(scores))
-        if self.knows_selection:
+        if p is None and self.rule is not None:
             try:
-                candidates = Candidates.of(programs, scores, self.settings.goal)
-                p = self.scheme.rule.chances(candidates, NO_DRAWS).p
+                p = self.rule.chances(Candidates.of(programs, scores, self.settings.goal), NO_DRAWS).p
             except InputError:
                 self.objection("proportionate selection is declared, but some generation's scores do not allow it")
         if len(scores) != self.settings.population:
             self.objection("the population changes size")
         if np.isnan(scores).any():
             self.objection("some scores are NaN, which DEAP does not rank in any set way")
-        if self.previous >= 0 and number > self.previous + 1:
+        if self.previous >= 0 and generation.number > self.previous + 1:
             self.objection("some generations are missing")
-        if self.scheme.breeding.mix.crossovers and programs.symbols.typed:
+        if programs.symbols.typed and not self.undeclared and self.scheme.breeding.mix.crossovers:
             self.objection("symbols have types, among which DEAP's crossover does not choose as ours does")
-        self.writer.add(Generation(number, programs, None, scores, p, floor=self.floor))
-        self.previous = number
+        self.writer.add(replace(generation, p=np.full(len(scores), np.nan) if p is None else p, floor=self.floor))
+        self.previous = generation.number
+        # A short run that is killed should keep something, and a long one should not be cut into small pieces.
+        if (now := time.monotonic()) - self.stored_at > max(FIRST_SECONDS, self.stored_at - self.begun):
+            self.writer.flush()
+            self.stored_at = now
 
     def close(self, failure: str | None = None) -> None:
-        self.writer.log.complete = failure is None
+        self.log.complete = failure is None
         self.writer.flush(failure)
         self._update(self.variant, generations=self.previous)
+        self.lock.release()
 
     def _update(self, variant: Variant, new_run: int | None = None, generations: int = 0) -> Variant:
         """Other scripts may be recording into the folder, so the manifest changes only under the lock."""
@@ -112,11 +170,18 @@ class Recording:
                     f'{self.folder} has variant "{old.name}" declared as {spelled(theirs)}, not {spelled(ours)}; '
                     "name another variant or another folder"
                 )
+            if old.objective != variant.objective:
+                raise InputError(
+                    f'{self.folder} has variant "{old.name}" with other objectives, or shows another of them; '
+                    "name another variant or another folder"
+                )
             runs = old.settings.runs if new_run is None else max(old.settings.runs, new_run) + 1
             grown = old.settings.model_copy(
                 update={"runs": runs, "generations": max(old.settings.generations, generations)}
             )
             variants[old.name] = replace(old, settings=grown, absent=(*old.absent, *range(old.settings.runs, runs - 1)))
+            if new_run is not None:  # Before the manifest names the run, so that a kill leaves the folder sound.
+                RunLog(old.fingerprint, run=runs - 1, watched=self.watched).write(old.run_folder(self.folder, runs - 1))
             replace(manifest, variants=tuple(variants.values())).write(self.folder)
             report_record.mark_out_of_date(self.folder)
         return variants[old.name]
@@ -133,7 +198,7 @@ def _scheme_objection(declared: Mapping[str, Any], scheme: Scheme) -> str | None
     for crossover in scheme.breeding.operators if "crossover" in declared else ():
         needed += ["crossover_rate", *type(crossover).model_fields] if crossover.parents == 2 else []
     if missing := [key for key in needed if key not in declared]:
-        return f"the scheme is not declared: the settings lack {', '.join(missing)}"
+        return f"{_UNDECLARED}: the settings lack {', '.join(missing)}"
     if mix.draws_symbols:
         return "mutation draws from the whole primitive set, which a recording does not see"
     if mix.limits.in_force:

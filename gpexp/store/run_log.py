@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from gpexp.errors import InputError
+from gpexp.settings import usage_from
 from gpexp.store import files
 from gpexp.store.manifest import Variant
 from gpexp.store.summary import RunSummary
+from gpexp.usage import Usage
 
 FILE_NAME = "run.json"
 BIRTH_COLUMNS = ("operator", "parent", "mate", "rejected")
@@ -46,6 +48,23 @@ class Segment:
 
 
 @dataclass
+class Watched:
+    """What was seen of a script, beyond its generations."""
+
+    weights: list[float]
+    usages: list[Usage] = field(default_factory=list)
+    """The functions that it bred with, in the order in which they were met."""
+    scheme: dict[str, Any] = field(default_factory=dict)
+    """What those show of it, in a study's keys."""
+    contradictions: list[str] = field(default_factory=list)
+    """Between that and what was declared."""
+    constants_edited: bool = False
+    """Whether it changed the value of a node, which other programs may share."""
+    digests: list[str] = field(default_factory=list)
+    """Of each generation's programs and fitnesses, by which the run is known again."""
+
+
+@dataclass
 class RunLog:
     """A segment counts as stored once this record names it, so a run can stop at any moment."""
 
@@ -61,6 +80,8 @@ class RunLog:
     """Its number. Format 1 does not have it."""
     data: dict[str, list[str]] = field(default_factory=dict)
     """The checksums of the data files that the study's code read."""
+    watched: Watched | None = None
+    """For a script that was watched as it ran."""
 
     def check_place(self, folder: Path, variant: Variant, run: int) -> None:
         same_data = all(variant.data.get(name, checksums) == checksums for name, checksums in self.data.items())
@@ -90,7 +111,9 @@ class RunLog:
             return cls()
         content = files.read_json(folder / FILE_NAME)
         segments = [Segment(**each | {"summary": RunSummary(**each["summary"])}) for each in content["segments"]]
-        return replace(cls(**content), segments=segments)
+        if watched := content.get("watched"):
+            watched = Watched(**watched | {"usages": list(map(usage_from, watched["usages"]))})
+        return replace(cls(**content), segments=segments, watched=watched)
 
     def damage(self, folder: Path) -> Iterator[tuple[int, files.DamagedFile]]:
         """Each missing or damaged file, with the index of its segment."""

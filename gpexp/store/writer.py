@@ -54,7 +54,7 @@ class RunWriter:
             population = generation.population
             bits = len(population.codes) * (len(population.symbols) - 1).bit_length()
             affordable = gap >= SNAPSHOT_GAP and bits <= gap * len(population) * SNAPSHOT_BITS_PER_BIRTH
-            parts |= _lossless(generation, snapshot=affordable or generation.births is None)
+            parts |= _lossless(generation, snapshot=affordable or generation.births is None or self.variant.recorded)
         steps = generation.births.steps if generation.births else ()
         if steps and steps[-1].stage[:1].tolist() == [Stage.SCORE]:
             self.log.unmodelled = "the score edits the programs that it is given, which the theory does not allow for"
@@ -114,6 +114,11 @@ def _lossless(generation: Generation, *, snapshot: bool) -> Parts:
         }
     if births and len(births.material):
         parts["material"] = {"code": births.material}
+    if generation.calls:
+        parts |= generation.calls.parts()
+    if (values := generation.objectives) is not None:
+        objectives = np.tile(np.arange(values.shape[1], dtype=np.int32), len(values))
+        parts["objectives"] = {"objective": objectives, "value": values.ravel()}
     return parts | ({"programs": {"code": population.codes}} if snapshot else {})
 
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints
+from gpexp.kernels import kernel
 from gpexp.programs.common_region import common_region, region_buffer
 from gpexp.programs.distinct import Classes
 from gpexp.schemata.automaton import Automaton

@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from gpexp.arrays import Floats, Ints, kernel, offsets_of
+from gpexp.arrays import Floats, Ints, offsets_of
+from gpexp.kernels import kernel
 from gpexp.programs.limits import Limits
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
@@ -79,7 +80,10 @@ class Rooms:
         if limits.max_depth is not None:
             height = np.minimum(limits.max_depth - programs.node_depths, tallest)
         if limits.max_size is not None:
-            size = np.minimum(programs.per_node(limits.max_size - programs.sizes) + programs.spans, largest)
+            size = (programs.per_node(limits.max_size - programs.sizes) + programs.spans).clip(0, largest)
+        if height.min() < 0:  # A script's parent may be over the limit. Only a cut that removes the excess has room.
+            size = np.where((height < 0) | (programs.depths_outside > limits.depth), 0, size)
+            height = height.clip(0)
         self.of_node, rooms = pd.factorize(np.ravel_multi_index((kind, height, size), self.shape), sort=True)
         """The room at each node, or one entry if they are all the same."""
         self.kinds, self.heights, self.sizes = np.unravel_index(rooms, self.shape)

@@ -52,7 +52,12 @@ class NextGeneration:
         return expected
 
     def needs_ephemerals(self, patterns: Patterns) -> Bools:
-        """Whether each pattern names a terminal that a newly drawn constant could equal or replace."""
-        symbols = patterns.symbols
-        in_doubt = self.mix.draws_symbols & np.isin(symbols.signature, symbols.signature[symbols.is_ephemeral])
-        return patterns.trees.per_tree(np.append(in_doubt, False)[patterns.nodes.symbol]) > 0
+        """Whether each pattern's count depends on the values of new constants."""
+        return self.mix.draws_symbols & names_redrawn_terminal(patterns)
+
+
+def names_redrawn_terminal(patterns: Patterns) -> Bools:
+    """Whether each pattern names a terminal that a newly drawn constant could equal or replace."""
+    symbols = patterns.symbols
+    in_doubt = np.isin(symbols.signature, symbols.signature[symbols.is_ephemeral])
+    return patterns.trees.per_tree(np.append(in_doubt, False)[patterns.nodes.symbol]) > 0

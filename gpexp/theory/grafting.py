@@ -10,12 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints
+from gpexp.kernels import kernel
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.matching import Alignment, ProgramNodes, align, alignment_buffer, program_nodes
 from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
 from gpexp.theory.donors import Donors, Fit, Offers, Rooms, fit
-from gpexp.theory.operators import Source
+from gpexp.theory.operators import Source, left_over
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +42,17 @@ class Grafting:
     @cached_property
     def _unchanged(self) -> Floats:
         """For each parent, the chance that no graft is made: it has no cut, or the donor has none, or a limit bites."""
-        has_no_cut = self.source.programs.per_tree(self.cuts) == 0
-        return self.source.programs.per_tree(self.cuts * self._fit.refused) + has_no_cut
+        per_tree = self.source.programs.per_tree
+        return per_tree(self.cuts * self._fit.refused) + left_over(per_tree(self.cuts))
 
     def transmission(self, patterns: Patterns) -> Floats:
+        return self._transmission(patterns, np.empty(0))
+
+    def match_by_parent(self, pattern: Patterns) -> Floats:
+        self._transmission(pattern, by_parent := np.zeros(len(self.source.programs)))
+        return by_parent
+
+    def _transmission(self, patterns: Patterns, by_parent: Floats) -> Floats:
         offers = self.donors.offers(patterns, self.source)
         rows = self._kinds if len(offers.chances) > 1 else self._kinds[:1] * 0
         return _transmission(
@@ -52,13 +60,14 @@ class Grafting:
             patterns.trees.roots,
             program_nodes(self.source.programs, self.source.point_mutation_rate),
             self.source.parents,
-            self.cuts,
+            self.cuts * (self._fit.accepted > 0),
             self.cuts * self._fit.accepted,
             self._unchanged,
             offers,
             rows.astype(np.int64),
             self.source.limits.size,
             alignment_buffer(patterns),
+            by_parent,
         )
 
     def expectation(self, automaton: Automaton) -> float:
@@ -69,12 +78,15 @@ class Grafting:
         return float(self.source.parents @ (grafted + self._unchanged * inside[programs.roots, 0]))
 
     def size_moments(self, centre: int) -> Floats:
+        return self.sizes_by_parent(centre) @ self.source.parents
+
+    def sizes_by_parent(self, centre: Ints | int) -> Floats:
         whole = (self.source.programs.sizes - centre).astype(float)
         kept = self.source.programs.per_node(whole) - self.source.programs.spans
         accepted, size, square, _ = self._fit
         first = self.source.programs.per_tree(self.cuts * (kept * accepted + size))
         second = self.source.programs.per_tree(self.cuts * (kept * (kept * accepted + 2 * size) + square))
-        return np.array([first + self._unchanged * whole, second + self._unchanged * whole**2]) @ self.source.parents
+        return np.array([first + self._unchanged * whole, second + self._unchanged * whole**2])
 
 
 @kernel
@@ -90,12 +102,13 @@ def _transmission(
     rows: Ints,
     size_limit: int,
     laid: Alignment,
+    by_parent: Floats,
 ) -> Floats:
     """For each pattern: Σ over parents and the pattern's nodes h of P(cut at h) × P(the rest matches) × offer at h.
 
     A cut within a `#`, or no graft at all, leaves the parent's own chance. `rows` holds each cut's row of the offers,
     or one row for all. The cost is patterns × parents × a pattern's length. Every term is positive, so an impossible
-    child gets exactly 0.
+    child gets exactly 0. `by_parent`, unless it is empty, gets each parent's own chance for the last pattern.
     """
     wanted, pattern_span, span, roots = pattern.signature, pattern.span, programs.span, programs.offsets
     at, context, (first_offer, offered) = laid.node, laid.context, offers
@@ -118,4 +131,6 @@ def _transmission(
                     offer = offered[rows[min(node, len(rows) - 1)], min(first_offer[h] + extra, first_offer[h + 1] - 1)]
                     chance += context[h - start] * cuts[node] * offer
             result[int(not member), index] += p[parent] * chance
+            if len(by_parent):
+                by_parent[parent] = chance
     return result

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from gpexp.arrays import Floats
 from gpexp.programs.limits import Limits
 from gpexp.programs.trees import Trees
@@ -61,6 +63,11 @@ class ChildDistribution(Protocol):
     def size_moments(self, centre: int) -> Floats:
         """E[child's size − centre], and E of its square."""
         ...
+
+
+def left_over(chances: Floats) -> Floats:
+    """1 − chances, but exactly 0 where that is only rounding."""
+    return np.where(chances < 1 - 1e-11, 1 - chances, 0)
 
 
 class Operator(Protocol):

@@ -5,14 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints
+from gpexp.kernels import kernel
 from gpexp.programs.distinct import Classes, distinct_subtrees
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.matching import ProgramNodes, program_nodes, symbol_chance
 from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
 from gpexp.theory.donors import Offers, Stock, no_offers, types_of_cuts
-from gpexp.theory.operators import Source
+from gpexp.theory.operators import Source, left_over
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class PopulationDonors:
             if symbols.typed
             else [self.cuts]
         )
-        nothing = np.array([self.p[programs.per_tree(cuts) == 0].sum() for cuts in by_type])
+        nothing = np.array([self.p @ left_over(programs.per_tree(cuts)) for cuts in by_type])
         kinds = symbols.returns[programs.codes[first]]
         return Stock(kinds, programs.node_heights[first], programs.spans[first], chances, nothing)
 

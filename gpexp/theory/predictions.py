@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import xlog1py
 
 from gpexp.arrays import Bools, Floats, Ints
+from gpexp.errors import NoTheory
 from gpexp.programs.printing import texts
 from gpexp.schemata.automaton import TooLarge, counting
 from gpexp.schemata.fragments import Fragments
@@ -77,7 +78,7 @@ def predict(schemata: Schema, step: NextGeneration, unmodelled: str | None = Non
             else:
                 _by_programs(schemata, step, prediction)
             return prediction
-        except TooLarge as error:
+        except NoTheory as error:
             prediction, unmodelled = _counted(schemata, step), str(error)
     prediction.reason[:] = unmodelled
     return prediction

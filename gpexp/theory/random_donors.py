@@ -6,73 +6,32 @@ here is on the depth of the random trees, never on the depth of a program.
 """
 
 from collections.abc import Iterable
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 import scipy
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Floats
 from gpexp.programs import random_trees
 from gpexp.programs.symbols import Symbols
-from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton, Rule, State
-from gpexp.schemata.patterns import ANY, Patterns
-from gpexp.theory.donors import Offers, Stock, no_offers, types_of_cuts
-from gpexp.theory.operators import Source
+from gpexp.theory.grown_donors import GrownDonors
 
 _ZERO: Floats = np.zeros((1, 1))
 
 
-class RandomDonors:
+class RandomDonors(GrownDonors):
     """A random tree of the cut's type or, with probability `headless`, a subtree of that type in a random program."""
 
     def __init__(self, symbols: Symbols, method: int, depth: int, headless: float, mutation_rate: float) -> None:
-        self.symbols, self.depth, self.headless = symbols, depth, headless
+        tallest, largest = max(depth, int(symbols.least_heights.max())), max(random_trees.largest_sizes(symbols, depth))
+        super().__init__(symbols, tallest, largest, mutation_rate)
+        self.depth, self.headless = depth, headless
         self.chances = random_trees.symbol_chances(symbols)[method]
-        self.fates = symbols.fates(mutation_rate)
-        self.tallest = max(depth, int(symbols.least_heights.max()))
-        self.largest = max(random_trees.largest_sizes(symbols, depth))
-        self.plain = Automaton(symbols, State((len(symbols),)))
         self.grown = lru_cache(2**16)(self._grown)
-        self.donated = lru_cache(2**14)(self._donated)
         self.picked = lru_cache(None)(self._picked)
 
-    @cached_property
-    def stock(self) -> Stock:
-        exactly = self._by_class(self.plain, self.plain.start)
-        kinds, heights, sizes = np.nonzero(exactly)
-        nothing = 1 - exactly.sum(axis=(1, 2))
-        return Stock(kinds, heights, sizes, exactly[kinds, heights, sizes], np.where(nothing > 1e-12, nothing, 0))
-
-    def ways(self, automaton: Automaton, inside: Floats) -> Floats:
-        return np.column_stack([self._by_class(automaton, state)[self.stock[:3]] for state in automaton.states])
-
-    def kinds_of_cuts(self, programs: Trees) -> Ints:
-        return types_of_cuts(programs)
-
-    def offers(self, patterns: Patterns, source: Source) -> Offers:
-        rows = len(self.symbols.types) if self.symbols.subtyped else 1
-        start, chances = offers = no_offers(patterns, self.stock, source.limits, rows)
-        trees = patterns.trees
-        tallest = np.minimum(source.limits.depth - trees.node_depths.astype(np.int64), self.tallest)
-        for h in np.flatnonzero((trees.node_heights <= tallest) & ~patterns.is_subtree).tolist():
-            span, own = trees.spans[h], self.symbols.types.index(trees.symbols[trees.codes[h]].returns)
-            task = State(tuple(trees.codes[h : h + span].tolist()))
-            for kind in np.flatnonzero(self.symbols.accepts[:, own]).tolist():
-                within = np.cumsum(self.donated(self.plain, task, kind, int(tallest[h])))
-                entries = np.append(within[span : span + start[h + 1] - start[h] - 1], within[-1])
-                chances[kind % len(chances), start[h] : start[h + 1]] = entries
-        return offers
-
-    def _by_class(self, automaton: Automaton, task: State) -> Floats:
-        """By type, height and size."""
-        kinds, heights = range(len(self.symbols.types)), range(self.tallest + 1)
-        within = np.array([[self.donated(automaton, task, kind, height) for height in heights] for kind in kinds])
-        exactly = np.diff(within, axis=1, prepend=0)
-        return np.where(exactly > 1e-12 * within, exactly, 0)
-
     def _donated(self, automaton: Automaton, task: State, kind: int, tallest: int) -> Floats:
-        """By size, the expected ways for the donated subtree to do a task while no taller than `tallest`."""
         result = np.zeros(self.largest + 1)
         for (slot, levels, root), picked in self.picked(kind).items():
             grown = self.grown(automaton, task, slot, levels, min(tallest, levels), self._counted(kind), root)
@@ -138,18 +97,9 @@ class RandomDonors:
 
     def _root(self, rule: Rule, kind: int, levels: int, counted: int | None) -> list[Floats]:
         """The polynomial of one node that is drawn, and after point mutation fits the rule; none if that cannot be."""
-        chances = self.chances[kind, min(levels, self.chances.shape[1] - 1)]
-        codes = np.flatnonzero(self.symbols.signature[: len(chances)] == rule.signature)
-        becomes = 1.0 if rule.symbol == ANY else self.fates[codes, (codes == rule.symbol).astype(int)]
         node = np.zeros((2, 1 if counted in (None, self._returns(rule)) else 2))
-        node[1, -1] = (chances[codes] * becomes).sum()
+        node[1, -1] = self._fitting(rule, self.chances[kind, min(levels, self.chances.shape[1] - 1)])
         return [node] if node.any() else []
-
-    def _returns(self, rule: Rule) -> int:
-        return int(self.symbols.returns[np.argmax(self.symbols.signature == rule.signature)])
-
-    def _takes(self, rule: Rule) -> list[int]:
-        return self.symbols.takes[np.argmax(self.symbols.signature == rule.signature), : len(rule.arguments)].tolist()
 
 
 random_donors = lru_cache(8)(RandomDonors)

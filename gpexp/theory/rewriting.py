@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints, inlined, kernel
+from gpexp.arrays import Bools, Floats, Ints
+from gpexp.kernels import inlined, kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton, Table
 from gpexp.schemata.matching import (
@@ -22,7 +23,7 @@ from gpexp.schemata.matching import (
     symbol_chance,
 )
 from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
-from gpexp.theory.operators import Source
+from gpexp.theory.operators import Source, left_over
 
 NONE = -1
 
@@ -74,9 +75,12 @@ class Rewriting:
         programs, limits, node = self.source.programs, self.source.limits, self.rewrites.node
         fits = programs.sizes[self._program] + self.rewrites.growth(programs) <= limits.size
         if limits.max_depth is not None:
-            fits &= (self.rewrites.slot == NONE) | (
-                programs.node_depths[node] + programs.node_heights[node] < limits.max_depth
+            kept = np.where(self.rewrites.head == NONE, self.rewrites.kept, node)
+            fits &= (
+                programs.node_depths[node] + programs.node_heights[kept] + (self.rewrites.slot != NONE) <= limits.depth
             )
+            if programs.node_depths.max() > limits.depth:  # As a script's parent may be
+                fits &= programs.depths_outside[node] <= limits.depth
         return fits
 
     @cached_property
@@ -86,14 +90,22 @@ class Rewriting:
     @cached_property
     def _unchanged(self) -> Floats:
         """For each parent, the chance that it has no choice or that a limit bites; exactly 0 if neither can be."""
-        rest = 1 - np.bincount(self._program, self._accepted.chance, len(self.source.programs))
-        return np.where(rest > 1e-11, rest, 0)
+        return left_over(np.bincount(self._program, self._accepted.chance, len(self.source.programs)))
 
     def transmission(self, patterns: Patterns) -> Floats:
+        return self._transmission(patterns, np.empty(0))
+
+    def match_by_parent(self, pattern: Patterns) -> Floats:
+        self._transmission(pattern, by_parent := np.zeros(len(self.source.programs)))
+        return by_parent
+
+    def _transmission(self, patterns: Patterns, by_parent: Floats) -> Floats:
         programs, rewrites = program_nodes(self.source.programs, self.source.point_mutation_rate), self._accepted
         first_choice = np.searchsorted(rewrites.node, np.arange(len(programs.codes) + 1))
         weights, laid = (self.source.parents, self._unchanged), alignment_buffer(patterns)
-        return _transmission(patterns.nodes, patterns.trees.roots, programs, *weights, rewrites, first_choice, laid)
+        return _transmission(
+            patterns.nodes, patterns.trees.roots, programs, *weights, rewrites, first_choice, laid, by_parent
+        )
 
     def expectation(self, automaton: Automaton) -> float:
         programs, p, _, _, rate = self.source
@@ -104,11 +116,13 @@ class Rewriting:
         )
 
     def size_moments(self, centre: int) -> Floats:
-        programs, p = self.source.programs, self.source.parents
-        whole = (programs.sizes - centre).astype(float)
-        sizes = np.append(whole[self._program] + self.rewrites.growth(programs), whole)
-        weights = np.append(self._accepted.chance * p[self._program], self._unchanged * p)
-        return np.array([(weights * sizes).sum(), (weights * sizes**2).sum()])
+        return self.sizes_by_parent(centre) @ self.source.parents
+
+    def sizes_by_parent(self, centre: Ints | int) -> Floats:
+        whole = (self.source.programs.sizes - centre).astype(float)
+        sizes = whole[self._program] + self.rewrites.growth(self.source.programs)
+        changed = [np.bincount(self._program, self._accepted.chance * sizes**power, len(whole)) for power in (1, 2)]
+        return np.array(changed) + self._unchanged * np.array([whole, whole**2])
 
 
 @inlined
@@ -131,10 +145,12 @@ def _transmission(
     rewrites: Rewrites,
     first_choice: Ints,
     laid: Alignment,
+    by_parent: Floats,
 ) -> Floats:
     """For each pattern: Σ over parents and the pattern's nodes h of P(the rest matches) × P(the rewrite at h matches).
 
-    A rewrite within a `#` leaves the parent's own chance.
+    A rewrite within a `#` leaves the parent's own chance. `by_parent`, unless it is empty, gets each parent's chance for
+    the last pattern.
     """
     symbol, wanted, arity, length = pattern
     codes, span, _, _, signature, fates = programs
@@ -173,6 +189,8 @@ def _transmission(
                             below += length[below]
                     total += context * chances[choice] * chance
             result[int(not member), index] += p[parent] * total
+            if len(by_parent):
+                by_parent[parent] = total
     return result
 
 

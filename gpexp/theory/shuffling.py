@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import UNLIMITED, Floats, Ints, inlined, kernel
+from gpexp.arrays import UNLIMITED, Floats, Ints
+from gpexp.kernels import inlined, kernel
 from gpexp.programs.common_region import common_region, region_buffer
 from gpexp.programs.distinct import distinct_shapes
 from gpexp.schemata.automaton import Automaton, Table, TooLarge

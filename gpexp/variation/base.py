@@ -10,8 +10,12 @@ from gpexp.arrays import Floats, Ints
 from gpexp.births import Edits, Origin, Stage, rewritten
 from gpexp.options import Model
 from gpexp.problem import Problem
+from gpexp.programs.limits import Limits
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
+from gpexp.theory.calls.base import CallTheory, study_limits
+from gpexp.theory.calls.mutations import OneChild
+from gpexp.theory.calls.swaps import Blocks, Swaps
 from gpexp.theory.listed import Listed, Outcome
 from gpexp.theory.operators import ChildDistribution, Source, Traits
 
@@ -87,6 +91,17 @@ class Variation(Model):
 
     def theory(self, source: Source) -> ChildDistribution:
         return Listed(source, self.parents, self.outcomes)
+
+    def blocks(self, pairs: Trees) -> Blocks | None:
+        """For a crossover with one cut in each parent: its choices for each pair of parents, if it can list them."""
+        return None
+
+    def theory_of_calls(self, arguments: Trees, limits: Limits) -> CallTheory:
+        """The theory of children whose very parents are given, one child's after another's."""
+        # Chains can be very long, and have a quicker theory.
+        if not arguments.symbols.linear and (blocks := self.blocks(arguments)):
+            return Swaps(arguments, blocks, study_limits(limits), children=1)
+        return OneChild(arguments, self.parents, self.theory, limits)
 
 
 def whole_children(brood: Brood, children: Trees) -> Offspring:

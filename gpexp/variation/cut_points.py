@@ -6,7 +6,8 @@ in ten, where there is one. With types, a rule can be kept to the nodes of one t
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints
+from gpexp.kernels import kernel
 from gpexp.programs.trees import Trees
 from gpexp.settings import CutPoints
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from gpexp.programs.pools import Pools
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.theory.operators import Traits
 from gpexp.theory.rewriting import NONE, Rewrites
-from gpexp.variation.rewrite import Rewrite, functions_for, terminals_for, urns_of
+from gpexp.variation.rewrite import Rewrite, urns_of
 
 
 class Insert(Rewrite):
@@ -21,13 +22,14 @@ class Insert(Rewrite):
     def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
         return largest_parent + symbols.widest
 
-    def rewrites(self, trees: Trees) -> Rewrites:
+    def rewrites(self, trees: Trees, pools: Pools | None = None) -> Rewrites:
+        pools = pools or Pools.of(trees.symbols)
         symbols, kinds = trees.symbols, range(len(trees.symbols.types))
         # The first urns hold the terminals of each type. The others each hold functions that take the same types.
-        members, arguments = [terminals_for(kind, symbols) for kind in kinds], [tuple[int, ...]() for _ in kinds]
+        members, arguments = list(pools.terminals), [tuple[int, ...]() for _ in kinds]
         options = []
         for kind in kinds:
-            groups = {takes: group for takes, group in functions_for(kind, symbols).items() if kind in takes}
+            groups = {takes: group for takes, group in pools.by_arguments(kind, symbols).items() if kind in takes}
             for takes, group in groups.items():
                 share = group.sum() / sum(each.sum() for each in groups.values()) / takes.count(kind)
                 for slot in np.flatnonzero(np.equal(takes, kind)):
@@ -40,4 +42,4 @@ class Insert(Rewrite):
         nodes, chosen = np.nonzero(trees.node_types[:, None] == for_kind)
         chances = shares[chosen] / trees.per_node(trees.sizes)[nodes]
         heads, slots = heads.astype(np.int64)[chosen], slots.astype(np.int64)[chosen]
-        return Rewrites(nodes, chances, np.full(len(nodes), NONE), heads, slots, urns_of(members, symbols), beside)
+        return Rewrites(nodes, chances, np.full(len(nodes), NONE), heads, slots, urns_of(members), beside)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from gpexp.programs.pools import Pools
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.theory.operators import Traits
 from gpexp.theory.rewriting import NONE, Rewrites
-from gpexp.variation.rewrite import Rewrite, functions_for, terminals_for, urns_of
+from gpexp.variation.rewrite import Rewrite, urns_of
 
 
 class NodeReplacement(Rewrite):
@@ -21,12 +22,13 @@ class NodeReplacement(Rewrite):
     def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
         return largest_parent
 
-    def rewrites(self, trees: Trees) -> Rewrites:
-        symbols, members = trees.symbols, []
+    def rewrites(self, trees: Trees, pools: Pools | None = None) -> Rewrites:
+        symbols, pools, members = trees.symbols, pools or Pools.of(trees.symbols), []
         for code in np.unique(symbols.signature, return_index=True)[1]:
             kind, takes = symbols.returns[code], tuple(symbols.takes[code, : symbols.arity[code]].tolist())
-            members.append(functions_for(kind, symbols)[takes] if takes else terminals_for(kind, symbols))
-        urns, heads = urns_of(members, symbols), symbols.signature[trees.codes].astype(np.int64)
+            functions = pools.by_arguments(kind, symbols).get(takes, 0 * pools.functions[kind])
+            members.append(functions if takes else pools.terminals[kind])
+        urns, heads = urns_of(members), symbols.signature[trees.codes].astype(np.int64)
         can_change = urns.sum(axis=1)[heads] > 0
         can_change[trees.roots] = False
         nodes = np.flatnonzero(can_change)

@@ -8,11 +8,13 @@ from typing import Literal
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints, offsets_of
+from gpexp.kernels import kernel
 from gpexp.programs.common_region import common_region, region_buffer, region_of
 from gpexp.programs.distinct import Classes, distinct_shapes, distinct_trees
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
+from gpexp.theory.calls.swaps import Blocks
 from gpexp.theory.common_cut import CommonCut
 from gpexp.theory.listed import Outcome
 from gpexp.theory.operators import Source, Traits
@@ -59,6 +61,14 @@ class OnePoint(Variation):
         nodes = trees.codes, self._key(trees.symbols), trees.spans
         return grafted(brood, *_draw(*nodes, roots, self._first_cut, rng.random(len(roots)), region_buffer(trees)).T)
 
+    def blocks(self, pairs: Trees) -> Blocks:
+        """A block for each place of the common region."""
+        region, key = region_buffer(pairs), self._key(pairs.symbols)
+        group, counts = _number_places(pairs.codes, key, pairs.spans, pairs.roots, self._first_cut, region)
+        call = np.repeat(np.arange(len(counts)), counts)
+        place = np.arange(len(call)) - offsets_of(counts)[call]
+        return Blocks(group, np.ones(len(group)), call, 1 / counts[call], place, place)
+
     def theory(self, source: Source) -> CommonCut:
         return CommonCut(source, self._key(source.programs.symbols), self._classes(source.programs), self._first_cut)
 
@@ -90,3 +100,14 @@ def _draw(codes: Ints, key: Ints, spans: Ints, roots: Ints, first: int, uniforms
             for side in range(2):
                 cuts[pair, side] = region[row, side] - roots[pair, side]
     return cuts
+
+
+@kernel
+def _number_places(codes: Ints, key: Ints, spans: Ints, roots: Ints, first: int, region: Ints) -> tuple[Ints, Ints]:
+    """For pairs of trees: each node's number among its pair's places to cut, or −1; and how many each pair has."""
+    numbers, counts = np.full(len(codes), -1, np.int64), np.zeros(len(roots) // 2, np.int64)
+    for pair in range(len(counts)):
+        counts[pair] = common_region(codes, key, spans, roots[2 * pair], roots[2 * pair + 1], region) - first
+        for place in range(counts[pair]):
+            numbers[region[first + place, 0]] = numbers[region[first + place, 1]] = place
+    return numbers, counts

@@ -6,9 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints, offsets_of
+from gpexp.arrays import Floats, Ints, offsets_of
 from gpexp.births import Edits, Origin
-from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.theory.listed import Outcome
 from gpexp.theory.operators import Source
@@ -72,23 +71,7 @@ def _draw_from(urns: Floats, chosen: Ints, rng: np.random.Generator) -> Ints:
     return (totals <= rng.random((len(chosen), 1)) * totals[:, -1:]).sum(axis=1)
 
 
-def urns_of(members: Sequence[Bools], symbols: Symbols) -> Floats:
-    """For each set of codes, equal chances for those that can be drawn. An empty urn is all 0."""
-    width = np.flatnonzero(symbols.is_drawn)[-1] + 1
-    table = (np.array(members, bool).reshape(-1, len(symbols)) & symbols.is_drawn)[:, :width]
-    return table / np.maximum(table.sum(axis=1, keepdims=True), 1)
-
-
-def terminals_for(kind: int, symbols: Symbols) -> Bools:
-    """DEAP's `pset.terminals[type]`, which has subclasses and no primitive without arguments."""
-    is_call = np.array([symbol.is_call for symbol in symbols])
-    return (symbols.arity == 0) & ~is_call & symbols.accepts[kind, symbols.returns] & symbols.is_drawn
-
-
-def functions_for(kind: int, symbols: Symbols) -> dict[tuple[int, ...], Bools]:
-    """DEAP's `pset.primitives[type]`, by the types of their arguments."""
-    groups: dict[tuple[int, ...], Bools] = {}
-    for code in np.flatnonzero((symbols.arity > 0) & symbols.accepts[kind, symbols.returns]):
-        takes = tuple(symbols.takes[code, : symbols.arity[code]].tolist())
-        groups.setdefault(takes, np.zeros(len(symbols), bool))[code] = True
-    return groups
+def urns_of(weights: Sequence[Floats]) -> Floats:
+    """Each row of weights as chances. An empty urn is all 0."""
+    table = np.array(weights)
+    return table / np.maximum(table.sum(axis=1, keepdims=True), 1e-300)

@@ -12,13 +12,15 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from gpexp.arrays import Floats, Ints, kernel
+from gpexp.arrays import Floats, Ints
+from gpexp.kernels import kernel
 from gpexp.programs.distinct import Classes, distinct_subtrees
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import MAX_CELLS, Automaton, TooLarge
 from gpexp.schemata.patterns import Patterns
 from gpexp.settings import CutPoints
+from gpexp.theory.calls.swaps import Blocks
 from gpexp.theory.donors import Offers, Stock
 from gpexp.theory.grafting import Grafting
 from gpexp.theory.listed import Outcome
@@ -63,6 +65,26 @@ class SizeFair(Variation):
         uniforms = rng.random((len(cuts), 2))
         return grafted(
             brood, cuts, _draw_grafts(trees.spans, trees.node_types, nodes, trees.offsets[brood.mates], uniforms)
+        )
+
+    def blocks(self, pairs: Trees) -> Blocks:
+        """A group holds the subtrees of one type and size."""
+        group, weights = np.empty(len(pairs.codes), np.int64), cut_chances(pairs, self.crossover_points)
+        kinds, base, rows = pairs.node_types.astype(np.int64), int(pairs.sizes.max()) + 1, []
+        for call in range(len(pairs) // 2):
+            first, mate = (slice(*pairs.offsets[each : each + 2]) for each in (2 * call, 2 * call + 1))
+            removed, group[first] = np.unique(kinds[first] * base + pairs.spans[first], return_inverse=True)
+            offered, group[mate], counts = np.unique(
+                kinds[mate] * base + pairs.spans[mate], return_inverse=True, return_counts=True
+            )
+            weights[mate] = 1 / counts[group[mate]]
+            for own, (kind, size) in enumerate(zip(*np.divmod(removed, base), strict=True)):
+                others = np.flatnonzero(offered // base == kind)
+                _size_chances(offered[others] % base, size, chances := np.empty(len(others)))
+                rows += [(call, chance, own, other) for chance, other in zip(chances, others, strict=True) if chance]
+        calls, chances, firsts, seconds = np.array(rows).reshape(-1, 4).T
+        return Blocks(
+            group, weights, calls.astype(np.int64), chances, firsts.astype(np.int64), seconds.astype(np.int64)
         )
 
     def theory(self, source: Source) -> Grafting:

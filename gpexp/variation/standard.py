@@ -11,6 +11,7 @@ from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.patterns import Patterns
 from gpexp.settings import CutPoints
+from gpexp.theory.calls.swaps import Blocks
 from gpexp.theory.grafting import Grafting
 from gpexp.theory.listed import Outcome
 from gpexp.theory.operators import ChildDistribution, Source, Traits
@@ -54,6 +55,13 @@ class Standard(Variation):
         cuts = draw_cut(brood.trees, brood.parents, self.crossover_points, rng)
         kinds = brood.trees.types_at(brood.parents, np.maximum(cuts, 0))
         return grafted(brood, cuts, draw_cut(brood.trees, brood.mates, self.crossover_points, rng, kinds))
+
+    def blocks(self, pairs: Trees) -> Blocks:
+        """A block for each type."""
+        (cuts, grafts), kinds = self._chances(pairs), pairs.node_types.astype(np.int64)
+        weights = np.where(pairs.per_node(np.arange(len(pairs)) % 2), grafts, cuts)
+        call, kind = np.divmod(np.arange(len(pairs) // 2 * len(pairs.symbols.types)), len(pairs.symbols.types))
+        return Blocks(np.where(weights > 0, kinds, -1), weights, call, np.ones(len(call)), kind, kind)
 
     def theory(self, source: Source) -> ChildDistribution:
         def by_nodes() -> Grafting:

@@ -5,8 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from gpexp.arrays import Ints, kernel
+from gpexp.arrays import Ints
 from gpexp.births import Edits, Origin
+from gpexp.kernels import kernel
 from gpexp.programs.common_region import common_region, region_buffer, region_of
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees

@@ -1,4 +1,4 @@
-"""An ordinary DEAP `mate` or `mutate` function as an operator. It is run and logged, and has no theory."""
+"""An ordinary DEAP `mate` or `mutate` function as an operator. It has a theory if it is one of DEAP's own."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,16 +9,23 @@ from pydantic import SkipValidation
 from gpexp.arrays import UNLIMITED
 from gpexp.births import Stage
 from gpexp.bridge import functions
-from gpexp.errors import InputError, located
+from gpexp.errors import InputError, NoTheory, located
 from gpexp.problem import Problem
+from gpexp.programs.limits import Limits
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.scores import Goal
+from gpexp.theory.calls.base import CallTheory, study_limits
 from gpexp.theory.listed import Outcome
+from gpexp.theory.operators import ChildDistribution, Source, Traits
+from gpexp.usage import Usage
 from gpexp.user_code import Running
 from gpexp.variation.base import Brood, Offspring, Variation, whole_children
+from gpexp.variation.deap_models import MODELS, model_of
+from gpexp.variation.deap_models.base import Handed
 
 _UNKNOWN = "an ordinary DEAP function has no known distribution; gpexp audit says whether it matches a model"
+_EITHER_PARENT = "under staticLimit a crossover is predicted only given its parents, as in the ledger"
 
 
 class UsersMutation(Variation):
@@ -28,6 +35,7 @@ class UsersMutation(Variation):
     function: Any
     running: SkipValidation[Running]
     goal: Goal | None
+    usage: SkipValidation[Usage | None] = None
 
     @property
     def label(self) -> str:  # type: ignore[override]
@@ -38,14 +46,36 @@ class UsersMutation(Variation):
         return Stage.USER_CROSSOVER if self.parents == 2 else Stage.USER_MUTATION
 
     @property
-    def unmodelled(self) -> str:
-        return _UNKNOWN
+    def unmodelled(self) -> str | None:
+        if self.usage is None:
+            return _UNKNOWN
+        return _EITHER_PARENT if self.parents == 2 and self.usage.limits else None
+
+    @property
+    def traits(self) -> Traits:
+        if self.usage is None:
+            return Traits()
+        traits = MODELS[self.usage.name].traits
+        return traits._replace(keeps_size=False, symmetric=False) if self.usage.limits else traits
 
     def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
-        return UNLIMITED
+        if self.usage is None:
+            return UNLIMITED
+        return self.parents * largest_parent + model_of(self.usage, symbols).largest_growth()
+
+    def theory(self, source: Source) -> ChildDistribution:
+        if self.usage is None:
+            raise NoTheory(_UNKNOWN)
+        return model_of(self.usage, source.programs.symbols).of_pool(source)
+
+    def theory_of_calls(self, arguments: Trees, limits: Limits) -> CallTheory:
+        if self.usage is None:
+            raise NoTheory(_UNKNOWN)
+        handed = Handed(arguments, (*self.usage.limits, *study_limits(limits)), children=1)
+        return model_of(self.usage, arguments.symbols).of_calls(handed)
 
     def outcomes(self, parents: Trees) -> Iterator[Outcome]:
-        raise InputError(_UNKNOWN)
+        raise NoTheory("the children of a DEAP function are not listed")
 
     def check(self, problem: Problem, *, compiled: bool) -> None:
         with located(f'{"crossover" if self.parents == 2 else "mutation"} = "{self.reference}"'):

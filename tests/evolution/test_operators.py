@@ -28,11 +28,14 @@ from tests.support import (
     SMALL,
     TYPED,
     fit_p_value,
+    from_deap,
     from_trees,
     only,
     problem_of,
+    pset_of,
     random_case,
     randoms,
+    to_deap,
     to_trees,
 )
 
@@ -86,31 +89,6 @@ def test_an_operator_keeps_what_it_promises(name, random):
     if traits.symmetric and not symbols.typed:
         both = mean_size(children) + mean_size(by_twin(case, parents[::-1]))
         assert both == pytest.approx(sum(map(naive.size, parents)))
-
-
-def pset_of(alphabet):
-    n = type("n", (), {})
-    i = type("i", (n,), {})
-    types = {"": object, "f": float, "b": str, "n": n, "i": i, "t": type("t", (i,), {})}
-    pset = gp.PrimitiveSetTyped("main", [], types[naive.kind(next(iter(alphabet)))])
-    for name, arity in alphabet.items():
-        if arity:
-            pset.addPrimitive(len, [types[each] for each in naive.takes(name, arity)], types[naive.kind(name)], name)
-        else:
-            pset.addTerminal(name, types[naive.kind(name)], name)
-    return pset
-
-
-def to_deap(tree, pset):
-    return gp.PrimitiveTree(pset.mapping[naive.at(tree, path)[0]] for path in naive.paths(tree))
-
-
-def from_deap(individual):
-    stack = []
-    for node in reversed(individual):
-        stack.append((node.name, *(stack.pop() for _ in range(node.arity))))
-    (tree,) = stack
-    return tree
 
 
 @pytest.mark.parametrize(

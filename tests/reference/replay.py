@@ -1,11 +1,14 @@
 """The exact distribution of any DEAP function, found by running it on every sequence of random choices."""
 
+import random
 from collections import Counter
 from contextlib import ExitStack
 from fractions import Fraction
 from unittest import mock
 
-from deap import gp, tools
+from deap import algorithms, gp, tools
+
+from gpexp import operators
 
 
 class Replay:
@@ -32,6 +35,17 @@ class Replay:
     def randrange(self, *bounds):
         return self.choice(range(*bounds))
 
+    def randint(self, least, most):
+        return self.randrange(least, most + 1)
+
+    def sample(self, items, count):
+        left = list(items)
+        return [left.pop(self.randrange(len(left))) for _ in range(count)]
+
+    def weighted(self, pairs):
+        """For a twin's list of outcomes with their chances."""
+        return pairs[self.pick([chance for _, chance in pairs])][0]
+
     def shuffle(self, items):
         items[:] = [items.pop(self.randrange(len(items))) for _ in range(len(items))]
 
@@ -49,7 +63,9 @@ def distribution(function):
     while waiting:
         replay = Replay(waiting.pop())
         with ExitStack() as stack:
-            for module in (gp, tools.selection):
+            # An ephemeral holds a method of the global generator, whose draws all go through this one.
+            stack.enter_context(mock.patch.object(random._inst, "_randbelow", replay.randrange))
+            for module in (gp, tools.selection, algorithms, operators):
                 stack.enter_context(mock.patch.object(module, "random", replay))
             value = function()
         found[value] += replay.chance

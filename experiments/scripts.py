@@ -1,0 +1,227 @@
+"""Running a DEAP script, unedited, and recording it.
+
+The script has a process of its own, and this one stores what it tells. Only what is needed to start the script is loaded
+before that, so the rest loads while it runs.
+"""
+
+import contextlib
+import itertools
+import logging
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gpexp.errors import InputError
+
+if TYPE_CHECKING:
+    from gpexp.analysis.results import Results
+    from gpexp.store.intake.intake import Intake
+
+logger = logging.getLogger("gpexp")
+
+MAX_REPEATS = 100_000
+_LAUNCH = "from gpexp.bridge.watching.launch import main; main()"
+_POLL_SECONDS = 0.01
+
+
+class Recorded(NamedTuple):
+    status: int
+    """The script's exit status: the first that is not 0, if it was repeated."""
+    results: "Results | None"
+    """None if the folder has no run."""
+
+
+def record(
+    script: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    arguments: Sequence[str] = (),
+    runs: int = 1,
+    jobs: int | None = None,
+    variant: str = "default",
+    objective: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+    report: bool = True,
+) -> Recorded:
+    """Run a script as `python script.py ARGUMENTS` would, and store its GP runs in `out`, by default `results/NAME`.
+
+    With several `runs`, the first is the script as it is, and in each other every seed that it sets is combined with the
+    repeat's number. `variant`, `objective` and `settings` are as for a Recorder.
+    """
+    folder, declared = (
+        (Path("results", Path(script).stem) if out is None else Path(out)).absolute(),
+        dict(settings or {}),
+    )
+    _check(Path(script), folder, runs, jobs, declared)
+    made = [each for each in (folder, *folder.parents) if not each.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(".partial", ".", folder) as spools,
+        _Repeats(script, arguments, folder, Path(spools)) as repeats,
+    ):
+        statuses = repeats.start(runs, jobs)
+        intakes = [
+            _taken_in(repeats.spool(n), status, folder, variant, declared, objective)
+            for n, status in enumerate(statuses)
+        ]
+
+    from gpexp.analysis.results import load
+    from gpexp.experiments.outcome import outcome_of
+
+    for line in outcome_of(*intakes):
+        logger.warning("gpexp: %s", line)
+    for number, status in enumerate(statuses):
+        if number and status.result():
+            logger.warning(
+                "gpexp: repeat %d exited with status %d; see %s", number, status.result(), repeats.output(number)
+            )
+    status = next(filter(None, (each.result() for each in statuses)), 0)
+    if not any(each.stored or each.repeated for each in intakes):
+        with contextlib.suppress(OSError):
+            for each in made:
+                each.rmdir()
+        return Recorded(status, None)
+    results = load(folder, jobs=jobs, progress=sys.stderr.isatty())
+    if report and not repeats.interrupted:
+        results.report()
+    return Recorded(status, results)
+
+
+def _check(script: Path, folder: Path, runs: int, jobs: int | None, declared: Mapping[str, Any]) -> None:
+    if not script.is_file():
+        raise InputError(f"{script}: no such file")
+    if script.suffix == ".ipynb":
+        raise InputError(f"{script} is a notebook; within it, use: with gpexp.Recorder(folder, toolbox=toolbox):")
+    if not 1 <= runs <= MAX_REPEATS:
+        raise InputError(f"runs = {runs}: should be from 1 to {MAX_REPEATS:,}")
+    if jobs is not None:
+        from gpexp.parallel import workers
+
+        workers(jobs)
+    if declared or (folder.exists() and (folder.is_file() or any(folder.iterdir()))):
+        from gpexp.store.recording import check_recordable, declared_settings
+
+        declared_settings(declared)
+        check_recordable(folder)
+
+
+class _Repeats:
+    """The processes of a script. A signal that is meant to stop this one is passed on to them."""
+
+    def __init__(self, script: str | os.PathLike[str], arguments: Sequence[str], folder: Path, spools: Path) -> None:
+        self.words, self.folder, self.spools = [os.fspath(script), *map(str, arguments)], folder, spools
+        self.running: set[subprocess.Popen[bytes]] = set()
+        self.interrupted = 0
+        self._handlers: dict[int, Any] = {}
+
+    def __enter__(self) -> "_Repeats":
+        if threading.current_thread() is threading.main_thread():
+            for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+                if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
+                    self._handlers[number] = signal.signal(number, self._pass_on)
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is not None:
+            self._pass_on(signal.SIGTERM, None)
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def _pass_on(self, number: int, _: object) -> None:
+        self.interrupted = number
+        if number != signal.SIGINT or not _has_the_terminal():  # Ctrl-C has already reached them all.
+            for process in list(self.running):
+                process.send_signal(number)
+
+    def spool(self, number: int) -> Path:
+        return self.spools / str(number)
+
+    def output(self, number: int) -> Path:
+        return self.folder / "output" / f"{number}.txt"
+
+    def start(self, runs: int, jobs: int | None) -> list["Future[int]"]:
+        statuses = [Future[int]() for _ in range(runs)]
+        work: Callable[[], object] = lambda: self._run(0, statuses[0])  # noqa: E731
+        if runs > 1:
+            import joblib
+
+            from gpexp.parallel import workers
+
+            tasks = [joblib.delayed(self._run)(*each) for each in enumerate(statuses)]
+            work = lambda: joblib.Parallel(workers(jobs), "threading", batch_size=1)(tasks)  # noqa: E731
+        threading.Thread(target=work, daemon=True).start()
+        return statuses
+
+    def _run(self, number: int, status: "Future[int]") -> None:
+        """The first has this process's own streams. What the others print goes to a file."""
+        try:
+            if self.interrupted:
+                status.set_result(0)
+                return
+            self.spool(number).mkdir()
+            with contextlib.ExitStack() as stack:
+                streams: dict[str, Any] = {}
+                if number:
+                    self.output(number).parent.mkdir(exist_ok=True)
+                    output = stack.enter_context(self.output(number).open("wb"))
+                    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+                words = [sys.executable, "-P", "-c", _LAUNCH, str(self.spool(number)), str(number), *self.words]
+                self.running.add(process := subprocess.Popen(words, **streams))
+                code = process.wait()
+                self.running.remove(process)
+            status.set_result(code if code >= 0 else 128 - code)
+        except Exception as error:
+            status.set_exception(error)
+
+
+def _has_the_terminal() -> bool:
+    if os.name == "nt":
+        return True
+    try:
+        with Path("/dev/tty").open("rb") as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
+
+
+def _messages(spool: Path, status: "Future[int]") -> Iterator[Any]:
+    from gpexp.bridge.watching.launch import message_path
+
+    for number in itertools.count():
+        path = message_path(spool, number)
+        while not (path.exists() or status.done()):
+            time.sleep(_POLL_SECONDS)
+        if not path.exists():
+            return
+        message = pickle.loads(path.read_bytes())
+        path.unlink()
+        yield message
+
+
+def _taken_in(
+    spool: Path, status: "Future[int]", folder: Path, variant: str, declared: Mapping[str, Any], objective: int | None
+) -> "Intake":
+    """Store what one repeat tells, until it has ended. Repeats are stored in order, so runs always get the same numbers."""
+    from gpexp.store.intake.intake import Intake
+
+    intake, messages = Intake(folder, variant, declared, objective), _messages(spool, status)
+    try:
+        for message in messages:
+            intake.receive(message)
+    except (InputError, OSError) as error:
+        intake.notices.append(f"the rest of the script, which goes on: {error}")
+        with contextlib.suppress(InputError, OSError):
+            intake.close(f"recording stopped: {error}")
+        for _ in messages:
+            pass
+    intake.close(f"the script was cut off, with exit status {status.result()}")
+    return intake

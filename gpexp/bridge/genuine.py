@@ -1,0 +1,105 @@
+"""Whether a function is DEAP's own, as it was when its model was checked against it.
+
+A name is not enough: a script can replace a function, and a later DEAP can change one. So the source is compared,
+without its comments, strings and layout.
+"""
+
+import functools
+import hashlib
+import inspect
+import io
+import random
+import tokenize
+from types import CodeType, ModuleType
+from typing import Any
+
+from deap import algorithms, base, gp
+from deap.tools import selection
+
+from gpexp.bridge.watching.hooks import original
+
+CHECKED = {
+    "cxOnePoint": "4343d924ce5c",
+    "cxOnePointLeafBiased": "3663b4464c6b",
+    "mutUniform": "18e33da8070b",
+    "mutNodeReplacement": "804feb100ab2",
+    "mutInsert": "ed434b6c90dc",
+    "mutShrink": "e294075541c9",
+    "mutEphemeral": "8dc27fc6b81a",
+    "staticLimit": "811db7f35dcf",
+    "generate": "b20bd3323a53",
+    "genFull": "5b128003418b",
+    "genGrow": "39dc85e381d5",
+    "genHalfAndHalf": "93d99fb2e128",
+    "PrimitiveTree.searchSubtree": "209ba04ff3cc",
+    "selTournament": "3cd2154e2f21",
+    "selDoubleTournament": "0c9d6bb8d7aa",
+    "selRoulette": "29fb332a77d5",
+    "selLexicase": "a2f9a668a52e",
+    "selEpsilonLexicase": "155f8d66272e",
+    "selAutomaticEpsilonLexicase": "d5eccb38223e",
+    "selRandom": "84fdea123dfb",
+    "selBest": "40086c83a189",
+    "varOr": "f0d5015e03b3",
+}
+"""The digest of each function in DEAP 1.4.4. The tests enumerate these very functions against their models."""
+
+_NEEDS = {
+    "cxOnePoint": ("PrimitiveTree.searchSubtree",),
+    "cxOnePointLeafBiased": ("PrimitiveTree.searchSubtree",),
+    "mutUniform": ("PrimitiveTree.searchSubtree",),
+    "mutInsert": ("PrimitiveTree.searchSubtree",),
+    "mutShrink": ("PrimitiveTree.searchSubtree",),
+    "genFull": ("generate",),
+    "genGrow": ("generate",),
+    "genHalfAndHalf": ("genFull", "genGrow"),
+    "selTournament": ("selRandom",),
+    "selDoubleTournament": ("selRandom",),
+}
+
+
+def module_of(name: str) -> ModuleType:
+    return selection if name.startswith("sel") else algorithms if name.startswith("var") else gp
+
+
+def in_deap(name: str) -> Any:
+    """What DEAP's module now has by that name."""
+    return functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module_of(name))
+
+
+@functools.cache
+def digest(code: CodeType) -> str:
+    try:
+        tokens = list(tokenize.generate_tokens(io.StringIO(inspect.getsource(code)).readline))
+    except (OSError, SyntaxError, tokenize.TokenError):
+        return ""
+    words = [each.string for each in tokens if each.type in (tokenize.NAME, tokenize.OP, tokenize.NUMBER)]
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:12]
+
+
+def is_genuine(name: str, function: Any) -> bool:
+    """It is what DEAP has by that name, its source is the checked one, and so is that of all that it calls."""
+    code = getattr(original(function), "__code__", None)
+    return (
+        function is in_deap(name)
+        and code is not None
+        and digest(code) == CHECKED.get(name)
+        and module_of(name).random is random
+        and all(is_genuine(each, in_deap(each)) for each in _NEEDS.get(name, ()))
+    )
+
+
+def acts_as_a_tree(kind: type) -> bool:
+    """Whether a class of individuals leaves alone the methods that DEAP's operators rely on."""
+    return _inherits(kind, gp.PrimitiveTree, "searchSubtree", "height", "root", "__len__", "__getitem__", "__setitem__")
+
+
+def compares_as_in_deap(kind: type) -> bool:
+    """Whether a class of fitness is ranked by its weighted values, objective by objective."""
+    return issubclass(kind, base.ConstrainedFitness) or _inherits(
+        kind, base.Fitness, "__lt__", "__le__", "__gt__", "values"
+    )
+
+
+def _inherits(kind: type, parent: type, *names: str) -> bool:
+    return all(getattr(kind, name, None) is getattr(parent, name) for name in names)

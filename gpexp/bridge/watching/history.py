@@ -1,0 +1,273 @@
+"""Which of the populations that a script shows are its generations, and to which runs they belong.
+
+A script hands DEAP many lists: its population, but also its offspring alone, both together, or the best few. **A
+generation is the population that the next one is bred from.** So a sighting waits until its children are sighted, and
+the last generation of a run until the run is over.
+
+A generation goes on with the run whose latest generation it descends from. Otherwise it begins a run.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpexp.bridge.watching import seen
+from gpexp.bridge.watching.breeding import as_table, breeding_of
+from gpexp.bridge.watching.transcript import Transcript
+from gpexp.bridge.watching.versions import Birth, Call, Choice, Kind, Run, Sighting, Version
+from gpexp.usage import Usage
+
+SAMPLE = 64
+"""So many of a population's newborn decide which sighting they were bred from."""
+
+
+class History:
+    def __init__(self, send: Callable[[seen.Message], None]) -> None:
+        self.send, self.transcript, self.clock = send, Transcript(), itertools.count()
+        self.by_address: dict[int, Version] = {}
+        self.calls: list[Call] = []
+        self.choices: list[Choice] = []
+        self.waiting: list[Sighting] = []
+        """These three are what no generation has accounted for yet."""
+        self.algorithms: list[Usage] = []
+        """Those of DEAP's that are under way."""
+        self.runs: list[Run] = []
+        self.latest: Run | None = None
+        self.is_told = False
+        """Whether the script itself says what its generations are, through a Recorder."""
+        self._by_content: dict[tuple[int, ...], Version] | None = None
+        self._calls_indexed = 0
+
+    def version_of(self, tree: Any, *, as_parent: bool = False) -> Version:
+        """A tree that was copied in some way that was not seen, as through a pickle, is known by its content."""
+        version = self.by_address.get(id(tree))
+        if version is None:
+            version = self._find(tree) or Version(list(tree), origin="restored")
+        elif not version.is_like(tree):
+            version = Version(list(tree), version, Birth(None))
+        elif as_parent and version.origin == "built" and version.sightings is None:
+            version.source = version.source or self._find(tree, version)
+        self.by_address[id(tree)] = version
+        return version
+
+    def _find(self, tree: Any, apart_from: Version | None = None) -> Version | None:
+        if self._by_content is None:
+            sightings = [*(run.latest for run in self.runs if run.latest.versions), *self.waiting]
+            self._by_content, self._calls_indexed = {}, 0
+            for each in sightings:
+                programs = np.split(each.programs.codes, np.cumsum(each.programs.sizes)[:-1])
+                self._by_content.update(zip((tuple(codes.tolist()) for codes in programs), each.versions, strict=True))
+        for call in self.calls[self._calls_indexed :]:
+            for version in call.results:
+                self._by_content.setdefault(self.transcript.key_of(version.nodes), version)
+        self._calls_indexed = len(self.calls)
+        found = self._by_content.get(self.transcript.key_of(tree))
+        return None if found is apart_from else found
+
+    def sight(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> None:
+        """Note a population. A handful of individuals is none, and the same one again is not another."""
+        if (home := versions[0].home()) and 10 * len(versions) <= home.size:
+            return
+        twin = self._twin(versions)
+        if twin is None or (twin.has_children and kind in ("reported", "survivors")):
+            self._sighting(individuals, versions, kind)
+            return
+        weighted = [each.fitness.wvalues for each in individuals] if kind == "reported" else None
+        if twin.run is None and weighted and list(map(id, weighted)) != list(map(id, twin.weighted)):
+            twin.versions, twin.weighted, twin.programs = versions, weighted, self.transcript.programs(individuals)
+        twin.kinds.add(kind)
+
+    def told(self, individuals: Sequence[Any], *, always_new: bool) -> None:
+        """The script says that this is a generation.
+
+        If nothing shows where it comes from, it follows the latest one, since the script may breed in ways that cannot
+        be seen. But not where that run's own descent was seen, or, unless `always_new`, where it was newly drawn.
+        """
+        self.is_told = True
+        versions = list(map(self.version_of, individuals))
+        sighting = self._sighting(individuals, versions, "reported")
+        if sighting.before is None and self.latest is not None:
+            is_drawn = all(each.founder().origin == "drawn" for each in versions)
+            is_built = not all(each.founder().origin == "restored" for each in versions)
+            if not (self.latest.shows_descent and is_built) and (always_new or not is_drawn):
+                sighting.before = self.latest.latest
+        self._commit(sighting, always_new=always_new)
+
+    def _twin(self, versions: list[Version]) -> Sighting | None:
+        for each in reversed(versions[0].sightings or ()):
+            is_open = each.size == len(versions) and (each.run is None or each.is_latest)
+            if is_open and (each.versions == versions or sorted(map(id, each.versions)) == sorted(map(id, versions))):
+                return each
+        return None
+
+    def _sighting(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> Sighting:
+        newborn = [version for version in versions if version.sightings is None]
+        if parents := self._bred_from(newborn[:: len(newborn) // SAMPLE + 1]):
+            if parents.run is None and not self.is_told:
+                self._commit(parents)
+            parents.has_children = True
+        elif 2 * sum(version.source is None for version in newborn) > len(versions):
+            self.settle()  # The script starts afresh, perhaps with the best of the run that is over.
+        sighting = Sighting(
+            time=next(self.clock),
+            versions=versions,
+            programs=self.transcript.programs(individuals),
+            weighted=[each.fitness.wvalues for each in individuals],
+            weights=tuple(map(float, individuals[0].fitness.weights)),
+            before=_commonest_home(versions),
+            kinds={kind},
+            size=len(versions),
+        )
+        for version in dict.fromkeys(versions):
+            version.sightings = [*(each for each in version.sightings or () if each.versions), sighting]
+        self.waiting.append(sighting)
+        self._by_content = None
+        return sighting
+
+    def _bred_from(self, newborn: list[Version]) -> Sighting | None:
+        """Of the sightings that hold their parents, the one that is most like a generation."""
+        parents = [parent for version in newborn if (parent := version.sighted())]
+        held = Counter(each for parent in parents for each in parent.sightings or () if each.versions)
+        least = max(0.9 * max(held.values(), default=0), len(parents) / 2)
+
+        def likeness(each: Sighting) -> tuple[int, ...]:
+            reported, selected = "reported" in each.kinds, "selected" in each.kinds
+            if each.before is None and each.run is None:  # Nothing shows yet how large a generation is.
+                return False, True, reported, selected, -each.time
+            keeps_size = each.run is not None or each.size == each.before.size  # type: ignore[union-attr]
+            return keeps_size, each.run is None, selected, reported, each.time
+
+        return max((each for each, count in held.items() if count >= least), key=likeness, default=None)
+
+    def settle(self) -> None:
+        """Take the last generation of each run: a sighting that nothing was bred from, of the sort that its others were."""
+        for run in self.runs if not self.is_told else ():
+            if last := max(self._possibly_last(run.latest), key=lambda each: each[:-1], default=None):
+                self._commit(last[-1])
+
+    def _possibly_last(self, latest: Sighting) -> Iterator[tuple[bool, bool, bool, int, Sighting]]:
+        for each in self.waiting:
+            keeps_size, shared = each.size == latest.size, each.kinds & latest.kinds
+            is_like = (
+                (shared or each.kinds != {"fame"})
+                if keeps_size
+                else "reported" in shared and 2 * each.size > latest.size
+            )
+            is_generation = is_like or "returned" in each.kinds
+            if each.before is latest and is_generation:
+                yield "returned" in each.kinds, keeps_size, "reported" in each.kinds, each.time, each
+
+    def finish(self) -> None:
+        """A population that was never bred from is a run of one generation, if the script reported it as its own."""
+        self.settle()
+        for each in [] if self.is_told or self.runs else list(self.waiting):
+            if each.before is None and each.kinds & {"reported", "returned"} and each.versions[0].home() is None:
+                self._commit(each)
+
+    def _commit(self, sighting: Sighting, *, always_new: bool = False) -> None:
+        """Make a sighting the next generation of its run, or the first of a new one."""
+        self.waiting.remove(sighting)
+        before = sighting.before if sighting.before and sighting.before.is_latest else None
+        restored = before is None and sighting.versions[0].founder().origin == "restored"
+        if before is None:
+            self.settle()
+            before = self._checkpoint(sighting) if restored else None
+        run, breeding, is_new = before.run if before else None, None, True
+        if before is None or run is None:
+            self.runs.append(run := Run(len(self.runs), sighting))
+        else:
+            calls, choices = self._taken(run, sighting.time)
+            is_new = always_new or bool(calls) or not _is_copy(sighting, before, choices)
+            if is_new and any(version.home() is before for version in sighting.versions):
+                breeding = breeding_of(before, sighting, calls, choices, self.algorithms, self.transcript)
+                run.shows_descent |= bool(calls or choices)
+            self._release(before, sighting)
+        self._open(run, sighting)
+        if is_new:
+            values = as_table(sighting.weighted) / np.where(sighting.weights, sighting.weights, np.nan)
+            self._tell(run, sighting, values, breeding, restored)
+
+    def _open(self, run: Run, generation: Sighting) -> None:
+        run.latest, generation.run, generation.before = generation, run, None
+        self.latest, self._by_content = run, None
+        for version in generation.versions:
+            version.generation = generation
+
+    def _tell(
+        self, run: Run, each: Sighting, values: np.ndarray, breeding: seen.Breeding | None, restored: bool
+    ) -> None:
+        symbols = self.transcript.new_symbols()
+        self.send(seen.Generation(run.number, symbols, each.programs, values, each.weights, breeding, restored))
+
+    def _checkpoint(self, first: Sighting) -> Sighting | None:
+        """The unpickled parents of a run's first population, if the script bred from them before showing any."""
+        founders = [version.founder() for version in first.versions]
+        if founders == first.versions:
+            return None
+        mates = [each.founder() for call in self.calls for each in call.arguments]
+        parents = [
+            each for each in dict.fromkeys([*founders, *mates]) if each.origin == "restored" and not each.generation
+        ]
+        if not parents:
+            return None
+        programs = self.transcript.programs([each.nodes for each in parents])
+        found = Sighting(-1, parents, programs, [], first.weights, None, set(), len(parents))
+        self.runs.append(run := Run(len(self.runs), found))
+        self._open(run, found)
+        self._tell(run, found, np.empty((len(parents), 0)), None, True)
+        return found
+
+    def _taken(self, run: Run, until: int) -> tuple[list[Call], list[Choice]]:
+        """The calls and choices of a run up to a time. Those that concern no population that was seen are dropped."""
+
+        def split(events: list[Any], versions_of: Callable[[Any], list[Version]]) -> tuple[list[Any], list[Any]]:
+            own, others = [], []
+            for event in events:
+                home = next(filter(None, map(Version.home, versions := versions_of(event))), None)
+                if event.time < until and home is not None and home.run is run:
+                    own.append(event)
+                elif event.time > until or (home.is_latest if home else versions[0].sighted()):
+                    others.append(event)
+            return own, others
+
+        calls, self.calls = split(self.calls, lambda call: call.arguments)
+        choices, self.choices = split(self.choices, lambda choice: choice.handed.versions)
+        return calls, choices
+
+    def _release(self, old: Sighting, new: Sighting) -> None:
+        """Let go of a generation that has been succeeded, with its ancestors and the sightings that came to nothing."""
+        for version in old.versions:
+            version.source = version.birth = None
+        dropped = [old, *(each for each in self.waiting if each.before is old and each.time < new.time)]
+        for each in dropped:
+            each.versions, each.weighted, each.before = [], [], None
+            each.programs = seen.Programs(np.arange(0), np.arange(0))
+        self.waiting = [each for each in self.waiting if each.versions]
+        for each in self.waiting:
+            if each.before is old:
+                each.before = new
+
+
+def _commonest_home(versions: list[Version]) -> Sighting | None:
+    homes = Counter(map(Version.home, versions[:: len(versions) // SAMPLE + 1]))
+    if homes[None] > len(versions) // (len(versions) // SAMPLE + 1) // 2:  # A few known ancestors are easily missed.
+        homes = Counter(map(Version.home, versions))
+    # Elites can be older than the generation that the rest come from, and outnumber it.
+    known = {home: count for home, count in homes.items() if home is not None}
+    by_run = Counter[Run | None]()
+    for home, count in known.items():
+        by_run[home.run] += count
+    return max(known, key=lambda home: (by_run[home.run], home.time), default=None)
+
+
+def _is_copy(sighting: Sighting, before: Sighting, choices: list[Choice]) -> bool:
+    """Whether it is the same generation again, only cloned or unpickled."""
+    return (
+        not choices
+        and sighting.size == before.size == len(before.weighted)
+        and np.array_equal(sighting.programs.codes, before.programs.codes)
+        and np.array_equal(as_table(sighting.weighted), as_table(before.weighted), equal_nan=True)
+    )

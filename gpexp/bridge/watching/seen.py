@@ -1,0 +1,98 @@
+"""The messages in which a watched script tells what it did. They hold only plain data, so another process can store them.
+
+Within one `Breeding`, programs go by number: first those of the generation before, then those of the new one, and then
+the *interim* programs, which arose on the way and are in neither.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gpexp.arrays import Floats, Ints
+from gpexp.programs.symbols import Symbol
+from gpexp.usage import Usage
+
+Write = tuple[int, int, int, int | None]
+"""A cut, the nodes removed and the nodes added; and their place in the mate or, with none, in the program itself.
+That is None if they are new, or if their place is not known."""
+
+
+class Programs(NamedTuple):
+    codes: Ints
+    sizes: Ints
+
+
+class Birth(NamedTuple):
+    """One program made from another."""
+
+    source: int
+    mate: int
+    """−1 if there is none."""
+    usage: Usage | None
+    """None if the change was made outside any call that was seen."""
+    writes: Sequence[Write] | None
+    """None if they have to be inferred."""
+    rejected: bool
+
+
+class Call(NamedTuple):
+    usage: Usage
+    arguments: list[int]
+    results: list[int]
+    ephemerals: Sequence[tuple[int, int]]
+    """For `mutEphemeral`: each node that it may redraw, with the place of its ephemeral in `usage.pset`."""
+
+
+class Choice(NamedTuple):
+    """One call of a selection, or several that were handed the same."""
+
+    usage: Usage
+    handed: list[int]
+    weighted: Floats
+    """By individual and objective, as the fitnesses were then."""
+    weights: tuple[float, ...]
+    chosen: list[int]
+    """Places among those handed."""
+    pairs: int
+    """How many times two were drawn without replacement."""
+
+
+class Breeding(NamedTuple):
+    """All that led from one generation to the next."""
+
+    interim: Programs
+    same_as: list[int]
+    """For each new program, the number that it goes by: its own, unless it is a copy of another."""
+    kept: list[bool]
+    """For each, whether it is the very individual that was in the generation before."""
+    births: dict[int, Birth]
+    calls: list[Call]
+    choices: list[Choice]
+    loops: list[Usage]
+    copies: int
+    """How often the programs of the generation before were cloned."""
+
+
+class Generation(NamedTuple):
+    run: int
+    symbols: list[Symbol]
+    """Those that are new since the last message. Their codes go on from there."""
+    programs: Programs
+    values: Floats
+    """By individual and objective. It has no columns if these are only the parents in a checkpoint."""
+    weights: tuple[float, ...]
+    breeding: Breeding | None
+    restored: bool
+    """Whether its programs were made elsewhere, as by unpickling, and so may go on with a stored run."""
+
+
+class Notice(NamedTuple):
+    """Something that could not be recorded."""
+
+    text: str
+
+
+class End(NamedTuple):
+    failure: str | None
+
+
+Message = Generation | Notice | End

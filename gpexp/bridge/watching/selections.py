@@ -1,0 +1,153 @@
+"""Watching selections, and the other places where a script hands DEAP a population."""
+
+from collections import Counter
+from collections.abc import Callable
+from operator import is_
+from typing import Any
+
+from deap import gp
+
+from gpexp.bridge import usages
+from gpexp.bridge.genuine import compares_as_in_deap, is_genuine
+from gpexp.bridge.watching.frames import Frame, Watch
+from gpexp.bridge.watching.history import History
+from gpexp.bridge.watching.versions import Choice, Handed, Kind
+from gpexp.usage import Usage
+
+SEVERAL_TREES = "an individual holds several trees, as with ADFs; only individuals of one tree can be recorded"
+NOT_TREES = "the individuals are not of gp.PrimitiveTree; only tree GP can be recorded"
+
+
+def objection(individual: Any) -> str | None:
+    """Why a population of such individuals cannot be recorded, if it cannot."""
+    if isinstance(individual, gp.PrimitiveTree):
+        return None
+    is_forest = isinstance(individual, list) and any(isinstance(each, gp.PrimitiveTree) for each in individual)
+    return SEVERAL_TREES if is_forest else NOT_TREES
+
+
+class SelectionWatch:
+    def __init__(self, history: History, done: Callable[[Choice], None], refuse: Callable[[str], None]) -> None:
+        self.history, self.done, self.refuse = history, done, refuse
+        self.last: Handed | None = None
+        """A loop may select each parent with a call of its own, from the same population."""
+        self._generation: object = None
+
+    def _scored(self, population: Any) -> list[Any]:
+        """Its individuals if all are trees with a fitness; else none. An iterator is left unread."""
+        if not (hasattr(population, "__len__") and hasattr(population, "__getitem__")):
+            return []
+        individuals = list(population)
+        if not individuals or not hasattr(individuals[0], "fitness"):
+            return []
+        if reason := objection(individuals[0]):
+            self.refuse(reason)
+            return []
+        try:
+            return individuals if all(each.fitness.wvalues for each in individuals) else []
+        except AttributeError:
+            return []
+
+    def sight(self, population: Any, kind: Kind) -> None:
+        if individuals := self._scored(population):
+            self.history.sight(individuals, list(map(self.history.version_of, individuals)), kind)
+
+    def handed(self, population: Any, attribute: str = "fitness") -> Handed | None:
+        last = self.last
+        if (
+            last
+            and isinstance(population, list)
+            and len(population) == len(last.individuals)
+            and all(map(is_, population, last.individuals))
+        ):
+            weighted = [getattr(each, attribute).wvalues for each in population]
+            if all(map(is_, weighted, last.weighted)) and last.versions[0].generation is self._generation:
+                return last
+        if not (individuals := self._scored(population)):
+            return None
+        versions = list(map(self.history.version_of, individuals))
+        self.history.sight(individuals, versions, "selected")
+        weighted = [getattr(each, attribute).wvalues for each in individuals]
+        weights = tuple(map(float, getattr(individuals[0], attribute).weights))
+        places = dict(zip(map(id, individuals), range(len(individuals)), strict=True))
+        self.last, self._generation = Handed(individuals, versions, weighted, weights, places), versions[0].generation
+        return self.last
+
+    def _places(self, handed: Handed, chosen: Any) -> list[int] | None:
+        """Where the chosen, or the individuals that they are clones of, are among those handed."""
+        chosen = [chosen] if isinstance(chosen, gp.PrimitiveTree) else chosen
+        if not isinstance(chosen, list | tuple):
+            return None
+        places: list[Any] = list(map(handed.places.get, map(id, chosen)))
+        if None in places and all(isinstance(each, gp.PrimitiveTree) for each in chosen):
+            by_version: dict[Any, int] = {version: place for place, version in enumerate(handed.versions)}
+            versions = (self.history.version_of(each) for each in chosen)
+            places = [by_version.get(each, by_version.get(each.source)) for each in versions]
+        return None if None in places else places
+
+    def _chose(self, usage: Usage, handed: Handed, chosen: Any) -> None:
+        if places := self._places(handed, chosen):
+            self.done(Choice(next(self.history.clock), usage, handed, places))
+            self._sight_survivors(handed, chosen, len(places))
+
+    def _sight_survivors(self, handed: Handed, chosen: Any, count: int) -> None:
+        """A selection that cuts a larger population down to the size of the last generation may give the next."""
+        if count < len(handed.versions) and (home := handed.versions[-1].home()) and home.size == count:
+            self.sight(chosen, "survivors")
+
+    def _usage(self, function: Any, names: tuple[str, ...] | None, given: dict[str, Any], fitness: Any) -> Usage:
+        name = function.__name__
+        if names is None:
+            return Usage("selection", name, unmodelled="gpexp has no model of it")
+        usage = Usage("selection", name, usages.plain_options(names, given))
+        if not (function.__module__.startswith("gpexp.") or is_genuine(name, function)):
+            return usage._replace(unmodelled=usages.ALTERED, altered=True)
+        if not compares_as_in_deap(type(fitness)):
+            return usage._replace(unmodelled="the fitness has comparisons of its own")
+        return usage
+
+    def known(self, function: Any, names: tuple[str, ...] | None, given: dict[str, Any]) -> Watch | None:
+        """One of DEAP's selections or of our drop-ins. `names` are its options, or None if it has no model."""
+        attribute = given.get("fit_attr", "fitness")
+        if "." in attribute or (handed := self.handed(given.get("individuals"), attribute)) is None:
+            return None
+
+        def after(chosen: Any) -> None:
+            self._chose(self._usage(function, names, given, getattr(handed.individuals[0], attribute)), handed, chosen)
+
+        return Watch(Frame(is_muted=True), after)
+
+    def own(self, function: Any, arguments: tuple[Any, ...]) -> Watch | None:
+        """A script's own `select`. If it gives just what DEAP's selections gave it, those calls stand for it."""
+        if not arguments or (handed := self.handed(arguments[0])) is None:
+            return None
+        frame = Frame()
+
+        def after(chosen: Any) -> None:
+            places = self._places(handed, chosen) or []
+            inner = Counter(each.handed.versions[place] for each in frame.choices for place in each.chosen)
+            if inner == Counter(handed.versions[place] for place in places):
+                for choice in frame.choices:
+                    self.done(choice)
+                self._sight_survivors(handed, chosen, len(places))
+            else:
+                self._chose(usages.unknown_function("selection", function, calls_deap=bool(inner)), handed, chosen)
+
+        return Watch(frame, after)
+
+    def var_or(self, function: Any, population: Any, frame: Frame) -> Callable[[Any], None]:
+        """`varOr` draws its own parents uniformly: two different ones to cross, and else one. It clones all but copies."""
+        handed = self.handed(population)
+
+        def after(offspring: Any) -> None:
+            if handed is None:
+                return
+            by_version: dict[Any, int] = {version: place for place, version in enumerate(handed.versions)}
+            places = [by_version[clone.source] for clone in frame.clones if clone.source in by_version]
+            places += [handed.places[id(each)] for each in offspring if id(each) in handed.places]
+            if is_genuine("varOr", function) and len(places) >= len(offspring) > 0:
+                usage = Usage("selection", "varOr")
+                self.done(Choice(frame_time, usage, handed, places, len(places) - len(offspring)))
+
+        frame_time = next(self.history.clock)
+        return after

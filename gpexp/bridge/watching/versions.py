@@ -1,0 +1,135 @@
+"""Individuals as they were at one time, and what was done with them.
+
+DEAP changes individuals in place. So each gets a new *version* whenever it is cloned or changed, and a version never
+changes. Versions are found by the address of their tree, which leaves no mark on the tree.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from gpexp.bridge.nodes import Node
+from gpexp.bridge.watching.seen import Programs, Write
+from gpexp.usage import Usage
+
+Kind = Literal["reported", "selected", "survivors", "fame", "returned"]
+"""How a population was seen: by a `Statistics`; as what a selection was handed, or gave as survivors; by a hall of
+fame; or as what one of DEAP's algorithms returned."""
+
+
+class Birth(NamedTuple):
+    """See `seen.Birth`."""
+
+    usage: Usage | None
+    mate: "Version | None" = None
+    writes: Sequence[Write] | None = None
+    rejected: bool = False
+
+
+class Version:
+    __slots__ = ("birth", "copies", "generation", "nodes", "origin", "sightings", "source")
+
+    def __init__(
+        self,
+        nodes: list[Node],
+        source: "Version | None" = None,
+        birth: Birth | None = None,
+        origin: Literal["", "drawn", "built", "restored"] = "",
+    ) -> None:
+        """A clone has a `source` and no `birth`. A tree with no source was drawn by one of DEAP's generators, built
+        from a list, or restored: unpickled, or there before the watch began.
+        """
+        self.nodes = nodes
+        self.source = source
+        self.birth = birth
+        self.origin = origin
+        self.copies = 0
+        self.sightings: list[Sighting] | None = None
+        self.generation: Sighting | None = None
+
+    def is_like(self, tree: list[Node]) -> bool:
+        try:
+            return list.__eq__(tree, self.nodes)
+        except ValueError:  # Two constants differ, and are arrays.
+            return False
+
+    def home(self) -> "Sighting | None":
+        """The latest generation that holds this version, or else its nearest ancestor."""
+        version = self
+        while version.generation is None and version.source is not None:
+            version = version.source
+        return version.generation
+
+    def sighted(self) -> "Version | None":
+        """This version if it has been seen in a population, or else the nearest ancestor that has."""
+        version: Version | None = self
+        while version is not None and version.sightings is None:
+            version = version.source
+        return version
+
+    def founder(self) -> "Version":
+        version = self
+        while version.source is not None:
+            version = version.source
+        return version
+
+
+@dataclass(eq=False)
+class Run:
+    number: int
+    latest: "Sighting"
+    shows_descent: bool = False
+
+
+@dataclass(eq=False)
+class Sighting:
+    """A scored population that the script handed to DEAP. Some sightings turn out to be generations."""
+
+    time: int
+    versions: list[Version]
+    programs: Programs
+    weighted: list[tuple[float, ...]]
+    weights: tuple[float, ...]
+    before: "Sighting | None"
+    """The generation that most of it descends from."""
+    kinds: set[Kind]
+    size: int
+    run: Run | None = None
+    """Once it is a generation."""
+    has_children: bool = False
+
+    @property
+    def is_latest(self) -> bool:
+        return self.run is not None and self.run.latest is self
+
+
+class Call(NamedTuple):
+    """Of an operator. A loop such as `varAnd` is noted as a call with one of its arguments, and no results."""
+
+    time: int
+    usage: Usage
+    arguments: list[Version]
+    results: list[Version]
+    ephemerals: Sequence[tuple[int, int]] = ()
+
+
+class Handed(NamedTuple):
+    """What a selection was handed."""
+
+    individuals: list[Any]
+    versions: list[Version]
+    weighted: list[tuple[float, ...]]
+    weights: tuple[float, ...]
+    places: dict[int, int]
+    """By address."""
+
+
+@dataclass(eq=False)
+class Choice:
+    """See `seen.Choice`."""
+
+    time: int
+    usage: Usage
+    handed: Handed
+    chosen: list[int] = field(default_factory=list)
+    pairs: int = 0

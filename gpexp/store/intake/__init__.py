@@ -1,0 +1,1 @@
+"""Turning the messages of a watched script into stored runs."""

@@ -1,0 +1,186 @@
+"""The runs of one execution of a script, and which of them the folder already has.
+
+A run that begins as a stored one does is *followed*: nothing is stored while its generations are the same. If it
+outlasts that run, it extends it. If it parts from it, it is stored whole as a new run.
+"""
+
+import hashlib
+import pickle
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from gpexp.bridge.watching import seen
+from gpexp.errors import InputError
+from gpexp.programs.symbols import Symbol
+from gpexp.store import files
+from gpexp.store.intake.run import WatchedRun, renumbered
+from gpexp.store.manifest import Manifest, is_results_folder
+from gpexp.store.reader import StoredRun
+from gpexp.store.recording import Recording
+from gpexp.store.run_log import Watched
+
+
+@dataclass
+class _Incoming:
+    begun: int
+    latest: int
+    """When its first and its latest generations came."""
+    run: WatchedRun | None = None
+    followed: list[tuple[StoredRun, int]] = field(default_factory=list)
+    """The stored runs that it equals so far, each with the generation that it has reached there."""
+    backlog: IO[bytes] | None = None
+    checkpoint: seen.Generation | None = None
+    """The unpickled parents of its first generation."""
+
+
+class Intake:
+    def __init__(self, folder: Path, variant: str, declared: Mapping[str, Any], objective: int | None) -> None:
+        self.folder, self.variant, self.declared, self.objective = folder, variant, declared, objective
+        self.stored = self.repeated = 0
+        """The runs that were added or extended, and those that the folder already had."""
+        self.notices: list[str] = []
+        self._symbols: list[Symbol] = []
+        self._hashes = np.empty(0, np.uint64)
+        self._incoming: dict[int, _Incoming] = {}
+        self._clock = 0
+
+    def receive(self, message: seen.Message) -> None:
+        if isinstance(message, seen.Notice):
+            self.notices.append(message.text)
+        elif isinstance(message, seen.End):
+            self.close(message.failure)
+        else:
+            self._symbols += message.symbols
+            hashes = b"".join(hashlib.sha256(repr(each[:4]).encode()).digest()[:8] for each in message.symbols)
+            self._hashes, self._clock = np.append(self._hashes, np.frombuffer(hashes, "<u8")), self._clock + 1
+            self._add(self._incoming.setdefault(message.run, _Incoming(self._clock, self._clock)), message)
+
+    def close(self, failure: str | None = None) -> None:
+        """A failure belongs to the runs that were under way: those that have gone on since the newest one began."""
+        newest = max((each.begun for each in self._incoming.values()), default=0)
+        while self._incoming:
+            each = self._incoming.pop(next(iter(self._incoming)))
+            if each.run is not None:
+                each.run.close(failure if each.latest >= newest else None)
+                self.stored += 1
+            elif each.followed:
+                self.repeated += 1
+                unfinished = [pair for pair in each.followed if not pair[0].finished and failure is None]
+                if run := self._extension(unfinished):
+                    run.close(None)
+            if each.backlog is not None:
+                each.backlog.close()
+
+    def _add(self, incoming: _Incoming, told: seen.Generation) -> None:
+        incoming.latest = self._clock
+        if not told.values.shape[1]:
+            incoming.checkpoint = told
+            return
+        digest = files.checksum(self._hashes[told.programs.codes].tobytes() + told.values.astype("<f8").tobytes())[:16]
+        if incoming.run is None:
+            if incoming.backlog is None:
+                anywhere = None if told.restored or incoming.checkpoint else 1
+                same = [
+                    (run, n)
+                    for run in self._known()
+                    for n, each in enumerate(_digests(run)[:anywhere])
+                    if each == digest
+                ]
+            else:
+                same = [(run, n + 1) for run, n in incoming.followed if _digests(run)[n + 1 : n + 2] == [digest]]
+            if same:
+                incoming.followed = same
+                incoming.backlog = incoming.backlog or tempfile.TemporaryFile(dir=self.folder, suffix=files.PARTIAL)  # noqa: SIM115
+                pickle.dump((told, digest), incoming.backlog)
+                return
+            if incoming.checkpoint and incoming.backlog is None:
+                incoming.run, told = self._after_checkpoint(incoming.checkpoint, told)
+            incoming.run = incoming.run or self._extension(incoming.followed) or self._new(incoming, told)
+        incoming.run.add(told, digest)
+
+    def _known(self) -> Iterator[StoredRun]:
+        """The variant's sound runs that were watched."""
+        variants = Manifest.read(self.folder).variants if is_results_folder(self.folder) else ()
+        for variant in (each for each in variants if each.name == self.variant):
+            for number in range(variant.settings.runs):
+                run = StoredRun(variant.run_folder(self.folder, number), variant, number)
+                try:
+                    yield from [run] if run.log.watched and run.log.segments else []
+                except InputError:
+                    continue
+
+    def _opened(self, weights: tuple[float, ...], population: int, resumed: StoredRun | None = None) -> WatchedRun:
+        objective = self.objective
+        if objective is None and (len(weights) == 1 or len(set(weights)) > 1):
+            objective = 0
+        if objective not in (None, *range(len(weights))):
+            raise InputError(
+                f"the fitness has {len(weights)} objectives; pick one with objective=0 to {len(weights) - 1}"
+            )
+        goal = "max" if weights[objective or 0] > 0 else "min"
+        if self.declared.get("goal", goal) != goal:
+            raise InputError(f'the settings say goal = "{self.declared["goal"]}", but the fitness weights say "{goal}"')
+        shown = "" if len(weights) == 1 else "sum" if objective is None else str(objective)
+        declared = {**self.declared, "goal": goal}
+        recording = Recording(
+            self.folder,
+            self.variant,
+            declared,
+            population,
+            watched=Watched(list(weights)),
+            objective=shown,
+            resumed=resumed,
+        )
+        previous = next(resumed.generations([resumed.log.last])).population if resumed else None
+        return WatchedRun(recording, self._symbols, objective, previous)
+
+    def _extension(self, followed: list[tuple[StoredRun, int]]) -> WatchedRun | None:
+        """One of the stored runs whose end has been reached, opened again."""
+        for run, reached in followed:
+            if reached == run.log.last and run.log.watched and not run.faults and Recording.is_free(run):
+                return self._opened(tuple(run.log.watched.weights), run.settings.population, run)
+        return None
+
+    def _new(self, incoming: _Incoming, told: seen.Generation) -> WatchedRun:
+        earlier = _unpickled(incoming.backlog)
+        first = next(earlier, None)
+        run = self._opened(told.weights, len((first[0] if first else told).values))
+        for each in [first] if first else []:
+            run.add(*each)
+        for each in earlier:
+            run.add(*each)
+        return run
+
+    def _after_checkpoint(
+        self, parents: seen.Generation, told: seen.Generation
+    ) -> tuple[WatchedRun | None, seen.Generation]:
+        """The stored run whose last generation holds all these parents, and the breeding as from that generation."""
+        names = [symbol[:4] for symbol in self._symbols]
+        wanted = [
+            tuple(names[code] for code in codes)
+            for codes in np.split(parents.programs.codes, np.cumsum(parents.programs.sizes)[:-1])
+        ]
+        for stored in (run for run in self._known() if not run.faults):
+            last = next(stored.generations([stored.log.last])).population
+            places = {tuple(last.symbols[code][:4] for code in codes): place for place, codes in enumerate(last)}
+            if told.breeding and places.keys() >= set(wanted) and (run := self._extension([(stored, stored.log.last)])):
+                breeding = renumbered(told.breeding, np.array([places[each] for each in wanted]), len(last))
+                return run, told._replace(breeding=breeding)
+        return None, told
+
+
+def _digests(run: StoredRun) -> list[str]:
+    return run.log.watched.digests[: run.log.last + 1] if run.log.watched else []
+
+
+def _unpickled(backlog: IO[bytes] | None) -> Iterator[tuple[seen.Generation, str]]:
+    if backlog is not None:
+        end = backlog.tell()
+        backlog.seek(0)
+        while backlog.tell() < end:
+            yield pickle.load(backlog)

@@ -1,0 +1,61 @@
+"""A DEAP function as a script or a study uses it, in plain data that a results folder can keep."""
+
+from typing import Any, Literal, NamedTuple
+
+from gpexp.errors import shorten
+from gpexp.programs.symbols import Symbol
+
+Role = Literal["selection", "crossover", "mutation", "replacement", "loop"]
+ROLES: tuple[Role, ...] = ("selection", "crossover", "mutation", "replacement")
+"""The stages that lead from one generation to the next. Replacement is all that follows the children. A loop, such as
+`varAnd`, only calls them."""
+
+
+class Limit(NamedTuple):
+    """A child that is over it gives way to a parent."""
+
+    measure: Literal["height", "length"]
+    most: int
+    either_parent: bool = True
+    """DEAP's `staticLimit` draws that parent at random. A study's own limits take the first."""
+
+
+class Ephemeral(NamedTuple):
+    symbol: Symbol
+    values: tuple[str, ...] | None
+    """The equally likely names that it draws. There are none if it is continuous, and None if it is not known."""
+
+
+class PrimitiveSet(NamedTuple):
+    """What a mutation can draw."""
+
+    returns: str
+    terminals: tuple[tuple[str, tuple[Symbol, ...]], ...]
+    primitives: tuple[tuple[str, tuple[Symbol, ...]], ...]
+    """These two are DEAP's lists for each type. A symbol that was added twice stands twice."""
+    terminal_ratio: float
+    ephemerals: tuple[Ephemeral, ...]
+
+    @property
+    def symbols(self) -> list[Symbol]:
+        return list(dict.fromkeys(each for _, group in (*self.terminals, *self.primitives) for each in group))
+
+
+class Usage(NamedTuple):
+    """A function with all its arguments but the individuals."""
+
+    role: Role
+    name: str
+    options: tuple[tuple[str, Any], ...] = ()
+    limits: tuple[Limit, ...] = ()
+    """In the order in which they act."""
+    pset: PrimitiveSet | None = None
+    unmodelled: str = ""
+    """Why its name does not say what it does, if that is so."""
+    altered: bool = False
+    """Whether it passes for one of DEAP's functions, and is not."""
+
+    def __str__(self) -> str:
+        options = ", ".join(f"{key}={shorten(str(value), 30)}" for key, value in self.options)
+        limits = "".join(f", staticLimit of {limit.measure} {limit.most}" for limit in self.limits)
+        return f"{self.name}{f'({options})' if options else ''}{limits}"
