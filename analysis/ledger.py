@@ -84,8 +84,14 @@ def _selection(selections: Sequence[Drawn], values: Floats, base: float) -> Entr
         of_estimate=of_estimate.sum(),
         estimated=estimated,
         reach=reach.max(),
-        impossible=not estimated and any((each.counts[each.p == 0] > 0).any() for each in selections),
+        impossible=not estimated and any(map(_drew_the_impossible, selections)),
     )
+
+
+def _drew_the_impossible(selection: Drawn) -> bool:
+    """By program, since one individual may stand at several places."""
+    drawn, chances = (np.bincount(selection.programs, each) for each in (selection.counts, selection.p))
+    return bool(drawn[chances == 0].any())
 
 
 def _observed(batch: Batch, values: Floats) -> Floats:

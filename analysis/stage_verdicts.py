@@ -27,7 +27,7 @@ def from_ledger(theorem: str, rows: pd.DataFrame) -> Finding:
         tests = [test for kind, part in known.groupby("kind", sort=False) for test in _tests(part)]
         if tests:
             p_values += [p_value for p_value, _ in tests]
-            tested[stage] = _evidence(known, max((z for _, z in tests), key=abs))
+            tested[stage] = _evidence(known, max(abs(z) for _, z in tests))
         elif len(known) and theorem == "size" and not known["variance"].any() and not known.estimated.any():
             tested[stage] = "no change, as it must be" if not known.expected.any() else "as it must be"
         elif len(known):
@@ -59,5 +59,5 @@ def _tests(rows: pd.DataFrame) -> list[tuple[float, float]]:
 def _evidence(rows: pd.DataFrame, z: float) -> str:
     if rows.kind.iloc[0] == "size":
         observed, expected = ((rows[name] / rows.among).mean() for name in ("observed", "expected"))
-        return f"{observed:+z.3g} nodes a generation against {round(expected, 9):+z.3g} expected, z = {z:+.2f}"
-    return f"{rows.observed.sum():+z,.0f} matches against {rows.expected.sum():+z,.0f} expected, z = {z:+.2f}"
+        return f"{observed:+z.3g} nodes a generation against {round(expected, 9):+z.3g} expected, |z| ≤ {z:.2f}"
+    return f"{rows.observed.sum():+z,.0f} matches against {rows.expected.sum():+z,.0f} expected, |z| ≤ {z:.2f}"

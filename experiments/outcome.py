@@ -14,6 +14,7 @@ def outcome_of(*intakes: Intake) -> Iterator[str]:
     notices = dict.fromkeys(notice for intake in intakes for notice in intake.notices)
     stored, repeated = sum(each.stored for each in intakes), sum(each.repeated for each in intakes)
     yield from (f"not recorded: {notice}" for notice in notices)
+    yield from dict.fromkeys(sentence for intake in intakes for sentence in intake.contradictions)
     if stored:
         yield f"recorded {stored} run{'s' * (stored > 1)}"
     if repeated:

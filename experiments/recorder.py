@@ -77,7 +77,9 @@ class Recorder:
             (observer, intake), self._watching = self._watching, None
             self._at_exit.detach()
             observer.stop(failure)
-            for line in outcome_of(intake) if intake.notices or not (intake.stored or failure) else ():
+            for line in (
+                outcome_of(intake) if intake.notices or intake.contradictions or not (intake.stored or failure) else ()
+            ):
                 logger.warning("gpexp: %s", line)
 
     @property

@@ -20,7 +20,7 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gpexp.errors import InputError
+from gpexp.errors import InputError, cause_of
 
 if TYPE_CHECKING:
     from gpexp.analysis.results import Results
@@ -217,10 +217,10 @@ def _taken_in(
     try:
         for message in messages:
             intake.receive(message)
-    except (InputError, OSError) as error:
-        intake.notices.append(f"the rest of the script, which goes on: {error}")
-        with contextlib.suppress(InputError, OSError):
-            intake.close(f"recording stopped: {error}")
+    except Exception as error:
+        intake.notices.append(f"the rest of the script, which goes on: {cause_of(error)}")
+        with contextlib.suppress(Exception):
+            intake.close(f"recording stopped: {cause_of(error)}")
         for _ in messages:
             pass
     intake.close(f"the script was cut off, with exit status {status.result()}")

@@ -1,6 +1,7 @@
 """The error that bad input raises, and helpers that word it."""
 
 import difflib
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -29,6 +30,11 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     if nearest := difflib.get_close_matches(name.lower(), names, n=1):
         return InputError(f'unknown {what} "{shorten(name)}"; did you mean "{names[nearest[0]]}"?')
     return InputError(f'unknown {what} "{shorten(name)}"; choose from {shorten(", ".join(names.values()), 600)}')
+
+
+def cause_of(error: Exception) -> str:
+    """Its message or, if it is a bug, its traceback."""
+    return str(error) if isinstance(error, InputError | OSError) else "".join(traceback.format_exception(error))
 
 
 def shorten(text: str, width: int = 60) -> str:

@@ -11,6 +11,10 @@ ROLES: tuple[Role, ...] = ("selection", "crossover", "mutation", "replacement")
 `varAnd`, only calls them."""
 
 
+NOT_RANDOM = ("selBest", "selWorst", "selNSGA2", "selNSGA3", "selSPEA2")
+"""DEAP's selections that rank the individuals and take the first. They serve for elites and survivors as for parents."""
+
+
 class Limit(NamedTuple):
     """A child that is over it gives way to a parent."""
 

@@ -11,7 +11,13 @@ from gpexp.experiments import cli
 from tests import twins
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck), phases=set(Phase) - {Phase.explain}
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=list(HealthCheck),
+    phases=set(Phase) - {Phase.explain},
 )
 settings.load_profile("seeded")
 twins.fill_in()

@@ -21,7 +21,16 @@ SECTIONS = {
         "bound_failures",
         "watched",
     ],
-    "Size": ["lengths", "redistribution", "infinite_curves", "long_growth", "glitch_sampling", "growth", "children"],
+    "Size": [
+        "lengths",
+        "redistribution",
+        "infinite_curves",
+        "long_growth",
+        "glitch_sampling",
+        "ledger",
+        "growth",
+        "children",
+    ],
 }
 FIGURE_NAMES = [name for names in SECTIONS.values() for name in names]
 

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpexp.analysis.figures.base import ReportFigure
-from gpexp.analysis.figures.growth import CAUSES, TITLES
+from gpexp.analysis.figures.growth import TITLES, causes_in
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.statistics import bands
 from gpexp.analysis.stored_study import StoredStudy
 
-MARKERS = "o^sx"
+MARKERS = "o^sxD"
 BETTER = {"max": " (higher is better)", "min": " (lower is better)"}
 
 
@@ -23,9 +23,9 @@ def gather(study: StoredStudy) -> pd.DataFrame:
         return pd.DataFrame()
     steps = study.table("growth")
     by_run = steps.assign(mean_size=steps.mean_size + steps.growth).groupby(["variant", "run"], sort=False)
-    ends = by_run[CAUSES].sum(min_count=1).join(by_run.mean_size.last())
+    ends = by_run[causes := causes_in(steps)].sum(min_count=1).join(by_run.mean_size.last())
     runs = study.table("runs")[["variant", "run", "best_fitness"]].join(ends, on=["variant", "run"], how="inner")
-    data = bands(runs.assign(generation=0), ["mean_size", *CAUSES, "best_fitness"]).drop(columns="generation")
+    data = bands(runs.assign(generation=0), ["mean_size", *causes, "best_fitness"]).drop(columns="generation")
     return data.assign(goal=data.variant.map({variant.name: variant.settings.goal for variant in study.variants}))
 
 
@@ -46,7 +46,8 @@ def bloat(data: pd.DataFrame) -> Figure:
     dot = {"linestyle": "none", "markersize": 4.5, "marker": "o", "color": style.INK}
     looks = {
         cause: dot | {"color": colour, "marker": marker, "markeredgewidth": 1.2, "markeredgecolor": colour}
-        for cause, colour, marker in zip(CAUSES, style.COLOURS, MARKERS, strict=False)
+        for cause, colour, marker in zip(list(TITLES)[1:], style.COLOURS, MARKERS, strict=False)
+        if cause in set(data.measure)
     }
     for row, (problem, rows) in enumerate(problems):
         (size, causes, fitness), ends = axes[3 * row : 3 * row + 3], rows[rows.measure == "mean_size"]

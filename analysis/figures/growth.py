@@ -9,12 +9,20 @@ from gpexp.analysis.figures.shared.style import themed
 from gpexp.analysis.statistics import bands
 from gpexp.analysis.stored_study import StoredStudy
 
-CAUSES = ["selection_effect", "operator_bias", "rejection", "drift"]
-TITLES = dict(
-    zip(
-        ["growth", *CAUSES], ["total growth", "selection", "operator bias", "rejection by limits", "drift"], strict=True
-    )
-)
+TITLES = {
+    "growth": "total growth",
+    "selection_effect": "selection",
+    "operator_bias": "operator bias",
+    "rejection": "rejection by limits",
+    "drift": "drift",
+    "replacement": "replacement",
+}
+
+
+def causes_in(table: pd.DataFrame) -> list[str]:
+    """Of the growth table. Only a recorded script can have replacement."""
+    has_replacement = "replacement" in table and table.replacement.any()
+    return [name for name in list(TITLES)[1:] if name != "replacement" or has_replacement]
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
@@ -22,7 +30,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     table = study.table("growth") if study.lossless else pd.DataFrame()
     if table.empty:
         return table
-    measures = ["growth", *CAUSES]
+    measures = ["growth", *causes_in(table)]
     totals = table.groupby(["variant", "run"], sort=False)[measures].cumsum()
     return bands(totals.assign(variant=table.variant, generation=table.generation + 1), measures)
 
@@ -46,8 +54,9 @@ def growth(data: pd.DataFrame) -> Figure:
 FIGURE = ReportFigure(
     title="Why size changes",
     caption=(
-        "The change in mean size since generation 0, split exactly into four causes: selection (parents are "
-        "larger or smaller than average), bias in the operators, children that a limit rejects, and chance."
+        "The change in mean size since generation 0, split exactly by cause: selection (parents are "
+        "larger or smaller than average), bias in the operators, children that a limit rejects, and chance. "
+        "A script may add replacement: its elites, or its choice of survivors. A cause with no model is left out."
     ),
     needs='log = "full", and two generations',
     gather=gather,

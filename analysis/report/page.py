@@ -10,7 +10,7 @@ from gpexp.analysis import comparison, comparison_text, derived
 from gpexp.analysis.figures import SECTIONS, figure_named
 from gpexp.analysis.figures.shared.runs import milestones
 from gpexp.analysis.figures.shared.sizes import models
-from gpexp.analysis.report import html
+from gpexp.analysis.report import html, script
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.verdicts import LEVEL
 from gpexp.errors import InputError, shorten
@@ -60,6 +60,7 @@ def write_report(results: StoredStudy) -> Path:
             notices=list(_notices(results)),
             failures=[run for run in results.unfinished if run.log.failure],
             verdicts=verdicts.to_dict("records"),
+            scheme=script.scheme_table(results),
             level=LEVEL,
             titles=TITLES,
             sections=sections,
@@ -129,6 +130,7 @@ def _notices(results: StoredStudy) -> Iterator[str]:
         yield results.unsound_notice
     if results.unfinished:
         yield results.unfinished_notice
+    yield from script.notices(results)
     yield from results.control_notices()
     yield from results.idle_notices()
     if estimated := dict.fromkeys(run.variant.name for run in results.stored if run.draws):

@@ -22,7 +22,20 @@ from gpexp.variation.deap_models import MODELS, model_of
 from gpexp.variation.deap_models.base import Handed
 from tests.reference import breeding, replay
 from tests.reference import trees as naive
-from tests.support import MIXED, SMALL, SUBTYPED, TYPED, XOR, from_deap, only, pset_of, random_tree, randoms, to_deap, to_trees
+from tests.support import (
+    MIXED,
+    SMALL,
+    SUBTYPED,
+    TYPED,
+    XOR,
+    from_deap,
+    only,
+    pset_of,
+    random_tree,
+    randoms,
+    to_deap,
+    to_trees,
+)
 
 WHOLE = {"x_f_": 0, "y_f_": 0, "add_f_ff": 2, "when_f_bf": 2, "no_b_": 0, "pos_b_f": 1, "not_b_b": 1}
 """Both types have terminals and functions, so DEAP's generators never fail."""

@@ -63,6 +63,7 @@ def breeding_of(
         interim=script.programs([version.nodes for version in interim]),
         same_as=same_as,
         kept=list(map(members.__contains__, after.versions)),
+        drawn=[version.origin == "drawn" and version not in members for version in after.versions],
         births=births,
         calls=told_calls,
         choices=told_choices,

@@ -45,7 +45,7 @@ class History:
         """A tree that was copied in some way that was not seen, as through a pickle, is known by its content."""
         version = self.by_address.get(id(tree))
         if version is None:
-            version = self._find(tree) or Version(list(tree), origin="restored")
+            version = Version(list(tree), source := self._find(tree), origin="" if source else "restored")
         elif not version.is_like(tree):
             version = Version(list(tree), version, Birth(None))
         elif as_parent and version.origin == "built" and version.sightings is None:
@@ -54,22 +54,24 @@ class History:
         return version
 
     def _find(self, tree: Any, apart_from: Version | None = None) -> Version | None:
+        """The newest version with this content."""
+        events: list[Sighting | Call] = [*self.calls[self._calls_indexed :]]
         if self._by_content is None:
-            sightings = [*(run.latest for run in self.runs if run.latest.versions), *self.waiting]
-            self._by_content, self._calls_indexed = {}, 0
-            for each in sightings:
+            self._by_content, events = {}, [*(run.latest for run in self.runs), *self.waiting, *self.calls]
+        for each in sorted(events, key=lambda event: event.time):
+            if isinstance(each, Call):
+                self._by_content.update((self.transcript.key_of(version.nodes), version) for version in each.results)
+            else:
                 programs = np.split(each.programs.codes, np.cumsum(each.programs.sizes)[:-1])
                 self._by_content.update(zip((tuple(codes.tolist()) for codes in programs), each.versions, strict=True))
-        for call in self.calls[self._calls_indexed :]:
-            for version in call.results:
-                self._by_content.setdefault(self.transcript.key_of(version.nodes), version)
         self._calls_indexed = len(self.calls)
         found = self._by_content.get(self.transcript.key_of(tree))
         return None if found is apart_from else found
 
     def sight(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> None:
         """Note a population. A handful of individuals is none, and the same one again is not another."""
-        if (home := versions[0].home()) and 10 * len(versions) <= home.size:
+        like = versions[0].home() or (self.waiting[-1] if self.waiting else None)
+        if like and _is_a_handful(len(versions), like.size):
             return
         twin = self._twin(versions)
         if twin is None or (twin.has_children and kind in ("reported", "survivors")):
@@ -140,7 +142,9 @@ class History:
             keeps_size = each.run is not None or each.size == each.before.size  # type: ignore[union-attr]
             return keeps_size, each.run is None, selected, reported, each.time
 
-        return max((each for each, count in held.items() if count >= least), key=likeness, default=None)
+        candidates = [each for each, count in held.items() if count >= least]
+        largest = max((each.size for each in candidates), default=0)
+        return max((each for each in candidates if not _is_a_handful(each.size, largest)), key=likeness, default=None)
 
     def settle(self) -> None:
         """Take the last generation of each run: a sighting that nothing was bred from, of the sort that its others were."""
@@ -184,17 +188,24 @@ class History:
             if is_new and any(version.home() is before for version in sighting.versions):
                 breeding = breeding_of(before, sighting, calls, choices, self.algorithms, self.transcript)
                 run.shows_descent |= bool(calls or choices)
-            self._release(before, sighting)
-        self._open(run, sighting)
+            _release(before)
+        self._open(run, sighting, before)
         if is_new:
             values = as_table(sighting.weighted) / np.where(sighting.weights, sighting.weights, np.nan)
             self._tell(run, sighting, values, breeding, restored)
 
-    def _open(self, run: Run, generation: Sighting) -> None:
+    def _open(self, run: Run, generation: Sighting, before: Sighting | None = None) -> None:
+        """Of the other sightings that now descend from it, the earlier ones have come to nothing."""
         run.latest, generation.run, generation.before = generation, run, None
         self.latest, self._by_content = run, None
         for version in generation.versions:
             version.generation = generation
+        for each in self.waiting:
+            if each.before is before or each.before is None:
+                each.before = generation if each.before else _commonest_home(each.versions)
+                if each.before is generation and each.time < generation.time:
+                    each.empty()
+        self.waiting = [each for each in self.waiting if each.versions]
 
     def _tell(
         self, run: Run, each: Sighting, values: np.ndarray, breeding: seen.Breeding | None, restored: bool
@@ -237,18 +248,16 @@ class History:
         choices, self.choices = split(self.choices, lambda choice: choice.handed.versions)
         return calls, choices
 
-    def _release(self, old: Sighting, new: Sighting) -> None:
-        """Let go of a generation that has been succeeded, with its ancestors and the sightings that came to nothing."""
-        for version in old.versions:
-            version.source = version.birth = None
-        dropped = [old, *(each for each in self.waiting if each.before is old and each.time < new.time)]
-        for each in dropped:
-            each.versions, each.weighted, each.before = [], [], None
-            each.programs = seen.Programs(np.arange(0), np.arange(0))
-        self.waiting = [each for each in self.waiting if each.versions]
-        for each in self.waiting:
-            if each.before is old:
-                each.before = new
+
+def _is_a_handful(size: int, population: int) -> bool:
+    return 10 * size <= population
+
+
+def _release(generation: Sighting) -> None:
+    """Let go of a generation that has been succeeded, and of its ancestors."""
+    for version in generation.versions:
+        version.source = version.birth = None
+    generation.empty()
 
 
 def _commonest_home(versions: list[Version]) -> Sighting | None:

@@ -6,7 +6,6 @@ import inspect
 import os
 import re
 import threading
-import traceback
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
@@ -21,7 +20,7 @@ from gpexp.bridge.watching.history import History
 from gpexp.bridge.watching.operators import OperatorWatch
 from gpexp.bridge.watching.selections import SelectionWatch
 from gpexp.bridge.watching.versions import Call, Choice, Kind, Version
-from gpexp.errors import InputError
+from gpexp.errors import InputError, cause_of
 from gpexp.usage import Role, Usage
 
 MOST_WAITING = 500_000
@@ -104,7 +103,7 @@ class Observer:
 
     def _give_up(self, error: Exception) -> None:
         self.detach()
-        cause = str(error) if isinstance(error, InputError | OSError) else "".join(traceback.format_exception(error))
+        cause = cause_of(error)
         with contextlib.suppress(Exception):
             self._notice(f"the rest of the script, which goes on: {cause}")
             self.send(seen.End(f"recording stopped: {cause}"))

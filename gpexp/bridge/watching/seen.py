@@ -64,6 +64,8 @@ class Breeding(NamedTuple):
     """For each new program, the number that it goes by: its own, unless it is a copy of another."""
     kept: list[bool]
     """For each, whether it is the very individual that was in the generation before."""
+    drawn: list[bool]
+    """For each, whether it was drawn at random, and so has no parent even if it equals one."""
     births: dict[int, Birth]
     calls: list[Call]
     choices: list[Choice]

@@ -12,7 +12,7 @@ from gpexp.bridge.genuine import compares_as_in_deap, is_genuine
 from gpexp.bridge.watching.frames import Frame, Watch
 from gpexp.bridge.watching.history import History
 from gpexp.bridge.watching.versions import Choice, Handed, Kind
-from gpexp.usage import Usage
+from gpexp.usage import NOT_RANDOM, Usage
 
 SEVERAL_TREES = "an individual holds several trees, as with ADFs; only individuals of one tree can be recorded"
 NOT_TREES = "the individuals are not of gp.PrimitiveTree; only tree GP can be recorded"
@@ -31,7 +31,7 @@ class SelectionWatch:
         self.history, self.done, self.refuse = history, done, refuse
         self.last: Handed | None = None
         """A loop may select each parent with a call of its own, from the same population."""
-        self._generation: object = None
+        self._state: object = None
 
     def _scored(self, population: Any) -> list[Any]:
         """Its individuals if all are trees with a fitness; else none. An iterator is left unread."""
@@ -52,7 +52,7 @@ class SelectionWatch:
         if individuals := self._scored(population):
             self.history.sight(individuals, list(map(self.history.version_of, individuals)), kind)
 
-    def handed(self, population: Any, attribute: str = "fitness") -> Handed | None:
+    def handed(self, population: Any, attribute: str = "fitness", kind: Kind = "selected") -> Handed | None:
         last = self.last
         if (
             last
@@ -61,16 +61,17 @@ class SelectionWatch:
             and all(map(is_, population, last.individuals))
         ):
             weighted = [getattr(each, attribute).wvalues for each in population]
-            if all(map(is_, weighted, last.weighted)) and last.versions[0].generation is self._generation:
+            if all(map(is_, weighted, last.weighted)) and self._state == (last.versions[0].generation, kind):
                 return last
         if not (individuals := self._scored(population)):
             return None
         versions = list(map(self.history.version_of, individuals))
-        self.history.sight(individuals, versions, "selected")
+        self.history.sight(individuals, versions, kind)
         weighted = [getattr(each, attribute).wvalues for each in individuals]
         weights = tuple(map(float, getattr(individuals[0], attribute).weights))
         places = dict(zip(map(id, individuals), range(len(individuals)), strict=True))
-        self.last, self._generation = Handed(individuals, versions, weighted, weights, places), versions[0].generation
+        self.last = Handed(individuals, versions, weighted, weights, places)
+        self._state = versions[0].generation, kind
         return self.last
 
     def _places(self, handed: Handed, chosen: Any) -> list[int] | None:
@@ -92,7 +93,7 @@ class SelectionWatch:
 
     def _sight_survivors(self, handed: Handed, chosen: Any, count: int) -> None:
         """A selection that cuts a larger population down to the size of the last generation may give the next."""
-        if count < len(handed.versions) and (home := handed.versions[-1].home()) and home.size == count:
+        if count < len(handed.versions) and ((home := handed.versions[0].home()) is None or home.size == count):
             self.sight(chosen, "survivors")
 
     def _usage(self, function: Any, names: tuple[str, ...] | None, given: dict[str, Any], fitness: Any) -> Usage:
@@ -108,8 +109,8 @@ class SelectionWatch:
 
     def known(self, function: Any, names: tuple[str, ...] | None, given: dict[str, Any]) -> Watch | None:
         """One of DEAP's selections or of our drop-ins. `names` are its options, or None if it has no model."""
-        attribute = given.get("fit_attr", "fitness")
-        if "." in attribute or (handed := self.handed(given.get("individuals"), attribute)) is None:
+        attribute, kind = given.get("fit_attr", "fitness"), "ranked" if function.__name__ in NOT_RANDOM else "selected"
+        if "." in attribute or (handed := self.handed(given.get("individuals"), attribute, kind)) is None:
             return None
 
         def after(chosen: Any) -> None:

@@ -12,9 +12,9 @@ from gpexp.bridge.nodes import Node
 from gpexp.bridge.watching.seen import Programs, Write
 from gpexp.usage import Usage
 
-Kind = Literal["reported", "selected", "survivors", "fame", "returned"]
-"""How a population was seen: by a `Statistics`; as what a selection was handed, or gave as survivors; by a hall of
-fame; or as what one of DEAP's algorithms returned."""
+Kind = Literal["reported", "selected", "ranked", "survivors", "fame", "returned"]
+"""How a population was seen: by a `Statistics`; as what a selection draws from, or ranks, or gives as survivors; by a
+hall of fame; or as what one of DEAP's algorithms returned."""
 
 
 class Birth(NamedTuple):
@@ -97,6 +97,11 @@ class Sighting:
     run: Run | None = None
     """Once it is a generation."""
     has_children: bool = False
+
+    def empty(self) -> None:
+        """Free its memory, as other things may still point to it."""
+        self.versions, self.weighted, self.before = [], [], None
+        self.programs = Programs(self.programs.codes[:0].copy(), self.programs.sizes[:0].copy())
 
     @property
     def is_latest(self) -> bool:

@@ -155,7 +155,7 @@ def traced(previous: Trees, children: Trees, programs: Trees, breeding: seen.Bre
         parent[child], line = tracer.line(breeding.same_as[child])
         if parent[child] < 0:  # An elite from a hall of fame, or a copy that was not seen, may yet equal a member.
             members = members or {codes.tobytes(): index for index, codes in enumerate(previous)}
-            parent[child] = -1 if line else members.get(children[child].tobytes(), -1)
+            parent[child] = -1 if line or breeding.drawn[child] else members.get(children[child].tobytes(), -1)
             operator[child] = Stage.NEWCOMER if parent[child] < 0 else Stage.COPY
             continue
         births = [breeding.births[each] for each in line]

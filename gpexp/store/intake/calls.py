@@ -12,9 +12,8 @@ from gpexp.calls import EPHEMERAL_COLUMNS, OPERATOR_COLUMNS, SELECTION_COLUMNS, 
 from gpexp.errors import NoTheory
 from gpexp.programs.trees import Trees
 from gpexp.selection.deap_models import Draws, draws_of
-from gpexp.usage import Usage
+from gpexp.usage import NOT_RANDOM, Usage
 
-_NOT_RANDOM = ("selBest", "selWorst", "selNSGA2", "selNSGA3", "selSPEA2")
 LEAST_USED = 0.75
 """If a script breeds from less than this share of what it selects, it chooses again in a way that was not seen."""
 
@@ -39,13 +38,13 @@ def _parental(choices: list[seen.Choice], varied: list[int]) -> list[seen.Choice
     it accounts for parents that those leave.
     """
     is_random = [
-        c.usage.name not in _NOT_RANDOM and (c.usage.name.startswith("sel") or not c.usage.unmodelled) for c in choices
+        c.usage.name not in NOT_RANDOM and (c.usage.name.startswith("sel") or not c.usage.unmodelled) for c in choices
     ]
     found = [choice for choice, counts in zip(choices, is_random, strict=True) if counts]
     left = set(varied).difference(*map(_chosen, found))
     for choice, counts in zip(choices, is_random, strict=True):
-        only_sorts = choice.usage.name in _NOT_RANDOM and len(choice.chosen) == len(choice.handed)
-        is_all_there_is = not varied and not any(is_random) and choice.usage.name not in _NOT_RANDOM
+        only_sorts = choice.usage.name in NOT_RANDOM and len(choice.chosen) == len(choice.handed)
+        is_all_there_is = not varied and not any(is_random) and choice.usage.name not in NOT_RANDOM
         if not counts and not only_sorts and (is_all_there_is or left.intersection(_chosen(choice))):
             found.append(choice)
     return found if 2 * len(left.difference(*map(_chosen, found))) <= len(set(varied)) else []
@@ -72,7 +71,7 @@ def sorted_calls(
     drawn = sum(len(choice.chosen) for choice in parental)
     if max(breeding.copies, len(used)) < LEAST_USED * drawn and all(each.usage.name != "varOr" for each in parental):
         parental, drawn = [], 0
-    is_certain = all(each.usage.name in _NOT_RANDOM for each in parental)
+    is_certain = all(each.usage.name in NOT_RANDOM for each in parental)
     for choice in [
         *later,
         *(

@@ -44,6 +44,7 @@ class Intake:
         self.stored = self.repeated = 0
         """The runs that were added or extended, and those that the folder already had."""
         self.notices: list[str] = []
+        self.contradictions: list[str] = []
         self._symbols: list[Symbol] = []
         self._hashes = np.empty(0, np.uint64)
         self._incoming: dict[int, _Incoming] = {}
@@ -68,6 +69,7 @@ class Intake:
             if each.run is not None:
                 each.run.close(failure if each.latest >= newest else None)
                 self.stored += 1
+                self.contradictions += each.run.watched.contradictions
             elif each.followed:
                 self.repeated += 1
                 unfinished = [pair for pair in each.followed if not pair[0].finished and failure is None]

@@ -21,7 +21,7 @@ _LIMIT_KEYS = {"height": "max_depth", "length": "max_size"}
 def keys_of(usage: Usage, goal: Goal | None) -> dict[str, Any]:
     """What a function shows. One of DEAP's that is no scheme of ours gives its own name as the value."""
     options, keys = dict(usage.options), {_LIMIT_KEYS[limit.measure]: limit.most for limit in usage.limits}
-    if usage.name in ("varAnd", "varOr", "harm"):
+    if usage.role == "loop" and "cxpb" in options:
         return {"crossover_rate": float(options["cxpb"])} if options["cxpb"] else {"crossover": "none"}
     is_own = usage.unmodelled and not usage.altered and not usage.name.startswith(("sel", "cx"))
     if usage.role in ("mutation", "replacement", "loop") or is_own:

@@ -1,0 +1,58 @@
+"""What each stage of a recorded script did to mean size, beside what it should have done."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from gpexp.analysis import derived
+from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.shared import style
+from gpexp.analysis.figures.shared.runs import stacked
+from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.ledger import per_program
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.usage import ROLES
+
+
+def gather(study: StoredStudy) -> pd.DataFrame:
+    """Each stage's change in mean size since generation 0, as a mean over the runs.
+
+    Once one generation has no expectation, the later sums have none.
+    """
+    frames = []
+    for run in (each for each in study.lossless if each.has_calls):
+        rows = per_program(derived.LEDGER.of(run).query("kind == 'size'"))
+        sums = rows.groupby("stage")[["observed", "expected"]].cumsum(skipna=False)
+        frames.append(sums.assign(variant=run.variant.name, stage=rows.stage, generation=rows.generation + 1))
+    if (table := stacked(frames)).empty:
+        return table
+    groups = table.groupby(["variant", "stage", "generation"], sort=False)
+    means = groups[["observed", "expected"]].mean().assign(runs=groups.size())
+    return means.assign(expected=means.expected.where(groups["expected"].count() == means.runs)).reset_index()
+
+
+@themed
+def ledger(data: pd.DataFrame) -> Figure:
+    """What each stage of a recorded script did to mean size, beside what it should have done."""
+    figure, panels = style.by_variant(data)
+    looks, expected = style.styles(ROLES), {"linewidth": 6, "alpha": 0.25, "linestyle": "-"}
+    for ax, rows in panels:
+        for stage, own in rows.sort_values("generation").round(9).groupby("stage"):
+            ax.plot(own.generation, own["expected"], **looks[stage] | expected)
+            style.line(ax, own.generation, own["observed"], looks[stage])
+        style.over_generations(ax, "nodes added")
+    style.legend(figure, style.keys(looks | {"exact expectation": expected | {"color": style.INK}}))
+    return figure
+
+
+FIGURE = ReportFigure(
+    title="Size, stage by stage",
+    caption=(
+        "The thin lines add up to the change in mean size since generation 0, as a mean over the runs. Behind each, the "
+        "broad one is what exact theory expects of that stage, given the very programs that it was handed. A stage "
+        "with no model has none. Replacement is all that happens between the children and the next generation."
+    ),
+    needs="a recorded script with two generations",
+    gather=gather,
+    draw=ledger,
+    rests_on_chances=True,
+)

@@ -1,0 +1,49 @@
+"""What the report says of a recorded script."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.errors import shorten
+
+MOST_ROWS = 40
+
+
+def scheme_table(study: StoredStudy) -> pd.DataFrame:
+    """A row for each function that was seen, with the runs that use it unless all do."""
+    if not any(run.has_calls for run in study.stored):
+        return pd.DataFrame()
+    seen, rows = study.table("scheme"), []
+    for (variant, stage, function, reason), own in seen.groupby(["variant", "stage", "function", "reason"], sort=False):
+        is_everywhere = own.run.nunique() == seen.run[seen.variant == variant].nunique()
+        has_theory = stage != "loop" and (stage != "replacement" or function.startswith("sel"))
+        rows.append(
+            {
+                "variant": variant if len(study.variants) > 1 else "",
+                "stage": stage,
+                "function": function,
+                "uses": f"{own.uses.sum():,}" if own.uses.any() else "",
+                "model": f"none: {reason}" if reason else "exact" if has_theory and own.uses.any() else "",
+                "only in runs": "" if is_everywhere else shorten(", ".join(map(str, own.run))),
+            }
+        )
+    table = pd.DataFrame(rows[: MOST_ROWS * len(study.variants)])
+    return table.loc[:, (table != "").any()]
+
+
+def notices(study: StoredStudy) -> Iterator[str]:
+    for variant in study.variants:
+        watched = [run.log.watched for run in study.stored if run.variant is variant and run.log.watched]
+        where = f'In variant "{variant.name}", ' if len(study.variants) > 1 else "Here, "
+        yield from dict.fromkeys(sentence for each in watched for sentence in each.contradictions)
+        if variant.objective:
+            shown = "the sum of the objectives" if variant.objective == "sum" else f"objective {variant.objective}"
+            yield f"{where}fitness is {shown}. The objectives table has them all, numbered from 0."
+        loops = {
+            frozenset(str(usage) for usage in each.usages if usage.role in ("loop", "selection"))
+            for each in watched
+            if each.usages
+        }
+        if len(loops) > 1:
+            yield f"{where}runs with different schemes are averaged together. Record each as a variant to compare them."
