@@ -33,6 +33,17 @@ MODELLED: dict[str, tuple[Role, tuple[str, ...]]] = {
     "selBest": ("selection", ()),
 }
 """DEAP's functions that have an exact model, each with its role and the options that the model needs."""
+UNMODELLED: dict[str, Role] = {
+    "cxSemantic": "crossover",
+    "mutSemantic": "mutation",
+    "selWorst": "selection",
+    "selStochasticUniversalSampling": "selection",
+    "selTournamentDCD": "selection",
+    "selNSGA2": "selection",
+    "selNSGA3": "selection",
+    "selSPEA2": "selection",
+}
+IN_DEAP = MODELLED.keys() | UNMODELLED.keys()
 GENERATORS = ("genFull", "genGrow", "genHalfAndHalf")
 MOST_VALUES = 1000
 """Of an ephemeral whose values are listed."""

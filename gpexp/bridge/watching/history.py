@@ -7,9 +7,11 @@ the last generation of a run until the run is over.
 A generation goes on with the run whose latest generation it descends from. Otherwise it begins a run.
 """
 
+import contextlib
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter, is_
 from typing import Any
 
 import numpy as np
@@ -20,14 +22,17 @@ from gpexp.bridge.watching.transcript import Transcript
 from gpexp.bridge.watching.versions import Birth, Call, Choice, Kind, Run, Sighting, Version
 from gpexp.usage import Usage
 
-SAMPLE = 64
+SAMPLE = 32
 """So many of a population's newborn decide which sighting they were bred from."""
+_NODES, WEIGHTED = attrgetter("nodes"), attrgetter("fitness.wvalues")
 
 
 class History:
     def __init__(self, send: Callable[[seen.Message], None]) -> None:
         self.send, self.transcript, self.clock = send, Transcript(), itertools.count()
         self.by_address: dict[int, Version] = {}
+        self.clones = self.sighted = 0
+        """How many clones and sightings there have been."""
         self.calls: list[Call] = []
         self.choices: list[Choice] = []
         self.waiting: list[Sighting] = []
@@ -41,17 +46,34 @@ class History:
         self._by_content: dict[tuple[int, ...], Version] | None = None
         self._calls_indexed = 0
 
-    def version_of(self, tree: Any, *, as_parent: bool = False) -> Version:
+    def version_of(self, tree: Any) -> Version:
         """A tree that was copied in some way that was not seen, as through a pickle, is known by its content."""
         version = self.by_address.get(id(tree))
         if version is None:
-            version = Version(list(tree), source := self._find(tree), origin="" if source else "restored")
+            source = self._find(tree)
+            version = self.by_address[id(tree)] = Version(list(tree), source, None if source else "restored")
         elif not version.is_like(tree):
-            version = Version(list(tree), version, Birth(None))
-        elif as_parent and version.origin == "built" and version.sightings is None:
-            version.source = version.source or self._find(tree, version)
-        self.by_address[id(tree)] = version
+            version = self.by_address[id(tree)] = Version(list(tree), version, Birth(None))
         return version
+
+    def parent_of(self, tree: Any) -> Version:
+        """Of an operator's argument. One that was built from a list is most likely a clone."""
+        version = self.version_of(tree)
+        if version.birth == "built" and version.sightings is None and (source := self._find(tree, version)):
+            version.source, version.birth = source, None
+        return version
+
+    def born(self, tree: Any, source: Version, birth: Birth) -> Version:
+        version = self.by_address[id(tree)] = Version(list(tree), source, birth)
+        return version
+
+    def versions_of(self, trees: list[Any]) -> list[Version]:
+        """As a rule all are known and unchanged, and that can be told with no Python loop."""
+        with contextlib.suppress(KeyError, ValueError):
+            versions = list(map(self.by_address.__getitem__, map(id, trees)))
+            if all(map(list.__eq__, trees, map(_NODES, versions))):
+                return versions
+        return list(map(self.version_of, trees))
 
     def _find(self, tree: Any, apart_from: Version | None = None) -> Version | None:
         """The newest version with this content."""
@@ -77,23 +99,23 @@ class History:
         if twin is None or (twin.has_children and kind in ("reported", "survivors")):
             self._sighting(individuals, versions, kind)
             return
-        weighted = [each.fitness.wvalues for each in individuals] if kind == "reported" else None
-        if twin.run is None and weighted and list(map(id, weighted)) != list(map(id, twin.weighted)):
-            twin.versions, twin.weighted, twin.programs = versions, weighted, self.transcript.programs(individuals)
+        if twin.run is None and kind == "reported" and not all(map(is_, map(WEIGHTED, individuals), twin.weighted)):
+            twin.versions, twin.weighted = versions, list(map(WEIGHTED, individuals))
+            twin.programs = self.transcript.programs(individuals)
         twin.kinds.add(kind)
 
-    def told(self, individuals: Sequence[Any], *, always_new: bool) -> None:
+    def told(self, individuals: list[Any], *, always_new: bool) -> None:
         """The script says that this is a generation.
 
         If nothing shows where it comes from, it follows the latest one, since the script may breed in ways that cannot
         be seen. But not where that run's own descent was seen, or, unless `always_new`, where it was newly drawn.
         """
         self.is_told = True
-        versions = list(map(self.version_of, individuals))
+        versions = self.versions_of(individuals)
         sighting = self._sighting(individuals, versions, "reported")
         if sighting.before is None and self.latest is not None:
-            is_drawn = all(each.founder().origin == "drawn" for each in versions)
-            is_built = not all(each.founder().origin == "restored" for each in versions)
+            is_drawn = all(each.founder().birth == "drawn" for each in versions)
+            is_built = not all(each.founder().birth == "restored" for each in versions)
             if not (self.latest.shows_descent and is_built) and (always_new or not is_drawn):
                 sighting.before = self.latest.latest
         self._commit(sighting, always_new=always_new)
@@ -117,15 +139,21 @@ class History:
             time=next(self.clock),
             versions=versions,
             programs=self.transcript.programs(individuals),
-            weighted=[each.fitness.wvalues for each in individuals],
+            weighted=list(map(WEIGHTED, individuals)),
             weights=tuple(map(float, individuals[0].fitness.weights)),
             before=_commonest_home(versions),
             kinds={kind},
             size=len(versions),
+            clones=self.clones,
         )
-        for version in dict.fromkeys(versions):
-            version.sightings = [*(each for each in version.sightings or () if each.versions), sighting]
+        first = (sighting,)
+        for version in newborn:
+            version.sightings = first
+        for version in versions if len(newborn) < len(versions) else ():
+            if version.sightings and version.sightings[-1] is not sighting:
+                version.sightings = (*(each for each in version.sightings if each.versions), sighting)
         self.waiting.append(sighting)
+        self.sighted += 1
         self._by_content = None
         return sighting
 
@@ -175,7 +203,7 @@ class History:
         """Make a sighting the next generation of its run, or the first of a new one."""
         self.waiting.remove(sighting)
         before = sighting.before if sighting.before and sighting.before.is_latest else None
-        restored = before is None and sighting.versions[0].founder().origin == "restored"
+        restored = before is None and sighting.versions[0].founder().birth == "restored"
         if before is None:
             self.settle()
             before = self._checkpoint(sighting) if restored else None
@@ -220,7 +248,7 @@ class History:
             return None
         mates = [each.founder() for call in self.calls for each in call.arguments]
         parents = [
-            each for each in dict.fromkeys([*founders, *mates]) if each.origin == "restored" and not each.generation
+            each for each in dict.fromkeys([*founders, *mates]) if each.birth == "restored" and not each.generation
         ]
         if not parents:
             return None
@@ -237,15 +265,16 @@ class History:
         def split(events: list[Any], versions_of: Callable[[Any], list[Version]]) -> tuple[list[Any], list[Any]]:
             own, others = [], []
             for event in events:
-                home = next(filter(None, map(Version.home, versions := versions_of(event))), None)
+                versions = versions_of(event)
+                home = versions[0].home() or versions[-1].home()
                 if event.time < until and home is not None and home.run is run:
                     own.append(event)
                 elif event.time > until or (home.is_latest if home else versions[0].sighted()):
                     others.append(event)
             return own, others
 
-        calls, self.calls = split(self.calls, lambda call: call.arguments)
-        choices, self.choices = split(self.choices, lambda choice: choice.handed.versions)
+        calls, self.calls = split(self.calls, attrgetter("arguments"))
+        choices, self.choices = split(self.choices, attrgetter("handed.versions"))
         return calls, choices
 
 

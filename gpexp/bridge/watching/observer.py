@@ -1,11 +1,10 @@
-"""Putting handlers on DEAP's functions, so that no failure of theirs reaches the script."""
+"""Putting the handlers on DEAP's functions, and taking them off again."""
 
 import contextlib
 import gc
 import inspect
 import os
 import re
-import threading
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
@@ -15,25 +14,23 @@ from deap import algorithms, base, gp, tools
 
 from gpexp.bridge import usages
 from gpexp.bridge.watching import hooks, seen
-from gpexp.bridge.watching.frames import Frame, Watch
+from gpexp.bridge.watching.frames import Attention, Frame, Watch
 from gpexp.bridge.watching.history import History
-from gpexp.bridge.watching.operators import OperatorWatch
+from gpexp.bridge.watching.known_operators import KnownOperators
+from gpexp.bridge.watching.own_operators import OwnOperators
 from gpexp.bridge.watching.selections import SelectionWatch
-from gpexp.bridge.watching.versions import Call, Choice, Kind, Version
+from gpexp.bridge.watching.trees import TreeWatch
+from gpexp.bridge.watching.versions import Call, Choice, Kind
 from gpexp.errors import InputError, cause_of
 from gpexp.usage import Role, Usage
 
 MOST_WAITING = 500_000
 """Calls that no generation accounts for. Past this the script is taken to hand DEAP no population."""
 
-_UNMODELLED: dict[str, Role] = {"cxSemantic": "crossover", "mutSemantic": "mutation"} | dict.fromkeys(  # type: ignore[assignment]
-    ("selWorst", "selStochasticUniversalSampling", "selNSGA2", "selNSGA3", "selSPEA2", "selTournamentDCD"), "selection"
-)
 _LOOP_OPTIONS = ("mu", "lambda_", "cxpb", "mutpb")
 _SELECTS, _VARIES = re.compile("sel", re.IGNORECASE), re.compile("mate|mut|cx|cross|xo", re.IGNORECASE)
 """How the names of a toolbox's selections and operators begin."""
 
-Before = Callable[[tuple[Any, ...], dict[str, Any]], Watch | None]
 
 observers: list["Observer"] = []
 """Those that are at work."""
@@ -50,8 +47,8 @@ def add_drop_in(function: Any, role: Role) -> None:
 def note_write(tree: Any, cut: int, removed: int, added: int, graft: int | None) -> None:
     """For a drop-in, which does not write through the tree's own method."""
     for observer in observers:
-        if observer.frames:
-            observer.frames[-1].writes.append((tree, cut, removed, added, graft))
+        if observer.attention.writes is not None:
+            observer.attention.writes.append((tree, cut, removed, added, graft))
 
 
 def _drop_in_options(function: Any) -> tuple[str, ...]:
@@ -59,27 +56,21 @@ def _drop_in_options(function: Any) -> tuple[str, ...]:
     return tuple(name for name in inspect.signature(function).parameters if name not in taken)
 
 
-def _set_state(tree: Any, state: dict[str, Any]) -> None:
-    """What unpickling does anyway. The address may once have been another tree's."""
-    vars(tree).update(state)
-    for observer in observers:
-        observer.history.by_address.pop(id(tree), None)
-
-
 class Observer:
     """Watches the thread that makes it, until it is stopped."""
 
     def __init__(self, send: Callable[[seen.Message], None]) -> None:
-        self.send, self.history, self.frames = send, History(send), list[Frame]()
-        self._thread: int | None = threading.get_ident()
-        self._undo: list[Callable[[], None]] = []
+        self.send, self.history, self.attention = send, History(send), Attention(self._give_up)
         self._notices: set[str] = set()
         self._known: set[Any] = set()
-        self._drawn: object = None
-        self.operators = OperatorWatch(self.history, self._called)
-        self.selections = SelectionWatch(self.history, self._chose, self._notice)
+        self._limits_of_own: set[Any] = set()
+        """The functions that are watched, and those limits among them that are around a script's own code."""
+        self._trees = TreeWatch(self.attention, self.history)
+        self._undo: list[Callable[[], None]] = [self._trees.stop]
+        self._operators = KnownOperators(self.attention, self.history, self._called)
+        self._own_operators = OwnOperators(self._operators)
+        self._selections = SelectionWatch(self.history, self._chose, self._notice)
         observers.append(self)
-        self._watch_trees()
         self._watch_functions()
 
     def stop(self, failure: str | None = None) -> None:
@@ -93,13 +84,11 @@ class Observer:
         self.send(seen.End(failure))
 
     def detach(self) -> None:
-        self._thread = None
+        self.attention.thread, self.attention.is_over = None, True
         if self in observers:
             observers.remove(self)
             while self._undo:
                 self._undo.pop()()
-            if not observers and vars(gp.PrimitiveTree).get("__setstate__") is _set_state:
-                del gp.PrimitiveTree.__setstate__
 
     def _give_up(self, error: Exception) -> None:
         self.detach()
@@ -114,55 +103,24 @@ class Observer:
             self.send(seen.Notice(text))
 
     def _called(self, call: Call) -> None:
-        if self.frames:
-            self.frames[-1].calls.append(call)
-            self.frames[-1].attempts += 1
+        if frames := self.attention.frames:
+            frames[-1].calls.append(call)
+            frames[-1].attempts += 1
             return
         self.history.calls.append(call)
-        if any(each.sightings for each in call.arguments):  # A member of a population was changed in place.
-            self.selections.last = None
+        if call.arguments[0].sightings or call.arguments[-1].sightings:  # A member was changed in place.
+            self._selections.last = None
         if len(self.history.calls) > MOST_WAITING:
             raise InputError(f"{MOST_WAITING:,} operators were called with no population handed to DEAP between them")
 
     def _chose(self, choice: Choice) -> None:
-        choices = self.frames[-1].choices if self.frames else self.history.choices
+        choices = self.attention.frames[-1].choices if self.attention.frames else self.history.choices
         same = (each for each in choices[-3:] if each.handed is choice.handed and each.usage == choice.usage)
         if choice.usage.name != "selBest" and (earlier := next(same, None)):
             earlier.chosen += choice.chosen
             earlier.pairs += choice.pairs
         else:
             choices.append(choice)
-
-    def _handler(self, before: Before) -> hooks.Handler:
-        frames = self.frames
-
-        def handle(function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-            watch = None
-            if not (frames and frames[-1].is_muted) and threading.get_ident() == self._thread:
-                try:
-                    watch = before(arguments, options)
-                except Exception as error:
-                    self._give_up(error)
-            if watch is None:
-                return function(*arguments, **options)
-            depth = len(frames)
-            frames.extend([watch.frame] if watch.frame else ())
-            try:
-                result = function(*arguments, **options)
-            except BaseException:
-                if depth:
-                    frames[depth - 1].attempts += 1
-                raise
-            finally:
-                del frames[depth:]
-            try:
-                if self._thread is not None:
-                    watch.after(result)
-            except Exception as error:
-                self._give_up(error)
-            return result
-
-        return handle
 
     def _hook(self, function: Any, before: Callable[[dict[str, Any]], Watch | None]) -> None:
         """`before` gets the arguments by name, in the function's order and with its defaults."""
@@ -174,49 +132,10 @@ class Observer:
             def bound(arguments: tuple[Any, ...], options: dict[str, Any]) -> Watch | None:
                 return before(defaults | dict(zip(names, arguments, strict=False)) | options)
 
-            self._undo.append(hooks.hook(function, self._handler(bound)))
-
-    def _watch_trees(self) -> None:
-        by_address, frames, tree_class = self.history.by_address, self.frames, gp.PrimitiveTree
-
-        def made(function: Callable[..., None], arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
-            function(*arguments, **options)
-            tree, content = (*arguments, *options.values())
-            if not isinstance(content, tree_class):
-                by_address[id(tree)] = Version(list(tree), origin="drawn" if content is self._drawn else "built")
-            elif (source := by_address.get(id(content))) is None and threading.get_ident() != self._thread:
-                by_address.pop(id(tree), None)
-            elif frames and frames[-1].is_fame and source:
-                by_address[id(tree)] = source
-            else:
-                source = source or self._first_version(content)
-                by_address[id(tree)] = clone = Version(source.nodes, source)
-                source.copies += 1
-                if frames:
-                    frames[-1].clones.append(clone)
-
-        def written(function: Callable[..., None], arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
-            tree, key, value = arguments
-            size = len(tree)
-            function(tree, key, value)
-            if frames and isinstance(key, slice):
-                frames[-1].writes.append((tree, key.start, size + len(value) - len(tree), len(value), None))
-            elif frames:
-                frames[-1].writes.append((tree, key, 1, 1, None))
-
-        self._undo += [hooks.hook(tree_class.__init__, made), hooks.hook(tree_class.__setitem__, written)]
-        if "__setstate__" not in vars(tree_class):
-            tree_class.__setstate__ = _set_state
-
-    def _first_version(self, tree: Any) -> Version:
-        try:
-            return self.history.version_of(tree)
-        except Exception as error:
-            self._give_up(error)
-            return Version([])
+            self._undo.append(hooks.hook(function, self.attention.handler(bound)))
 
     def _watch_functions(self) -> None:
-        named = usages.MODELLED | {name: (role, None) for name, role in _UNMODELLED.items()}
+        named = usages.MODELLED | {name: (role, None) for name, role in usages.UNMODELLED.items()}
         for name, (role, options) in named.items():
             self.watch_known(getattr(tools if role == "selection" else gp, name), role, options)
         for function, role in drop_ins.items():
@@ -231,7 +150,7 @@ class Observer:
             self._hook(statistics.compile, partial(self._shown, "data", "reported"))
         for hall in (tools.HallOfFame, tools.ParetoFront):
             self._hook(hall.update, partial(self._shown, "population", "fame"))
-        self._hook(base.Toolbox.register, lambda given: Watch(None, lambda _: self.watch_toolbox(given["self"])))
+        self._hook(base.Toolbox.register, lambda given: Watch(lambda _: self.watch_toolbox(given["self"])))
         self._undo.append(hooks.hook(gp.staticLimit, self._limiting))
         for each in gc.get_referrers(usages.limit_code()):
             self._watch_limit(each)
@@ -240,9 +159,9 @@ class Observer:
         *_, function = usages.layers(function)
         self._known.add(function)
         if role == "selection":
-            self._hook(function, partial(self.selections.known, function, options))
-        else:
-            self._hook(function, partial(self.operators.known, role, function, options))
+            self._hook(function, partial(self._selections.known, function, options))
+        elif hooks.can_hook(function):
+            self._undo.append(hooks.hook(function, self._operators.handler(role, function, options)))
 
     def _limiting(self, function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
         decorator = function(*arguments, **options)
@@ -255,11 +174,23 @@ class Observer:
             and hooks.can_hook(wrapper)
             and wrapper not in self._known
         ):
-            limit = usages.limit_of(wrapper)
             self._known.add(wrapper)
-            handler = self._handler(lambda arguments, _: self.operators.limited(wrapper, limit, arguments))
+            self._watch_limit(wrapper.__wrapped__)
+            if (limit := usages.limit_of(wrapper)) and self._is_known_throughout(wrapper):
+                handler = self._operators.limit_handler(limit)
+            else:
+                self._limits_of_own.add(wrapper)
+                handler = self.attention.handler(lambda given, _: self._own_operators.limited(wrapper, limit, given))
             self._undo.append(hooks.hook(wrapper, handler))
         return wrapper
+
+    def _is_known_throughout(self, function: Any) -> bool:
+        """Whether it is one of DEAP's functions under nothing but partials and known limits."""
+        return all(
+            isinstance(each, partial)
+            or (isinstance(each, FunctionType) and each in self._known and each not in self._limits_of_own)
+            for each in usages.layers(function)
+        )
 
     def watch_toolbox(self, toolbox: Any) -> None:
         """Put a handler around each of its selections and operators that is not DEAP's own through and through."""
@@ -269,13 +200,10 @@ class Observer:
                 continue
             for layer in usages.layers(entry):
                 self._watch_limit(layer)
-            if all(
-                isinstance(each, partial) or (isinstance(each, FunctionType) and each in self._known)
-                for each in usages.layers(entry)
-            ):
+            if self._is_known_throughout(entry):
                 continue
-            own = self.selections.own if selects else self.operators.own
-            handled = hooks.Handled.of(entry, self._handler(partial(_by_position, own, entry)))
+            own = self._selections.own if selects else self._own_operators.plain
+            handled = hooks.Handled.of(entry, self.attention.handler(partial(_by_position, own, entry)))
             self._known.add(handled)
             setattr(toolbox, alias, handled)
             self._undo.append(partial(_put_back, toolbox, alias, handled))
@@ -285,26 +213,28 @@ class Observer:
 
     def _generator(self, name: str, function: Any, given: dict[str, Any]) -> Watch:
         def after(nodes: Any) -> None:
-            self._drawn = nodes
-            if self.frames:
-                self.frames[-1].generated.append((name, function, given, list(nodes)))
+            self._trees.drawn = nodes
+            generated[place:] = [(name, function, given, list(nodes))] if self.attention.writes is not None else []
 
-        return Watch(Frame(is_muted=True), after)
+        generated, place = self.attention.generated, len(self.attention.generated)
+        if self.attention.writes is not None:
+            generated.append((name, function, given, []))  # This stays if the generator raises.
+        return Watch(after, mutes=True)
 
     def _shown(self, parameter: str, kind: Kind, given: dict[str, Any]) -> Watch:
-        self.selections.sight(given[parameter], kind)
-        return Watch(Frame(is_muted=True, is_fame=kind == "fame"), lambda _: None)
+        self._selections.sight(given[parameter], kind)
+        return Watch(lambda _: None, mutes=True)
 
     def _algorithm(self, function: Any, given: dict[str, Any]) -> Watch:
         self.watch_toolbox(given["toolbox"])
         self.history.algorithms = [_loop(function, given)]
 
         def after(_: Any) -> None:
-            self.selections.sight(given["population"], "returned")
+            self._selections.sight(given["population"], "returned")
             self.history.settle()
             self.history.algorithms = []
 
-        return Watch(None, after)
+        return Watch(after)
 
     def _variation(self, function: Any, given: dict[str, Any]) -> Watch | None:
         population = given["population"]
@@ -312,7 +242,7 @@ class Observer:
         if not (isinstance(population, list) and population and isinstance(population[0], gp.PrimitiveTree)):
             return None
         frame = Frame()
-        chose = self.selections.var_or(function, population, frame) if function.__name__ == "varOr" else None
+        chose = self._selections.var_or(function, population, frame) if function.__name__ == "varOr" else None
         self._called(
             Call(next(self.history.clock), _loop(function, given), [self.history.version_of(population[0])], [])
         )
@@ -323,7 +253,7 @@ class Observer:
             if chose:
                 chose(offspring)
 
-        return Watch(frame, after) if chose else None
+        return Watch(after, frame) if chose else None
 
 
 def _loop(function: Any, given: dict[str, Any]) -> Usage:

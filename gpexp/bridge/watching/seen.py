@@ -1,4 +1,4 @@
-"""The messages in which a watched script tells what it did. They hold only plain data, so another process can store them.
+"""The messages in which a watched script tells what it did. They are plain data, which another process can store.
 
 Within one `Breeding`, programs go by number: first those of the generation before, then those of the new one, and then
 the *interim* programs, which arose on the way and are in neither.
@@ -7,7 +7,7 @@ the *interim* programs, which arose on the way and are in neither.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Bools, Floats, Ints
 from gpexp.programs.symbols import Symbol
 from gpexp.usage import Usage
 
@@ -16,13 +16,31 @@ Write = tuple[int, int, int, int | None]
 That is None if they are new, or if their place is not known."""
 
 
+CALL_COLUMNS = (
+    "usage",
+    "first",
+    "second",
+    "first_result",
+    "second_result",
+    "cut",
+    "removed",
+    "graft",
+    "added",
+    "counts",
+)
+"""A call's usage, arguments and results, with −1 for none. A *plain* call gives the first result by one edit of the
+first argument, and a crossover's second by the opposite edit. A call that does not *count* belongs to another
+generation, and is told only because a program of this one came of it."""
+NOT_PLAIN = (-1, -1, -1, -1)
+
+
 class Programs(NamedTuple):
     codes: Ints
     sizes: Ints
 
 
 class Birth(NamedTuple):
-    """One program made from another."""
+    """One program made from another, other than by a plain call."""
 
     source: int
     mate: int
@@ -34,23 +52,15 @@ class Birth(NamedTuple):
     rejected: bool
 
 
-class Call(NamedTuple):
-    usage: Usage
-    arguments: list[int]
-    results: list[int]
-    ephemerals: Sequence[tuple[int, int]]
-    """For `mutEphemeral`: each node that it may redraw, with the place of its ephemeral in `usage.pset`."""
-
-
 class Choice(NamedTuple):
     """One call of a selection, or several that were handed the same."""
 
     usage: Usage
-    handed: list[int]
+    handed: Ints
     weighted: Floats
     """By individual and objective, as the fitnesses were then."""
     weights: tuple[float, ...]
-    chosen: list[int]
+    chosen: Ints
     """Places among those handed."""
     pairs: int
     """How many times two were drawn without replacement."""
@@ -60,18 +70,22 @@ class Breeding(NamedTuple):
     """All that led from one generation to the next."""
 
     interim: Programs
-    same_as: list[int]
+    same_as: Ints
     """For each new program, the number that it goes by: its own, unless it is a copy of another."""
-    kept: list[bool]
+    kept: Bools
     """For each, whether it is the very individual that was in the generation before."""
-    drawn: list[bool]
+    drawn: Bools
     """For each, whether it was drawn at random, and so has no parent even if it equals one."""
     births: dict[int, Birth]
-    calls: list[Call]
+    usages: list[Usage]
+    calls: Ints
+    """A row for each, with the `CALL_COLUMNS`."""
+    ephemerals: list[tuple[int, int, int]]
+    """For `mutEphemeral`: a call, a node that it may redraw, and the place of that one's ephemeral in `usage.pset`."""
     choices: list[Choice]
     loops: list[Usage]
     copies: int
-    """How often the programs of the generation before were cloned."""
+    """The clones that the script made between the two."""
 
 
 class Generation(NamedTuple):

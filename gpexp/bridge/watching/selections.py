@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from operator import is_
+from operator import attrgetter, is_
 from typing import Any
 
 from deap import gp
@@ -10,7 +10,7 @@ from deap import gp
 from gpexp.bridge import usages
 from gpexp.bridge.genuine import compares_as_in_deap, is_genuine
 from gpexp.bridge.watching.frames import Frame, Watch
-from gpexp.bridge.watching.history import History
+from gpexp.bridge.watching.history import WEIGHTED, History
 from gpexp.bridge.watching.versions import Choice, Handed, Kind
 from gpexp.usage import NOT_RANDOM, Usage
 
@@ -44,13 +44,13 @@ class SelectionWatch:
             self.refuse(reason)
             return []
         try:
-            return individuals if all(each.fitness.wvalues for each in individuals) else []
+            return individuals if all(map(WEIGHTED, individuals)) else []
         except AttributeError:
             return []
 
     def sight(self, population: Any, kind: Kind) -> None:
         if individuals := self._scored(population):
-            self.history.sight(individuals, list(map(self.history.version_of, individuals)), kind)
+            self.history.sight(individuals, self.history.versions_of(individuals), kind)
 
     def handed(self, population: Any, attribute: str = "fitness", kind: Kind = "selected") -> Handed | None:
         last = self.last
@@ -60,14 +60,14 @@ class SelectionWatch:
             and len(population) == len(last.individuals)
             and all(map(is_, population, last.individuals))
         ):
-            weighted = [getattr(each, attribute).wvalues for each in population]
+            weighted = map(attrgetter(f"{attribute}.wvalues"), population)
             if all(map(is_, weighted, last.weighted)) and self._state == (last.versions[0].generation, kind):
                 return last
         if not (individuals := self._scored(population)):
             return None
-        versions = list(map(self.history.version_of, individuals))
+        versions = self.history.versions_of(individuals)
         self.history.sight(individuals, versions, kind)
-        weighted = [getattr(each, attribute).wvalues for each in individuals]
+        weighted = list(map(attrgetter(f"{attribute}.wvalues"), individuals))
         weights = tuple(map(float, getattr(individuals[0], attribute).weights))
         places = dict(zip(map(id, individuals), range(len(individuals)), strict=True))
         self.last = Handed(individuals, versions, weighted, weights, places)
@@ -116,7 +116,7 @@ class SelectionWatch:
         def after(chosen: Any) -> None:
             self._chose(self._usage(function, names, given, getattr(handed.individuals[0], attribute)), handed, chosen)
 
-        return Watch(Frame(is_muted=True), after)
+        return Watch(after, mutes=True)
 
     def own(self, function: Any, arguments: tuple[Any, ...]) -> Watch | None:
         """A script's own `select`. If it gives just what DEAP's selections gave it, those calls stand for it."""
@@ -134,21 +134,20 @@ class SelectionWatch:
             else:
                 self._chose(usages.unknown_function("selection", function, calls_deap=bool(inner)), handed, chosen)
 
-        return Watch(frame, after)
+        return Watch(after, frame)
 
     def var_or(self, function: Any, population: Any, frame: Frame) -> Callable[[Any], None]:
-        """`varOr` draws its own parents uniformly: two different ones to cross, and else one. It clones all but copies."""
-        handed = self.handed(population)
+        """`varOr` draws its own parents uniformly: two different ones to cross, and else one."""
+        handed, time = self.handed(population), next(self.history.clock)
 
         def after(offspring: Any) -> None:
-            if handed is None:
+            if handed is None or not is_genuine("varOr", function):
                 return
             by_version: dict[Any, int] = {version: place for place, version in enumerate(handed.versions)}
-            places = [by_version[clone.source] for clone in frame.clones if clone.source in by_version]
-            places += [handed.places[id(each)] for each in offspring if id(each) in handed.places]
-            if is_genuine("varOr", function) and len(places) >= len(offspring) > 0:
-                usage = Usage("selection", "varOr")
-                self.done(Choice(frame_time, usage, handed, places, len(places) - len(offspring)))
+            drawn = [*(each for call in frame.calls for each in call.arguments), *self.history.versions_of(offspring)]
+            members = (each if each in by_version or each.birth else each.source for each in drawn)
+            places = [by_version[each] for each in members if each in by_version]
+            if len(places) >= len(offspring) > 0:
+                self.done(Choice(time, Usage("selection", "varOr"), handed, places, len(places) - len(offspring)))
 
-        frame_time = next(self.history.clock)
         return after

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from gpexp.bridge.nodes import Node
-from gpexp.bridge.watching.seen import Programs, Write
+from gpexp.bridge.watching.seen import NOT_PLAIN, Programs, Write
 from gpexp.usage import Usage
 
 Kind = Literal["reported", "selected", "ranked", "survivors", "fame", "returned"]
@@ -26,25 +26,19 @@ class Birth(NamedTuple):
     rejected: bool = False
 
 
-class Version:
-    __slots__ = ("birth", "copies", "generation", "nodes", "origin", "sightings", "source")
+Origin = Literal["drawn", "built", "restored"]
+"""Of a tree with no source: drawn by one of DEAP's generators; built from a list; or unpickled, or there before."""
 
-    def __init__(
-        self,
-        nodes: list[Node],
-        source: "Version | None" = None,
-        birth: Birth | None = None,
-        origin: Literal["", "drawn", "built", "restored"] = "",
-    ) -> None:
-        """A clone has a `source` and no `birth`. A tree with no source was drawn by one of DEAP's generators, built
-        from a list, or restored: unpickled, or there before the watch began.
-        """
+
+class Version:
+    __slots__ = ("birth", "generation", "nodes", "sightings", "source")
+
+    def __init__(self, nodes: list[Node], source: "Version | None", birth: "Call | Birth | Origin | None") -> None:
+        """A clone has no `birth`. That of a plain swap or graft is the call itself, which spares an object."""
         self.nodes = nodes
         self.source = source
         self.birth = birth
-        self.origin = origin
-        self.copies = 0
-        self.sightings: list[Sighting] | None = None
+        self.sightings: tuple[Sighting, ...] | None = None
         self.generation: Sighting | None = None
 
     def is_like(self, tree: list[Node]) -> bool:
@@ -94,6 +88,8 @@ class Sighting:
     """The generation that most of it descends from."""
     kinds: set[Kind]
     size: int
+    clones: int = 0
+    """How many the script had made by then."""
     run: Run | None = None
     """Once it is a generation."""
     has_children: bool = False
@@ -108,14 +104,25 @@ class Sighting:
         return self.run is not None and self.run.latest is self
 
 
-class Call(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Call:
     """Of an operator. A loop such as `varAnd` is noted as a call with one of its arguments, and no results."""
 
     time: int
     usage: Usage
     arguments: list[Version]
     results: list[Version]
+    cuts: tuple[int, int, int, int] = NOT_PLAIN
+    """See `seen.CALL_COLUMNS`."""
     ephemerals: Sequence[tuple[int, int]] = ()
+
+    def spell_out(self) -> None:
+        """Give each result of a plain call a birth of its own, since the call will be plain no longer."""
+        cut, removed, graft, added = self.cuts
+        writes = [(cut, removed, added, graft if self.arguments[1:] else None), (graft, added, removed, cut)]
+        for side, version in enumerate(self.results if self.cuts != NOT_PLAIN else ()):
+            version.birth = Birth(self.usage, self.arguments[1 - side] if self.arguments[1:] else None, [writes[side]])
+        self.cuts = NOT_PLAIN
 
 
 class Handed(NamedTuple):

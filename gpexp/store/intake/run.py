@@ -1,6 +1,7 @@
 """Storing one run of a watched script."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from gpexp.selection.deap_models import draws_of
 from gpexp.store.intake import scheme
 from gpexp.store.intake.births import traced
 from gpexp.store.intake.calls import Sorted, sorted_calls
+from gpexp.store.intake.pedigree import Pedigree
 from gpexp.store.recording import Recording
 from gpexp.streams import Purpose, stream
 from gpexp.usage import Usage
@@ -57,27 +59,16 @@ class WatchedRun:
         self._held, self.previous = (generation, told, digest), generation.population
 
     def _bred(self, generation: Generation, previous: Trees, breeding: seen.Breeding) -> tuple[Generation, Sorted]:
-        interim, numbers = self.trees(breeding.interim), dict[int, int]()
-        for usage in {id(call.usage): call.usage for call in breeding.calls if call.usage.pset}.values():
-            assert usage.pset is not None
-            self.symbols = self.symbols.extended(
-                [*usage.pset.symbols, *(each.symbol for each in usage.pset.ephemerals)]
-            )
+        interim = self.trees(breeding.interim)
+        for pset in filter(None, (usage.pset for usage in breeding.usages)):
+            self.symbols = self.symbols.extended([*pset.symbols, *(each.symbol for each in pset.ephemerals)])
         parts = [each.over(self.symbols) for each in (previous, generation.population, interim)]
-        programs = Trees.join(parts)
-        births, roots, constants_edited = traced(parts[0], parts[1], programs, breeding)
+        pedigree = Pedigree(Trees.join(parts), len(previous), breeding)
+        births, roots, constants_edited = traced(parts[0], parts[1], pedigree, breeding)
         self.watched.constants_edited |= constants_edited
-
-        def number_of(usage: Usage) -> int:
-            if usage.pset is None:
-                return self._number_of(usage)
-            if id(usage) not in numbers:  # A primitive set is slow to hash.
-                numbers[id(usage)] = self._number_of(usage)
-            return numbers[id(usage)]
-
         for usage in breeding.loops:
-            number_of(usage)
-        found = sorted_calls(programs, len(previous), roots, breeding, number_of, self._stream(generation.number - 1))
+            self._number_of(usage)
+        found = sorted_calls(pedigree, roots, breeding, self._number_of, self._stream(generation.number - 1))
         for reason in scheme.objections(breeding, found, len(previous), self.recording.settings.elitism):
             self.recording.objection(reason)
         if constants_edited:
@@ -127,15 +118,15 @@ class WatchedRun:
 def renumbered(breeding: seen.Breeding, places: Ints, size: int) -> seen.Breeding:
     """For parents that are at these `places` in a generation of that `size`."""
 
-    def moved(number: int) -> int:
-        return number if number < 0 else int(places[number]) if number < len(places) else number - len(places) + size
+    def moved(numbers: Any) -> Any:
+        among_parents = places[np.clip(numbers, 0, len(places) - 1)]
+        return np.select([numbers < 0, numbers < len(places)], [numbers, among_parents], numbers - len(places) + size)
 
-    def each(numbers: list[int]) -> list[int]:
-        return list(map(moved, numbers))
-
-    return breeding._replace(
-        same_as=each(breeding.same_as),
-        births={moved(n): b._replace(source=moved(b.source), mate=moved(b.mate)) for n, b in breeding.births.items()},
-        calls=[call._replace(arguments=each(call.arguments), results=each(call.results)) for call in breeding.calls],
-        choices=[choice._replace(handed=each(choice.handed)) for choice in breeding.choices],
-    )
+    calls = breeding.calls.copy()
+    calls[:, 1:5] = moved(calls[:, 1:5])
+    births = {
+        int(moved(program)): birth._replace(source=int(moved(birth.source)), mate=int(moved(birth.mate)))
+        for program, birth in breeding.births.items()
+    }
+    choices = [choice._replace(handed=moved(choice.handed)) for choice in breeding.choices]
+    return breeding._replace(same_as=moved(breeding.same_as), births=births, calls=calls, choices=choices)

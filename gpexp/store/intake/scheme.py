@@ -7,6 +7,7 @@ just as a study does, for which a whole generation has a theory and the bounds h
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from gpexp.bridge.usages import IN_DEAP
 from gpexp.bridge.watching import seen
 from gpexp.options import spelled
 from gpexp.scores import Goal
@@ -23,7 +24,7 @@ def keys_of(usage: Usage, goal: Goal | None) -> dict[str, Any]:
     options, keys = dict(usage.options), {_LIMIT_KEYS[limit.measure]: limit.most for limit in usage.limits}
     if usage.role == "loop" and "cxpb" in options:
         return {"crossover_rate": float(options["cxpb"])} if options["cxpb"] else {"crossover": "none"}
-    is_own = usage.unmodelled and not usage.altered and not usage.name.startswith(("sel", "cx"))
+    is_own = usage.unmodelled and usage.name not in IN_DEAP and not usage.altered
     if usage.role in ("mutation", "replacement", "loop") or is_own:
         return keys
     if usage.unmodelled:
@@ -45,7 +46,7 @@ def contradictions(usage: Usage, keys: Mapping[str, Any], declared: Mapping[str,
 def objections(breeding: seen.Breeding, found: Sorted, population: int, elitism: int) -> Iterator[str]:
     """Why a generation was not bred as a study's is."""
     loops = {each.name: dict(each.options) for each in breeding.loops}
-    used = [call.usage for call in breeding.calls]
+    used = breeding.usages
     if any(each.role == "mutation" for each in used) or loops.get("varAnd", {}).get("mutpb"):
         yield "the script mutates children after crossing them, or by DEAP's own rules"
     if any(each.limits for each in used):
