@@ -103,4 +103,13 @@ class Recorder:
             raise InputError("a generation needs individuals, and each needs a fitness; evaluate, then record")
         if reason := next(filter(None, map(objection, individuals)), None):
             raise InputError(reason)
-        self._observer().history.told(individuals, always_new=always_new)
+        observer = self._observer()
+        if observer.attention.is_over:  # It has given up, and said why.
+            return
+        try:
+            observer.history.told(individuals, always_new=always_new)
+        except InputError:  # A mistake in the call, which the script should hear of at once
+            observer.detach()
+            raise
+        except Exception as error:
+            observer.attention.give_up(error)

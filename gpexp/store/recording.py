@@ -106,7 +106,7 @@ class Recording:
         seen |= keys
         known, self.rule = {**self.declared, **seen}, None
         try:
-            self.scheme = rejudged(self.settings, seen, recorded=True)
+            self.scheme = rejudged(self.variant.settings, seen, recorded=True)
         except InputError:
             self.undeclared = f"a study has no {' with '.join(str(seen[key]) for key in REGISTRIES if key in seen)}"
         else:

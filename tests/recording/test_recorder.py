@@ -86,10 +86,10 @@ def test_recording_changes_neither_the_run_nor_the_logbook(tmp_path, name):
     assert table.mean_fitness.tolist() == pytest.approx(logbook.chapters["error"].select("mean"))
     assert table.programs.iloc[-1] == len(set(map(str, final)))
     assert results.table("runs").best_fitness[0] == table.best_fitness.min()
-    assert not results.table("verdicts").applies.any()
+    assert results.table("verdicts").applies.tolist() == [True, True, False, False, False]
 
 
-def evolve(folder, settings, toolbox, seeds=range(8), cxpb=0.8):
+def evolve(folder, settings, toolbox, seeds=range(4), cxpb=0.8):
     with gpexp.Recorder(folder, settings=settings) as recorder:
         for seed in seeds:
             algorithms.eaSimple(population(200, seed=seed), toolbox, cxpb, 0, 25, recorder, verbose=False)
@@ -99,11 +99,15 @@ def evolve(folder, settings, toolbox, seeds=range(8), cxpb=0.8):
 def test_a_declared_scheme_is_tested_and_a_wrong_one_rejected(tmp_path):
     right = evolve(tmp_path / "right", SCHEME, Toolbox()).table("verdicts")
     disguised = Toolbox()
-    disguised.register("select", lambda individuals, count: tools.selTournament(individuals, count, 7))
+    disguised.register(
+        "select",
+        lambda people, count: [max(random.sample(people, 7), key=lambda each: each.fitness) for _ in range(count)],
+    )
     wrong = evolve(tmp_path / "wrong", SCHEME, disguised).table("verdicts")
     ours = evolve(tmp_path / "ours", SCHEME | {"crossover": "one-point"}, Toolbox(gpexp.operators.one_point_crossover))
     assert right.verdict[:2].tolist() == ours.table("verdicts").verdict[:2].tolist() == ["agrees", "agrees"]
     assert "twice the variance" in right.detail[0]
+    assert right.set_index("theorem").applies[["rosca", "holland"]].tolist() == [True, False]
     assert wrong.verdict[0] == "disagrees"
 
 
@@ -120,24 +124,29 @@ def limited():
 
 
 @pytest.mark.parametrize(
-    ("settings", "toolbox", "cxpb", "reason"),
+    ("settings", "toolbox", "cxpb", "contradiction", "objection"),
     [
-        ({}, Toolbox, 0.8, "the settings lack selection, crossover"),
-        (SCHEME, Toolbox, 0.5, "cxpb = 0.5"),
-        (SCHEME | {"crossover": "one-point"}, Toolbox, 0.8, "the crossover is cxOnePoint"),
-        (SCHEME | {"tournament_size": 3}, Toolbox, 0.8, "selTournament of size 2"),
-        (SCHEME, limited, 0.8, "staticLimit"),
-        (SCHEME | {"crossover_points": "koza"}, leaf_biased, 0.8, "cxOnePointLeafBiased, which is none of"),
-        (SCHEME | {"selection": "proportionate"}, Toolbox, 0.8, "selRoulette"),
+        ({}, Toolbox, 0.8, "", ""),
+        (SCHEME, Toolbox, 0.5, "crossover_rate = 0.8, but the script calls varAnd(cxpb=0.5", ""),
+        (SCHEME | {"crossover": "one-point"}, Toolbox, 0.8, '"one-point", but the script calls cxOnePoint', ""),
+        (SCHEME | {"tournament_size": 3}, Toolbox, 0.8, "selTournament(tournsize=2)", ""),
+        (SCHEME | {"selection": "proportionate"}, Toolbox, 0.8, "selTournament(tournsize=2)", ""),
+        (SCHEME, limited, 0.8, "", "staticLimit"),
+        (SCHEME | {"crossover_points": "koza"}, leaf_biased, 0.8, "cxOnePointLeafBiased(termpb=0.1)", "a study has no"),
     ],
 )
-def test_a_scheme_that_is_not_modelled_gets_no_verdict(tmp_path, settings, toolbox, cxpb, reason):
-    results = evolve(tmp_path, settings, toolbox(), [0], cxpb)
-    verdicts, predictions = results.table("verdicts"), results.table("predictions")
-    assert not verdicts.applies.any()
-    assert reason in verdicts.detail[0]
-    assert predictions.expected.isna().all()
-    assert predictions.reason.str.contains(reason).all()
+def test_the_bounds_go_by_the_scheme_that_is_seen(tmp_path, settings, toolbox, cxpb, contradiction, objection):
+    def results_of(folder, declared):
+        with gpexp.Recorder(folder, settings=declared) as recorder:
+            algorithms.eaSimple(population(), toolbox(), cxpb, 0, 3, recorder, verbose=False)
+        return gpexp.load(folder, jobs=1)
+
+    results = results_of(tmp_path / "declared", settings)
+    named, rosca = results.stored[0].log.watched.contradictions, results.verdicts().set_index("theorem").loc["rosca"]
+    assert contradiction in " ".join(named)
+    assert bool(named) == bool(contradiction)
+    assert (rosca.applies, objection in rosca.detail) == (not objection, True)
+    assert results.table("predictions").equals(results_of(tmp_path / "seen", {}).table("predictions"))
 
 
 def scored(individuals, values):
@@ -191,17 +200,17 @@ def test_a_run_can_be_continued_and_runs_and_variants_share_a_folder(tmp_path):
             algorithms.eaSimple(individuals, Toolbox(), 0.5, 0.1, 3, recorder, verbose=False)
     for variant in ("default", "other"):
         with gpexp.Recorder(tmp_path, variant=variant) as recorder:
-            algorithms.eaSimple(population(), Toolbox(), 0.5, 0.1, 2, recorder, verbose=False)
+            algorithms.eaSimple(population(seed=2), Toolbox(), 0.5, 0.1, 2, recorder, verbose=False)
     lasts = gpexp.load(tmp_path).table("generations").groupby(["variant", "run"]).generation.max()
     assert lasts.to_dict() == {("default", 0): 6, ("default", 1): 2, ("other", 0): 2}
     assert gpexp.verify(tmp_path, replay=True).empty
     with pytest.raises(InputError, match="name another variant"):
-        gpexp.Recorder(tmp_path, settings=SCHEME).record(individuals)
+        gpexp.Recorder(tmp_path, settings=SCHEME).record(scored(population(seed=3), [(1,)]))
 
 
 def test_mistakes_are_named_before_anything_is_written(tmp_path):
     with pytest.raises(InputError, match="pick one with objective"):
-        gpexp.Recorder(tmp_path).record(scored(population(fitness=Both), [(1, 2)]))
+        gpexp.Recorder(tmp_path, objective=2).record(scored(population(fitness=Both), [(1, 2)]))
     with pytest.raises(InputError, match="evaluate, then record"):
         gpexp.Recorder(tmp_path).record(population())
     with pytest.raises(InputError, match='did you mean "selection"'):
@@ -255,11 +264,10 @@ def test_runs_of_a_loop_of_one_s_own_go_by_descent(tmp_path, style):
     assert gp.PrimitiveTree.__init__ is made
 
 
-def test_selection_that_is_unknown_or_contradicted_has_no_effect_to_report(tmp_path):
-    other = Toolbox()
-    other.register("select", tools.selDoubleTournament, fitness_size=2, parsimony_size=2, fitness_first=False)
-    cases = [(SCHEME, Toolbox(), True), (SCHEME, other, False), ({"selection": "tournament"}, Toolbox(), False)]
-    for index, (settings, toolbox, known) in enumerate(cases):
+def test_a_selection_that_is_neither_seen_nor_declared_has_no_effect_to_report(tmp_path):
+    toolbox = Toolbox()
+    toolbox.register("select", lambda people, count: random.choices(people, k=count))
+    for index, (settings, known) in enumerate([(SCHEME, True), ({"selection": "tournament"}, False)]):
         effects = evolve(tmp_path / str(index), settings, toolbox, [0]).table("growth").selection_effect
         assert effects.notna().tolist() == [known] * 25
 

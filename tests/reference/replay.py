@@ -54,7 +54,7 @@ class Replay:
 
     def __lt__(self, threshold):
         chance = Fraction(threshold).limit_denominator(10**6)
-        return self.pick([chance, 1 - chance]) == 0
+        return chance == 1 if chance in (0, 1) else self.pick([chance, 1 - chance]) == 0
 
 
 def distribution(function):

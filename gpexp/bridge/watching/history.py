@@ -19,7 +19,7 @@ import numpy as np
 from gpexp.bridge.watching import seen
 from gpexp.bridge.watching.breeding import as_table, breeding_of
 from gpexp.bridge.watching.transcript import Transcript
-from gpexp.bridge.watching.versions import Birth, Call, Choice, Kind, Run, Sighting, Version
+from gpexp.bridge.watching.versions import Birth, Call, Choice, FROM_ELSEWHERE, Kind, Origin, Run, Sighting, Version
 from gpexp.usage import Usage
 
 SAMPLE = 32
@@ -31,6 +31,7 @@ class History:
     def __init__(self, send: Callable[[seen.Message], None]) -> None:
         self.send, self.transcript, self.clock = send, Transcript(), itertools.count()
         self.by_address: dict[int, Version] = {}
+        self.unpickled: set[int] = set()
         self.clones = self.sighted = 0
         """How many clones and sightings there have been."""
         self.calls: list[Call] = []
@@ -50,8 +51,9 @@ class History:
         """A tree that was copied in some way that was not seen, as through a pickle, is known by its content."""
         version = self.by_address.get(id(tree))
         if version is None:
-            source = self._find(tree)
-            version = self.by_address[id(tree)] = Version(list(tree), source, None if source else "restored")
+            source = self._find(tree) if id(tree) in self.unpickled else None
+            origin: Origin = "unpickled" if id(tree) in self.unpickled else "older"
+            version = self.by_address[id(tree)] = Version(list(tree), source, None if source else origin)
         elif not version.is_like(tree):
             version = self.by_address[id(tree)] = Version(list(tree), version, Birth(None))
         return version
@@ -114,9 +116,9 @@ class History:
         versions = self.versions_of(individuals)
         sighting = self._sighting(individuals, versions, "reported")
         if sighting.before is None and self.latest is not None:
-            is_drawn = all(each.founder().birth == "drawn" for each in versions)
-            is_built = not all(each.founder().birth == "restored" for each in versions)
-            if not (self.latest.shows_descent and is_built) and (always_new or not is_drawn):
+            origins = {each.founder().birth for each in versions}
+            is_new = self.latest.shows_descent or (origins <= {"drawn", "older"} and not always_new)
+            if "unpickled" in origins or not is_new:
                 sighting.before = self.latest.latest
         self._commit(sighting, always_new=always_new)
 
@@ -203,7 +205,7 @@ class History:
         """Make a sighting the next generation of its run, or the first of a new one."""
         self.waiting.remove(sighting)
         before = sighting.before if sighting.before and sighting.before.is_latest else None
-        restored = before is None and sighting.versions[0].founder().birth == "restored"
+        restored = before is None and sighting.versions[0].founder().birth in FROM_ELSEWHERE
         if before is None:
             self.settle()
             before = self._checkpoint(sighting) if restored else None
@@ -248,7 +250,7 @@ class History:
             return None
         mates = [each.founder() for call in self.calls for each in call.arguments]
         parents = [
-            each for each in dict.fromkeys([*founders, *mates]) if each.birth == "restored" and not each.generation
+            each for each in dict.fromkeys([*founders, *mates]) if each.birth in FROM_ELSEWHERE and not each.generation
         ]
         if not parents:
             return None

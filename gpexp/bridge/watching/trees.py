@@ -85,6 +85,7 @@ def _unpickled(tree: Any, state: dict[str, Any]) -> None:
     vars(tree).update(state)
     for watch in _watches:
         watch.history.by_address.pop(id(tree), None)
+        watch.history.unpickled.add(id(tree))
 
 
 def _install() -> None:

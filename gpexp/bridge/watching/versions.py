@@ -26,8 +26,9 @@ class Birth(NamedTuple):
     rejected: bool = False
 
 
-Origin = Literal["drawn", "built", "restored"]
-"""Of a tree with no source: drawn by one of DEAP's generators; built from a list; or unpickled, or there before."""
+Origin = Literal["drawn", "built", "unpickled", "older"]
+"""Of a tree with no source: drawn by one of DEAP's generators; built from a list; unpickled; or older than the watch."""
+FROM_ELSEWHERE = ("unpickled", "older")
 
 
 class Version:
