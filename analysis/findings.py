@@ -1,5 +1,6 @@
 """What the tests behind the verdicts have in common."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,5 +39,5 @@ def joined(p_values: list[float]) -> float:
     return min(1.0, len(p_values) * min(p_values))
 
 
-def listed(words: list[str]) -> str:
+def listed(words: Sequence[str]) -> str:
     return " and ".join([", ".join(words[:-1]), words[-1]] if words[1:] else words)

@@ -162,7 +162,7 @@ def entries(stages: Stages, measure: Measure) -> Iterator[Entry]:
 def ledger(run: StoredRun, only: int | None, schemata: Sequence[Patterns] | None = None) -> pd.DataFrame:
     """A row for each generation, measure and stage, with the fields of an `Entry`.
 
-    The measures are the given schemata. With none they are size and, where the verdicts need them, the sampled schemata.
+    The measures are the given schemata. With none they are size and, if the verdicts need them, sampled schemata.
     """
     stop = first_unsampled(run) if schemata is None and is_judged_by_stages(run) else 0
     rows = []

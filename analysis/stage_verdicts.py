@@ -18,7 +18,10 @@ def from_ledger(theorem: str, rows: pd.DataFrame) -> Finding:
     if len(wrong := rows[rows.impossible]):
         first = wrong.iloc[0]
         what = f"the matches of {shorten(first.schema)}" if first.schema else "size"
-        detail = f"In run {first.run}, {first.stage} from generation {first.generation} changes {what} in a way that the theory calls impossible."
+        detail = (
+            f"In run {first.run}, {first.stage} from generation {first.generation} changes {what} in a way that the "
+            "theory calls impossible."
+        )
         return Finding(theorem, True, "disagrees", 0.0, detail)
     p_values, tested, weak, reasons = [], {}, [], {}
     for stage in ROLES:

@@ -98,7 +98,7 @@ def _of_script(run: StoredRun, now: Generation, after: Generation, calls: Calls)
         if not reason and np.isnan(table["spread"][rows[0]]):
             reason = f"{usage} has no model for some of the scores"
         arrays = table["program"][rows], table["drawn"][rows], table["p"][rows]
-        role = usage.role if usage else "selection"
+        role: Role = usage.role if usage else "selection"
         selections.append(Drawn(role, *arrays, table["spread"][rows[0]], table["draws"][rows[0]], reason))
     roots = np.concatenate([np.arange(len(now.scores)), after.births.parent, calls.interim_parents])
     # A function that is DEAP's in some calls may be so just where it liked the outcome. So those calls do not count.
@@ -129,9 +129,9 @@ def _script_batch(run: StoredRun, usage: Usage, programs: Trees, calls: Calls, r
     def check(schema: Patterns) -> None:
         if model_of(usage, run.symbols).names_unknown_constant(schema):
             raise NoTheory(EPHEMERALS)
-        if run.log.watched and run.log.watched.constants_edited:
-            if np.append(constants_among(run.symbols), False)[schema.nodes.symbol].any():
-                raise NoTheory(_EDITED)
+        names_constant = np.append(constants_among(run.symbols), False)[schema.nodes.symbol].any()
+        if names_constant and run.log.watched and run.log.watched.constants_edited:
+            raise NoTheory(_EDITED)
 
     def largest_child(largest: int) -> int:
         return parents * largest + model_of(usage, run.symbols).largest_growth()

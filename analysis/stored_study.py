@@ -87,12 +87,9 @@ class StoredStudy:
         return report_record.source_key(self.manifest, self.planned)
 
     @property
-    def has_report(self) -> bool:
-        return (self.folder / report_record.PAGE).exists()
-
-    @property
     def report_is_out_of_date(self) -> bool:
-        return self.has_report and not report_record.is_current(self.folder, self.source_key)
+        exists = (self.folder / report_record.PAGE).exists()
+        return exists and not report_record.is_current(self.folder, self.source_key)
 
     @cached_property
     def lossless(self) -> list[StoredRun]:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 _MEASURED = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_maxrss, used.ru_utime + used.ru_stime)
 """
 """A process starts with its parent's peak memory as its own, so a small one has to stand between."""
 
@@ -26,6 +27,8 @@ class Cost(NamedTuple):
     seconds: float
     gigabytes: float
     """The peak resident memory of the largest process."""
+    processor: float
+    """The seconds of processor time."""
 
 
 def at_least(what: str, ratio: float, target: float, detail: str) -> Row:
@@ -49,12 +52,16 @@ def seconds(function: Callable[[], object], repeats: int = 5) -> float:
 def command(*arguments: object, **settings: object) -> Cost:
     """A gpexp command in a process of its own, start-up included."""
     sets = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+    return process(sys.executable, "-m", "gpexp", *map(str, arguments), *sets)
+
+
+def process(*words: str) -> Cost:
     start = time.perf_counter()
-    words = [sys.executable, "-c", _MEASURED, sys.executable, "-m", "gpexp", *map(str, arguments), *sets]
-    finished = subprocess.run(words, capture_output=True, text=True, check=False)
+    finished = subprocess.run([sys.executable, "-c", _MEASURED, *words], capture_output=True, text=True, check=False)
     if finished.returncode:
         raise RuntimeError(finished.stderr)
-    return Cost(time.perf_counter() - start, int(finished.stdout) / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
+    memory, processor = map(float, finished.stdout.split())
+    return Cost(time.perf_counter() - start, memory / (1e9 if sys.platform == "darwin" else 1e9 / 1024), processor)
 
 
 def megabytes(folder: Path) -> float:

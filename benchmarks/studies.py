@@ -1,16 +1,15 @@
 """Whole commands."""
 
-import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from deap import algorithms
+import numpy as np
 
 import gpexp
-from benchmarks.measure import Cost, Row, at_least, at_most, command, seconds
-from examples import recorded
+from benchmarks.measure import Cost, Row, at_least, at_most, command, process, seconds
+from examples import quartic
 
 
 def workers(scratch: Path) -> Iterator[Row]:
@@ -45,30 +44,28 @@ def scaling(scratch: Path) -> Iterator[Row]:
 
 
 def recorder(scratch: Path) -> Iterator[Row]:
-    """The time spent in the recorder, against the rest of the same runs."""
-    spent = []
+    """Five runs of DEAP's usual quartic regression: plain, within a Recorder, and under the command."""
+    plain = recorded = 0.0
+    for seed in range(-1, 5):  # The first pair is not counted, as it loads the kernels.
+        folders = (scratch / f"{seed}-{repeat}" for repeat in range(3))
 
-    class Timed(gpexp.Recorder):
-        def compile(self, population: list) -> dict:
-            spent.append(seconds(partial(super().compile, population), 1))
-            return {}
+        def record(seed: int = seed, folders: Iterator[Path] = folders) -> None:
+            with gpexp.Recorder(next(folders), toolbox=quartic.toolbox):
+                quartic.evolve(seed)
 
-        def close(self, failure: str | None = None) -> None:
-            spent.append(seconds(partial(super().close, failure), 1))
+        pairs = [(seconds(partial(quartic.evolve, seed), 1), seconds(record, 1)) for _ in range(3)]
+        plain, recorded = (plain, recorded) + np.min(pairs, axis=0) * (seed >= 0)
+    yield at_most("a Recorder adds", 100 * (recorded / plain - 1), 15, "%", f"to {plain / 5:.2f} s a run")
 
-    def evolve(seeds: range) -> None:
-        for seed in seeds:
-            with Timed(scratch) as stats:
-                algorithms.eaSimple(
-                    recorded.first_population(seed), recorded.toolbox, 0.5, 0.1, 40, stats, verbose=False
-                )
-
-    evolve(range(1))
-    spent.clear()
-    rest = seconds(partial(evolve, range(10)), 1) - sum(spent)
-    yield at_most("cost on DEAP's quartic regression", 100 * sum(spent) / rest, 10, "%", f"of {rest / 10:.2f} s a run")
-    loading = seconds(lambda: subprocess.run([sys.executable, "-c", "import gpexp; gpexp.Recorder"], check=True), 3)
-    yield Row("loading gpexp, once for each script", f"{loading:.1f} s")
+    words, folder = [quartic.__file__, *map(str, range(5))], scratch / "command"
+    alone = process(sys.executable, *words)
+    whole = command("record", words[0], "--out", folder, "--no-report", "--", *words[1:])
+    detail = f"to {alone.seconds:.1f} s; {100 * (whole.processor / alone.processor - 1):.0f}% in processor time"
+    yield at_most("gpexp record, start-up included, adds", 100 * (whole.seconds / alone.seconds - 1), 15, "%", detail)
+    command("report", scratch / "0-0", "--jobs", 1)
+    report = command("report", folder, "--jobs", 1)
+    detail = f"{report.processor:.1f} s against {alone.processor:.1f} s"
+    yield at_most("the report on them, in processor time", report.processor / alone.processor, 1, "×", detail)
 
 
 ALL = [workers, demo, scaling, recorder]

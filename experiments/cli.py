@@ -1,5 +1,7 @@
 """The command line. Each command is a thin call of a public function, imported only when it runs."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -102,7 +104,7 @@ def record(
     sets: Sets = None,
 ) -> None:
     """Run a DEAP script as it is, record its runs, and write their report."""
-    status, results = gpexp.record(
+    status, folder, results = gpexp.record(
         script,
         out,
         arguments=arguments or (),
@@ -113,13 +115,13 @@ def record(
         settings=_settings(sets) if sets else None,
         report=not no_report,
     )
-    if results is not None and (no_report or results.report_is_out_of_date or not results.has_report):
-        typer.echo(f"Results: {results.folder}", err=True)
-    elif results is not None:
+    if results is not None:
         verdicts = results.verdicts()
         for row in verdicts[verdicts.theorem.isin(["exact", "size"]) & (verdicts.variant == variant)].itertuples():
             typer.echo(f"{row.theorem}: {row.verdict if row.applies else 'does not apply'}. {row.detail}", err=True)
         typer.echo(f"Report: {results.folder / 'report.html'}", err=True)
+    elif folder is not None:
+        typer.echo(f"Results: {folder}", err=True)
     raise typer.Exit(status)
 
 
@@ -316,6 +318,9 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("gpexp").setLevel(logging.INFO)
+    # The libraries load many objects that are never garbage. Searching them, now and at exit, would take seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, RunsFailed) as error:

@@ -26,10 +26,10 @@ class Recorder:
     """Stores the DEAP runs within its `with` block in a results folder. It draws no random number and changes no
     individual.
 
-    Give it the `toolbox`, so that it can see any operators of your own. To say yourself what the generations are, pass
-    it as `stats=` to an algorithm, or call `record`; `stats` is then your own Statistics, whose results go to the logbook
-    as before. `settings` declare, in a study's keys, what cannot be seen. With several objectives, `objective` is the
-    index of the one that tables show. Runs of one `variant` are averaged together.
+    Give it the `toolbox`, so that it can see any operators of your own. To say yourself what the generations are,
+    pass it as `stats=` to an algorithm, or call `record`; `stats` is then your own Statistics, whose results go to the
+    logbook as before. `settings` declare, in a study's keys, what cannot be seen. With several objectives, `objective`
+    is the index of the one that tables show. Runs of one `variant` are averaged together.
     """
 
     def __init__(

@@ -1,7 +1,7 @@
 """Running a DEAP script, unedited, and recording it.
 
-The script has a process of its own, and this one stores what it tells. Only what is needed to start the script is loaded
-before that, so the rest loads while it runs.
+The script has a process of its own, and this one stores what it tells. Only what is needed to start the script is
+loaded before that, so the rest loads while it runs.
 """
 
 import contextlib
@@ -14,9 +14,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,14 +29,16 @@ logger = logging.getLogger("gpexp")
 
 MAX_REPEATS = 100_000
 _LAUNCH = "from gpexp.bridge.watching.launch import main; main()"
-_POLL_SECONDS = 0.01
+_POLL_SECONDS = 0.5
 
 
 class Recorded(NamedTuple):
     status: int
     """The script's exit status: the first that is not 0, if it was repeated."""
-    results: "Results | None"
-    """None if the folder has no run."""
+    folder: Path | None
+    """None if nothing was recorded."""
+    results: "Results | None" = None
+    """Only if the report was written."""
 
 
 def record(
@@ -54,8 +55,8 @@ def record(
 ) -> Recorded:
     """Run a script as `python script.py ARGUMENTS` would, and store its GP runs in `out`, by default `results/NAME`.
 
-    With several `runs`, the first is the script as it is, and in each other every seed that it sets is combined with the
-    repeat's number. `variant`, `objective` and `settings` are as for a Recorder.
+    With several `runs`, the first is the script as it is, and in each other every seed that it sets is combined with
+    the repeat's number. `variant`, `objective` and `settings` are as for a Recorder.
     """
     folder, declared = (
         (Path("results", Path(script).stem) if out is None else Path(out)).absolute(),
@@ -73,27 +74,35 @@ def record(
             _taken_in(repeats.spool(n), status, folder, variant, declared, objective)
             for n, status in enumerate(statuses)
         ]
+        if has_runs := any(each.stored or each.repeated for each in intakes):
+            repeats.keep_outputs()
 
-    from gpexp.analysis.results import load
     from gpexp.experiments.outcome import outcome_of
 
     for line in outcome_of(*intakes):
         logger.warning("gpexp: %s", line)
-    for number, status in enumerate(statuses):
-        if number and status.result():
-            logger.warning(
-                "gpexp: repeat %d exited with status %d; see %s", number, status.result(), repeats.output(number)
-            )
-    status = next(filter(None, (each.result() for each in statuses)), 0)
-    if not any(each.stored or each.repeated for each in intakes):
+    codes = [each.result() for each in statuses]
+    for number, code in enumerate(codes):
+        if number and code and has_runs:
+            logger.warning("gpexp: repeat %d exited with status %d; see %s", number, code, repeats.output(number))
+    status = next(filter(None, codes), 0)
+    if not has_runs:
         with contextlib.suppress(OSError):
             for each in made:
                 each.rmdir()
         return Recorded(status, None)
+    if not report or repeats.interrupted:
+        return Recorded(status, folder)
+
+    from gpexp.analysis.results import load
+
     results = load(folder, jobs=jobs, progress=sys.stderr.isatty())
-    if report and not repeats.interrupted:
+    try:
         results.report()
-    return Recorded(status, results)
+    except (InputError, OSError) as error:  # The status is still the script's.
+        logger.warning("gpexp: no report was written: %s", error)
+        return Recorded(status, folder)
+    return Recorded(status, folder, results)
 
 
 def _check(script: Path, folder: Path, runs: int, jobs: int | None, declared: Mapping[str, Any]) -> None:
@@ -148,6 +157,12 @@ class _Repeats:
     def output(self, number: int) -> Path:
         return self.folder / "output" / f"{number}.txt"
 
+    def keep_outputs(self) -> None:
+        """Until the folder has runs, anything else in it would mark it as someone else's."""
+        for path in self.spools.glob("*.txt"):
+            self.output(0).parent.mkdir(exist_ok=True)
+            path.replace(self.output(int(path.stem)))
+
     def start(self, runs: int, jobs: int | None) -> list["Future[int]"]:
         statuses = [Future[int]() for _ in range(runs)]
         work: Callable[[], object] = lambda: self._run(0, statuses[0])  # noqa: E731
@@ -171,8 +186,7 @@ class _Repeats:
             with contextlib.ExitStack() as stack:
                 streams: dict[str, Any] = {}
                 if number:
-                    self.output(number).parent.mkdir(exist_ok=True)
-                    output = stack.enter_context(self.output(number).open("wb"))
+                    output = stack.enter_context(self.spool(number).with_suffix(".txt").open("wb"))
                     streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
                 words = [sys.executable, "-P", "-c", _LAUNCH, str(self.spool(number)), str(number), *self.words]
                 self.running.add(process := subprocess.Popen(words, **streams))
@@ -199,7 +213,7 @@ def _messages(spool: Path, status: "Future[int]") -> Iterator[Any]:
     for number in itertools.count():
         path = message_path(spool, number)
         while not (path.exists() or status.done()):
-            time.sleep(_POLL_SECONDS)
+            wait([status], _POLL_SECONDS)
         if not path.exists():
             return
         message = pickle.loads(path.read_bytes())
@@ -210,7 +224,7 @@ def _messages(spool: Path, status: "Future[int]") -> Iterator[Any]:
 def _taken_in(
     spool: Path, status: "Future[int]", folder: Path, variant: str, declared: Mapping[str, Any], objective: int | None
 ) -> "Intake":
-    """Store what one repeat tells, until it has ended. Repeats are stored in order, so runs always get the same numbers."""
+    """Store what one repeat tells, until it has ended. Repeats are stored in order, so run numbers never vary."""
     from gpexp.store.intake.intake import Intake
 
     intake, messages = Intake(folder, variant, declared, objective), _messages(spool, status)

@@ -12,7 +12,7 @@ ROLES: tuple[Role, ...] = ("selection", "crossover", "mutation", "replacement")
 
 
 NOT_RANDOM = ("selBest", "selWorst", "selNSGA2", "selNSGA3", "selSPEA2")
-"""DEAP's selections that rank the individuals and take the first. They serve for elites and survivors as for parents."""
+"""DEAP's selections that rank the individuals and take the first. They give elites, survivors or parents."""
 
 
 class Limit(NamedTuple):

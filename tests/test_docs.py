@@ -5,8 +5,6 @@ Output shown under a command must match to 8 decimals. `sh` blocks need make or 
 
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -66,8 +64,8 @@ def test_the_manual_names_everything():
 
 
 def test_the_examples_run(command, tmp_path):
-    subprocess.run([sys.executable, ROOT / "examples" / "recorded.py"], check=True)
-    assert len(command("table", "results/mine", "runs").table) == 3
+    assert command("record", ROOT / "examples" / "quartic.py", "--no-report").status == 0
+    assert command("table", "results/quartic", "runs").table.evaluations.tolist() == [500 * 51]
     for name in ("my_problem", "my_operator"):
         assert (
             command("run", ROOT / "examples" / f"{name}.toml", "--no-report", "--set", "runs=1", "--jobs", 1).status

@@ -34,7 +34,8 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 def ledger(data: pd.DataFrame) -> Figure:
     """What each stage of a recorded script did to mean size, beside what it should have done."""
     figure, panels = style.by_variant(data)
-    looks, expected = style.styles(ROLES), {"linewidth": 6, "alpha": 0.25, "linestyle": "-"}
+    looks = style.styles(ROLES)
+    expected: style.Style = {"linewidth": 6, "alpha": 0.25, "linestyle": "-"}
     for ax, rows in panels:
         for stage, own in rows.sort_values("generation").round(9).groupby("stage"):
             ax.plot(own.generation, own["expected"], **looks[stage] | expected)
@@ -47,8 +48,8 @@ def ledger(data: pd.DataFrame) -> Figure:
 FIGURE = ReportFigure(
     title="Size, stage by stage",
     caption=(
-        "The thin lines add up to the change in mean size since generation 0, as a mean over the runs. Behind each, the "
-        "broad one is what exact theory expects of that stage, given the very programs that it was handed. A stage "
+        "The thin lines add up to the change in mean size since generation 0, as a mean over the runs. Behind each, "
+        "the broad one is what exact theory expects of that stage, given the very programs that it was handed. A stage "
         "with no model has none. Replacement is all that happens between the children and the next generation."
     ),
     needs="a recorded script with two generations",

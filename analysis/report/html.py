@@ -23,11 +23,10 @@ class Drawn(NamedTuple):
 
 def save_figure(folder: Path, name: str, draw: Callable[[pd.DataFrame], Any], data: pd.DataFrame) -> Drawn:
     """Write `name` as PNG, PDF and CSV."""
-    from gpexp.analysis.figures.shared.style import rendered
+    from gpexp.analysis.figures.shared.style import rendered, settle_layout
 
-    figure = draw(data)
+    settle_layout(figure := draw(data))
     png = rendered(figure, "png")
-    figure.set_layout_engine("none")  # The layout is settled, and working it out is half the cost.
     forms = {"png": png, "pdf": rendered(figure, "pdf"), "csv": data.to_csv(index=False).encode()}
     paths = {f"{FIGURES}/{name}.{form}": content for form, content in forms.items()}
     checksums = {path: files.write(folder / path, content) for path, content in paths.items()}

@@ -8,6 +8,7 @@ import functools
 import hashlib
 import inspect
 import io
+import operator
 import random
 import tokenize
 from types import CodeType, ModuleType
@@ -64,7 +65,7 @@ def module_of(name: str) -> ModuleType:
 
 def in_deap(name: str) -> Any:
     """What DEAP's module now has by that name."""
-    return functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module_of(name))
+    return operator.attrgetter(name)(module_of(name))
 
 
 @functools.cache

@@ -175,9 +175,9 @@ def usage_in_study(function: Any) -> Usage | None:
         return None
     options, types, pset = plain_options(names, given), TypeNames(whole_set=True), given.get("pset")
     if name == "mutUniform":
-        if not is_plain_generator(given.get("expr")):
+        if (expr := _unwound(given.get("expr"))) is None or not is_plain_generator(given["expr"]):
             return None
-        generator, heights, _ = _unwound(given["expr"]) or (None, {}, ())
+        generator, heights, _ = expr
         if not (is_genuine(generator.__name__, generator) and {"min_", "max_"} <= heights.keys()):
             return None
         options = (("expr", generator.__name__), *plain_options(("min_", "max_"), heights))

@@ -28,6 +28,7 @@ from gpexp.selection.users import UsersFunction, UsersWeights, Weights
 from gpexp.settings import KEYS, Settings
 from gpexp.theory.pool import MatingPool
 from gpexp.theory.size import next_size
+from gpexp.usage import Usage
 from gpexp.variation import CROSSOVERS, MUTATIONS
 from gpexp.variation.base import Variation
 from gpexp.variation.breeding import Breeding
@@ -154,7 +155,7 @@ def completed(settings: Settings, values: Mapping[str, Any]) -> Settings:
         if (own := _users(settings, setting)) is None:
             continue
         usages.pop(setting, None)
-        if (usage := usage_in_study(own)) and usage.role == setting and (setting != "selection" or selection_of(usage)):
+        if usage := _usage_of(own, setting):
             usages[setting] = usage
         if setting == "crossover":
             update["user_crossover"] = "cuts" if isinstance(own, Cuts | PairedCuts) else "function"
@@ -164,6 +165,12 @@ def completed(settings: Settings, values: Mapping[str, Any]) -> Settings:
                 with located(f'selection = "{settings.selection}"'):
                     check_selection(own)
     return settings.model_copy(update=update | {"usages": usages})
+
+
+def _usage_of(own: Any, setting: str) -> Usage | None:
+    """Unless it is one of DEAP's functions that has a model in a study, None."""
+    usage = usage_in_study(own)
+    return usage if usage and usage.role == setting and (setting != "selection" or selection_of(usage)) else None
 
 
 def _is_registered(settings: Settings, setting: str) -> bool:
@@ -199,7 +206,8 @@ def _operator(settings: Settings, setting: str) -> Variation:
     if setting == "crossover" and settings.user_crossover == "cuts":
         return UsersCuts(reference=name, cuts=own, running=running)
     kind = UsersCrossover if setting == "crossover" else UsersMutation
-    return kind(reference=name, function=own, running=running, goal=settings.goal, usage=settings.usages.get(setting))
+    usage = settings.usages.get(setting) or _usage_of(own, setting)  # Format 1 does not store it.
+    return kind(reference=name, function=own, running=running, goal=settings.goal, usage=usage)
 
 
 def _breeding(settings: Settings) -> Breeding:

@@ -47,7 +47,7 @@ class Roulette(Selection):
 
 
 def _roulette(values: Floats, best_first: Ints) -> Floats:
-    """A draw below the total takes the first program whose running sum passes it, which negative values can hold back."""
+    """A draw takes the first program whose running sum passes it. Negative values can hold that sum back."""
     if not 0 < (total := values.sum()) < np.inf:
         raise NoTheory(f"selRoulette needs a total fitness above 0, and it is {total:g}")
     p = np.empty(len(values))
@@ -113,7 +113,7 @@ class Draws(NamedTuple):
 def draws_of(
     usage: Usage, weighted: Floats, weights: Floats, sizes: Ints, count: int, pairs: int, rng: np.random.Generator
 ) -> Draws:
-    """For a call that chose `count`, among them `pairs` pairs without replacement. It raises NoTheory if there is none."""
+    """For a call that chose `count`, among them `pairs` pairs without replacement; or a NoTheory error."""
     size = len(sizes)
     if usage.unmodelled:
         raise NoTheory(f"{usage.name} has no model: {usage.unmodelled}")

@@ -71,7 +71,7 @@ class StoredRun:
         """Stands for everything that a table of the run can depend on."""
         segments = [(segment.last, segment.checksums, segment.symbols) for segment in self.log.segments]
         content = [self.variant.fingerprint, self.variant.symbols, self.number, segments, self.log.unmodelled]
-        content += [asdict(self.log.watched)] if self.log.watched else []
+        content += [self.settings.usages, self.log.watched and asdict(self.log.watched)]
         return files.checksum(json.dumps(content, sort_keys=True).encode())
 
     @cached_property

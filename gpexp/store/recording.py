@@ -81,6 +81,8 @@ class Recording:
         self.previous, self.floor = self.log.last, self.log.summary.floor or 0.0
         self.begun = self.stored_at = time.monotonic()
         self.objected = None if (self.log.unmodelled or "").startswith(_UNDECLARED) else self.log.unmodelled
+        self.undeclared: str | None = None
+        """Why what is known of the scheme so far gives no theory of whole generations. More may yet be seen."""
         self.saw({})
 
     @property

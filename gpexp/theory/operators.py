@@ -65,7 +65,7 @@ class ChildDistribution(Protocol):
         ...
 
 
-def left_over(chances: Floats) -> Floats:
+def left_over(chances: np.ndarray) -> Floats:
     """1 − chances, but exactly 0 where that is only rounding."""
     return np.where(chances < 1 - 1e-11, 1 - chances, 0)
 

@@ -149,8 +149,8 @@ def _transmission(
 ) -> Floats:
     """For each pattern: Σ over parents and the pattern's nodes h of P(the rest matches) × P(the rewrite at h matches).
 
-    A rewrite within a `#` leaves the parent's own chance. `by_parent`, unless it is empty, gets each parent's chance for
-    the last pattern.
+    A rewrite within a `#` leaves the parent's own chance. `by_parent`, unless it is empty, gets each parent's chance
+    for the last pattern.
     """
     symbol, wanted, arity, length = pattern
     codes, span, _, _, signature, fates = programs

@@ -7,15 +7,16 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import gpexp
-from gpexp.analysis.figures import FIGURE_NAMES
+from gpexp.analysis import figures
 from gpexp.analysis.statistics import bands
 
 AWKWARD = r"_<script>$\frac$"
+FIGURE_NAMES = [name for name in figures.FIGURE_NAMES if name != "ledger"]
 
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    """A study that has every figure."""
+    """A study that has every figure that a study can have."""
     study = {
         "runs": 2,
         "population": 20,

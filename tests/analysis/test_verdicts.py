@@ -15,7 +15,7 @@ def with_schemata(change):
     """A run's evidence, with its table of schemata changed."""
 
     def changed(run):
-        predictions, _ = evidence = evidence_of(run)
+        predictions, *_ = evidence = evidence_of(run)
         return evidence._replace(predictions=predictions.only(change(predictions.schemata)))
 
     return changed

@@ -105,7 +105,8 @@ def test_what_a_score_leaves_is_stored_and_no_edit_leaks(study, written):
     assert results.table("programs")[["program", "count", "fitness"]].to_numpy().tolist() == [
         [f"(add {2.0 + step} (add {2.0 + step} {1 + step}))", 3, 5 + 3 * step] for step in (1, 2, 3)
     ]
-    assert "the score edits the programs" in results.table("verdicts").detail[0]
+    assert "the score edits the programs" in results.table("predictions").reason[0]
+    assert results.table("ledger").query("stage == 'replacement'").expected.isna().all()
     assert gpexp.verify(results.folder, replay=True, jobs=1).empty
     pruned = study(**ALONE, problem=f"{mine}:pruned", generations=2).table("programs")
     assert pruned.program.tolist() == ["(add (add 7 1) 1)", "(add 7 1)", "7"]

@@ -31,7 +31,7 @@ by_cases = gpexp.Weights(lambda programs: (programs.errors == 0).sum(axis=1))
 by_negated_errors = gpexp.Weights(lambda programs: (1 + -programs.errors * 0.5).sum(axis=1) * 2 - 8)
 bare = lambda programs: programs.scores
 negative = gpexp.Weights(lambda programs: -programs.scores)
-tournament = functools.partial(tools.selTournament, tournsize=3)
+tournament = lambda individuals, k: tools.selTournament(individuals, k, 3)
 unfinished = tools.selTournament
 
 def copies(individuals, k):
@@ -151,7 +151,7 @@ def test_a_deap_selection_is_run_and_its_expectations_are_estimates(study, own):
     results = gpexp.load(study(**PARITY, selection=f"{own}:tournament").folder)
     assert gpexp.verify(results.folder, replay=True, jobs=1).empty
     assert results.table("growth").estimated.all()
-    assert not tested(results).applies.any()
+    assert all("Does not cover selection" in detail for detail in tested(results).detail)
     first = next(results.stored[0].generations([0]))
     p = naive.by_place(
         [naive.Program(score) for score in first.scores], {"goal": "max"}, np.diff(np.linspace(0, 1, 101) ** 3)
@@ -182,7 +182,7 @@ def test_a_user_s_problem_gives_lexicase_its_cases(study, own):
         ({"selection": "lexicase", "tarpeian_rate": 0.3}, "tarpeian_rate changes the one score"),
         ({"selection": "lexicase", "max_mean_size": 30}, "max_mean_size needs the exact chance"),
         ({"problem": "OWN:lacking", "selection": "lexicase"}, "has [1, None]"),
-        ({"selection": "deap.tools:selLexicase"}, 'use selection = "lexicase"'),
+        ({"selection": "deap.tools:selLexicase", "problem": "ant"}, "the problem has no cases"),
         ({"selection": "OWN:bare"}, "wrap it in gpexp.Weights"),
         ({"selection": "rank", "tournament_size": 7}, 'tournament_size does nothing under selection = "rank"'),
         ({"crossover": "uniform", "crossover_points": "koza"}, "crossover_points does nothing under"),

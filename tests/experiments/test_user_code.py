@@ -169,8 +169,8 @@ def test_a_distribution_over_cuts_gets_the_engine(name):
 
 def test_only_run_executes_an_operator_s_code(study):
     results = study(EXAMPLES / "my_operator.toml", runs=1, generations=3)
-    applies = gpexp.load(results.folder, jobs=1).table("verdicts").query("theorem == 'exact'").applies
-    assert applies.tolist() == [True, True, False]
+    details = gpexp.load(results.folder, jobs=1).table("verdicts").query("theorem == 'exact'").detail
+    assert ["Does not cover" in each for each in details] == [False, False, True]
     for cached in results.folder.glob("runs/*/*/derived"):
         shutil.rmtree(cached)
     assert "run the study again" in gpexp.load(results.folder, jobs=1).table("verdicts").detail[0]

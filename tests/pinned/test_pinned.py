@@ -57,7 +57,9 @@ REPORTED = SMALL | {
         MUTATED | {"name": "mutated", "problem": "xor", "max_size": 12, "crossover": "one-point"},
     ]
 }
-TABLES = "runs generations programs hyperspaces orders predictions transmission verdicts growth children births edits"
+TABLES = "runs generations programs hyperspaces orders predictions transmission verdicts ledger growth children births"
+PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in gpexp.figures.__all__ if name != "ledger")]
+"""The ledger's figure is of recorded scripts alone."""
 
 
 def run(keys, folder):
@@ -96,7 +98,7 @@ def test_populations(name, tmp_path):
 
 
 def test_tables_and_figure_data(reported):
-    for what in [*TABLES.split(), *(f"figure {name}" for name in gpexp.figures.__all__)]:
+    for what in PINNED:
         assert_pinned(measured(reported, what), what)
 
 
@@ -104,7 +106,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         values = {f"run {name}": measured(run(SMALL | RUNS[name], Path(scratch, name)), "programs") for name in RUNS}
         results = run(REPORTED, Path(scratch, "reported"))
-        wanted = [*TABLES.split(), *(f"figure {name}" for name in gpexp.figures.__all__)]
-        values |= {what: measured(results, what) for what in wanted}
+        values |= {what: measured(results, what) for what in PINNED}
     lines = (f"{json.dumps(what)}: {json.dumps(columns)}" for what, columns in values.items())
     VALUES.write_text("{\n" + ",\n".join(lines) + "\n}\n")

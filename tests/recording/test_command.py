@@ -80,14 +80,15 @@ import numpy as np
 random.seed(1)
 np.random.seed(1)
 evolve()
-makers = random.Random, np.random.default_rng, np.random.RandomState, lambda seed: np.random.Generator(np.random.PCG64(seed))
+makers = [random.Random, np.random.default_rng, np.random.RandomState]
+makers.append(lambda seed: np.random.Generator(np.random.PCG64(seed)))
 assert isinstance(np.random.mtrand._rand, np.random.RandomState)
 assert random.Random(4).random() == random.Random(4).random()
 print(np.random.random(), *(make(1).random() for make in makers))
 """)
     gpexp.record(name, "out", report=False)
     first = capfd.readouterr().out
-    status, results = gpexp.record(name, "out", runs=3, jobs=2, report=False)
+    status, results = gpexp.record(name, "out", runs=3, jobs=2, report=False).status, gpexp.load("out")
     assert (status, capfd.readouterr().out) == (0, first)
     assert len({tuple(run.log.watched.digests) for run in results.stored}) == len(results.stored) == 3
     draws = [
@@ -105,14 +106,14 @@ print(np.random.random(), *(make(1).random() for make in makers))
     ],
 )
 def test_what_cannot_be_recorded_is_named(script, caplog, body, words):
-    assert gpexp.record(script(body), "out") == (0, None)
+    assert gpexp.record(script(body), "out") == (0, None, None)
     assert words in caplog.text
     assert not Path("out").exists()
 
 
 def test_a_script_that_raises_keeps_its_traceback_and_what_it_had(script, capfd):
-    status, results = gpexp.record(script("evolve(); evolve(2); 1 / 0"), "out", report=False)
-    assert status == 1
+    assert gpexp.record(script("evolve(); evolve(2); 1 / 0"), "out", report=False).status == 1
+    results = gpexp.load("out")
     assert capfd.readouterr().err.startswith(
         f'Traceback (most recent call last):\n  File "{Path("mine.py").absolute()}"'
     )
@@ -123,7 +124,7 @@ def test_a_script_that_raises_keeps_its_traceback_and_what_it_had(script, capfd)
 
 
 def test_a_failure_to_store_does_not_stop_the_script(script, capfd, caplog):
-    assert gpexp.record(script("evolve(); print('the end')"), "out", objective=4) == (0, None)
+    assert gpexp.record(script("evolve(); print('the end')"), "out", objective=4) == (0, None, None)
     assert capfd.readouterr().out.endswith("the end\n")
     assert "pick one with objective=0 to 0" in caplog.text
 

@@ -32,7 +32,7 @@ def test_everything_else_can_be_derived(results):
     assert gpexp.verify(results.folder).empty
     assert [
         name for name in TABLE_NAMES if results.table(name, **{"generation": 0} if name == "schemata" else {}).empty
-    ] == (["children", "births", "edits"] if results.variants[0].recorded else [])
+    ] == ["ledger", "children", "births", "edits"] * results.variants[0].recorded + ["scheme", "objectives"]
 
 
 def test_the_stored_study_can_be_extended(study, tmp_path):

@@ -1,5 +1,6 @@
 """What the figures share. Series differ in dashes as well as colour, so they survive print and colour blindness."""
 
+import contextlib
 import functools
 import io
 import textwrap
@@ -8,16 +9,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-WIDTH = 9.5
+WIDTH, DPI = 9.5, 150
 MOST_VARIANTS = 15
 """A figure shows this many variants. Its data holds them all."""
 
@@ -69,13 +72,29 @@ class InlineFigure(Figure):
         return rendered(self, "png")
 
 
-def rendered(figure: Figure, form: str) -> bytes:
-    buffer = io.BytesIO()
+@contextlib.contextmanager
+def _rendering() -> Iterator[None]:
     with mpl.rc_context(_THEME), warnings.catch_warnings():
         # A name in a script that the font lacks shows as boxes. The page and the CSV still spell it.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format=form, dpi=150, metadata={"CreationDate": None} if form == "pdf" else None)
+        yield
+
+
+def rendered(figure: Figure, form: str) -> bytes:
+    buffer = io.BytesIO()
+    with _rendering():
+        figure.savefig(buffer, format=form, dpi=DPI, metadata={"CreationDate": None} if form == "pdf" else None)
     return buffer.getvalue()
+
+
+def settle_layout(figure: Figure) -> None:
+    """Work it out once. While a figure has a layout engine, each file that is saved takes a trial drawing too."""
+    FigureCanvasAgg(figure)
+    figure.set_dpi(DPI)
+    with _rendering():
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)
 
 
 def themed(draw: Draw, most: int = MOST_VARIANTS) -> Draw:
@@ -148,8 +167,10 @@ def styles(names: Iterable[Any]) -> dict[Any, Style]:
 
 def line(ax: Axes, x: pd.Series, y: pd.Series, style: Style) -> None:
     """A lone point would be invisible as a line."""
-    options = ({"marker": "o"} if y.count() == 1 else {}) | {"markeredgecolor": style.get("color")} | style
-    sns.lineplot(x=x.to_numpy(float), y=y.to_numpy(float), ax=ax, estimator=None, legend=False, **options)
+    options: Style = {"markeredgecolor": style.get("color"), "markeredgewidth": 0.75}
+    options |= ({"marker": "o"} if y.count() == 1 else {}) | style
+    points = pd.DataFrame({"x": x.to_numpy(float), "y": y.to_numpy(float)}).sort_values(["x", "y"]).to_numpy()
+    ax.plot(*points[np.isfinite(points).all(axis=1)].T, **options)
 
 
 def banded(ax: Axes, rows: pd.DataFrame, style: Style) -> None:

@@ -19,7 +19,7 @@ import numpy as np
 from gpexp.bridge.watching import seen
 from gpexp.bridge.watching.breeding import as_table, breeding_of
 from gpexp.bridge.watching.transcript import Transcript
-from gpexp.bridge.watching.versions import Birth, Call, Choice, FROM_ELSEWHERE, Kind, Origin, Run, Sighting, Version
+from gpexp.bridge.watching.versions import FROM_ELSEWHERE, Birth, Call, Choice, Kind, Origin, Run, Sighting, Version
 from gpexp.usage import Usage
 
 SAMPLE = 32
@@ -177,7 +177,7 @@ class History:
         return max((each for each in candidates if not _is_a_handful(each.size, largest)), key=likeness, default=None)
 
     def settle(self) -> None:
-        """Take the last generation of each run: a sighting that nothing was bred from, of the sort that its others were."""
+        """Take the last generation of each run: a sighting with no children, of the sort that its others were."""
         for run in self.runs if not self.is_told else ():
             if last := max(self._possibly_last(run.latest), key=lambda each: each[:-1], default=None):
                 self._commit(last[-1])

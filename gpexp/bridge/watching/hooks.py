@@ -62,7 +62,7 @@ def _hook_of(function: Any) -> _Hook | None:
 
 def original(function: Any) -> Any:
     """The function as it was before any hook."""
-    return hook.original if (hook := _hook_of(function)) else function
+    return own.original if (own := _hook_of(function)) else function
 
 
 def can_hook(function: Any) -> bool:
@@ -95,6 +95,8 @@ class Handled(partial[Any]):
     """A toolbox's entry with a handler around it. It is still a `partial` of the same function, and pickles as one."""
 
     __slots__ = ("handler", "plain")
+    handler: Handler
+    plain: partial[Any]
 
     @classmethod
     def of(cls, entry: partial[Any], handler: Handler) -> "Handled":

@@ -32,7 +32,7 @@ class KnownOperators:
         self._usages: dict[tuple[Any, ...], tuple[Usage, object]] = {}
         """By keys that are quick to make, each with the objects whose addresses are in its key."""
         self._checked: dict[tuple[Any, ...], tuple[Usage, object]] = {}
-        """The same by the arguments alone. That takes on trust that nothing else has changed, so it is often emptied."""
+        """The same by the arguments alone. That trusts that nothing else has changed, so it is often emptied."""
         self._checked_at = 0
         self._ephemerals: dict[Any, Ephemeral] = {}
 

@@ -39,7 +39,11 @@ def _watch(spool: _Spool, failures: list[str], _: Any) -> None:
     from gpexp.bridge.watching.observer import Observer
 
     observer, process = Observer(spool.send), os.getpid()
-    atexit.register(lambda: os.getpid() == process and observer.stop(failures[0] if failures else None))
+
+    @atexit.register
+    def stop() -> None:
+        if os.getpid() == process:  # Not in a fork
+            observer.stop(failures[0] if failures else None)
 
 
 def main() -> None:

@@ -60,8 +60,8 @@ class SelectionWatch:
             and len(population) == len(last.individuals)
             and all(map(is_, population, last.individuals))
         ):
-            weighted = map(attrgetter(f"{attribute}.wvalues"), population)
-            if all(map(is_, weighted, last.weighted)) and self._state == (last.versions[0].generation, kind):
+            now = map(attrgetter(f"{attribute}.wvalues"), population)
+            if all(map(is_, now, last.weighted)) and self._state == (last.versions[0].generation, kind):
                 return last
         if not (individuals := self._scored(population)):
             return None
@@ -109,7 +109,8 @@ class SelectionWatch:
 
     def known(self, function: Any, names: tuple[str, ...] | None, given: dict[str, Any]) -> Watch | None:
         """One of DEAP's selections or of our drop-ins. `names` are its options, or None if it has no model."""
-        attribute, kind = given.get("fit_attr", "fitness"), "ranked" if function.__name__ in NOT_RANDOM else "selected"
+        attribute = given.get("fit_attr", "fitness")
+        kind: Kind = "ranked" if function.__name__ in NOT_RANDOM else "selected"
         if "." in attribute or (handed := self.handed(given.get("individuals"), attribute, kind)) is None:
             return None
 

@@ -46,7 +46,7 @@ class Transcript:
         return code
 
     def programs(self, trees: Sequence[Sequence[Node]]) -> Programs:
-        """An array of objects holds their addresses, so the nodes that were met before are found with no Python loop."""
+        """An array of objects holds their addresses, so nodes that were met before are found with no Python loop."""
         flat: list[Node] = []
         for tree in trees:
             flat += tree

@@ -27,7 +27,7 @@ class Birth(NamedTuple):
 
 
 Origin = Literal["drawn", "built", "unpickled", "older"]
-"""Of a tree with no source: drawn by one of DEAP's generators; built from a list; unpickled; or older than the watch."""
+"""Of a tree with no source: drawn by a generator of DEAP's; built from a list; unpickled; or older than the watch."""
 FROM_ELSEWHERE = ("unpickled", "older")
 
 

@@ -30,7 +30,7 @@ def traced(previous: Trees, children: Trees, pedigree: Pedigree, breeding: seen.
     own = breeding.same_as
     parent, mate, rejected = pedigree.root[own], np.full(len(own), -1), np.zeros(len(own), bool)
     operator = np.where(breeding.kept, Stage.ELITE.value, Stage.COPY.value)
-    tables = [np.empty((0, 9), np.int64)]
+    tables: list[Ints] = [np.empty((0, 9), np.int64)]
     # From each child's last step back to its first, whose operator and mate are the ones that stay.
     child, program = np.flatnonzero(parent >= 0), own[parent >= 0]
     while (born := pedigree.steps[program] > 0).any():
@@ -42,7 +42,7 @@ def traced(previous: Trees, children: Trees, pedigree: Pedigree, breeding: seen.
         labels = np.column_stack([pedigree.steps[program] - 1, child, pedigree.stage[program]])
         tables.append(np.hstack([labels.repeat(counts, axis=0), pedigree.edits[rows]]))
         program = pedigree.source[program]
-    for each in np.flatnonzero((parent >= 0) & (pedigree.steps[own] > MOST_STEPS)):
+    for each in np.flatnonzero((parent >= 0) & (pedigree.steps[own] > MOST_STEPS)).tolist():
         tables.append(_table(0, each, own[each], pedigree.inferred(parent[each], own[each])))
     table = _from_mates(np.concatenate(tables), pedigree, mate)
 
@@ -66,7 +66,10 @@ def traced(previous: Trees, children: Trees, pedigree: Pedigree, breeding: seen.
     births, known = births_of(table), np.flatnonzero(parent >= 0)
     made = splice(previous, births)
     if edited := not np.array_equal(made.take(known).codes, children.take(known).codes):
-        fixes = ((each, inferred(made[each].tolist(), children[each].tolist(), [], pedigree.arity)) for each in known)
+        fixes = (
+            (each, inferred(made[each].tolist(), children[each].tolist(), [], pedigree.arity))
+            for each in known.tolist()
+        )
         births = births_of(np.concatenate([table, *(_table(MOST_STEPS, n, len(previous) + n, e) for n, e in fixes)]))
     roots = pedigree.root.copy()
     roots[len(previous) : len(previous) + len(children)] = parent
@@ -78,7 +81,7 @@ def _table(step: int, child: int, program: int, edits: list[Edit]) -> Ints:
 
 
 def _from_mates(table: Ints, pedigree: Pedigree, mate: Ints) -> Ints:
-    """A stored graft is from the child's one mate, as that was in its generation. Others are rewritten in those terms."""
+    """A stored graft is from the child's one mate, as that was in its generation. Others are put in those terms."""
     donor = pedigree.mate[table[:, _PROGRAM]]
     indirect = (table[:, _ORIGIN] == Origin.MATE.value) & (donor != mate[table[:, _CHILD]])
     if not indirect.any():

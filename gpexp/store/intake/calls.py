@@ -1,6 +1,6 @@
 """A script's calls, sorted into the stages of a generation, with the chances of each selection."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -140,7 +140,7 @@ def _draws(choice: seen.Choice, programs: Trees, rng: np.random.Generator) -> Dr
         return Draws(np.full(len(sizes), np.nan), np.nan)
 
 
-def _columns(kinds: dict[str, type], rows: ArrayLike) -> Columns:
+def _columns(kinds: Mapping[str, type], rows: ArrayLike) -> Columns:
     return dict(zip(kinds, np.array(rows, np.int32).reshape(-1, len(kinds)).T.copy(), strict=True))
 
 

@@ -7,8 +7,8 @@ Edit = tuple[int, int, int, int, int]
 
 
 def inferred(old: list[int], new: list[int], mate: list[int], arity: list[int]) -> list[Edit]:
-    """The smallest subtree that has to be replaced; or just the nodes that differ, if the shape is the same and the mate
-    has no such subtree. Programs are lists of codes.
+    """The smallest subtree that has to be replaced; or just the nodes that differ, if the shape is the same and the
+    mate has no such subtree. Programs are lists of codes.
     """
     if old == new:
         return []

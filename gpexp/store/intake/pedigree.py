@@ -62,8 +62,8 @@ class Pedigree:
         return edits
 
     def inferred(self, source: int, program: int, mate: int = -1) -> list[Edit]:
-        old, new, donor = (self.programs[each].tolist() if each >= 0 else [] for each in (source, program, mate))
-        return inferred(old, new, donor, self.arity)
+        donor = self.programs[mate].tolist() if mate >= 0 else []
+        return inferred(self.programs[source].tolist(), self.programs[program].tolist(), donor, self.arity)
 
     def places_in_root(self, program: int) -> list[int]:
         """For each node, its place in the parent that the program started as; −1 if it came later."""

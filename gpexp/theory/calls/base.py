@@ -1,7 +1,8 @@
 """What the theory says of a list of calls.
 
 A *measure* gives each program a value: its size, or 1 if it matches a schema and else 0. A call changes the total of
-that value, from its arguments' to its results'. Given the arguments, the mean and the variance of that change are exact.
+that value, from its arguments' to its results'. Given the arguments, the mean and the variance of that change are
+exact.
 """
 
 from collections.abc import Sequence

@@ -8,7 +8,7 @@ one term, and a limit needs no special case. Cuts that must have the same effect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -124,6 +124,7 @@ class Swaps:
 
     def change(self, measure: Measure, marked: Bools) -> Change:
         pairs, values = self.pairs, values_of(measure, self.pairs)
+        matters: Any
         if measure is None:
             pattern, needs = Patterns.shapes_of(pairs.take(np.arange(1))), np.full(len(pairs.codes), NEVER)
             # Two children have as many nodes as their parents, unless a limit bites.
@@ -240,6 +241,7 @@ def _moments(
             for one in firsts:
                 if needs[one] < 0:
                     add(call, one, other, chance * weight[one] * weight[other])
-    for call in np.flatnonzero(matters):
-        add(call, -1, -1, blocks.unswapped[call])
+    for call, chance in enumerate(blocks.unswapped):
+        if matters[call]:
+            add(call, -1, -1, chance)
     return sums

@@ -53,7 +53,9 @@ class Shuffles:
         """The chance of each pair of children, as far as the limits and the measure can tell them apart."""
         pair = self.pairs.take(np.array([2 * call, 2 * call + 1]))
         signature = pair.symbols.signature
-        wrong_before = offsets_of(differs[self.pairs.offsets[2 * call] : self.pairs.offsets[2 * call + 2]])
+        wrong_before = offsets_of(
+            differs[self.pairs.offsets[2 * call] : self.pairs.offsets[2 * call + 2]].astype(np.int64)
+        )
         counts_height = any(limit.measure == "height" for limit in self.limits)
         found: dict[tuple[Child, Child], float] = {((0, 0, True), (0, 0, True)): 1.0}
         for place in region_of(pair, signature):

@@ -55,7 +55,7 @@ class OnePoint(OperatorModel):
             raise NoTheory(f"{self.usage} is predicted only given its parents")
         sort, chances = self._sorts(programs)
         sort[programs.roots] = -1
-        cuts = sum(chance * normalised(programs, (sort == each) * 1.0, False) for each, chance in enumerate(chances))
+        cuts = chances @ np.array([normalised(programs, (sort == each) * 1.0, False) for each in range(len(chances))])
         return Grafting(source, cuts, PopulationDonors(programs, source.mates, cuts))
 
 
