@@ -128,7 +128,7 @@ def _operators(batches: Sequence[Batch], pool: int, measure: Measure, values: Fl
         signed=signed[0],
         signed_variance=signed[1],
         reach=reach,
-        impossible=bool(((variance == 0) & ~np.isclose(observed, expected, 1e-9, 1e-9)).any()),
+        impossible=bool(((variance == 0) & (np.abs(observed - expected) > 1e-9 * (1 + np.abs(expected)))).any()),
     )
 
 
@@ -150,7 +150,7 @@ def entries(stages: Stages, measure: Measure) -> Iterator[Entry]:
     rest = (after - children) * stages.new if abs(after - children) > 1e-12 * max(after, 1) else 0.0
     if survivors:
         found.append(_selection(survivors, values, children)._replace(observed=rest, signed=0.0, signed_variance=0.0))
-    elif stages.generational:
+    elif stages.generational and stages.keeps_by_rule:
         found.append(Entry(stages.new, rest, rest, 0.0))
     else:
         found.append(Entry(stages.new, rest, reason=NOT_GENERATIONAL))
@@ -191,6 +191,7 @@ def _bred(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     rows = rows[rows.stage != "replacement"].drop_duplicates([*by, "stage"])
     is_operator = rows.stage != "selection"
     terms = rows[by].assign(
+        change=rows.observed,
         surprise=rows.observed - rows.expected,
         variance=rows["variance"],
         by_selection=rows.expected.where(~is_operator, 0),
@@ -206,19 +207,24 @@ def _bred(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 def with_expected_sizes(sizes: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """The table of `steps.sizes`, with what the ledger knows in place of what a whole generation's theory does."""
-    rows = per_program(rows[rows.kind == "size"])
+    rows = rows[rows.kind == "size"]
     if sizes.empty or rows.empty:
         return sizes
+    # Where every child goes on, each stage counts by its share of the next generation, as in a study.
+    last = rows[rows.stage == "replacement"].set_index("generation")
+    rows = per_program(rows.assign(among=rows.generation.map(last.among).where(rows.generational, rows.among)))
     sums = _bred(rows, ["generation"]).reindex(sizes.generation).reset_index(drop=True)
-    known = sums.reason == ""
+    known, others = sums.reason == "", sizes.next_mean_size - sizes.mean_size - sums.change
+    # A study's selection effect has its elites in it.
+    kept = others.where(sizes.generation.map(last.generational).fillna(False).astype(bool), 0).round(12)
     return sizes.assign(
         expected=(sizes.next_mean_size - sums.surprise).where(known),
         variance=sums["variance"].where(known),
         reason=sums.reason.fillna(sizes.reason),
-        selection_effect=sums.by_selection.fillna(sizes.selection_effect),
+        selection_effect=(sums.by_selection + kept).fillna(sizes.selection_effect),
         operator_bias=sums.unlimited,
         rejection=sums.by_operators - sums.unlimited,
-        replacement=sizes.generation.map(rows[rows.stage == "replacement"].set_index("generation").observed),
+        replacement=(others - kept).round(12),
     )
 
 

@@ -11,6 +11,7 @@ from gpexp.usage import ROLES
 LEAST_VARIANCE = 25
 LEAST_CALLS = 100
 """A stage is tested only with this much variance, from this many draws."""
+UNCOVERED = "Does not cover"
 
 
 def from_ledger(theorem: str, rows: pd.DataFrame) -> Finding:
@@ -41,7 +42,7 @@ def from_ledger(theorem: str, rows: pd.DataFrame) -> Finding:
         return not_applying(theorem, set(reasons.values()) or {"no selection or operator was seen"})
     sentences = [f"Covers {listed([f'{stage} ({words})' for stage, words in tested.items()])}."] if tested else []
     sentences += [f"Too little evidence for {listed(weak)}."] if weak else []
-    sentences += [f"Does not cover {stage}: {reason}." for stage, reason in reasons.items()]
+    sentences += [f"{UNCOVERED} {stage}: {reason}." for stage, reason in reasons.items()]
     if estimated := (rows.estimated & (rows.kind == rows.kind.iloc[0])).sum():
         sentences.append(
             f"The chances of parents are estimated in {estimated:,} generations, and the test allows for that."

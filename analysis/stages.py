@@ -71,6 +71,8 @@ class Stages(NamedTuple):
     pool: int
     generational: bool
     """See `Calls` for these two."""
+    keeps_by_rule: bool
+    """Whether any programs that go on beside the children are known to be chosen with no chance."""
     selections: list[Drawn]
     batches: list[Batch]
     unmodelled: dict[Role, str]
@@ -109,7 +111,9 @@ def _of_script(run: StoredRun, now: Generation, after: Generation, calls: Calls)
         if len(rows)
     ]
     sizes = len(now.scores), len(after.scores)
-    return Stages(programs, *sizes, roots, calls.pool, calls.generational, selections, batches, unmodelled)
+    return Stages(
+        programs, *sizes, roots, calls.pool, calls.generational, calls.pool == sizes[1], selections, batches, unmodelled
+    )
 
 
 def _script_batch(run: StoredRun, usage: Usage, programs: Trees, calls: Calls, rows: Ints) -> Batch:
@@ -167,7 +171,7 @@ def _of_study(run: StoredRun, now: Generation, after: Generation) -> Stages:
 
     roots, is_plain = np.concatenate([np.arange(size), *[births.parent] * 3]), run.log.unmodelled is None
     selections = [drawn._replace(reason="" if independent else DEPENDENT)] if len(bred) else []
-    return Stages(every, size, size, roots, max(len(bred), 1), is_plain, selections, list(batches()), {})
+    return Stages(every, size, size, roots, max(len(bred), 1), is_plain, True, selections, list(batches()), {})
 
 
 def _study_batch(operator: Variation, programs: Trees, arguments: Ints, results: Ints, limits: Limits) -> Batch:

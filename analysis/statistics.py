@@ -21,5 +21,5 @@ def bands(table: pd.DataFrame, measures: list[str], by: tuple[str, ...] = ("vari
     long = long[long.value.abs() < 1e150]  # Past that a variance overflows, and no axis can show it.
     groups = long.groupby([by[0], "measure", *by[1:]], sort=False).value
     result = groups.agg(mean="mean", error="sem", runs="count").reset_index()
-    half_width = result.pop("error") * scipy.stats.t.ppf(0.975, result.runs - 1)
+    half_width = result.pop("error") * scipy.special.stdtrit(result.runs - 1, 0.975)
     return result.assign(low=result["mean"] - half_width, high=result["mean"] + half_width)

@@ -28,7 +28,7 @@ class Calls(NamedTuple):
     pool: int
     """The number of programs that the operators work among."""
     generational: bool
-    """Whether every child went on to the new generation, and nothing else did but the old one's own programs."""
+    """Whether each parent gave one child that went on to the new generation, and any others there were simply kept."""
     interim: Trees
     interim_parents: Ints
     """The program of the generation before that gave each one's root, or −1."""

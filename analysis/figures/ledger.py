@@ -23,6 +23,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
         rows = per_program(derived.LEDGER.of(run).query("kind == 'size'"))
         sums = rows.groupby("stage")[["observed", "expected"]].cumsum(skipna=False)
         frames.append(sums.assign(variant=run.variant.name, stage=rows.stage, generation=rows.generation + 1))
+        frames.append(frames[-1][: len(ROLES)].assign(observed=0.0, expected=0.0, generation=rows.generation.min()))
     if (table := stacked(frames)).empty:
         return table
     groups = table.groupby(["variant", "stage", "generation"], sort=False)

@@ -34,7 +34,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """
     frames = []
     for run, (rows, bounded) in _followed(study):
-        spread = 1.96 * np.sqrt(rows["variance"] * (1 + run.variant.recorded))
+        spread = 1.96 * np.sqrt(rows["variance"] * (1 + (run.variant.recorded and not run.log.unmodelled)))
         binomial = ~rows.instances & rows["variance"].notna() & (not run.variant.recorded)
         low, high = (
             (rows.elites + stats.binom.ppf(tail, rows.bred, rows.alpha)).where(

@@ -11,6 +11,7 @@ from gpexp.analysis.figures import SECTIONS, figure_named
 from gpexp.analysis.figures.shared.runs import milestones
 from gpexp.analysis.figures.shared.sizes import models
 from gpexp.analysis.report import html, script
+from gpexp.analysis.stage_verdicts import UNCOVERED
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.verdicts import LEVEL
 from gpexp.errors import InputError, shorten
@@ -19,6 +20,7 @@ from gpexp.options import plain
 from gpexp.settings import Settings
 from gpexp.store.folder import locked
 from gpexp.theory.bounds import BOUNDS
+from gpexp.usage import ROLES
 
 TITLES = {"exact": "Exact schema theory", "size": "Exact mean size"} | {name: b.title for name, b in BOUNDS.items()}
 
@@ -96,6 +98,9 @@ def headlines(verdicts: pd.DataFrame) -> Iterator[tuple[str, str]]:
             if len(rows := verdicts[(verdicts.theorem == theorem) & (verdicts.verdict == verdict) & verdicts.applies]):
                 yield verdict, sentence.format(subject, where(rows))
     exact = verdicts[verdicts.theorem == "exact"]
+    for stage in ROLES:
+        if len(rows := exact[exact.detail.str.contains(f"{UNCOVERED} {stage}:", regex=False)]):
+            yield "outside", f"The {stage} has no model{where(rows)}, so these verdicts say nothing of it."
     if len(untested := exact[~exact.variant.isin(exact.variant[exact.applies])]):
         yield "outside", f"The theory does not model these runs{where(untested)}, so it is not tested."
     bounds = verdicts[verdicts.theorem.isin(list(BOUNDS))]

@@ -20,10 +20,16 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
     yield per_program(found[found.kind.isin(["size", "chosen"])])
 
 
+def _may_estimate(run: StoredRun) -> bool:
+    """A script's lexicase may choose the survivors too."""
+    usages = run.log.watched.usages if run.log.watched else []
+    return bool(if_estimated[1](run)) or any("Lexicase" in usage.name for usage in usages)
+
+
 TABLE = Table(
     columns="schema stage observed expected variance",
     rows=rows,
     options=("run", "generation", "schema"),
     needs=lambda kind: [derived.LEDGER],
-    sometimes=(if_estimated,),
+    sometimes=(("estimated", _may_estimate),),
 )

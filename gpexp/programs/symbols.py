@@ -224,8 +224,15 @@ class Symbols(tuple[Symbol, ...]):
 
     def fates(self, mutation_rate: float) -> Floats:
         """For each code, the chance that point mutation makes it one given other symbol, and that it stays."""
-        others = self.alternatives
-        return np.column_stack([mutation_rate / np.maximum(others, 1), np.where(others, 1 - mutation_rate, 1)])
+        if mutation_rate not in self._fates:
+            others = self.alternatives
+            columns = [mutation_rate / np.maximum(others, 1), np.where(others, 1 - mutation_rate, 1)]
+            self._fates[mutation_rate] = np.column_stack(columns)
+        return self._fates[mutation_rate]
+
+    @cached_property
+    def _fates(self) -> dict[float, Floats]:
+        return {}
 
     @cached_property
     def with_wildcards(self) -> "Symbols":

@@ -4,11 +4,14 @@ import functools
 import operator
 import random
 from functools import partial
+from itertools import pairwise
 
 import pytest
 from deap import algorithms, gp, tools
 
 import gpexp
+from gpexp.selection import lexicase
+from tests.recording import styles
 from tests.recording.styles import PSET, Individual, generational, population, run_loop, toolbox_with
 
 
@@ -142,3 +145,59 @@ def test_what_is_seen_wins_over_what_is_declared(tmp_path, caplog):
     assert not caplog.text
     assert effects(tmp_path / "wrong", {"selection": "tournament", "tournament_size": 2}) == plain
     assert "say tournament_size = 2, but the script calls selTournament(tournsize=7)" in caplog.text
+
+
+def recorded_loop(folder, step, toolbox=None, size=40, generations=6):
+    with gpexp.Recorder(folder, toolbox=(toolbox := toolbox or toolbox_with(limit=None))):
+        run_loop(step, toolbox, population(size), generations, tools.Statistics())
+    return gpexp.load(folder, jobs=1)
+
+
+def test_elites_count_as_in_a_study(tmp_path):
+    def half_kept(toolbox, people):
+        return tools.selBest(people, 20) + styles.scored(algorithms.varAnd(toolbox.select(people, 20), toolbox, 0.7, 0))
+
+    results = recorded_loop(tmp_path, half_kept)
+    generations = list(results.stored[0].generations())
+    wanted = [
+        (after.population.sizes[:20].mean() + now.p @ now.population.sizes) / 2 for now, after in pairwise(generations)
+    ]
+    growth = results.table("growth")
+    assert results.table("predictions").query("theorem == 'size'").expected.tolist() == pytest.approx(wanted)
+    assert (growth.mean_size + growth.selection_effect).tolist() == pytest.approx(wanted)
+    assert not growth.replacement.any()
+
+
+def overwriting_a_child(toolbox, people):
+    return [toolbox.clone(people[0]), *generational(toolbox, people)[1:]]
+
+
+@pytest.mark.parametrize("step", [styles.truncating, overwriting_a_child, styles.plus])
+def test_a_generation_has_no_expectation_unless_each_draw_gives_one_child(tmp_path, step):
+    assert recorded_loop(tmp_path, step).table("transmission", schemata="(add # #)").expected.isna().all()
+
+
+def test_cxpb_is_not_the_rate_of_a_mate_of_one_s_own(tmp_path):
+    def breed(toolbox, people):
+        return styles.scored(algorithms.varAnd(toolbox.select(people, len(people)), toolbox, 0.9, 0))
+
+    toolbox = toolbox_with(limit=None)
+    toolbox.mate = lambda *pair: gp.cxOnePoint(*pair) if random.random() < 0.3 else pair
+    results = recorded_loop(tmp_path, breed, toolbox)
+    assert "lack crossover_rate" in results.verdicts().set_index("theorem").detail["rosca"]
+    assert results.table("ledger").expected.notna().all()
+
+
+def test_a_choice_of_survivors_that_is_sometimes_amended_has_no_model(tmp_path):
+    def amending(toolbox, people):
+        survivors = toolbox.select(people + generational(toolbox, people), len(people))
+        return survivors if random.random() < 0.5 else [people[0], *survivors[1:]]
+
+    assert recorded_loop(tmp_path, amending).table("ledger").query("stage == 'replacement'").expected.isna().all()
+
+
+def test_an_estimated_choice_of_survivors_is_marked(tmp_path, monkeypatch):
+    monkeypatch.setattr(lexicase, "MAX_STEPS", 0)
+    results = recorded_loop(tmp_path, lambda box, people: tools.selLexicase(people + generational(box, people), 40))
+    ledger = results.table("ledger")
+    assert ledger.estimated.tolist() == (ledger.stage == "replacement").tolist()

@@ -91,6 +91,6 @@ def breeding_of(
         calls=np.fromiter(chain.from_iterable(rows), np.int32).reshape(-1, len(seen.CALL_COLUMNS)),
         ephemerals=ephemerals,
         choices=told_choices,
-        loops=[*loops, *dict.fromkeys(each.usage for each in calls if not each.results)],
+        loops=[*loops, *(each.usage for each in calls if not each.results)],
         copies=after.clones - before.clones,
     )

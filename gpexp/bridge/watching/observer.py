@@ -196,17 +196,24 @@ class Observer:
         """Put a handler around each of its selections and operators that is not DEAP's own through and through."""
         for alias, entry in list(getattr(toolbox, "__dict__", {}).items()):
             selects = bool(_SELECTS.match(alias))
-            if not (selects or _VARIES.match(alias)) or not isinstance(entry, partial) or self._has(entry):
+            if (
+                not (selects or _VARIES.match(alias))
+                or not isinstance(entry, partial | FunctionType)
+                or self._has(entry)
+            ):
                 continue
             for layer in usages.layers(entry):
                 self._watch_limit(layer)
             if self._is_known_throughout(entry):
                 continue
             own = self._selections.own if selects else self._own_operators.plain
-            handled = hooks.Handled.of(entry, self.attention.handler(partial(_by_position, own, entry)))
+            handled = hooks.Handled.of(
+                entry if isinstance(entry, partial) else partial(entry),
+                self.attention.handler(partial(_by_position, own, entry)),
+            )
             self._known.add(handled)
             setattr(toolbox, alias, handled)
-            self._undo.append(partial(_put_back, toolbox, alias, handled))
+            self._undo.append(partial(_put_back, toolbox, alias, handled, entry))
 
     def _has(self, entry: Any) -> bool:
         return entry in self._known or (isinstance(entry, hooks.Handled) and self._has(entry.plain))
@@ -243,9 +250,10 @@ class Observer:
             return None
         frame = Frame()
         chose = self._selections.var_or(function, population, frame) if function.__name__ == "varOr" else None
-        self._called(
-            Call(next(self.history.clock), _loop(function, given), [self.history.version_of(population[0])], [])
-        )
+        usage = _loop(function, given)
+        if given["cxpb"] and not self._is_known_throughout(getattr(given["toolbox"], "mate", None)):
+            usage = usage._replace(unmodelled="its mate is the script's own, so cxpb may not be the rate of crossover")
+        self._called(Call(next(self.history.clock), usage, [self.history.version_of(population[0])], []))
 
         def after(offspring: Any) -> None:
             for call in frame.calls:
@@ -268,9 +276,9 @@ def _by_position(
     return own(entry, (*arguments, *options.values()))
 
 
-def _put_back(toolbox: Any, alias: str, handled: hooks.Handled) -> None:
+def _put_back(toolbox: Any, alias: str, handled: hooks.Handled, entry: Any) -> None:
     if getattr(toolbox, alias, None) is handled:
-        setattr(toolbox, alias, handled.plain)
+        setattr(toolbox, alias, entry)
 
 
 def _detach_all() -> None:

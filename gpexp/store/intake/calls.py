@@ -88,13 +88,13 @@ def sorted_calls(
         parental, drawn = [], 0
     is_certain = all(each.usage.name in NOT_RANDOM for each in parental)
     elitist = [each for each in earlier if each.usage.name == "selBest" and drawn < children and not is_certain]
-    for choice in [*later, *elitist]:
-        number_of(choice.usage._replace(role="replacement"))
-    survivors = [
-        choice._replace(usage=choice.usage._replace(role="replacement"))
-        for choice in later[-1:]
-        if np.array_equal(np.sort(_chosen(choice)), np.sort(breeding.same_as))
-    ]
+    survivors = [each for each in later if np.array_equal(np.sort(_chosen(each)), np.sort(breeding.same_as))][-1:]
+    survivors = [choice._replace(usage=choice.usage._replace(role="replacement")) for choice in survivors]
+    for usage in (choice.usage._replace(role="replacement") for choice in elitist):
+        number_of(usage)
+    # Whether a script amends what was chosen can depend on what that was. So then no generation's choice has a model.
+    for usage in (choice.usage._replace(role="replacement") for choice in later if not survivors):
+        number_of(usage._replace(unmodelled=usage.unmodelled or "what it gives is not always the next generation"))
 
     tables: list[tuple[object, ...]] = []
     p, estimates = np.zeros(len(programs)), []
@@ -109,7 +109,13 @@ def sorted_calls(
     if not parental and len(used):
         tables.append((len(tables), -1, *np.unique(used, return_counts=True), 0, np.nan, np.nan))
 
-    all_go_on = np.isin(results, np.append(arguments, breeding.same_as)).all() and drawn <= children and not later
+    def tally(*numbers: Ints) -> Ints:
+        return np.bincount(np.concatenate([np.arange(0), *numbers]), minlength=len(programs))
+
+    # Each parent that was drawn is used once, and so is each result. Any other child is a program that was kept.
+    selected, is_born = tally(*map(_chosen, parental)) if parental else tally(used), pedigree.source >= 0
+    all_go_on = (tally(varied) <= selected).all() and (selected <= tally(used)).all() and not later
+    all_go_on &= (tally(results) == tally(arguments, breeding.same_as))[is_born].all()
     nothing_else = (roots[parents:first_interim] >= 0).all() and Stage.UNSEEN.value not in pedigree.stage
     table[:, 0] = np.array(list(map(number_of, breeding.usages)), np.int32)[table[:, 0]]
     calls = Calls(

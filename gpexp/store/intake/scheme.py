@@ -22,8 +22,10 @@ _LIMIT_KEYS = {"height": "max_depth", "length": "max_size"}
 def keys_of(usage: Usage, goal: Goal | None) -> dict[str, Any]:
     """What a function shows. One of DEAP's that is no scheme of ours gives its own name as the value."""
     options, keys = dict(usage.options), {_LIMIT_KEYS[limit.measure]: limit.most for limit in usage.limits}
-    if usage.role == "loop" and "cxpb" in options:
-        return {"crossover_rate": float(options["cxpb"])} if options["cxpb"] else {"crossover": "none"}
+    if usage.name == "varAnd" and not options["cxpb"]:
+        return {"crossover": "none"}
+    if usage.name == "varAnd" and not usage.unmodelled:
+        return {"crossover_rate": float(options["cxpb"])}
     is_own = usage.unmodelled and usage.name not in IN_DEAP and not usage.altered
     if usage.role in ("mutation", "replacement", "loop") or is_own:
         return keys
@@ -48,7 +50,7 @@ def objections(breeding: seen.Breeding, found: Sorted, population: int, elitism:
     loops = {each.name: dict(each.options) for each in breeding.loops}
     used = breeding.usages
     if any(each.role == "mutation" for each in used) or loops.get("varAnd", {}).get("mutpb"):
-        yield "the script mutates children after crossing them, or by DEAP's own rules"
+        yield "the script has a mutation, which a crossed child may get too"
     if any(each.limits for each in used):
         yield "staticLimit returns either parent at random"
     if loops.keys() - {"varAnd", "eaSimple"} or not (found.calls.generational or not used):
@@ -61,5 +63,7 @@ def objections(breeding: seen.Breeding, found: Sorted, population: int, elitism:
         or sum(len(choice.chosen) for choice in found.parental) != population - elitism
     ):
         yield "the script does not select one parent for each child from the whole population"
+    if sum(each.name == "varAnd" for each in breeding.loops) > 1:
+        yield "varAnd is called more than once in a generation"
     if loops.get("varAnd", {}).get("cxpb") and (population - elitism) % 2:
         yield "varAnd never crosses the last of an odd number of programs"

@@ -123,6 +123,8 @@ class Swaps:
         return by_height + self.pairs.spans * too_long, by_height + self.pairs.spans
 
     def change(self, measure: Measure, marked: Bools) -> Change:
+        if measure is None and self.children == 2 and not self.limits:
+            return Change(*np.zeros((3, len(self.pairs) // 2)))
         pairs, values = self.pairs, values_of(measure, self.pairs)
         matters: Any
         if measure is None:
