@@ -85,8 +85,8 @@ def assert_births_rebuild(run):
             assert parent < 0 or made[child].tolist() == after.population[child].tolist()
 
 
-def varied_by_hand(toolbox, chosen):
-    offspring = list(map(toolbox.clone, chosen))
+def varied_by_hand(toolbox, chosen, clone=None):
+    offspring = list(map(clone or toolbox.clone, chosen))
     for pair in range(1, len(offspring), 2):
         if random.random() < 0.6:
             offspring[pair - 1], offspring[pair] = toolbox.mate(offspring[pair - 1], offspring[pair])

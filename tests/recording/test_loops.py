@@ -7,6 +7,7 @@ from collections import Counter
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from deap import algorithms, gp, tools
 
@@ -23,6 +24,7 @@ from tests.recording.styles import (
     stored_texts,
     texts,
     toolbox_with,
+    varied_by_hand,
 )
 
 STYLES = "generational mutating_first with_elites with_hall_of_fame pair_by_pair truncating plus nsga2 steady_state"
@@ -283,3 +285,105 @@ def test_all_objectives_are_stored_and_the_tables_say_which_they_show(tmp_path, 
     assert results.table("programs").fitness.tolist() == fitness
     assert results.table("generations").objective.tolist() == results.table("runs").objective.tolist() == [shown]
     assert results.table("objectives").value.tolist() == [1, 4, 2, 7]
+
+
+def rebuilt(nodes, like):
+    clone = styles.Individual(nodes)
+    clone.fitness.wvalues = like.fitness.wvalues
+    return clone
+
+
+def shallow(individual):
+    clone = copy.copy(individual)
+    clone.fitness = copy.deepcopy(individual.fitness)
+    return clone
+
+
+CLONES = {
+    "pickle": lambda each: pickle.loads(pickle.dumps(each)),
+    "shallow": shallow,
+    "nodes": lambda each: rebuilt(each[:], each),
+    "text": lambda each: rebuilt(gp.PrimitiveTree.from_string(str(each), PSET), each),
+}
+
+
+@pytest.mark.parametrize("name", [*CLONES, "pickle inline", "shallow inline", "nodes inline"])
+def test_any_way_of_cloning_gives_the_same_births(tmp_path, name):
+    def births(folder, clone, inline):
+        def step(toolbox, people):
+            return varied_by_hand(toolbox, toolbox.select(people, len(people)), clone if inline else None)
+
+        toolbox = toolbox_with() if inline else toolbox_with(clone=clone)
+        _, results = recorded(folder, lambda box: run_loop(step, box, population()), toolbox)
+        return results.table("births"), results.table("ledger")
+
+    kind, *inline = name.split()
+    for own, usual in zip(
+        births(tmp_path / "own", CLONES[kind], inline), births(tmp_path / "usual", copy.deepcopy, False), strict=True
+    ):
+        pd.testing.assert_frame_equal(own, usual)
+
+
+def test_scored_copies_from_workers_stand_for_the_children(tmp_path):
+    def step(toolbox, people):
+        sent = [pickle.dumps(each) for each in generational(toolbox, people)]
+        return list(map(pickle.loads, sent))
+
+    own, usual = (
+        recorded(tmp_path / each.__name__, lambda box, each=each: run_loop(each, box, population()))[1].table("births")
+        for each in (step, generational)
+    )
+    pd.testing.assert_frame_equal(own, usual)
+
+
+PARENTS = {
+    "best": lambda toolbox, people: toolbox.select(tools.selBest(people, 10), 40),
+    "viable": lambda toolbox, people: toolbox.select([each for each in people if each[0].name != "neg"], 40),
+    "fewer": lambda toolbox, people: toolbox.select(people, len(people) - 4),
+    "by a number": lambda _, people: tools.selTournament(people, 40, 2, fit_attr="height"),
+}
+
+
+@pytest.mark.parametrize("name", PARENTS)
+def test_what_a_hall_of_fame_is_shown_is_the_generation_and_its_validation_is_none(tmp_path, name):
+    def script(toolbox):
+        people, hall, seen = population(), tools.HallOfFame(1), []
+        for generation in range(4):
+            people = varied_by_hand(toolbox, PARENTS[name](toolbox, people)) if generation else people
+            hall.update(people)
+            seen.append(texts(people))
+        for each in (validated := list(map(toolbox.clone, people))):
+            each.fitness.values = (-1,)
+        tools.selBest(validated, 1)
+        tools.Statistics().compile(validated)
+        return seen, hall[0].fitness.values[0]
+
+    (seen, best), results = recorded(tmp_path, script)
+    assert stored_texts(*results.stored) == seen
+    assert results.table("runs").best_fitness.tolist() == [best]
+    ledger = results.table("ledger").set_index("stage")
+    assert ledger.observed["replacement"].tolist() == pytest.approx([0] * 3)
+    assert ledger.expected["selection"].isna().all() == (name == "by a number")
+
+
+@pytest.mark.parametrize("emigrants", [tools.selBest, tools.selRandom])
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_migration_is_no_generation_and_a_migrant_breeds_on_its_new_island(tmp_path, by_hand, emigrants):
+    def script(toolbox):
+        islands, hall = [population(30, seed) for seed in range(3)], tools.HallOfFame(1)
+        for _ in range(3):
+            for island in islands:
+                if by_hand:
+                    island[:] = generational(toolbox, island)
+                else:
+                    algorithms.eaSimple(island, toolbox, 0.6, 0.3, 2, verbose=False)
+            tools.migRing(islands, 8, emigrants, random.sample if emigrants is tools.selRandom else None)
+            list(map(hall.update, islands))
+
+    _, results = recorded(tmp_path, script)
+    assert [run.log.last for run in results.stored] == [3 if by_hand else 6] * 3
+    ledger = results.table("ledger").set_index("stage")
+    assert ledger.expected[["selection", "crossover", "mutation"]].notna().all()
+    if not by_hand:
+        replacement = ledger.loc["replacement"]
+        assert replacement.observed[replacement.generation.isin([0, 1, 3, 5])].tolist() == pytest.approx([0] * 12)

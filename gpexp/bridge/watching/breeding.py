@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from gpexp.bridge.watching import seen
+from gpexp.bridge.watching.homes import home_of
 from gpexp.bridge.watching.transcript import Transcript
 from gpexp.bridge.watching.versions import Birth, Call, Choice, Sighting, Version
 from gpexp.usage import Usage
@@ -71,6 +72,8 @@ def breeding_of(
         birth = version.birth
         # What belongs to an earlier generation, or to another run, was not born here.
         if (type(birth) is Call and birth in told) or version.generation is not None:
+            continue
+        if version.sightings and (home := home_of(version)) and home.run is not before.run:
             continue
         if isinstance(birth, Call):
             told[birth] = None

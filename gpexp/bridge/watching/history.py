@@ -7,10 +7,9 @@ the last generation of a run until the run is over.
 A generation goes on with the run whose latest generation it descends from. Otherwise it begins a run.
 """
 
-import contextlib
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter, is_
 from typing import Any
 
@@ -18,22 +17,21 @@ import numpy as np
 
 from gpexp.bridge.watching import seen
 from gpexp.bridge.watching.breeding import as_table, breeding_of
+from gpexp.bridge.watching.homes import Homes, commonest_home, sample_of
+from gpexp.bridge.watching.identities import Identities
 from gpexp.bridge.watching.transcript import Transcript
-from gpexp.bridge.watching.versions import FROM_ELSEWHERE, Birth, Call, Choice, Kind, Origin, Run, Sighting, Version
-from gpexp.usage import Usage
+from gpexp.bridge.watching.versions import FROM_ELSEWHERE, Call, Choice, Kind, Run, Sighting, Version
+from gpexp.usage import NOT_RANDOM, Usage
 
-SAMPLE = 32
-"""So many of a population's newborn decide which sighting they were bred from."""
-_NODES, WEIGHTED = attrgetter("nodes"), attrgetter("fitness.wvalues")
+WEIGHTED = attrgetter("fitness.wvalues")
 
 
 class History:
     def __init__(self, send: Callable[[seen.Message], None]) -> None:
         self.send, self.transcript, self.clock = send, Transcript(), itertools.count()
-        self.by_address: dict[int, Version] = {}
-        self.unpickled: set[int] = set()
-        self.clones = self.sighted = 0
-        """How many clones and sightings there have been."""
+        self.identities = Identities(self.transcript, self._open_events)
+        self.sighted = 0
+        """How many sightings there have been."""
         self.calls: list[Call] = []
         self.choices: list[Choice] = []
         self.waiting: list[Sighting] = []
@@ -44,53 +42,9 @@ class History:
         self.latest: Run | None = None
         self.is_told = False
         """Whether the script itself says what its generations are, through a Recorder."""
-        self._by_content: dict[tuple[int, ...], Version] | None = None
-        self._calls_indexed = 0
 
-    def version_of(self, tree: Any) -> Version:
-        """A tree that was copied in some way that was not seen, as through a pickle, is known by its content."""
-        version = self.by_address.get(id(tree))
-        if version is None:
-            source = self._find(tree) if id(tree) in self.unpickled else None
-            origin: Origin = "unpickled" if id(tree) in self.unpickled else "older"
-            version = self.by_address[id(tree)] = Version(list(tree), source, None if source else origin)
-        elif not version.is_like(tree):
-            version = self.by_address[id(tree)] = Version(list(tree), version, Birth(None))
-        return version
-
-    def parent_of(self, tree: Any) -> Version:
-        """Of an operator's argument. One that was built from a list is most likely a clone."""
-        version = self.version_of(tree)
-        if version.birth == "built" and version.sightings is None and (source := self._find(tree, version)):
-            version.source, version.birth = source, None
-        return version
-
-    def born(self, tree: Any, source: Version, birth: Birth) -> Version:
-        version = self.by_address[id(tree)] = Version(list(tree), source, birth)
-        return version
-
-    def versions_of(self, trees: list[Any]) -> list[Version]:
-        """As a rule all are known and unchanged, and that can be told with no Python loop."""
-        with contextlib.suppress(KeyError, ValueError):
-            versions = list(map(self.by_address.__getitem__, map(id, trees)))
-            if all(map(list.__eq__, trees, map(_NODES, versions))):
-                return versions
-        return list(map(self.version_of, trees))
-
-    def _find(self, tree: Any, apart_from: Version | None = None) -> Version | None:
-        """The newest version with this content."""
-        events: list[Sighting | Call] = [*self.calls[self._calls_indexed :]]
-        if self._by_content is None:
-            self._by_content, events = {}, [*(run.latest for run in self.runs), *self.waiting, *self.calls]
-        for each in sorted(events, key=lambda event: event.time):
-            if isinstance(each, Call):
-                self._by_content.update((self.transcript.key_of(version.nodes), version) for version in each.results)
-            else:
-                programs = np.split(each.programs.codes, np.cumsum(each.programs.sizes)[:-1])
-                self._by_content.update(zip((tuple(codes.tolist()) for codes in programs), each.versions, strict=True))
-        self._calls_indexed = len(self.calls)
-        found = self._by_content.get(self.transcript.key_of(tree))
-        return None if found is apart_from else found
+    def _open_events(self) -> tuple[list[Sighting], list[Call]]:
+        return [*(run.latest for run in self.runs), *self.waiting], self.calls
 
     def sight(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> None:
         """Note a population. A handful of individuals is none, and the same one again is not another."""
@@ -113,7 +67,7 @@ class History:
         be seen. But not where that run's own descent was seen, or, unless `always_new`, where it was newly drawn.
         """
         self.is_told = True
-        versions = self.versions_of(individuals)
+        versions = self.identities.versions_of(individuals)
         sighting = self._sighting(individuals, versions, "reported")
         if sighting.before is None and self.latest is not None:
             origins = {each.founder().birth for each in versions}
@@ -131,8 +85,10 @@ class History:
 
     def _sighting(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> Sighting:
         newborn = [version for version in versions if version.sightings is None]
-        if parents := self._bred_from(newborn[:: len(newborn) // SAMPLE + 1]):
-            if parents.run is None and not self.is_told:
+        if parents := self._bred_from(sample_of(newborn), len(versions)):
+            if parents.before and self._is_unbred(parents):
+                parents = parents.before
+            elif parents.run is None and not self.is_told:
                 self._commit(parents)
             parents.has_children = True
         elif 2 * sum(version.source is None for version in newborn) > len(versions):
@@ -143,10 +99,10 @@ class History:
             programs=self.transcript.programs(individuals),
             weighted=list(map(WEIGHTED, individuals)),
             weights=tuple(map(float, individuals[0].fitness.weights)),
-            before=_commonest_home(versions),
+            before=parents if parents and parents.is_latest else commonest_home(versions),
             kinds={kind},
             size=len(versions),
-            clones=self.clones,
+            clones=self.identities.clones,
         )
         first = (sighting,)
         for version in newborn:
@@ -156,10 +112,10 @@ class History:
                 version.sightings = (*(each for each in version.sightings if each.versions), sighting)
         self.waiting.append(sighting)
         self.sighted += 1
-        self._by_content = None
+        self.identities.move_on()
         return sighting
 
-    def _bred_from(self, newborn: list[Version]) -> Sighting | None:
+    def _bred_from(self, newborn: list[Version], size: int) -> Sighting | None:
         """Of the sightings that hold their parents, the one that is most like a generation."""
         parents = [parent for version in newborn if (parent := version.sighted())]
         held = Counter(each for parent in parents for each in parent.sightings or () if each.versions)
@@ -168,13 +124,31 @@ class History:
         def likeness(each: Sighting) -> tuple[int, ...]:
             reported, selected = "reported" in each.kinds, "selected" in each.kinds
             if each.before is None and each.run is None:  # Nothing shows yet how large a generation is.
-                return False, True, reported, selected, -each.time
+                return False, True, reported, "fame" in each.kinds, each.size == size, selected, -each.time
             keeps_size = each.run is not None or each.size == each.before.size  # type: ignore[union-attr]
             return keeps_size, each.run is None, selected, reported, each.time
 
         candidates = [each for each, count in held.items() if count >= least]
         largest = max((each.size for each in candidates), default=0)
         return max((each for each in candidates if not _is_a_handful(each.size, largest)), key=likeness, default=None)
+
+    def _is_unbred(self, sighting: Sighting) -> bool:
+        """Whether it is only the latest generation again: cloned, scored anew, thinned, or with migrants put in."""
+        if (before := sighting.before) is None or not before.is_latest:
+            return False
+        has_migrants = False
+        for version in sighting.versions:
+            if (home := version.home()) and home.run is not before.run:
+                has_migrants = True
+            elif version.original().generation is None:
+                return False
+        homes = Homes(self.choices)
+        events: list[Call | Choice] = [call for call in self.calls if homes.of_call(call) is before]
+        if not has_migrants:  # Emigrants may be picked at random.
+            events += [
+                each for each, home in homes.of_choices.items() if home is before and each.usage.name not in NOT_RANDOM
+            ]
+        return all(each.time > sighting.time for each in events)
 
     def settle(self) -> None:
         """Take the last generation of each run: a sighting with no children, of the sort that its others were."""
@@ -188,10 +162,10 @@ class History:
             is_like = (
                 (shared or each.kinds != {"fame"})
                 if keeps_size
-                else "reported" in shared and 2 * each.size > latest.size
+                else shared & {"reported", "fame"} and 2 * each.size > latest.size
             )
             is_generation = is_like or "returned" in each.kinds
-            if each.before is latest and is_generation:
+            if each.before is latest and is_generation and not self._is_unbred(each):
                 yield "returned" in each.kinds, keeps_size, "reported" in each.kinds, each.time, each
 
     def finish(self) -> None:
@@ -227,12 +201,13 @@ class History:
     def _open(self, run: Run, generation: Sighting, before: Sighting | None = None) -> None:
         """Of the other sightings that now descend from it, the earlier ones have come to nothing."""
         run.latest, generation.run, generation.before = generation, run, None
-        self.latest, self._by_content = run, None
+        self.latest = run
+        self.identities.move_on()
         for version in generation.versions:
             version.generation = generation
         for each in self.waiting:
             if each.before is before or each.before is None:
-                each.before = generation if each.before else _commonest_home(each.versions)
+                each.before = generation if each.before else commonest_home(each.versions)
                 if each.before is generation and each.time < generation.time:
                     each.empty()
         self.waiting = [each for each in self.waiting if each.versions]
@@ -264,20 +239,23 @@ class History:
     def _taken(self, run: Run, until: int) -> tuple[list[Call], list[Choice]]:
         """The calls and choices of a run up to a time. Those that concern no population that was seen are dropped."""
 
-        def split(events: list[Any], versions_of: Callable[[Any], list[Version]]) -> tuple[list[Any], list[Any]]:
+        def split(events: list[Any], homes: Iterable[Sighting | None]) -> tuple[list[Any], list[Any]]:
             own, others = [], []
-            for event in events:
-                versions = versions_of(event)
-                home = versions[0].home() or versions[-1].home()
+            for event, home in zip(events, homes, strict=True):
                 if event.time < until and home is not None and home.run is run:
                     own.append(event)
-                elif event.time > until or (home.is_latest if home else versions[0].sighted()):
+                elif event.time > until or (home.is_latest if home else _first_of(event).sighted()):
                     others.append(event)
             return own, others
 
-        calls, self.calls = split(self.calls, attrgetter("arguments"))
-        choices, self.choices = split(self.choices, attrgetter("handed.versions"))
+        homes = Homes(self.choices)
+        calls, self.calls = split(self.calls, map(homes.of_call, self.calls))
+        choices, self.choices = split(self.choices, homes.of_choices.values())
         return calls, choices
+
+
+def _first_of(event: Call | Choice) -> Version:
+    return event.arguments[0] if isinstance(event, Call) else event.handed.versions[0]
 
 
 def _is_a_handful(size: int, population: int) -> bool:
@@ -289,18 +267,6 @@ def _release(generation: Sighting) -> None:
     for version in generation.versions:
         version.source = version.birth = None
     generation.empty()
-
-
-def _commonest_home(versions: list[Version]) -> Sighting | None:
-    homes = Counter(map(Version.home, versions[:: len(versions) // SAMPLE + 1]))
-    if homes[None] > len(versions) // (len(versions) // SAMPLE + 1) // 2:  # A few known ancestors are easily missed.
-        homes = Counter(map(Version.home, versions))
-    # Elites can be older than the generation that the rest come from, and outnumber it.
-    known = {home: count for home, count in homes.items() if home is not None}
-    by_run = Counter[Run | None]()
-    for home, count in known.items():
-        by_run[home.run] += count
-    return max(known, key=lambda home: (by_run[home.run], home.time), default=None)
 
 
 def _is_copy(sighting: Sighting, before: Sighting, choices: list[Choice]) -> bool:

@@ -69,7 +69,7 @@ class KnownOperators:
                     and isinstance(trees[0], gp.PrimitiveTree)
                     and isinstance(trees[-1], gp.PrimitiveTree)
                 ):
-                    before = list(map(history.parent_of, trees))
+                    before = list(map(history.identities.parent_of, trees))
             except Exception as error:
                 attention.give_up(error)
             if before is None:
@@ -94,7 +94,7 @@ class KnownOperators:
                 ):
                     call.cuts = writes[0][1], writes[0][2], writes[-1][1], writes[0][3]
                     for tree, source in zip(trees, before, strict=True):
-                        version = history.by_address[id(tree)] = Version(list(tree), source, call)
+                        version = history.identities.by_address[id(tree)] = Version(list(tree), source, call)
                         call.results.append(version)
                 else:
                     self._other_births(call, trees, writes)
@@ -110,7 +110,7 @@ class KnownOperators:
         before, is_crossover = call.arguments, len(trees) == 2
         if is_crossover and trees[0] is trees[1]:
             call.usage = call.usage._replace(unmodelled="it was handed one individual twice, with no clone")
-            call.results = [self.history.born(trees[0], before[0], Birth(call.usage, before[0]))] * 2
+            call.results = [self.history.identities.born(trees[0], before[0], Birth(call.usage, before[0]))] * 2
             return
         if call.usage.name == "mutEphemeral":
             numbers = {kind: number for number, kind in enumerate(self._ephemerals)}
@@ -122,7 +122,7 @@ class KnownOperators:
             if own and is_crossover and own[0][3] is None:  # A swap: each graft is the other's cut.
                 own = [(*own[0][:3], next(each[1] for each in writes if each[0] is trees[1 - side]))]
             birth = Birth(call.usage, before[1 - side] if is_crossover else None, own)
-            call.results.append(self.history.born(tree, before[side], birth))
+            call.results.append(self.history.identities.born(tree, before[side], birth))
 
     def _usage(
         self,
@@ -207,12 +207,12 @@ class KnownOperators:
         """Give a call the results that its limit returned. Those that are not its own are clones of its parents."""
         history, before = self.history, call.arguments
         for side, tree in enumerate(returned):
-            version = history.version_of(tree)
+            version = history.identities.version_of(tree)
             if version not in call.results:
                 sources = [place for place, each in enumerate(before) if each in (version, version.source)]
                 parent = next(iter(sources or (place for place, each in enumerate(before) if each.is_like(tree))))
                 birth = Birth(call.usage, before[1 - parent] if before[1:] else None, (), rejected=True)
-                version = history.born(tree, before[parent], birth)
+                version = history.identities.born(tree, before[parent], birth)
             if version is not call.results[side]:
                 call.spell_out()
                 call.results[side] = version

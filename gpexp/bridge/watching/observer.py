@@ -1,6 +1,7 @@
 """Putting the handlers on DEAP's functions, and taking them off again."""
 
 import contextlib
+import copy
 import gc
 import inspect
 import os
@@ -62,10 +63,10 @@ class Observer:
     def __init__(self, send: Callable[[seen.Message], None]) -> None:
         self.send, self.history, self.attention = send, History(send), Attention(self._give_up)
         self._notices: set[str] = set()
-        self._known: set[Any] = set()
+        self._known: set[Any] = {copy.deepcopy}
         self._limits_of_own: set[Any] = set()
         """The functions that are watched, and those limits among them that are around a script's own code."""
-        self._trees = TreeWatch(self.attention, self.history)
+        self._trees = TreeWatch(self.attention, self.history.identities)
         self._undo: list[Callable[[], None]] = [self._trees.stop]
         self._operators = KnownOperators(self.attention, self.history, self._called)
         self._own_operators = OwnOperators(self._operators)
@@ -193,20 +194,15 @@ class Observer:
         )
 
     def watch_toolbox(self, toolbox: Any) -> None:
-        """Put a handler around each of its selections and operators that is not DEAP's own through and through."""
+        """Put a handler around its `clone`, and each selection and operator, unless they are DEAP's own throughout."""
         for alias, entry in list(getattr(toolbox, "__dict__", {}).items()):
-            selects = bool(_SELECTS.match(alias))
-            if (
-                not (selects or _VARIES.match(alias))
-                or not isinstance(entry, partial | FunctionType)
-                or self._has(entry)
-            ):
+            own = self._watcher_of(alias)
+            if own is None or not isinstance(entry, partial | FunctionType) or self._has(entry):
                 continue
             for layer in usages.layers(entry):
                 self._watch_limit(layer)
             if self._is_known_throughout(entry):
                 continue
-            own = self._selections.own if selects else self._own_operators.plain
             handled = hooks.Handled.of(
                 entry if isinstance(entry, partial) else partial(entry),
                 self.attention.handler(partial(_by_position, own, entry)),
@@ -214,6 +210,28 @@ class Observer:
             self._known.add(handled)
             setattr(toolbox, alias, handled)
             self._undo.append(partial(_put_back, toolbox, alias, handled, entry))
+
+    def _watcher_of(self, alias: str) -> Callable[..., Watch | None] | None:
+        if alias == "clone":
+            return self._own_clone
+        return (
+            self._selections.own
+            if _SELECTS.match(alias)
+            else self._own_operators.plain
+            if _VARIES.match(alias)
+            else None
+        )
+
+    def _own_clone(self, _: Any, arguments: tuple[Any, ...]) -> Watch | None:
+        if not arguments or not isinstance(arguments[0], gp.PrimitiveTree):
+            return None
+        source = self.history.identities.version_of(arguments[0])
+
+        def after(clone: Any) -> None:
+            if isinstance(clone, gp.PrimitiveTree) and clone is not arguments[0]:
+                self.history.identities.cloned(clone, source)
+
+        return Watch(after, mutes=True)
 
     def _has(self, entry: Any) -> bool:
         return entry in self._known or (isinstance(entry, hooks.Handled) and self._has(entry.plain))
@@ -253,7 +271,7 @@ class Observer:
         usage = _loop(function, given)
         if given["cxpb"] and not self._is_known_throughout(getattr(given["toolbox"], "mate", None)):
             usage = usage._replace(unmodelled="its mate is the script's own, so cxpb may not be the rate of crossover")
-        self._called(Call(next(self.history.clock), usage, [self.history.version_of(population[0])], []))
+        self._called(Call(next(self.history.clock), usage, [self.history.identities.version_of(population[0])], []))
 
         def after(offspring: Any) -> None:
             for call in frame.calls:

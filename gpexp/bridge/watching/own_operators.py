@@ -32,18 +32,18 @@ def _is_over(version: Version, limit: Limit) -> bool:
 
 class OwnOperators:
     def __init__(self, known: KnownOperators) -> None:
-        self.known, self.history = known, known.history
+        self.known, self.history, self.identities = known, known.history, known.history.identities
 
     def plain(self, function: Any, arguments: tuple[Any, ...]) -> Watch | None:
         """One from a toolbox."""
         if not 1 <= len(trees := _trees_in(arguments)) <= 2:
             return None
-        before, frame = list(map(self.history.parent_of, trees)), Frame()
+        before, frame = list(map(self.identities.parent_of, trees)), Frame()
         constants = [(node, node.value) for tree in trees for node in tree if isinstance(node, gp.Terminal)]
 
         def after(result: Any) -> None:
             children = _trees_in(result) or trees
-            now, inner = self.history.versions_of(children), frame.calls
+            now, inner = self.identities.versions_of(children), frame.calls
             steps = [before, *chain.from_iterable((call.arguments, call.results) for call in inner), now]
             is_chain = all(all(map(_copies, later, earlier)) for earlier, later in list(pairwise(steps))[::2])
             is_chain &= frame.attempts == len(inner) and all(len(call.arguments) == len(trees) for call in inner)
@@ -59,11 +59,11 @@ class OwnOperators:
         """One under DEAP's `staticLimit`, which first clones each parent, and may return such a clone for a child."""
         if not 1 <= len(trees := _trees_in(arguments)) <= 2:
             return None
-        before, frame = list(map(self.history.parent_of, trees)), Frame()
+        before, frame = list(map(self.identities.parent_of, trees)), Frame()
 
         def after(result: Any) -> None:
             children, spare = _trees_in(result), frame.clones[: len(trees)]
-            now, inner = self.history.versions_of(children), frame.calls[0] if frame.calls else None
+            now, inner = self.identities.versions_of(children), frame.calls[0] if frame.calls else None
             if not frame.attempts and now == before:
                 return
             if (
@@ -90,12 +90,12 @@ class OwnOperators:
         """Note a call by its parents and its children alone."""
         results = []
         for side, child in enumerate(children[:2]):
-            version = self.history.version_of(child)
+            version = self.identities.version_of(child)
             while version not in before and version.source is not None:
                 version = version.source
             parent = before.index(version) if version in before else min(side, len(before) - 1)
             birth = Birth(usage, before[1 - parent] if before[1:] else None)
-            results.append(self.history.born(child, before[parent], birth))
+            results.append(self.identities.born(child, before[parent], birth))
         if results:
             self.known.done(Call(next(self.history.clock), usage, before, results))
 

@@ -26,6 +26,10 @@ def objection(individual: Any) -> str | None:
     return SEVERAL_TREES if is_forest else NOT_TREES
 
 
+def _is_fitness(individual: Any, attribute: str) -> bool:
+    return hasattr(getattr(individual, attribute, None), "wvalues")
+
+
 class SelectionWatch:
     def __init__(self, history: History, done: Callable[[Choice], None], refuse: Callable[[str], None]) -> None:
         self.history, self.done, self.refuse = history, done, refuse
@@ -50,7 +54,7 @@ class SelectionWatch:
 
     def sight(self, population: Any, kind: Kind) -> None:
         if individuals := self._scored(population):
-            self.history.sight(individuals, self.history.versions_of(individuals), kind)
+            self.history.sight(individuals, self.history.identities.versions_of(individuals), kind)
 
     def handed(self, population: Any, attribute: str = "fitness", kind: Kind = "selected") -> Handed | None:
         last = self.last
@@ -65,7 +69,7 @@ class SelectionWatch:
                 return last
         if not (individuals := self._scored(population)):
             return None
-        versions = self.history.versions_of(individuals)
+        versions = self.history.identities.versions_of(individuals)
         self.history.sight(individuals, versions, kind)
         weighted = list(map(attrgetter(f"{attribute}.wvalues"), individuals))
         weights = tuple(map(float, getattr(individuals[0], attribute).weights))
@@ -82,7 +86,7 @@ class SelectionWatch:
         places: list[Any] = list(map(handed.places.get, map(id, chosen)))
         if None in places and all(isinstance(each, gp.PrimitiveTree) for each in chosen):
             by_version: dict[Any, int] = {version: place for place, version in enumerate(handed.versions)}
-            versions = (self.history.version_of(each) for each in chosen)
+            versions = (self.history.identities.version_of(each) for each in chosen)
             places = [by_version.get(each, by_version.get(each.source)) for each in versions]
         return None if None in places else places
 
@@ -90,6 +94,8 @@ class SelectionWatch:
         if places := self._places(handed, chosen):
             self.done(Choice(next(self.history.clock), usage, handed, places))
             self._sight_survivors(handed, chosen, len(places))
+            if usage.name not in NOT_RANDOM:
+                self.history.identities.selected(map(handed.versions.__getitem__, places))
 
     def _sight_survivors(self, handed: Handed, chosen: Any, count: int) -> None:
         """A selection that cuts a larger population down to the size of the last generation may give the next."""
@@ -109,13 +115,18 @@ class SelectionWatch:
 
     def known(self, function: Any, names: tuple[str, ...] | None, given: dict[str, Any]) -> Watch | None:
         """One of DEAP's selections or of our drop-ins. `names` are its options, or None if it has no model."""
-        attribute = given.get("fit_attr", "fitness")
+        attribute, population = given.get("fit_attr", "fitness"), given.get("individuals")
+        is_fitness = attribute == "fitness" or all(_is_fitness(each, attribute) for each in self._scored(population))
         kind: Kind = "ranked" if function.__name__ in NOT_RANDOM else "selected"
-        if "." in attribute or (handed := self.handed(given.get("individuals"), attribute, kind)) is None:
+        if (handed := self.handed(population, attribute if is_fitness else "fitness", kind)) is None:
             return None
 
         def after(chosen: Any) -> None:
-            self._chose(self._usage(function, names, given, getattr(handed.individuals[0], attribute)), handed, chosen)
+            if is_fitness:
+                usage = self._usage(function, names, given, getattr(handed.individuals[0], attribute))
+            else:
+                usage = Usage("selection", function.__name__, unmodelled=f"its fit_attr, {attribute}, is not a Fitness")
+            self._chose(usage, handed, chosen)
 
         return Watch(after, mutes=True)
 
@@ -145,7 +156,10 @@ class SelectionWatch:
             if handed is None or not is_genuine("varOr", function):
                 return
             by_version: dict[Any, int] = {version: place for place, version in enumerate(handed.versions)}
-            drawn = [*(each for call in frame.calls for each in call.arguments), *self.history.versions_of(offspring)]
+            drawn = [
+                *(each for call in frame.calls for each in call.arguments),
+                *self.history.identities.versions_of(offspring),
+            ]
             members = (each if each in by_version or each.birth else each.source for each in drawn)
             places = [by_version[each] for each in members if each in by_version]
             if len(places) >= len(offspring) > 0:

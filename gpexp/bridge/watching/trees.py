@@ -7,17 +7,17 @@ from typing import Any
 from deap import gp
 
 from gpexp.bridge.watching.frames import Attention
-from gpexp.bridge.watching.history import History
+from gpexp.bridge.watching.identities import Identities
 from gpexp.bridge.watching.versions import Version
 
-_METHODS = ("__init__", "__setitem__", "__setstate__")
+_METHODS = ("__init__", "__setitem__", "__getstate__", "__setstate__")
 _watches: list["TreeWatch"] = []
 _originals: dict[str, Any] = {}
 
 
 class TreeWatch:
-    def __init__(self, attention: Attention, history: History) -> None:
-        self.attention, self.history = attention, history
+    def __init__(self, attention: Attention, identities: Identities) -> None:
+        self.attention, self.identities = attention, identities
         self.drawn: object = None
         """What one of DEAP's generators gave last."""
         if not _watches:
@@ -30,12 +30,8 @@ class TreeWatch:
         _install()
 
     def making(self, make: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
-        attention, history, by_address, frames = (
-            self.attention,
-            self.history,
-            self.history.by_address,
-            self.attention.frames,
-        )
+        attention, identities = self.attention, self.identities
+        by_address, frames = identities.by_address, attention.frames
 
         def made(tree: Any, content: Any) -> None:
             make(tree, content)
@@ -46,7 +42,7 @@ class TreeWatch:
                 by_address[id(tree)] = source
             else:
                 clone = by_address[id(tree)] = Version(source.nodes, source, None)
-                history.clones += 1
+                identities.clones += 1
                 if frames:
                     frames[-1].clones.append(clone)
 
@@ -54,14 +50,19 @@ class TreeWatch:
 
     def _without_source(self, tree: Any, content: Any) -> Version | None:
         """Note a new tree, or give the first version of one that is cloned before anything is known of it."""
-        self.history.by_address.pop(id(tree), None)
-        if not isinstance(content, gp.PrimitiveTree):
-            self.history.by_address[id(tree)] = Version(list(tree), None, "drawn" if content is self.drawn else "built")
-        elif get_ident() == self.attention.thread:
-            try:
-                return self.history.version_of(content)
-            except Exception as error:
-                self.attention.give_up(error)
+        identities, is_watched = self.identities, get_ident() == self.attention.thread
+        identities.by_address.pop(id(tree), None)
+        try:
+            if isinstance(content, gp.PrimitiveTree):
+                return identities.version_of(content) if is_watched else None
+            if is_watched and content is not self.drawn:
+                identities.built(tree)
+            else:
+                identities.by_address[id(tree)] = Version(
+                    list(tree), None, "drawn" if content is self.drawn else "built"
+                )
+        except Exception as error:
+            self.attention.give_up(error)
         return None
 
     def writing(self, write: Callable[[Any, Any, Any], None]) -> Callable[[Any, Any, Any], None]:
@@ -80,21 +81,27 @@ class TreeWatch:
         return written
 
 
+def _pickled(tree: Any) -> object:
+    """This and `_unpickled` also do what pickling does anyway."""
+    for watch in _watches:
+        watch.identities.pickled(tree)
+    return object.__getstate__(tree)
+
+
 def _unpickled(tree: Any, state: dict[str, Any]) -> None:
-    """What unpickling does anyway. The address may once have been another tree's."""
     vars(tree).update(state)
     for watch in _watches:
-        watch.history.by_address.pop(id(tree), None)
-        watch.history.unpickled.add(id(tree))
+        watch.identities.unpickled(tree)
 
 
 def _install() -> None:
     """Each watch's methods around DEAP's own; with no watch, just those."""
-    make, write, restore = (_originals[name] for name in _METHODS)
+    make, write = _originals["__init__"], _originals["__setitem__"]
     for watch in _watches:
         make, write = watch.making(make), watch.writing(write)
     gp.PrimitiveTree.__init__, gp.PrimitiveTree.__setitem__ = make, write
-    if restore is None and _watches:
-        gp.PrimitiveTree.__setstate__ = _unpickled
-    elif restore is None:
-        del gp.PrimitiveTree.__setstate__
+    for name, method in (("__getstate__", _pickled), ("__setstate__", _unpickled)):
+        if _originals[name] is None and _watches:
+            setattr(gp.PrimitiveTree, name, method)
+        elif _originals[name] is None:
+            delattr(gp.PrimitiveTree, name)

@@ -62,6 +62,13 @@ class Version:
             version = version.source
         return version
 
+    def original(self) -> "Version":
+        """What it is a clone of, or else itself."""
+        version = self
+        while version.birth is None and version.generation is None and version.source is not None:
+            version = version.source
+        return version
+
     def founder(self) -> "Version":
         version = self
         while version.source is not None:
