@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from gpexp.analysis.statistics import holm
 from gpexp.analysis.stored_study import StoredStudy
@@ -184,7 +184,7 @@ def _describe(runs: pd.DataFrame) -> dict[str, float]:
     values, solved = np.sort(runs.value.dropna()), runs.solved.dropna()
     low = high = np.nan
     if len(solved):
-        low, high = stats.binomtest(int(solved.sum()), len(solved)).proportion_ci(method="wilson")
+        low, high = scipy.stats.binomtest(int(solved.sum()), len(solved)).proportion_ci(method="wilson")
     quartiles = {name: _quantile(values, share) for name, share in (("median", 0.5), ("q1", 0.25), ("q3", 0.75))}
     return {"runs": len(values)} | quartiles | {"solved_share": solved.mean(), "solved_low": low, "solved_high": high}
 
@@ -207,7 +207,7 @@ def _note_on(runs: pd.DataFrame, metric: str) -> str:
 def _paired_tests(own: pd.DataFrame, reference: pd.DataFrame, metric: str) -> dict[str, float]:
     gained = (own.solved - reference.solved).dropna()
     discordant = int((gained != 0).sum())
-    mcnemar = stats.binomtest(int((gained > 0).sum()), discordant).pvalue if discordant else 1.0
+    mcnemar = scipy.stats.binomtest(int((gained > 0).sum()), discordant).pvalue if discordant else 1.0
     own, reference = own.dropna(subset="value").align(reference.dropna(subset="value"), "inner", axis="index")
     mine, theirs = own.value.to_numpy(), reference.value.to_numpy()
     if metric == "solved_generation":
@@ -233,10 +233,10 @@ def signed_ranks(differences: np.ndarray) -> tuple[float, float]:
     nonzero = differences[differences != 0]
     if not len(nonzero):
         return (0.0, 1.0) if len(differences) else (np.nan, np.nan)
-    doubled = (2 * stats.rankdata(np.abs(nonzero))).astype(int)
+    doubled = (2 * scipy.stats.rankdata(np.abs(nonzero))).astype(int)
     positive, total = doubled[nonzero > 0].sum(), doubled.sum()
     if len(nonzero) > 500:
-        return 2 * positive / total - 1, stats.wilcoxon(nonzero).pvalue
+        return 2 * positive / total - 1, scipy.stats.wilcoxon(nonzero).pvalue
     chances = np.zeros(total + 1)
     chances[0] = 1
     for rank in doubled:

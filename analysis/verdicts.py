@@ -162,6 +162,8 @@ def trials(run: StoredRun, predicted: pd.DataFrame) -> pd.DataFrame:
         impossible=impossible,
         variance=_with_error_of_estimate(rows) * (sampled & ~certain),
     )[sampled | impossible]
+    if table.empty:  # This spares loading scipy.stats.
+        return table.assign(quantile=np.nan)
     below, at = (scipy.stats.binom.cdf(table.observed - step, table.bred, table.alpha) for step in (1, 0))
     quantiles = below + run.stream(0, Purpose.QUANTILES).random(len(table)) * (at - below)
     return table.assign(quantile=np.where(table.draws > 0, np.nan, quantiles))

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import scipy
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from scipy import stats
 
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
@@ -40,7 +40,7 @@ def calibration(data: pd.DataFrame) -> Figure:
     figure, panels = style.by_variant(data)
     looks = style.styles(sorted(data.kind.unique()))
     for ax, rows in panels:
-        reach = stats.kstwo.ppf(0.95, rows.samples.min())
+        reach = scipy.stats.kstwo.ppf(0.95, rows.samples.min())
         ax.fill_between([0, 1], [-reach, 1 - reach], [reach, 1 + reach], **SHADE)
         ax.plot([0, 1], [0, 1], color=style.INK, linewidth=0.6)
         for kind, own in rows.groupby("kind"):

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
+import scipy
 from matplotlib.figure import Figure
-from scipy import stats
 
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
@@ -45,8 +44,8 @@ def expected_counts(data: pd.DataFrame) -> Figure:
         bred, top = max(rows.bred.max(), 1), max(rows.expected.max(), rows.observed.max(), 1)
         expected = np.linspace(0, min(top, bred), 200)
         areas = (2 + 3 * np.log10(rows.forecasts)) * (2 if len(panels) == 1 else 1)
-        sns.scatterplot(x=rows.expected, y=rows.observed, s=areas, color=style.COLOURS[5], linewidth=0, ax=ax)
-        ax.plot(expected, np.transpose(stats.binom.interval(0.95, bred, expected / bred)), **edges)
+        ax.scatter(rows.expected, rows.observed, s=areas, color=style.COLOURS[5], linewidth=0)
+        ax.plot(expected, np.transpose(scipy.stats.binom.interval(0.95, bred, expected / bred)), **edges)
         ax.plot([0, top], [0, top], **EXACT)
         ax.set(xlabel="exact expected count", ylabel="observed count")
     dot = {"color": style.COLOURS[5], "marker": "o", "markersize": 4, "linestyle": "none"}

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import scipy
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from scipy import stats
 
 from gpexp.analysis.derived import chosen_predictions, predictions_of
 from gpexp.analysis.figures.base import ReportFigure
@@ -36,12 +36,10 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     for run, (rows, bounded) in _followed(study):
         spread = 1.96 * np.sqrt(rows["variance"] * (1 + (run.variant.recorded and not run.log.unmodelled)))
         binomial = ~rows.instances & rows["variance"].notna() & (not run.variant.recorded)
-        low, high = (
-            (rows.elites + stats.binom.ppf(tail, rows.bred, rows.alpha)).where(
-                binomial, (rows.exact + sign * spread).clip(lower=0)
-            )
-            for tail, sign in ((0.025, -1), (0.975, 1))
-        )
+        low, high = ((rows.exact + sign * spread).clip(lower=0) for sign in (-1, 1))
+        if binomial.any():
+            least, most = scipy.stats.binom.interval(0.95, rows.bred, rows.alpha)
+            low, high = low.mask(binomial, rows.elites + least), high.mask(binomial, rows.elites + most)
         columns = {"variant": run.variant.name, "run": run.number, "schema": rows.schema, "instances": rows.instances}
         predicted = {"generation": rows.generation + 1, "count": rows.next_count, "exact": rows.exact}
         applying = bounded[bounded.reason == ""]

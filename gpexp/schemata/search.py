@@ -45,11 +45,18 @@ def best_schemata(
     seen, ticket = set[bytes](), count()
 
     def offer(members: Ints, masks: Bools) -> None:
-        for mask, bound, total in zip(masks, measure.bound(members, masks), masks @ counts[members], strict=True):
-            key = hashlib.blake2b(members[mask].tobytes(), digest_size=16).digest()
-            if total >= least_count and key not in seen and (len(best) < limit or (bound, total) > best[0][:2]):
+        unseen: dict[bytes, int] = {}
+        for row, mask in enumerate(masks):
+            if (key := hashlib.blake2b(members[mask].tobytes(), digest_size=16).digest()) not in seen:
+                unseen.setdefault(key, row)
+        if not unseen:
+            return
+        masks = masks[list(unseen.values())]
+        bounds, totals = measure.bound(members, masks).tolist(), (masks @ counts[members]).tolist()
+        for key, mask, bound, total in zip(unseen, masks, bounds, totals, strict=True):
+            if total >= least_count and (len(best) < limit or (bound, total) > best[0][:2]):
                 seen.add(key)
-                heapq.heappush(waiting, (-bound, -total, next(ticket), members[mask].astype(np.int32)))
+                heapq.heappush(waiting, (-bound, -total, next(ticket), members[mask]))
 
     for group in groups_of(distinct_shapes(programs).label) if kind == "fixed" else [np.arange(len(programs))]:
         if counts[group].sum() >= least_count:

@@ -11,7 +11,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-import seaborn as sns
+from fontTools import subset
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -42,27 +42,36 @@ LABELS = {
 Style = dict[str, Any]
 Draw = Callable[[pd.DataFrame], Figure]
 
-_THEME = (
-    sns.axes_style("ticks")
-    | sns.plotting_context("paper", font_scale=1.05)
-    | {
-        "font.family": ["DejaVu Sans"],
-        "axes.grid": True,
-        "axes.axisbelow": True,
-        "grid.color": "#E8E8E8",
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.formatter.useoffset": False,
-        "axes.formatter.limits": (-6, 7),
-        "lines.linewidth": 1.5,
-        "legend.frameon": False,
-        "legend.handlelength": 3,
-        "figure.constrained_layout.h_pad": 0.08,
-        "figure.constrained_layout.w_pad": 0.07,
-        "pdf.fonttype": 42,
-        "text.usetex": False,
-    }
-)
+_THEME: Style = {
+    "font.family": ["DejaVu Sans"],
+    **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize", "legend.title_fontsize"], 10.08),
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 9.24),
+    **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], "0.15"),
+    **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 1),
+    **dict.fromkeys(["grid.linewidth", "patch.linewidth", "xtick.minor.width", "ytick.minor.width"], 0.8),
+    **dict.fromkeys(["xtick.major.size", "ytick.major.size", "lines.markersize"], 4.8),
+    **dict.fromkeys(["xtick.minor.size", "ytick.minor.size"], 3.2),
+    **dict.fromkeys(["figure.facecolor", "axes.facecolor", "patch.edgecolor"], "white"),
+    "patch.force_edgecolor": True,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#E8E8E8",
+    "grid.linestyle": "-",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-6, 7),
+    "lines.linewidth": 1.5,
+    "lines.solid_capstyle": "round",
+    "legend.frameon": False,
+    "legend.handlelength": 3,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.07,
+    "pdf.fonttype": 42,
+    "text.usetex": False,
+}
+_LAYOUT_TABLES = ["GSUB", "GPOS", "GDEF", "MATH", "kern"]
+"""A PDF places each glyph itself. Cutting these tables of its font down would take as long as all the drawing."""
 
 
 class InlineFigure(Figure):
@@ -80,9 +89,19 @@ def _rendering() -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def _without_layout_tables() -> Iterator[None]:
+    usual = getattr(subset.Options, "_drop_tables_default", [])
+    subset.Options._drop_tables_default = [*usual, *_LAYOUT_TABLES]
+    try:
+        yield
+    finally:
+        subset.Options._drop_tables_default = usual
+
+
 def rendered(figure: Figure, form: str) -> bytes:
     buffer = io.BytesIO()
-    with _rendering():
+    with _rendering(), _without_layout_tables():
         figure.savefig(buffer, format=form, dpi=DPI, metadata={"CreationDate": None} if form == "pdf" else None)
     return buffer.getvalue()
 

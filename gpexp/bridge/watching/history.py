@@ -85,7 +85,7 @@ class History:
 
     def _sighting(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> Sighting:
         newborn = [version for version in versions if version.sightings is None]
-        if parents := self._bred_from(sample_of(newborn), len(versions)):
+        if parents := self._bred_from(sample_of(newborn), len(versions) if 2 * len(newborn) > len(versions) else 0):
             if parents.before and self._is_unbred(parents):
                 parents = parents.before
             elif parents.run is None and not self.is_told:
@@ -116,7 +116,10 @@ class History:
         return sighting
 
     def _bred_from(self, newborn: list[Version], size: int) -> Sighting | None:
-        """Of the sightings that hold their parents, the one that is most like a generation."""
+        """Of the sightings that hold their parents, the one that is most like a generation.
+
+        `size` is that of their own population, or 0 if they are only a few in it.
+        """
         parents = [parent for version in newborn if (parent := version.sighted())]
         held = Counter(each for parent in parents for each in parent.sightings or () if each.versions)
         least = max(0.9 * max(held.values(), default=0), len(parents) / 2)
