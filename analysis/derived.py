@@ -99,9 +99,9 @@ class Derivation(NamedTuple):
         return all(cache.has(run, name) for name in self.names)
 
 
-def _predictions(run: StoredRun, only: int | None) -> Predictions:
-    whole = steps.predictions(run, only, is_small(run))
-    return ledger.with_expected_counts(whole, LEDGER.of(run, only)) if _only_by_stages(run) else whole
+def _predictions(run: StoredRun, only: int | None) -> tuple[pd.DataFrame, ...]:
+    whole, parts = steps.predictions(run, only, is_small(run))
+    return *(ledger.with_expected_counts(whole, LEDGER.of(run, only)) if _only_by_stages(run) else whole), parts
 
 
 def _only_by_stages(run: StoredRun) -> bool:
@@ -127,14 +127,14 @@ def _sizes(run: StoredRun, only: int | None) -> pd.DataFrame:
 CENSUS = {kind: Derivation((f"census-{kind}",), partial(_census, kind)) for kind in KINDS}
 ORDERS = {kind: Derivation((f"orders-{kind}",), partial(_orders, kind)) for kind in KINDS}
 SCHEMATA = {kind: Derivation((f"schemata-{kind}",), partial(_schemata, kind), only_if_small=True) for kind in KINDS}
-PREDICTIONS = Derivation(("predictions", "bounds"), _predictions, needs_code=True)
+PREDICTIONS = Derivation(("predictions", "bounds", "parts"), _predictions, needs_code=True)
 SIZES = Derivation(("sizes",), _sizes, needs_code=True)
 LEDGER = Derivation(("ledger",), ledger.ledger, needs_code=True)
 LEDGER_FOR_VERDICTS = LEDGER._replace(is_wanted=is_judged_by_stages)
 
 
 def predictions_of(run: StoredRun, only: int | None = None) -> Predictions:
-    whole = Predictions(*PREDICTIONS.tables(run, only))
+    whole = Predictions(*PREDICTIONS.tables(run, only)[:2])
     return whole if only is None else whole.only(whole.schemata[whole.schemata.generation == only])
 
 

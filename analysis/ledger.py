@@ -43,7 +43,8 @@ class Entry(NamedTuple):
     """The expectation among the programs whose first parent matches."""
     signed: float = 0.0
     signed_variance: float = 0.0
-    """Observed less expected with each call's sign turned as that call is expected to go, and its variance."""
+    signed_effect: float = 0.0
+    """With each call's sign turned as it is expected to go: observed less expected, its variance, and the expected."""
     of_estimate: float = 0.0
     """The variance that comes of estimated chances."""
     estimated: bool = False
@@ -52,9 +53,9 @@ class Entry(NamedTuple):
     impossible: bool = False
 
 
-def _signed(observed: Floats, expected: Floats, variance: Floats) -> tuple[float, float]:
+def _signed(observed: Floats, expected: Floats, variance: Floats) -> tuple[float, float, float]:
     signs = np.sign(expected.round(9))
-    return float((observed - expected) @ signs), float(variance @ signs**2)
+    return float((observed - expected) @ signs), float(variance @ signs**2), float(expected @ signs)
 
 
 def _selection(selections: Sequence[Drawn], values: Floats, base: float) -> Entry:
@@ -70,7 +71,7 @@ def _selection(selections: Sequence[Drawn], values: Floats, base: float) -> Entr
     observed, expected, variance, of_estimate, reach = np.array(rows).T
     estimated = any(each.estimated_from for each in selections)
     # An estimate would set the sign by its own error.
-    signed = (0.0, 0.0) if estimated else _signed(observed, expected, variance)
+    signed = (0.0, 0.0, 0.0) if estimated else _signed(observed, expected, variance)
     return Entry(
         among=count,
         observed=observed.sum(),
@@ -81,6 +82,7 @@ def _selection(selections: Sequence[Drawn], values: Floats, base: float) -> Entr
         unlimited=expected.sum(),
         signed=signed[0],
         signed_variance=signed[1],
+        signed_effect=signed[2],
         of_estimate=of_estimate.sum(),
         estimated=estimated,
         reach=reach.max(),
@@ -127,6 +129,7 @@ def _operators(batches: Sequence[Batch], pool: int, measure: Measure, values: Fl
         marked=among_marked.sum(),
         signed=signed[0],
         signed_variance=signed[1],
+        signed_effect=signed[2],
         reach=reach,
         impossible=bool(((variance == 0) & (np.abs(observed - expected) > 1e-9 * (1 + np.abs(expected)))).any()),
     )

@@ -3,18 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.findings import Finding, joined, listed, not_applying, z_test
+from gpexp.analysis.findings import LEAST_VARIANCE, Finding, Gauge, Sum, listed, not_applying
 from gpexp.analysis.ledger import NOT_GENERATIONAL
 from gpexp.errors import shorten
 from gpexp.usage import ROLES
 
-LEAST_VARIANCE = 25
 LEAST_CALLS = 100
-"""A stage is tested only with this much variance, from this many draws."""
+"""A stage is tested only on this many draws."""
 UNCOVERED = "Does not cover"
 
 
-def from_ledger(theorem: str, rows: pd.DataFrame) -> Finding:
+def from_ledger(theorem: str, rows: pd.DataFrame, mean_size: float) -> Finding:
     """`rows` are those of the sampled schemata, or those of size, with their `run`."""
     if len(wrong := rows[rows.impossible]):
         first = wrong.iloc[0]
@@ -24,14 +23,14 @@ def from_ledger(theorem: str, rows: pd.DataFrame) -> Finding:
             "theory calls impossible."
         )
         return Finding(theorem, True, "disagrees", 0.0, detail)
-    p_values, tested, weak, reasons = [], {}, [], {}
+    sums, tested, weak, reasons = [], {}, [], {}
     for stage in ROLES:
         own = rows[(rows.stage == stage) & ((rows.calls > 0) | (rows.reason != ""))]
         known = own[own.reason == ""]
-        tests = [test for kind, part in known.groupby("kind", sort=False) for test in _tests(part)]
+        tests = [test for kind, part in known.groupby("kind", sort=False) for test in _sums(part, stage, mean_size)]
         if tests:
-            p_values += [p_value for p_value, _ in tests]
-            tested[stage] = _evidence(known, max(abs(z) for _, z in tests))
+            sums += tests
+            tested[stage] = _evidence(known, max(abs(each.z) for each in tests))
         elif len(known) and theorem == "size" and not known["variance"].any() and not known.estimated.any():
             tested[stage] = "no change, as it must be" if not known.expected.any() else "as it must be"
         elif len(known):
@@ -47,17 +46,30 @@ def from_ledger(theorem: str, rows: pd.DataFrame) -> Finding:
         sentences.append(
             f"The chances of parents are estimated in {estimated:,} generations, and the test allows for that."
         )
-    if not p_values:
+    if not sums:
         return Finding(theorem, True, "inconclusive", np.nan, " ".join(sentences))
-    return Finding(theorem, True, None, joined(p_values), " ".join(sentences))
+    return Finding.tested(theorem, " ".join(sentences), sums)
 
 
-def _tests(rows: pd.DataFrame) -> list[tuple[float, float]]:
-    """A p-value and z for the plain sum, and for that in which no error of one direction cancels one of the other."""
-    plain = (rows.observed - rows.expected).sum(), (rows["variance"] + rows.of_estimate).sum()
-    sums = dict.fromkeys([plain, (rows.signed.sum(), rows.signed_variance.sum())])
-    enough = (pair for pair in sums if pair[1] >= LEAST_VARIANCE and rows.calls.sum() >= LEAST_CALLS)
-    return [z_test(*pair, rows.reach.max())[::-1] for pair in enough]
+def _sums(rows: pd.DataFrame, stage: str, mean_size: float) -> list[Sum]:
+    """The plain sum, and that in which no error of one direction cancels one of the other."""
+    is_size, variance, reach = (
+        rows.kind.iloc[0] == "size",
+        (rows["variance"] + rows.of_estimate).sum(),
+        rows.reach.max(),
+    )
+    plain = Sum((rows.observed - rows.expected).sum(), variance, reach)
+    signed = Sum(rows.signed.sum(), rows.signed_variance.sum(), reach)
+    if is_size:
+        sums = [plain._replace(gauge=Gauge.of_size(f" in {stage}", rows.among.sum(), mean_size)), signed]
+    else:
+        effects = rows.expected.sum(), rows.signed_effect.sum()
+        sums = [
+            each._replace(gauge=Gauge.relative(f"the effect of {stage}", effect))
+            for each, effect in zip((plain, signed), effects, strict=True)
+        ]
+    sums = sums[: 1 if signed == plain else 2]
+    return [each for each in sums if each.variance >= LEAST_VARIANCE and rows.calls.sum() >= LEAST_CALLS]
 
 
 def _evidence(rows: pd.DataFrame, z: float) -> str:

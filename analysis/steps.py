@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 
+from gpexp.analysis import inheritance
 from gpexp.analysis.descriptions import occurrences
 from gpexp.arrays import Floats
 from gpexp.errors import NoTheory, located
@@ -146,6 +147,12 @@ class Step:
             draws=np.full(len(next_count), self.now.draws),
         )
 
+    def parts(self) -> list[inheritance.Part]:
+        """They need children that are bred one by one, from chances that are known exactly."""
+        if self.descent is None or self.unmodelled or self.now.draws or not self.scheme.rule.independent:
+            return []
+        return inheritance.parts(self.theory, self.children, self.descent)
+
     def follow(self, asked: Sequence[Asked]) -> list[Followed]:
         """Patterns share their work, so they go as one batch."""
         batch = [each for each in asked if isinstance(each.schemata, Patterns)]
@@ -173,10 +180,15 @@ def chosen_predictions(
     return _joined([piece for now, after in wanted for piece in Step(run, now, after).follow(asked)])
 
 
-def predictions(run: StoredRun, only: int | None, every_schema: bool, scheme: Scheme | None = None) -> Predictions:
-    """For the watched schemata, perhaps for every fixed and rooted one, and for one sample of each kind."""
+def predictions(
+    run: StoredRun, only: int | None, every_schema: bool, scheme: Scheme | None = None
+) -> tuple[Predictions, pd.DataFrame]:
+    """For the watched schemata, perhaps for every fixed and rooted one, and for one sample of each kind.
+
+    With them comes a table of each generation's `inheritance.Part`s.
+    """
     watched = [Asked("watched", schema) for schema in parse_schemata(run.settings.watch, run.symbols)]
-    stop, pieces = first_unsampled(run), []
+    stop, pieces, parts = first_unsampled(run), [], []
     for now, after in steps(run, only, scheme):
         if now.number >= stop and not watched:
             break
@@ -190,10 +202,12 @@ def predictions(run: StoredRun, only: int | None, every_schema: bool, scheme: Sc
             if len(now.population.codes) <= FRAGMENT_GENERATION and not (run.has_calls and step.unmodelled):
                 samples["fragment"] = sample_fragment(now.population, rng)
             asked += [Asked(f"sampled {kind}", schema, kind) for kind, schema in samples.items()]
+            parts += [] if run.variant.recorded else [(now.number, *part) for part in step.parts()]
         pieces += step.follow(asked)
     rows = (joined := _joined(pieces)).schemata
     # A schema that is listed twice would weigh double in the figures. Samples keep their own rows.
-    return joined.only(rows[~(rows.duplicated(["generation", "schema"]) & (rows.source == "all"))])
+    distinct = joined.only(rows[~(rows.duplicated(["generation", "schema"]) & (rows.source == "all"))])
+    return distinct, pd.DataFrame(parts, columns=["generation", *inheritance.Part._fields])
 
 
 def sizes(run: StoredRun, only: int | None, judged_as: Scheme | None = None) -> pd.DataFrame:

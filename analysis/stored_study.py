@@ -243,7 +243,8 @@ class StoredStudy:
         def evidence(run: StoredRun) -> Evidence:
             seen = run.log.watched.scheme if run.log.watched and not run.log.unmodelled else {}
             scheme = rejudged(run.settings, seen | dict(judged_as), recorded=run.variant.recorded)
-            return Evidence(steps.predictions(run, None, derived.is_small(run), scheme), steps.sizes(run, None, scheme))
+            predictions, parts = steps.predictions(run, None, derived.is_small(run), scheme)
+            return Evidence(predictions, steps.sizes(run, None, scheme), parts)
 
         return self._with_swept(verdicts(self._lossless("verdicts", self._chosen(None, None, None)), evidence))
 

@@ -87,7 +87,9 @@ def run(
         typer.echo(f"Results: {results.folder}", err=True)
         return
     if results.lossless:
-        _show([results.verdicts().drop(columns=list(results.variants[0].swept))])
+        from gpexp.analysis.verdicts import as_shown
+
+        _show([as_shown(results.verdicts()).drop(columns=list(results.variants[0].swept))])
     typer.echo(f"Report: {results.folder / 'report.html'}", err=True)
 
 

@@ -4,13 +4,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from gpexp.analysis.bound_verdicts import against_exact
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import BOUND, bound_keys
 from gpexp.analysis.figures.shared.runs import by_run
 from gpexp.analysis.figures.shared.style import themed
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.analysis.verdicts import against_exact
 from gpexp.store.reader import StoredRun
 from gpexp.theory.predictions import Predictions
 

@@ -3,13 +3,13 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from gpexp.analysis.bound_verdicts import against_exact
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, bound_keys, whole_axis
 from gpexp.analysis.figures.shared.runs import by_run, coarse, stacked
 from gpexp.analysis.figures.shared.style import themed
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.analysis.verdicts import against_exact
 from gpexp.store.reader import StoredRun
 from gpexp.theory.predictions import Predictions
 

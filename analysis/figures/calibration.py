@@ -11,8 +11,8 @@ from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import SHADE
 from gpexp.analysis.figures.shared.runs import by_run, stacked
 from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.generation_verdicts import trials
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.analysis.verdicts import trials
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from gpexp.analysis.figures.shared.sizes import models
 from gpexp.analysis.report import html, script
 from gpexp.analysis.stage_verdicts import UNCOVERED
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.analysis.verdicts import LEVEL
+from gpexp.analysis.verdicts import LEVEL, as_shown
 from gpexp.errors import InputError, shorten
 from gpexp.evolution.scheme import ignored_keys
 from gpexp.options import plain
@@ -61,7 +61,7 @@ def write_report(results: StoredStudy) -> Path:
             milestones=list(_milestones(results)),
             notices=list(_notices(results)),
             failures=[run for run in results.unfinished if run.log.failure],
-            verdicts=verdicts.to_dict("records"),
+            verdicts=as_shown(verdicts).to_dict("records") if len(verdicts) else [],
             scheme=script.scheme_table(results),
             level=LEVEL,
             titles=TITLES,

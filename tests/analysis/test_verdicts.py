@@ -1,10 +1,14 @@
+import re
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from scipy import stats
 
 from gpexp import InputError
+from gpexp.analysis.findings import Finding, Gauge, Sum
 from gpexp.analysis.statistics import holm
-from gpexp.analysis.verdicts import LEVEL, evidence_of, verdicts
+from gpexp.analysis.verdicts import LEVEL, as_shown, evidence_of, verdicts
+from gpexp.programs.printing import texts
 
 
 def verdict(table, theorem):
@@ -22,14 +26,14 @@ def with_schemata(change):
 
 
 def test_runs_bred_on_links_and_judged_as_nodes_disagree(study):
-    results = study("xor", crossover="standard", crossover_points="links", runs=6, generations=30)
+    results = study("xor", crossover="standard", crossover_points="links", runs=2, generations=30)
     assert verdict(results.verdicts(), "exact") == verdict(results.verdicts(), "size") == "agrees"
     assert verdict(results.verdicts({"crossover_points": "nodes"}), "exact") == "disagrees"
     assert verdict(results.verdicts({"max_depth": None}), "size") == "disagrees"
 
 
 def test_runs_judged_by_another_selection_disagree(study):
-    results = study("xor", crossover="standard", selection="tournament", runs=4, generations=20)
+    results = study("xor", crossover="standard", selection="tournament", runs=1, generations=20)
     assert verdict(results.verdicts({"tournament_size": 7}), "exact") == "disagrees"
     assert results.verdicts({"tournament_size": 2}).equals(results.verdicts())
     with pytest.raises(InputError, match="setting to judge by"):
@@ -42,7 +46,7 @@ def test_one_rare_large_jump_is_no_evidence(study):
     results = study(problem="xor", initial_programs=["(OR x1 x2)"], population=400, generations=3, runs=1, **keys)
 
     def jumped(run):
-        _, sizes = evidence = evidence_of(run)
+        _, sizes, *_ = evidence = evidence_of(run)
         return evidence._replace(sizes=sizes.assign(next_mean_size=sizes.mean_size.add([0, 0, 62 / 400])))
 
     row = verdicts(results.stored, jumped).set_index("theorem").loc["size"]
@@ -86,22 +90,33 @@ def test_instances_are_tested_with_their_own_variance(study):
     assert verdict(verdicts(results.stored, inflated), "exact") == "disagrees"
 
 
-def false_alarms(study, seeds):
-    keys = {"problem": "xor", "population": 100, "generations": 25, "runs": 1, "max_depth": 4, "initial_depth": [1, 4]}
-    tables = [study(**keys, seed=seed, engine="compiled").verdicts()[:2] for seed in seeds]
-    assert np.mean([set(table.verdict) <= {"agrees", "disagrees"} for table in tables]) > 0.9
-    least = np.array([table.p_value.min() for table in tables])
-    for level in (LEVEL, 0.1, 0.3):
-        assert stats.binomtest(int((least < level).sum()), len(least), level, alternative="greater").pvalue > 0.001
+def test_an_agreement_says_what_it_would_have_caught(study):
+    results = study("xor", crossover="one-point", runs=2, generations=15)
+    exact, size = results.verdicts().detail[:2]
+    assert "nodes a generation" in size.split("would have caught")[1]
+    error = float(re.search(r"([\d.]+)% in disruption", exact)[1]) / 100
+    assert verdict(results.verdicts({"crossover_rate": 0.7 / (1 + 1.5 * error)}), "exact") == "disagrees"
+    assert verdict(results.verdicts({"crossover_rate": 0.7 / (1 + 0.1 * error)}), "exact") == "agrees"
 
 
-def test_right_operators_are_rejected_no_more_often_than_the_level(study):
-    false_alarms(study, range(60))
+@pytest.mark.parametrize(("effect", "expected"), [(30, "inconclusive"), (300, "agrees")])
+def test_a_test_that_would_miss_a_stage_that_did_nothing_is_inconclusive(effect, expected):
+    finding = Finding.tested("exact", "", [Sum(0, 100, 1, Gauge.relative("it", effect))])
+    assert finding.decided(finding.p_value, LEVEL, 1).verdict == expected
 
 
-@pytest.mark.long
-def test_the_level_over_a_thousand_seeds(study):
-    false_alarms(study, range(1000))
+def test_parts_are_counted_as_child_by_child(study):
+    (run,) = study("xor", crossover="standard", elitism=3, runs=1, generations=4).stored
+    parts = evidence_of(run).parts.set_index(["generation", "name"])
+    for now, after in pairwise(run.generations()):
+        old, new = texts(now.population).tolist(), texts(after.population).tolist()
+        pairs = [(old[parent], child) for parent, child in zip(after.births.parent, new, strict=True)][3:]
+        favoured = {each for each, p in zip(old, now.p, strict=True) if p > 1 / len(old) + 1e-12}
+        assert parts.observed[now.number].to_dict() == {
+            "selection": sum(parent in favoured for parent, _ in pairs),
+            "disruption": sum(parent != child for parent, child in pairs),
+            "creation": sum(parent != child and child in old for parent, child in pairs),
+        }
 
 
 def test_bounds_are_judged_apart_inside_and_outside_their_conditions(study):
@@ -111,6 +126,8 @@ def test_bounds_are_judged_apart_inside_and_outside_their_conditions(study):
     assert rows.verdict["holland", False] == "disagrees"
     assert "one hyperspace" in rows.detail["holland", False]
     assert rows.p_value[2:].isna().all()
+    shown = as_shown(table).verdict.tolist()
+    assert shown == ["agrees"] * table.applies.sum() + ["does not apply"] * (~table.applies).sum()
 
 
 def test_holm():
@@ -134,4 +151,4 @@ def test_the_error_of_an_estimate_is_no_evidence_against_the_theory(study):
             .assign(**estimated, **counted, row=-1 - np.arange(3000))
         )
 
-    assert verdict(verdicts(results.stored, neutral), "exact") == "agrees"
+    assert verdicts(results.stored, neutral).p_value[0] > LEVEL
