@@ -20,7 +20,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-long: $(INSTALLED)
-	$(BIN)/pytest -q -n auto -m long
+	THOROUGH=1 $(BIN)/pytest -q -n auto --dist worksteal -rP -m "long or hypothesis"
 
 test-release: $(INSTALLED)
 	$(BIN)/pytest -q -m release tests/test_release.py

@@ -8,14 +8,14 @@ from hypothesis import HealthCheck, Phase, settings
 
 import gpexp
 from gpexp.experiments import cli
-from tests import twins
+from tests import effort, twins
 
 settings.register_profile(
     "seeded",
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=100,
+    max_examples=effort.count(100),
     suppress_health_check=list(HealthCheck),
     phases=set(Phase) - {Phase.explain},
 )

@@ -1,4 +1,4 @@
-"""How often the verdicts cry wolf, and how often they catch one. Run with -s, the long tests print their figures."""
+"""How often the verdicts cry wolf, and how often they catch one. The long tests print their figures."""
 
 import numpy as np
 import pytest

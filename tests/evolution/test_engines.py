@@ -4,13 +4,14 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 from gpexp.evolution.initialisers import first_population
 from gpexp.evolution.loop import evolve
 from gpexp.experiments.resolve import resolve_runnable
 from gpexp.problems import PROBLEMS
 from gpexp.selection import SELECTIONS
+from tests.effort import examples
 from tests.reference import breeding
 from tests.support import LEVEL, LINEAR, OPERATORS, XOR, fit_p_value, from_trees, only, random_settings, randoms
 
@@ -26,7 +27,7 @@ def first(**keys):
 @pytest.mark.parametrize(
     "problem", [*({"problem": name} for name in PROBLEMS), {"problem": "xor", "grammar": "xor"}], ids=str
 )
-@settings(max_examples=25)
+@examples(25)
 @given(random=randoms())
 def test_both_engines_give_the_same_populations(problem, random):
     keys = random_settings(random, [("x",)], XOR) | {

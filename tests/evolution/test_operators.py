@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from deap import gp
-from hypothesis import given, settings
+from hypothesis import given
 
 from gpexp import operators
 from gpexp.births import Stage, splice
@@ -19,6 +19,7 @@ from gpexp.variation import CROSSOVERS, MUTATIONS
 from gpexp.variation.base import Variation
 from gpexp.variation.breeding import Breeding
 from tests import twins
+from tests.effort import examples
 from tests.reference import breeding, replay
 from tests.reference import trees as naive
 from tests.reference.theory import Generation
@@ -152,7 +153,7 @@ class Bare(Variation):
         return largest_parent
 
 
-@settings(max_examples=40)
+@examples(40)
 @given(randoms())
 def test_outcomes_alone_give_the_exact_theory_and_no_bound(random):
     case = random_case(random, **only("hoist"))

@@ -3,12 +3,13 @@ from functools import partial
 import numpy as np
 import pytest
 from deap import base, tools
-from hypothesis import given, settings
+from hypothesis import given
 
 from gpexp import InputError
 from gpexp.selection import SELECTIONS, epsilon_lexicase, lexicase
 from gpexp.selection.base import NO_DRAWS
 from gpexp.selection.elites import elite_counts
+from tests.effort import examples
 from tests.reference import replay
 from tests.reference import selection as naive
 from tests.reference.selection import Program
@@ -58,7 +59,7 @@ def test_probabilities_equal_enumeration_with_and_without_counts(name, random):
 
 
 @pytest.mark.parametrize("name", SELECTIONS)
-@settings(max_examples=5)
+@examples(5)
 @given(random=randoms())
 def test_parents_are_drawn_with_those_probabilities(name, random):
     programs, keys = random_programs(random, 7), random_keys(random, name)
@@ -67,7 +68,7 @@ def test_parents_are_drawn_with_those_probabilities(name, random):
 
 
 @pytest.mark.parametrize("name", ["lexicase", "epsilon-lexicase"])
-@settings(max_examples=5)
+@examples(5)
 @given(random=randoms())
 def test_an_estimate_is_marked_and_breeding_does_not_go_by_it(name, random):
     programs, keys = random_programs(random, 9), random_keys(random, name)
@@ -92,7 +93,7 @@ def by_deap(select, programs, values, weights):
     return [float(found[row]) for row in range(len(programs))]
 
 
-@settings(max_examples=15)
+@examples(15)
 @given(random=randoms())
 def test_double_tournament_equals_deap_s(random):
     programs, keys = random_programs(random, 3), random_keys(random, "double-tournament")
@@ -105,7 +106,7 @@ def test_double_tournament_equals_deap_s(random):
 @pytest.mark.parametrize(
     ("name", "select"), [("lexicase", tools.selLexicase), ("epsilon-lexicase", tools.selAutomaticEpsilonLexicase)]
 )
-@settings(max_examples=50)
+@examples(50)
 @given(random=randoms())
 def test_lexicase_equals_deap_s(name, select, random):
     programs = random_programs(random, random.randint(1, 7))

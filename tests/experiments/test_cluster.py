@@ -71,6 +71,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_tables(study, dask, tmp_pa
     assert gpexp.verify(folder).empty
 
 
+@pytest.mark.long
 def test_one_thread_is_enough_and_a_worker_that_arrives_later_is_used(study, dask, tmp_path, monkeypatch):
     address, add_worker = dask
     keys, folder, users = {"problem": "xor", "runs": 6, "generations": 3}, tmp_path / "results", []

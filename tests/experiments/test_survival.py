@@ -36,7 +36,7 @@ STUDY = {
 LONG = ["--set", "runs=4", "--set", "generations=1500", "--set", "crossover=standard", "--set", "population=20"]
 
 
-@pytest.mark.parametrize("log", ["full", "summary"])
+@pytest.mark.parametrize("log", ["full", pytest.param("summary", marks=pytest.mark.long)])
 def test_a_study_killed_at_many_points_carries_on(study, tmp_path, log):
     keys = STUDY | {"log": log}
     killer = [sys.executable, Path(__file__).with_name("killer.py"), tmp_path, json.dumps(keys)]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from deap import gp
-from hypothesis import given, settings
+from hypothesis import given
 
 import gpexp
 from gpexp import InputError, operators
@@ -22,6 +22,7 @@ from gpexp.selection.base import Chances
 from gpexp.theory.exact import NextGeneration
 from gpexp.theory.predictions import predict
 from gpexp.theory.size import next_size
+from tests.effort import examples
 from tests.reference import breeding
 from tests.reference import trees as naive
 from tests.reference.theory import Generation
@@ -144,7 +145,7 @@ def custom(name, keys):
 
 
 @pytest.mark.parametrize("name", NAIVE)
-@settings(max_examples=40)
+@examples(40)
 @given(random=randoms())
 def test_a_distribution_over_cuts_gets_the_exact_theory(name, random):
     case = random_case(random, crossover="standard", selection="tournament")
@@ -201,6 +202,7 @@ def test_the_audit_finds_that_cx_one_point_is_standard_crossover_on_links():
     assert matching(gp.mutShrink, settings={"problem": "regression"}) == ["mutation = shrink"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("operator", "options", "model"),
     [

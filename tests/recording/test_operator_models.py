@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pytest
 from deap import gp
-from hypothesis import given, settings
+from hypothesis import given
 
 from gpexp import operators
 from gpexp.bridge.usages import usage_in_study
@@ -20,6 +20,7 @@ from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Patterns
 from gpexp.variation.deap_models import MODELS, model_of
 from gpexp.variation.deap_models.base import Handed
+from tests.effort import examples
 from tests.reference import breeding, replay
 from tests.reference import trees as naive
 from tests.support import (
@@ -175,7 +176,7 @@ def with_constants(random, pset, parents):
     ],
     ids=lambda each: f"{getattr(each, 'func', each).__name__}{getattr(each, 'keywords', '')}",
 )
-@settings(max_examples=40)
+@examples(40)
 @given(random=randoms())
 def test_a_crossover_s_model_equals_its_code(crossover, random):
     alphabet = random.choice([SMALL, MIXED, TYPED, SUBTYPED])
@@ -184,7 +185,7 @@ def test_a_crossover_s_model_equals_its_code(crossover, random):
 
 
 @pytest.mark.parametrize("name", ["mutNodeReplacement", "mutInsert", "mutShrink", "one", "all"])
-@settings(max_examples=30)
+@examples(30)
 @given(random=randoms())
 def test_a_mutation_s_model_equals_deap_s_code(name, random):
     global_random.seed(random.random())
@@ -196,7 +197,7 @@ def test_a_mutation_s_model_equals_deap_s_code(name, random):
 
 
 @pytest.mark.parametrize("generator", [gp.genFull, gp.genGrow, gp.genHalfAndHalf])
-@settings(max_examples=15)
+@examples(15)
 @given(random=randoms())
 def test_mut_uniform_s_model_equals_deap_s_code(generator, random):
     global_random.seed(random.random())
@@ -250,7 +251,7 @@ DRAWN_THROUGH_NUMPY = {
 
 
 @pytest.mark.parametrize("name", DRAWN_THROUGH_NUMPY)
-@settings(max_examples=20)
+@examples(20)
 @given(random=randoms())
 def test_a_drop_in_s_model_equals_its_twin(name, random):
     alphabet, options = random.choice([SMALL, TYPED]), DRAWN_THROUGH_NUMPY[name]

@@ -5,13 +5,14 @@ from functools import partial
 import numpy as np
 import pytest
 from deap import algorithms, base, tools
-from hypothesis import given, settings
+from hypothesis import given
 
 from gpexp import operators
 from gpexp.bridge.watching.observer import Observer
 from gpexp.errors import NoTheory
 from gpexp.selection.base import NO_DRAWS
 from gpexp.selection.deap_models import draws_of
+from tests.effort import examples
 from tests.recording.styles import PSET, Individual
 from tests.reference import replay, selection
 from tests.support import randoms
@@ -63,7 +64,7 @@ def assert_moments(found, count, outcomes, values):
 
 
 @pytest.mark.parametrize("name", SELECTIONS)
-@settings(max_examples=12)
+@examples(12)
 @given(random=randoms())
 def test_a_selection_s_model_equals_deap_s_code(name, random):
     people, select = random_people(random), partial(SELECTIONS[name], k=1 if "first" in name else 2)

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 from gpexp.theory.bounds import BOUNDS
 from gpexp.theory.predictions import predict
 from gpexp.theory.size import growth, next_size
+from tests.effort import examples
 from tests.reference.theory import Generation
 from tests.reference.trees import size
 from tests.support import OPERATORS, SMALL, SUBTYPED, TYPED, only, random_case, randoms
@@ -21,7 +22,7 @@ def equal(fractions):
     return pytest.approx([float(value) for value in fractions], rel=1e-9, abs=0)
 
 
-@settings(max_examples=400)
+@examples(400)
 @given(randoms())
 def test_expected_counts(random):
     case = random_case(random)
@@ -48,7 +49,7 @@ def test_survival_and_creation(random):
     assert table.survival + table.creation == pytest.approx(table.exact)
 
 
-@settings(max_examples=30)
+@examples(30)
 @given(randoms())
 def test_deeper_random_trees(random):
     rates = {"crossover_rate": 0, "subtree_mutation_rate": 0.25, "headless_chicken_rate": 0.5, "mutation_depth": 2}
@@ -61,7 +62,7 @@ def test_deeper_random_trees(random):
     assert list(next_size(case.pool, case.mix)) == equal(naive.mean_size())
 
 
-@settings(max_examples=300)
+@examples(300)
 @given(randoms())
 def test_mean_size_its_variance_and_its_causes(random):
     case = random_case(random)
@@ -77,7 +78,7 @@ def test_mean_size_its_variance_and_its_causes(random):
     assert list(growth(case.pool, case.mix, expected.mean)) == pytest.approx(causes, abs=1e-9)
 
 
-@settings(max_examples=150)
+@examples(150)
 @given(randoms())
 def test_bounds_equal_the_printed_formulae(random):
     case = random_case(random)
@@ -94,7 +95,7 @@ def test_bounds_equal_the_printed_formulae(random):
         assert expected == pytest.approx([float(formula(case.schemata[row])) for row in rows], abs=1e-12)
 
 
-@settings(max_examples=1500)
+@examples(1500)
 @given(randoms())
 def test_a_bound_that_applies_never_exceeds_the_exact_value(random):
     case = random_case(random)

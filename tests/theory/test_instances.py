@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 
 from gpexp.analysis.descriptions import describe, list_instances
 from gpexp.theory.instance_bounds import InstanceTerms, whigham, whigham_objections
 from gpexp.theory.predictions import predict
+from tests.effort import examples
 from tests.reference import trees as naive
 from tests.reference.theory import Generation
 from tests.support import (
@@ -71,20 +72,20 @@ def check_expectation(random, case):
     assert ours.bounds["oreilly"].expected[0] == pytest.approx(float(reference.oreilly(fragments)))
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(randoms())
 def test_expectation_and_variance(random):
     check_expectation(random, random_case(random, point_mutation_rate=0))
 
 
 @pytest.mark.parametrize("name", OPERATORS)
-@settings(max_examples=40)
+@examples(40)
 @given(random=randoms())
 def test_expectation_and_variance_under_each_operator(name, random):
     check_expectation(random, random_case(random, point_mutation_rate=0, **only(name)))
 
 
-@settings(max_examples=80)
+@examples(80)
 @given(randoms())
 def test_expectation_and_variance_under_point_mutation(random):
     case = random_case(random, [TINY, LINEAR, TYPED], point_mutation_rate=0.25)
@@ -94,7 +95,7 @@ def test_expectation_and_variance_under_point_mutation(random):
     check_expectation(random, case)
 
 
-@settings(max_examples=600)
+@examples(600)
 @given(randoms())
 def test_a_bound_that_applies_never_exceeds_the_exact_value(random):
     unlimited = random.choice([{}, {"max_depth": None, "max_size": None}, {"max_depth": None, "max_size": None}])
