@@ -42,7 +42,7 @@ LABELS = {
 Style = dict[str, Any]
 Draw = Callable[[pd.DataFrame], Figure]
 
-_THEME: Style = {
+_THEME: dict[Any, Any] = {
     "font.family": ["DejaVu Sans"],
     **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize", "legend.title_fontsize"], 10.08),
     **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 9.24),

@@ -1,5 +1,6 @@
 """Watching how DEAP's trees are made and changed. A script does that so often that its methods are simply replaced."""
 
+import contextlib
 from collections.abc import Callable
 from threading import get_ident
 from typing import Any
@@ -91,7 +92,8 @@ def _pickled(tree: Any) -> object:
 def _unpickled(tree: Any, state: dict[str, Any]) -> None:
     vars(tree).update(state)
     for watch in _watches:
-        watch.identities.unpickled(tree)
+        with contextlib.suppress(Exception):  # The tree is then known by its content.
+            watch.identities.unpickled(tree)
 
 
 def _install() -> None:
