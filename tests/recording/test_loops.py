@@ -387,3 +387,11 @@ def test_migration_is_no_generation_and_a_migrant_breeds_on_its_new_island(tmp_p
     if not by_hand:
         replacement = ledger.loc["replacement"]
         assert replacement.observed[replacement.generation.isin([0, 1, 3, 5])].tolist() == pytest.approx([0] * 12)
+
+
+def test_a_selection_that_is_not_seen_makes_generations_even_with_no_operator(tmp_path):
+    def drift(toolbox, people):
+        return list(map(toolbox.clone, random.choices(people, k=len(people))))
+
+    seen, results = recorded(tmp_path, lambda box: run_loop(drift, box, population(), stats=tools.Statistics()))
+    assert stored_texts(*results.stored) == seen

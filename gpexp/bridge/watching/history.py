@@ -145,6 +145,8 @@ class History:
                 has_migrants = True
             elif version.original().generation is None:
                 return False
+        if not (has_migrants or Counter(map(Version.original, sighting.versions)) <= Counter(before.versions)):
+            return False  # Some have multiplied, by a selection that was not seen.
         homes = Homes(self.choices)
         events: list[Call | Choice] = [call for call in self.calls if homes.of_call(call) is before]
         if not has_migrants:  # Emigrants may be picked at random.
