@@ -55,6 +55,11 @@ class Sum(NamedTuple):
         tail = abs(self.surprise) / np.sqrt(self.variance + self.reach * abs(self.surprise) / 3)
         return float(2 * scipy.special.ndtr(-tail))
 
+    @property
+    def is_beyond_doubt(self) -> bool:
+        """By Bernstein's inequality itself, which holds however small the variance: a chance below one in a million."""
+        return bool(self.surprise**2 > 2 * np.log(2e6) * (self.variance + self.reach * abs(self.surprise) / 3))
+
     def least_caught(self, level: float) -> float:
         """The error in its expectation at which the p-value would be below the level with the chance `POWER`."""
         square = scipy.special.ndtri(level / 2) ** 2

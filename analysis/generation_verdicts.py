@@ -111,9 +111,9 @@ def _disruption_of_samples(rows: pd.DataFrame) -> Part:
 def _parts(parts: pd.DataFrame, samples: pd.DataFrame) -> Iterator[tuple[Sum, str]]:
     totals = [Part(name, *rows[list(Part._fields[1:])].sum()) for name, rows in parts.groupby("name", sort=False)]
     for part in [*totals, _disruption_of_samples(samples)] if totals else []:
-        if part.variance >= LEAST_VARIANCE:
-            what, counted = _PARTS[part.name]
-            total = Sum(part.observed - part.expected, part.variance, 1, Gauge.relative(what, part.effect))
+        what, counted = _PARTS[part.name]
+        total = Sum(part.observed - part.expected, part.variance, 1, Gauge.relative(what, part.effect))
+        if total.variance >= LEAST_VARIANCE or (total.variance and total.is_beyond_doubt):
             yield total, f"{part.observed:,.0f} {counted} (against {part.expected:,.0f}, z = {total.z:+.2f})"
 
 

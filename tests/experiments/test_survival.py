@@ -60,7 +60,7 @@ def begun(folder, **options):
     return process, psutil.Process(process.pid).children(recursive=True)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.long)])
 def test_an_interrupted_command_leaves_no_worker_and_carries_on(unbroken, tmp_path, stop):
     process, workers = begun(tmp_path, start_new_session=True)
     with pytest.raises(InputError, match="in use by another gpexp command"), locked(tmp_path):
@@ -81,6 +81,7 @@ def test_an_interrupted_command_leaves_no_worker_and_carries_on(unbroken, tmp_pa
     assert first.stat().st_mtime_ns == written
 
 
+@pytest.mark.long
 def test_a_killed_worker_is_replaced(unbroken, tmp_path):
     process, workers = begun(tmp_path)
     next(worker for worker in workers if "popen_loky" in " ".join(worker.cmdline())).kill()

@@ -142,8 +142,8 @@ def test_a_function_of_one_s_own_gets_the_smallest_edit_and_costs_no_other_stage
     assert set(edits.query("stage == 'user-mutation'")[["removed", "added"]].itertuples(index=False)) == {(0, 1)}
     assert ledger.groupby("stage").expected.count()[["selection", "crossover", "mutation"]].tolist() == [8, 0, 0]
     assert (ledger.observed[ledger.stage == "mutation"] > 0.1).all()
-    exact = results.verdicts().iloc[0]
-    assert (exact.verdict, exact.detail[:16]) == ("agrees", "Covers selection")
+    exact, size = results.verdicts()[:2].itertuples()
+    assert (size.verdict, exact.p_value > 0.01, exact.detail[:16]) == ("agrees", True, "Covers selection")
     assert "Does not cover crossover: swap_first_arguments has no model" in exact.detail
 
 
