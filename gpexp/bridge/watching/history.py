@@ -23,6 +23,8 @@ from gpexp.bridge.watching.transcript import Transcript
 from gpexp.bridge.watching.versions import FROM_ELSEWHERE, Call, Choice, Kind, Run, Sighting, Version
 from gpexp.usage import NOT_RANDOM, Usage
 
+FEWEST = 3
+"""A shorter list is no population unless it is reported as one, even if nothing is known of its ancestors."""
 WEIGHTED = attrgetter("fitness.wvalues")
 
 
@@ -49,7 +51,8 @@ class History:
     def sight(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> None:
         """Note a population. A handful of individuals is none, and the same one again is not another."""
         like = versions[0].home() or (self.waiting[-1] if self.waiting else None)
-        if like and _is_a_handful(len(versions), like.size):
+        is_stray = len(versions) < FEWEST and kind not in ("reported", "returned")
+        if is_stray or (like and _is_a_handful(len(versions), like.size)):
             return
         twin = self._twin(versions)
         if twin is None or (twin.has_children and kind in ("reported", "survivors")):
