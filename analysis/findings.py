@@ -60,6 +60,9 @@ class Sum(NamedTuple):
         """By Bernstein's inequality itself, which holds however small the variance: a chance below one in a million."""
         return bool(self.surprise**2 > 2 * np.log(2e6) * (self.variance + self.reach * abs(self.surprise) / 3))
 
+    def is_testable(self, least_variance: float = LEAST_VARIANCE) -> bool:
+        return self.variance >= least_variance or (self.variance > 0 and self.is_beyond_doubt)
+
     def least_caught(self, level: float) -> float:
         """The error in its expectation at which the p-value would be below the level with the chance `POWER`."""
         square = scipy.special.ndtri(level / 2) ** 2

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from gpexp.analysis.findings import LEAST_VARIANCE, ROUNDING, Finding, Gauge, Sum, listed
+from gpexp.analysis.findings import ROUNDING, Finding, Gauge, Sum, listed
 from gpexp.analysis.inheritance import Part, binomials
 from gpexp.errors import shorten
 from gpexp.store.reader import StoredRun
@@ -85,8 +85,9 @@ def _whole_counts(kind: str, rows: pd.DataFrame, in_pairs: bool) -> tuple[list[S
         ("z =", np.ones(len(rows)), Gauge.relative("the net change in matches", (rows.exact - rows["count"]).sum())),
         ("along selection", np.sign(pushed), Gauge.relative(_PARTS["selection"][0], pushed.abs().sum())),
     ):
-        if (variance := rows["variance"] @ signs**2) >= LEAST_WHOLE:
-            sums.append(_sum((rows.next_count - rows.exact) @ signs, variance, rows.reach.max(), gauge, in_pairs))
+        surprise, variance = (rows.next_count - rows.exact) @ signs, rows["variance"] @ signs**2
+        if variance >= LEAST_WHOLE:
+            sums.append(_sum(surprise, variance, rows.reach.max(), gauge, in_pairs))
             results.append(f"{name} {sums[-1].z:+.2f}")
     spread = []
     if sums and not in_pairs and len(quantiles := rows["quantile"].dropna()):
@@ -113,7 +114,7 @@ def _parts(parts: pd.DataFrame, samples: pd.DataFrame) -> Iterator[tuple[Sum, st
     for part in [*totals, _disruption_of_samples(samples)] if totals else []:
         what, counted = _PARTS[part.name]
         total = Sum(part.observed - part.expected, part.variance, 1, Gauge.relative(what, part.effect))
-        if total.variance >= LEAST_VARIANCE or (total.variance and total.is_beyond_doubt):
+        if total.is_testable():
             yield total, f"{part.observed:,.0f} {counted} (against {part.expected:,.0f}, z = {total.z:+.2f})"
 
 

@@ -69,8 +69,7 @@ def _sums(rows: pd.DataFrame, stage: str, mean_size: float) -> list[Sum]:
             for each, effect in zip((plain, signed), effects, strict=True)
         ]
     sums = sums[: 1 if signed == plain else 2]
-    has_draws = rows.calls.sum() >= LEAST_CALLS
-    return [s for s in sums if (has_draws and s.variance >= LEAST_VARIANCE) or (s.variance and s.is_beyond_doubt)]
+    return [each for each in sums if each.is_testable(LEAST_VARIANCE if rows.calls.sum() >= LEAST_CALLS else np.inf)]
 
 
 def _evidence(rows: pd.DataFrame, z: float) -> str:

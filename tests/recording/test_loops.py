@@ -1,6 +1,7 @@
 """What is seen of scripts in every style: their generations, their runs, and their births."""
 
 import copy
+import gc
 import pickle
 import random
 from collections import Counter
@@ -9,7 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from deap import algorithms, gp, tools
+from deap import algorithms, base, creator, gp, tools
 
 import gpexp
 from tests.recording import styles
@@ -395,3 +396,54 @@ def test_a_selection_that_is_not_seen_makes_generations_even_with_no_operator(tm
 
     seen, results = recorded(tmp_path, lambda box: run_loop(drift, box, population(), stats=tools.Statistics()))
     assert stored_texts(*results.stored) == seen
+
+
+def asynchronous(toolbox, seed, size=40):
+    """A few scores come back at a time, and each program that is done vies for a place. The first are bred unscored."""
+    random.seed(seed)
+    people, hall = [styles.Individual(gp.genHalfAndHalf(PSET, 1, 3)) for _ in range(size)], tools.HallOfFame(1)
+    waiting, wanted = list(people), size
+    for _ in range(3 * size):
+        if wanted > 1:
+            waiting += algorithms.varAnd(toolbox.select(people, wanted), toolbox, 0.9, 0.1)
+            wanted = 0
+        done = [waiting.pop(random.randrange(4)) for _ in range(random.choice([1, 1, 1, 2, 2, 3, 4, 6]))]
+        for each in done:
+            each.fitness.values = styles.error(each)
+        hall.update(done)
+        people, wanted = tools.selBest(people + done, size), wanted + len(done)
+
+
+@pytest.mark.parametrize("seed", range(0, 42, 7))
+def test_an_asynchronous_steady_state_is_one_run(tmp_path, seed):
+    _, results = recorded(tmp_path, partial(asynchronous, seed=seed))
+    assert len(results.stored) == 1
+    assert set(results.table("generations").population) == {40}
+    assert "disagrees" not in set(results.verdicts().verdict)
+
+
+@pytest.mark.parametrize("held", [{}, {"age": int}, {"pset": PSET}, {"__hash__": lambda tree: 0}])
+def test_a_clone_is_what_deap_would_make(tmp_path, held):
+    fitness = creator.MetaCreator("Fitness", base.Fitness, {"weights": (-1.0,)})
+    first, second = population(2, kind=creator.MetaCreator("Individual", gp.PrimitiveTree, {"fitness": fitness} | held))
+    second.notes = [1]
+    unscored = type(first)(first)
+
+    def clones():
+        made = [*map(copy.deepcopy, (first, second, unscored)), *copy.deepcopy([first])]
+        tree, its_fitness = copy.deepcopy((first, first.fitness))
+        assert tree.fitness is its_fitness is not first.fitness
+        assert made[1].notes is not second.notes
+        return [(type(c), list(map(id, c)), vars(c), type(c.fitness), vars(c.fitness)) for c in made]
+
+    with gpexp.Recorder(tmp_path):
+        watched = clones()
+    assert watched == clones()
+    assert gc.get_threshold()[2] <= 10
+
+
+def test_two_recorders_at_once_see_the_same(tmp_path):
+    toolbox = toolbox_with()
+    with gpexp.Recorder(tmp_path / "outer"):
+        _, inner = recorded(tmp_path / "inner", lambda box: run_loop(generational, box, population()), toolbox)
+    pd.testing.assert_frame_equal(gpexp.load(tmp_path / "outer").table("ledger"), inner.table("ledger"))

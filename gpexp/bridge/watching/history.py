@@ -44,6 +44,8 @@ class History:
         self.latest: Run | None = None
         self.is_told = False
         """Whether the script itself says what its generations are, through a Recorder."""
+        self.unscored: int | None = None
+        """The size of a first population that is being bred from before all its scores are in."""
 
     def _open_events(self) -> tuple[list[Sighting], list[Call]]:
         return [*(run.latest for run in self.runs), *self.waiting], self.calls
@@ -51,7 +53,8 @@ class History:
     def sight(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> None:
         """Note a population. A handful of individuals is none, and the same one again is not another."""
         like = versions[0].home() or (self.waiting[-1] if self.waiting else None)
-        is_stray = len(versions) < FEWEST and kind not in ("reported", "returned")
+        is_odd = len(versions) < FEWEST or self.unscored not in (None, len(versions))
+        is_stray = is_odd and kind not in ("reported", "returned")
         if is_stray or (like and _is_a_handful(len(versions), like.size)):
             return
         twin = self._twin(versions)
@@ -134,9 +137,16 @@ class History:
             keeps_size = each.run is not None or each.size == each.before.size  # type: ignore[union-attr]
             return keeps_size, each.run is None, selected, reported, each.time
 
-        candidates = [each for each, count in held.items() if count >= least]
+        candidates = [each for each, count in held.items() if count >= least and not self._is_a_pool(each)]
         largest = max((each.size for each in candidates), default=0)
         return max((each for each in candidates if not _is_a_handful(each.size, largest)), key=likeness, default=None)
+
+    def _is_a_pool(self, sighting: Sighting) -> bool:
+        """Whether it only holds candidates, in a run whose generations are what a selection leaves of such lists."""
+        before = sighting.before
+        if before is None or sighting.size == before.size or not sighting.kinds <= {"ranked", "fame"}:
+            return False
+        return any("survivors" in each.kinds and each.size == before.size for each in (before, *self.waiting))
 
     def _is_unbred(self, sighting: Sighting) -> bool:
         """Whether it is only the latest generation again: cloned, scored anew, thinned, or with migrants put in."""
@@ -194,6 +204,7 @@ class History:
         run, breeding, is_new = before.run if before else None, None, True
         if before is None or run is None:
             self.runs.append(run := Run(len(self.runs), sighting))
+            self.unscored = None
         else:
             calls, choices = self._taken(run, sighting.time)
             is_new = always_new or bool(calls) or not _is_copy(sighting, before, choices)

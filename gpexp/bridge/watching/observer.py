@@ -71,6 +71,7 @@ class Observer:
         self._operators = KnownOperators(self.attention, self.history, self._called)
         self._own_operators = OwnOperators(self._operators)
         self._selections = SelectionWatch(self.history, self._chose, self._notice)
+        self._undo += [] if observers else [_collect_seldom()]
         observers.append(self)
         self._watch_functions()
 
@@ -154,7 +155,8 @@ class Observer:
         self._hook(base.Toolbox.register, lambda given: Watch(lambda _: self.watch_toolbox(given["self"])))
         self._undo.append(hooks.hook(gp.staticLimit, self._limiting))
         for each in gc.get_referrers(usages.limit_code()):
-            self._watch_limit(each)
+            if hasattr(each, "__wrapped__"):  # A hook's twin has the same code.
+                self._watch_limit(each)
 
     def watch_known(self, function: Any, role: Role, options: tuple[str, ...] | None) -> None:
         *_, function = usages.layers(function)
@@ -280,6 +282,17 @@ class Observer:
                 chose(offspring)
 
         return Watch(after, frame) if chose else None
+
+
+def _collect_seldom() -> Callable[[], None]:
+    """Make Python's full garbage collections rarer, and give what undoes that.
+
+    Versions live for a generation or two, which is just long enough to set those off again and again. Young garbage is
+    collected as promptly as ever.
+    """
+    *young, old = gc.get_threshold()
+    gc.set_threshold(*young, 20 * old)
+    return lambda: gc.set_threshold(*gc.get_threshold()[:2], old)
 
 
 def _loop(function: Any, given: dict[str, Any]) -> Usage:

@@ -113,12 +113,20 @@ class SelectionWatch:
             return usage._replace(unmodelled="the fitness has comparisons of its own")
         return usage
 
+    def _note_unscored(self, population: Any) -> None:
+        """An asynchronous script selects from its first population while the scores are still coming in."""
+        is_trees = isinstance(population, list) and population and not any(map(objection, population))
+        if is_trees and not any(each.home() for each in self.history.identities.versions_of(population)):
+            self.history.unscored = len(population)
+
     def known(self, function: Any, names: tuple[str, ...] | None, given: dict[str, Any]) -> Watch | None:
         """One of DEAP's selections or of our drop-ins. `names` are its options, or None if it has no model."""
         attribute, population = given.get("fit_attr", "fitness"), given.get("individuals")
         is_fitness = attribute == "fitness" or all(_is_fitness(each, attribute) for each in self._scored(population))
         kind: Kind = "ranked" if function.__name__ in NOT_RANDOM else "selected"
         if (handed := self.handed(population, attribute if is_fitness else "fitness", kind)) is None:
+            if kind == "selected" and function.__name__ != "selRandom":
+                self._note_unscored(population)
             return None
 
         def after(chosen: Any) -> None:

@@ -7,11 +7,13 @@ from typing import Any
 
 from deap import gp
 
+from gpexp.bridge.watching.clones import quick_deep_copy
 from gpexp.bridge.watching.frames import Attention
 from gpexp.bridge.watching.identities import Identities
 from gpexp.bridge.watching.versions import Version
 
-_METHODS = ("__init__", "__setitem__", "__getstate__", "__setstate__")
+_METHODS = ("__init__", "__deepcopy__", "__setitem__", "__getstate__", "__setstate__")
+Note = Callable[[Any, Any], None]
 _watches: list["TreeWatch"] = []
 _originals: dict[str, Any] = {}
 
@@ -30,12 +32,14 @@ class TreeWatch:
         _watches.remove(self)
         _install()
 
-    def making(self, make: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
+    def noting(self, before: Note | None) -> Note:
+        """What notes that a tree was made from some content, once any earlier watch has."""
         attention, identities = self.attention, self.identities
         by_address, frames = identities.by_address, attention.frames
 
         def made(tree: Any, content: Any) -> None:
-            make(tree, content)
+            if before:
+                before(tree, content)
             source = by_address.get(id(content)) if isinstance(content, gp.PrimitiveTree) else None
             if source is None and (source := self._without_source(tree, content)) is None:
                 return
@@ -98,10 +102,12 @@ def _unpickled(tree: Any, state: dict[str, Any]) -> None:
 
 def _install() -> None:
     """Each watch's methods around DEAP's own; with no watch, just those."""
-    make, write = _originals["__init__"], _originals["__setitem__"]
+    construct, deep_copy, write = (_originals[name] for name in _METHODS[:3])
+    make, note = construct, None
     for watch in _watches:
-        make, write = watch.making(make), watch.writing(write)
+        make, note, write = watch.noting(make), watch.noting(note), watch.writing(write)
     gp.PrimitiveTree.__init__, gp.PrimitiveTree.__setitem__ = make, write
+    gp.PrimitiveTree.__deepcopy__ = quick_deep_copy(construct, deep_copy, note) if note else deep_copy
     for name, method in (("__getstate__", _pickled), ("__setstate__", _unpickled)):
         if _originals[name] is None and _watches:
             setattr(gp.PrimitiveTree, name, method)

@@ -1,0 +1,58 @@
+"""A quicker way to the very clone that DEAP would make. The time that it saves pays for much of the watching.
+
+DEAP's deep copy builds the tree through its constructor, and its fitness twice. For classes that come straight from
+`creator.create`, those constructors have no effect but to fill in the two objects, so they are filled in directly.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from deap import base, creator, gp
+
+DeepCopy = Callable[[Any, dict[int, Any]], Any]
+
+
+def _is_created(kind: Any, parent: type, *held: str) -> bool:
+    """Whether `creator.create` made the class on that parent, with just those attributes for each instance."""
+    if type(kind) is not creator.MetaCreator:
+        return False
+    _, own_parent, attributes = kind.reduce_args
+    return (
+        own_parent is parent
+        and tuple(name for name, value in attributes.items() if isinstance(value, type)) == held
+        and not any(name.startswith("__") or name == "wvalues" for name in attributes)
+        and _are_deaps(kind.__init__)
+    )
+
+
+def _are_deaps(*methods: Any) -> bool:
+    return all(getattr(each, "__globals__", {}).get("__name__", "").startswith("deap.") for each in methods)
+
+
+def quick_deep_copy(construct: Any, deep_copy: DeepCopy, note: Callable[[Any, Any], None]) -> DeepCopy:
+    """A stand-in for `deep_copy`. Where it passes over the tree's constructor, it calls `note(clone, tree)` instead."""
+    plain: dict[tuple[type, type], bool] = {}
+    new_list, new_object, extend = list.__new__, object.__new__, list.extend
+
+    def is_plain(kind: Any, fitness: Any) -> bool:
+        return (
+            _is_created(kind, gp.PrimitiveTree, "fitness")
+            and _is_created(fitness, base.Fitness)
+            and _are_deaps(construct, deep_copy, base.Fitness.__init__, fitness.__deepcopy__)
+        )
+
+    def cloned(tree: Any, memo: dict[int, Any]) -> Any:
+        held = tree.__dict__
+        fitness = held.get("fitness")
+        if (kinds := (type(tree), type(fitness))) not in plain:
+            plain[kinds] = is_plain(*kinds)
+        if memo or len(held) != 1 or not plain[kinds]:
+            return deep_copy(tree, memo)
+        clone: Any = new_list(kinds[0])
+        extend(clone, tree)
+        clone.fitness = memo[id(fitness)] = own = new_object(kinds[1])
+        own.wvalues = fitness.wvalues
+        note(clone, tree)
+        return clone
+
+    return cloned
