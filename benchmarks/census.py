@@ -13,6 +13,7 @@ from gpexp.experiments.resolve import resolve_runnable
 from gpexp.programs.printing import texts
 from gpexp.programs.trees import Trees
 from gpexp.schemata.census.counts import count_schemata
+from gpexp.schemata.census.exact import MAX_SETS
 
 
 def full_trees(count: int, depth: int) -> Trees:
@@ -47,7 +48,8 @@ def estimate(scratch: Path) -> Iterator[Row]:
     for kind in ("fixed", "rooted"):
         cost, row = command("census", path, "--kind", kind), gpexp.census(path, kind=kind).iloc[0]
         what = f"10,000 programs of depth 10, {kind}"
-        yield at_most(what, 100 * (2**row.schemata_log2_error - 1), 2, "%", f"2^{row.schemata_log2:.3f} schemata")
+        half_width = 100 * (2**row.schemata_log2_error - 1)
+        yield at_most(f"{what}: the interval's half-width", half_width, 2, "%", f"2^{row.schemata_log2:.3f} schemata")
         yield at_most(what, cost.gigabytes, 2, " GB", f"{cost.seconds:.0f} s with reading the file")
     deep = {
         "problem": "xor",
@@ -62,4 +64,23 @@ def estimate(scratch: Path) -> Iterator[Row]:
     yield Row("verdicts on three such generations", f"{cost.seconds:.0f} s and {cost.gigabytes:.2g} GB")
 
 
-ALL = [census, estimate]
+def accuracy(scratch: Path) -> Iterator[Row]:
+    """The estimate is forced on evolved populations that can also be counted exactly."""
+    shared = {"population": 100, "generations": 20, "selection": "tournament", "engine": "compiled", "max_depth": 4}
+    set_ups = [
+        {"problem": "xor", "initial_depth": [2, 4], "crossover": "standard"},
+        {"problem": "xor", "initial_depth": [4, 4], "crossover": "one-point", "point_mutation_rate": 0.01},
+        {"problem": "regression", "initial_depth": [2, 4], "crossover": "standard"},
+    ]
+    errors, covered, rng = [], [], np.random.default_rng(1)
+    for keys, run, kind in product(set_ups, range(10), ("fixed", "rooted")):
+        for generation in list(evolve(*resolve_runnable(shared | keys), run))[5::5]:
+            exact, guess = (count_schemata(generation.population, kind, rng, sets) for sets in (MAX_SETS, 0))
+            if exact.schemata_log2_error == 0 and guess.schemata_log2_error:
+                errors.append(100 * abs(2 ** (guess.schemata_log2 - exact.schemata_log2) - 1))
+                covered.append(abs(guess.schemata_log2 - exact.schemata_log2) <= guess.schemata_log2_error)
+    detail = f"median {np.median(errors):.2g}%; {sum(covered)} of the intervals hold the exact count"
+    yield at_most(f"the largest error of {len(errors)} estimates", max(errors), 2, "%", detail)
+
+
+ALL = [census, estimate, accuracy]

@@ -4,10 +4,9 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import StrMethodFormatter
 
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.courses import courses
 from gpexp.analysis.figures.shared.style import themed
 
 
@@ -62,28 +61,52 @@ def length_distributions(data: pd.DataFrame) -> Figure:
     return figure
 
 
+DIVERSITY = {"programs": "programs", "hyperspaces": "hyperspaces", "per_hyperspace": "programs per hyperspace"}
+
+
 @themed
 def fitness_and_diversity(data: pd.DataFrame) -> Figure:
-    """Review, figures 1a to 1c. The limits in `bottom` and `top` let the three share their axes."""
-    figure = courses(data, from_zero=False)
-    for ax, (_, rows) in zip(figure.axes, data.groupby("measure", sort=False), strict=True):
-        ax.set_ylim(rows.bottom.min(), rows.top.max())
+    """Review, figures 1a to 1c. The limits of the axes are those of XOR with 50 programs of depth 2."""
+    figure, (fitness, diversity, schemata) = style.grid(1, 3, 3.4)
+    of = dict(list(data.groupby("measure", sort=False)))
+    style.banded(fitness, of["mean_fitness"], {"color": style.INK})
+    style.over_generations(fitness, "mean fitness, with its 95% interval")
+    fitness.set_ylim(1.8, 4.05)
+    for measure, look in style.styles(DIVERSITY).items():
+        style.line(diversity, of[measure].generation, of[measure]["mean"], look | {"label": DIVERSITY[measure]})
+    orders = [name for name in of if name.startswith("order")]
+    for name, colour in zip(
+        ["schemata", *orders], [style.INK, *sns.color_palette("viridis", len(orders))], strict=True
+    ):
+        label = "all" if name == "schemata" else name.removeprefix("order ")
+        style.line(schemata, of[name].generation, of[name]["mean"], {"color": colour, "label": label})
+    for ax, label, top in ((diversity, "distinct in the population", 150), (schemata, "distinct schemata", 30_000)):
+        style.over_generations(ax, label)
+        ax.set(yscale="log", ylim=(0.8, top))
+        ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    diversity.legend(loc="upper right", fontsize=8)
+    schemata.legend(
+        loc="upper right", title="order", ncols=4, fontsize=8, title_fontsize=8, handlelength=1, columnspacing=1
+    )
     return figure
 
 
 @themed
-def convergence(data: pd.DataFrame) -> Figure:
-    """The share of runs that are down to one hyperspace, and to one program."""
-    figure, axes = style.grid(1, 2, 3.2, sharey=True)
-    looks = style.styles(name for name, _ in style.variants(data))
-    for ax, measure, paper in zip(axes, ("hyperspaces", "programs"), (19, 50), strict=True):
-        for name, rows in style.variants(data):
-            style.line(ax, rows.generation, rows[measure], looks[name])
-        ax.axvline(paper, color=style.INK, linewidth=0.8)
-        ax.set(title=f"one {measure[:-1]} left (the paper: all runs by {paper})", ylim=(-0.03, 1.03))
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
-        style.over_generations(ax, "share of runs")
-    style.legend(figure, style.keys(looks))
+def grid(data: pd.DataFrame) -> Figure:
+    """The chance of each claim under each set of settings."""
+    chances = data.pivot(index="assumption", columns="name", values="chance")
+    chances = 100 * chances.loc[data.assumption.unique(), data.name.unique()]
+    figure, (ax,) = style.grid(1, 1, 1.2 + 0.2 * len(chances))
+    ax.grid(False)
+    sns.heatmap(
+        chances, vmin=0, vmax=100, cmap="Blues", annot=True, fmt=".0f", annot_kws={"size": 8}, cbar=False, ax=ax
+    )
+    ax.set(xlabel="", ylabel="")
+    ax.tick_params(length=0, labelsize=8, labeltop=True, labelbottom=False)
+    for label in ax.get_xticklabels():
+        label.set(rotation=50, ha="left", rotation_mode="anchor")
+    for label in ax.get_yticklabels():
+        label.set_fontweight("bold" if label.get_text() in set(data.assumption[data.best]) else "normal")
     return figure
 
 

@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from gpexp.analysis import infinite_population
+from gpexp.analysis import derived, infinite_population
 from gpexp.analysis.figures.shared.runs import logged
+from gpexp.analysis.paper import bound_claims, size_claims
 from gpexp.analysis.paper import figures as papers
-from gpexp.analysis.paper import size_claims
 from gpexp.analysis.paper.claims import REVIEW, SIZE_PAPER, Claim
-from gpexp.analysis.paper.definition_claims import ON_DEFINITIONS
-from gpexp.analysis.paper.review_claims import ON_XOR, XorRuns
+from gpexp.analysis.paper.search import Findings
 from gpexp.analysis.report import html
 from gpexp.analysis.results import Results
 from gpexp.analysis.statistics import bands
@@ -34,26 +34,36 @@ class PaperFigure(NamedTuple):
     data: pd.DataFrame
 
 
+class Hearings(NamedTuple):
+    """What the searches of the open settings found."""
+
+    xor: Findings
+    deeper_xor: pd.DataFrame
+    """As the grid of `xor`, for its best settings at greater depths."""
+    inc_ignore: Findings
+    parity: Findings
+
+
 def write_reproduction(
-    folder: Path, studies: Studies, quick: bool, jobs: int | None, title: str | None
+    folder: Path, studies: Studies, hearings: Hearings, quick: bool, jobs: int | None, title: str | None
 ) -> pd.DataFrame:
     """Write the report, its figures, its tables and a Markdown summary, and give the table of claims."""
     course = size_claims.one_then_zeros_course(studies["one-then-zeros"].variants[0])
-    claims, assumptions = pd.DataFrame(_claims(studies, course)), pd.DataFrame(_under_other_assumptions(studies))
-    figures = [*_size_figures(studies, course), *_review_figures(studies)]
+    by_paper = {SIZE_PAPER: _of_size_paper(studies, hearings, course), REVIEW: _of_review(studies, hearings)}
+    claims = pd.DataFrame({"claim": None, "paper": paper} | row for paper, rows in by_paper.items() for row in rows)
+    grids = {"xor": hearings.xor.grid, "xor, deeper": hearings.deeper_xor, "inc-ignore": hearings.inc_ignore.grid}
+    assumptions = pd.concat(grids, names=["study", None]).reset_index(0).drop(columns="name")
+    figures = [*_size_figures(studies, course), *_review_figures(studies, hearings.xor)]
     tasks = [(f.name, partial(papers.stamped, f.draw, QUICK) if quick else f.draw, f.data) for f in figures]
     drawn = html.save_figures(folder, tasks, jobs, title)
-    matrices = [
-        rows.pivot(index="claim", columns="assumption", values="status").loc[
-            rows.claim.unique(), rows.assumption.unique()
-        ]
-        for _, rows in assumptions.groupby("study", sort=False)
-    ]
+    fresh = hearings.xor.grid.query("seeds == 'fresh'").loc[lambda rows: rows.assumption == hearings.xor.best]
     values = {
         "quick": quick,
-        "claims": claims.to_dict("records"),
+        "claims": claims.assign(chance=claims.chance.map(_in_words)).to_dict("records"),
+        "best": hearings.xor.best,
         "figures": figures,
-        "matrices": [matrix.replace("cannot be decided", "undecided").reset_index() for matrix in matrices],
+        "depths": _chances(pd.concat([fresh.assign(assumption="depth 2"), hearings.deeper_xor]), "claim", "assumption"),
+        "inc_ignore": _chances(hearings.inc_ignore.grid.query("seeds == 'search'"), "assumption", "claim"),
         "scales": pd.DataFrame(map(_scale, studies.items())),
         "versions": installed_versions(),
     }
@@ -64,32 +74,47 @@ def write_reproduction(
     return claims
 
 
-def _row(paper: str, claim: Claim[Any], evidence: object) -> dict[str, str]:
-    status, measured = claim.check(evidence)
-    row = {"claim": claim.text, "paper": paper, "section": claim.section, "measured": measured, "status": status}
-    return row | {"criterion": claim.criterion}
+def _in_words(chance: float) -> str:
+    """An estimate is never shown as certain."""
+    return "" if np.isnan(chance) else "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
-def _claims(studies: Studies, course: pd.DataFrame) -> Iterator[dict[str, str]]:
-    sources: list[tuple[str, list[Claim[Any]], object]] = [
-        (SIZE_PAPER, size_claims.ON_INC_IGNORE, logged(studies["inc-ignore"])),
-        (SIZE_PAPER, size_claims.ON_ONE_THEN_ZEROS, course),
-        (SIZE_PAPER, size_claims.ON_FLAT, studies["flat"]),
-        (REVIEW, ON_XOR, XorRuns(studies["xor"], "")),
-        (REVIEW, ON_DEFINITIONS, studies),
+def _chances(grid: pd.DataFrame, rows: str, columns: str) -> pd.DataFrame:
+    table = grid.pivot(index=rows, columns=columns, values="chance").loc[grid[rows].unique(), grid[columns].unique()]
+    return table.map(_in_words).reset_index()
+
+
+def _exactly(claims: list[Claim[Any]], evidence: object) -> Iterator[dict[str, Any]]:
+    for each in claims:
+        yield each.row(*each.check(evidence), "" if each.kind == "theorem" else "the paper's own settings")
+
+
+def _on_study(claims: list[Claim[Any]], runs: list[Any], name: str) -> Iterator[dict[str, Any]]:
+    for each in claims:
+        yield each.by_runs(np.array(list(map(each.check, runs)), float), f"the study {name}")
+
+
+def _of_size_paper(studies: Studies, hearings: Hearings, course: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    flat, with_hole = studies["flat"].variants
+    long_runs = [run.frame("generations").mean_size for run in studies["inc-ignore"].stored]
+    yield from hearings.inc_ignore.claims
+    yield from _on_study(size_claims.ON_LONG_RUNS, long_runs, "inc-ignore")
+    yield from _exactly(size_claims.ON_FLAT, flat)
+    yield from _exactly(size_claims.ON_ONE_THEN_ZEROS, course)
+    yield from _exactly(size_claims.ON_GLITCH, with_hole)
+
+
+def _of_review(studies: Studies, hearings: Hearings) -> Iterator[dict[str, Any]]:
+    runs = [run for name in ("holland", "fragments", "grammar", "xor-bounds") for run in studies[name].stored]
+    unlimited = [run for run in studies["fragments"].stored if run.settings.max_depth is None]
+    derived.prepare(runs, [derived.PREDICTIONS], studies["xor"].jobs, studies["xor"].title("predicting"))
+    rows = [
+        *_exactly(bound_claims.ON_BOUNDS, bound_claims.comparisons(runs)),
+        *_on_study(bound_claims.ON_FRAGMENTS, unlimited, "fragments"),
+        *hearings.xor.claims,
+        *hearings.parity.claims,
     ]
-    for paper, claims, evidence in sources:
-        yield from (_row(paper, claim, evidence) for claim in claims)
-
-
-def _under_other_assumptions(studies: Studies) -> Iterator[dict[str, str]]:
-    for name in ("xor-assumptions", "xor-depths"):
-        for block in dict.fromkeys(variant.block for variant in studies[name].variants):
-            evidence = XorRuns(studies[name], block)
-            yield from ({"study": name, "assumption": block} | _row(REVIEW, claim, evidence) for claim in ON_XOR)
-    for variant, table in logged(studies["inc-ignore-assumptions"]).groupby("variant", sort=False):
-        labels = {"study": "inc-ignore-assumptions", "assumption": variant}
-        yield labels | _row(SIZE_PAPER, size_claims.ON_INC_IGNORE[0], table)
+    yield from sorted(rows, key=lambda row: row["section"])
 
 
 def _scale(study: tuple[str, Results]) -> dict[str, str]:
@@ -157,25 +182,29 @@ def _size_figures(studies: Studies, course: pd.DataFrame) -> Iterator[PaperFigur
     )
 
 
-def _review_figures(studies: Studies) -> Iterator[PaperFigure]:
-    data = bands(studies["xor"].table("generations"), ["mean_fitness", "programs", "hyperspaces", "schemata_log2"])
-    limits = data.groupby("measure").agg(bottom=("low", "min"), top=("high", "max")) * [0.9, 1.05]
+def _review_figures(studies: Studies, xor: Findings) -> Iterator[PaperFigure]:
+    table = studies["xor"].table("generations").eval("per_hyperspace = programs / hyperspaces")
+    by_order = studies["xor"].table("orders").query("order > 0")
+    orders = by_order.pivot_table("schemata", ["variant", "run", "generation"], "order", fill_value=0)
+    table = table.join(orders.add_prefix("order "), on=["variant", "run", "generation"])
+    measures = ["mean_fitness", *papers.DIVERSITY, "schemata", *(f"order {order}" for order in orders.columns)]
+    data = bands(table, measures)
     operators = ("selection alone", "standard crossover", "one-point crossover")
     for letter, operator, variant in zip("abc", operators, studies["xor"].variants, strict=True):
         yield PaperFigure(
             f"review-1{letter}",
             f"Review, figure 1{letter}",
-            f"XOR under {operator}: mean fitness and diversity. The three figures share their axes.",
+            f"XOR under {operator}: means of {variant.settings.runs} runs, with {xor.best}. The three figures share "
+            "their axes.",
             papers.fitness_and_diversity,
-            data[data.variant == variant.name].assign(variant=operator).join(limits, on="measure"),
+            data[data.variant == variant.name],
         )
-    table = logged(studies["xor-convergence"])
-    converged = (table[["hyperspaces", "programs"]] == 1).groupby([table.variant, table.generation], sort=False).mean()
+    searched = xor.grid[xor.grid.seeds == "search"]
     yield PaperFigure(
-        "convergence",
-        "Convergence under other assumptions",
-        f"XOR with one-point crossover, {table.run.nunique()} runs of each set of assumptions. The vertical lines "
-        "mark where the review has all ten of its runs at 100%.",
-        papers.convergence,
-        converged.reset_index(),
+        "grid",
+        "The search of the open settings",
+        f"The chance, in per cent, that ten XOR runs would show each claim, estimated from {searched.runs.max()} runs "
+        "of each row. The row in bold suits all the claims best. The table of claims has its figures on fresh seeds.",
+        papers.grid,
+        searched.assign(best=searched.assumption == xor.best),
     )

@@ -1,168 +1,243 @@
-"""The claims that Poli and Langdon (1998) make about their XOR runs."""
+"""What Poli and Langdon (1998) saw in their runs, and conjectured. Each check gives the value of one run."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gpexp.analysis.paper.claims import (
-    UNDECIDED,
-    Claim,
-    Outcome,
-    by_run,
-    claim,
-    if_larger,
-    if_true,
-    if_within,
-    mean_interval,
-)
-from gpexp.analysis.results import Results
+from gpexp.analysis.paper.claims import Claim, MeanOfTen, claim, in_every_run
+from gpexp.analysis.paper.search import Trial
 from gpexp.analysis.steps import pool_of
+from gpexp.arrays import Bools, Floats, Ints
+from gpexp.evolution.loop import Generation
+from gpexp.programs.distinct import distinct_shapes, distinct_trees
 from gpexp.schemata import matching
+from gpexp.schemata.census.counts import count_schemata
 from gpexp.schemata.patterns import Patterns
 from gpexp.schemata.sampling import sample_schema
-from gpexp.store.reader import StoredRun
-from gpexp.streams import Purpose
+from gpexp.streams import Purpose, stream
 from gpexp.theory.bounds import Terms, holland, poli_langdon
 
 SAMPLES = 100
 """Schemata drawn from a generation, where a claim is about schemata in general."""
 
+STANDARD: dict[str, Any] = {"crossover": "standard"}
+ONE_POINT: dict[str, Any] = {"crossover": "one-point"}
+SELECTION_ALONE: dict[str, Any] = {"crossover": "none", "crossover_rate": None, "crossover_points": None}
+NO_SELECTION = SELECTION_ALONE | {"selection": "tournament", "tournament_size": 1}
 
-@dataclass(frozen=True, eq=False)
-class XorRuns:
-    """One set of assumptions, run with each of the three crossovers."""
-
-    results: Results
-    block: str
-
-    def runs(self, crossover: str) -> list[StoredRun]:
-        wanted = (self.block, crossover)
-        return [run for run in self.results.stored if (run.variant.block, run.settings.crossover) == wanted]
-
-    @cached_property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        names = {v.settings.crossover: v.name for v in self.results.variants if v.block == self.block}
-        table = self.results.table("generations")
-        return {crossover: table[table.variant == name] for crossover, name in names.items()}
-
-    def course(self, crossover: str, column: str) -> pd.DataFrame:
-        return by_run(self.tables[crossover], column)
+ON_XOR: list[Claim[Trial]] = []
+ON_PARITY: list[Claim[Trial]] = []
 
 
-ON_XOR: list[Claim[XorRuns]] = []
+def _programs(generations: Sequence[Generation]) -> Ints:
+    return np.array([len(distinct_trees(each.population).first) for each in generations])
 
 
-@claim(ON_XOR, "4", "Under selection alone, hyperspaces vanish more slowly than programs.")
-def hyperspaces_last(xor: XorRuns) -> Outcome:
-    """A larger share of the first hyperspaces than of the first programs is left at generation 10."""
-    hyperspaces, programs = (xor.course("none", column) for column in ("hyperspaces", "programs"))
-    left = hyperspaces.loc[10] / hyperspaces.loc[0], programs.loc[10] / programs.loc[0]
-    status, test = if_larger(*left)
-    return (
-        status,
-        f"{left[0].mean():.0%} of the hyperspaces are left, and {left[1].mean():.0%} of the programs ({test}).",
-    )
+def _hyperspaces(generations: Sequence[Generation]) -> Ints:
+    return np.array([len(distinct_shapes(each.population).first) for each in generations])
 
 
-def _sampled(run: StoredRun, generation: int) -> tuple[Patterns, Terms]:
-    stored = next(run.generations([generation]))
-    rng = run.stream(generation, Purpose.SAMPLED_SCHEMATA)
-    schemata = Patterns.join([sample_schema(stored.population, "fixed", rng) for _ in range(SAMPLES)])
-    return schemata, Terms(schemata, pool_of(stored, run.scheme).merged(), run.scheme.breeding.mix)
+def _log_programs_per_hyperspace(generations: Sequence[Generation]) -> Floats:
+    return np.log2(_programs(generations) / _hyperspaces(generations))
 
 
-@claim(ON_XOR, "4", "Under selection alone, no schema grows exponentially.")
-def no_exponential_growth(xor: XorRuns) -> Outcome:
-    """Of 100 schemata drawn from each first generation, none rises for 8 generations on end by factors within 25%
-    of each other."""
-    courses = []
-    for run in xor.runs("none"):
-        schemata = _sampled(run, 0)[0]
-        ones = np.ones(run.settings.population, np.int64)
-        courses.append(np.transpose([matching.counts(schemata, each.population, ones) for each in run.generations()]))
-    counts = np.concatenate(courses)
-    factors = sliding_window_view(counts[:, 1:] / np.maximum(counts[:, :-1], 1), 8, axis=1)
-    steady = ((factors.min(axis=2) > 1) & (factors.max(axis=2) <= 1.25 * factors.min(axis=2))).any(axis=1)
-    grown = counts[counts[:, -1] > counts[:, 0]]
-    runs = steady.reshape(-1, SAMPLES).any(axis=1)
-    return if_true(not steady.any()), (
-        f"{steady.sum()} of {len(counts):,} do, in {runs.sum()} of {len(runs)} runs. "
-        f"Of the {len(grown)} that end commoner than they began, "
-        f"{(np.diff(grown) < 0).any(axis=1).sum()} fall on the way."
-    )
+def _log_schemata(trial: Trial, generations: Sequence[Generation]) -> float:
+    """Their mean, in log2."""
+    rng = stream(trial.keys["seed"], trial.run, 0, Purpose.CENSUS)
+    return float(np.mean([count_schemata(each.population, "fixed", rng).schemata_log2 for each in generations]))
 
 
-@claim(ON_XOR, "4", "With standard crossover the population never converges.")
-def never_converges(xor: XorRuns) -> Outcome:
+def _sampled(trial: Trial, generation: Generation) -> Patterns:
+    rng = stream(trial.keys["seed"], trial.run, generation.number, Purpose.SAMPLED_SCHEMATA)
+    return Patterns.join([sample_schema(generation.population, "fixed", rng) for _ in range(SAMPLES)])
+
+
+def _terms(trial: Trial, number: int) -> Terms:
+    generation, scheme = trial.generations(**ONE_POINT)[number], trial.scheme(**ONE_POINT)
+    return Terms(_sampled(trial, generation), pool_of(generation, scheme).merged(), scheme.breeding.mix)
+
+
+@claim(
+    ON_XOR,
+    "observation",
+    "4",
+    "Selection is less effective on hyperspaces than on programs.",
+    MeanOfTen("The ratio is {}.", least=1.1, form="log2"),
+)
+def hyperspaces_last(trial: Trial) -> float:
+    """Hyperspaces are fewer, and so outlast programs by drift alone. So over generations 1 to 5, take the share of each
+    that selection leaves, of what is left with no selection. That of hyperspaces is at least 1.1 times the other."""
+    selected, drifting = (trial.generations(**arm)[1:6] for arm in (SELECTION_ALONE, NO_SELECTION))
+    return float((_log_programs_per_hyperspace(drifting) - _log_programs_per_hyperspace(selected)).mean())
+
+
+def grows_exponentially(counts: Ints) -> Bools:
+    """For each row of counts by generation, by the criterion of `no_exponential_growth`."""
+    spells = sliding_window_view(np.log(np.where(counts > 0, counts, np.nan)), 7, axis=1)
+    early, late = spells[..., 3] - spells[..., 0], spells[..., 6] - spells[..., 3]
+    return ((np.diff(spells) > 0).all(axis=2) & (early + late >= np.log(4)) & (late >= 0.8 * early)).any(axis=1)
+
+
+@claim(
+    ON_XOR,
+    "observation",
+    "4",
+    "Under selection alone, no schema grows exponentially.",
+    in_every_run("{} runs have none."),
+)
+def no_exponential_growth(trial: Trial) -> bool:
+    """In no run does any of 100 schemata from the first generation rise for six generations on end, at least fourfold,
+    with a rate in the last three that is at least 0.8 of that in the first three."""
+    generations = trial.generations(**SELECTION_ALONE)
+    schemata, ones = _sampled(trial, generations[0]), np.ones(len(generations[0].scores), np.int64)
+    counts = np.transpose([matching.counts(schemata, each.population, ones) for each in generations])
+    return not grows_exponentially(counts).any()
+
+
+@claim(
+    ON_XOR, "observation", "4", "Under selection alone the population always converges.", in_every_run("{} runs do.")
+)
+def selection_converges(trial: Trial) -> bool:
+    """Every run has one program at generation 50."""
+    return _programs(trial.generations(**SELECTION_ALONE)[-1:])[0] == 1
+
+
+@claim(
+    ON_XOR,
+    "observation",
+    "4",
+    "With standard crossover the population never converges.",
+    in_every_run("{} runs never do."),
+)
+def standard_never_converges(trial: Trial) -> bool:
     """No run is ever down to one program."""
-    programs = xor.course("standard", "programs")
-    return if_true(programs.min(axis=None) > 1), (
-        f"Runs end with {programs.iloc[-1].mean():.1f} programs on average; the fewest at any time is "
-        f"{programs.min(axis=None):.0f}."
-    )
+    return _programs(trial.generations(**STANDARD)).min() > 1
 
 
-@claim(ON_XOR, "4", "It ends with several times more schemata than selection alone.")
-def more_schemata(xor: XorRuns) -> Outcome:
-    """The ratio in the last generation, as a geometric mean over the runs, has its 95% interval above 2."""
-    gaps = xor.course("standard", "schemata_log2").iloc[-1] - xor.course("none", "schemata_log2").iloc[-1]
-    ratio, low, high = np.exp2(mean_interval(gaps))
-    return if_within(low, high, 2, np.inf), f"The ratio is {ratio:.3g} ({low:.3g} to {high:.3g})."
+@claim(
+    ON_XOR,
+    "observation",
+    "4",
+    "With standard crossover, runs end with several times more schemata than under selection alone.",
+    MeanOfTen("The ratio is {}.", least=3, form="log2"),
+)
+def more_schemata(trial: Trial) -> float:
+    """The ratio in the last generation, as a geometric mean over the runs, is at least 3."""
+    crossed, alone = (_log_schemata(trial, trial.generations(**arm)[-1:]) for arm in (STANDARD, SELECTION_ALONE))
+    return crossed - alone
 
 
-@claim(ON_XOR, "4", "At first, one-point crossover is as disruptive as standard crossover.")
-def as_disruptive(xor: XorRuns) -> Outcome:
-    """As in the paper, by the number of schemata: over generations 1 to 3, the ratio of one-point's to standard's
-    has its 95% interval between 0.8 and 1.25."""
-    gaps = (xor.course("one-point", "schemata_log2") - xor.course("standard", "schemata_log2")).loc[1:3].mean()
-    ratio, low, high = np.exp2(mean_interval(gaps))
-    return if_within(low, high, 0.8, 1.25), f"The ratio is {ratio:.3g} ({low:.3g} to {high:.3g})."
+@claim(
+    ON_XOR,
+    "observation",
+    "4",
+    "At first, one-point crossover is as disruptive as standard crossover.",
+    MeanOfTen("The ratio is {}.", 0.8, 1.25, "log2"),
+)
+def as_disruptive(trial: Trial) -> float:
+    """As in the paper, by the number of schemata: over generations 1 to 3, the ratio of one-point's to standard's is
+    between 0.8 and 1.25."""
+    one_point, standard = (_log_schemata(trial, trial.generations(**arm)[1:4]) for arm in (ONE_POINT, STANDARD))
+    return one_point - standard
 
 
-@claim(ON_XOR, "4", "With one-point crossover the population always converges.")
-def always_converges(xor: XorRuns) -> Outcome:
-    """Every run ends with one program."""
-    programs = xor.course("one-point", "programs")
-    last = programs.iloc[-1]
-    return if_true((last == 1).all()), (
-        f"{(last == 1).sum()} of {len(last)} runs have one program at generation {programs.index[-1]}; "
-        f"the mean is {last.mean():.1f}."
-    )
+@claim(
+    ON_XOR,
+    "observation",
+    "4",
+    "With one-point crossover, the programs per hyperspace vary very slowly.",
+    MeanOfTen("Each generation multiplies them by {}.", 0.95, 1.05, "log2"),
+)
+def programs_per_hyperspace(trial: Trial) -> float:
+    """Over the first ten generations, when programs vanish fastest, they change by under 5% a generation."""
+    first, tenth = _log_programs_per_hyperspace(trial.generations(**ONE_POINT)[0:11:10])
+    return (tenth - first) / 10
 
 
-@claim(ON_XOR, "4", "With one-point crossover, one hyperspace is left by generation 19.")
-def one_hyperspace(xor: XorRuns) -> Outcome:
+@claim(
+    ON_XOR,
+    "observation",
+    "4",
+    "With one-point crossover, competition ends sooner among low-order schemata.",
+    MeanOfTen("It takes {} of the time.", most=0.75),
+)
+def low_orders_end_first(trial: Trial) -> float:
+    """A competition is over once all programs match one schema. It can never end later for a schema of order 1 than
+    for the whole program, so the criterion is that on average it takes at most three quarters as long."""
+    generations = trial.generations(**ONE_POINT)
+    last = generations[-1].population
+    classes = distinct_trees(last)
+    winner = last[classes.first[np.bincount(classes.label).argmax()]]
+    signature = last.symbols.signature
+
+    def won(generation: Generation) -> Bools:
+        """For each of the winner's nodes, whether all programs have its shape and that symbol."""
+        programs = generation.population
+        if (programs.sizes != len(winner)).any():
+            return np.zeros(len(winner), bool)
+        codes = programs.codes.reshape(-1, len(winner))
+        return (codes == winner).all(axis=0) & (signature[codes] == signature[winner]).all()
+
+    # With no mutation, a competition that is over stays so.
+    lasted = (~np.array(list(map(won, generations)))).sum(axis=0)
+    return lasted.mean() / lasted.max() if lasted.any() else np.nan
+
+
+@claim(
+    ON_XOR,
+    "observation",
+    "4",
+    "With one-point crossover, one hyperspace is left by generation 19.",
+    in_every_run("{} runs have one."),
+)
+def one_hyperspace_by_19(trial: Trial) -> bool:
     """Every run has one hyperspace at generation 19."""
-    left = xor.course("one-point", "hyperspaces").loc[19]
-    return if_true(
-        (left == 1).all()
-    ), f"{(left == 1).sum()} of {len(left)} runs have one; the mean is {left.mean():.1f}."
+    return _hyperspaces(trial.generations(**ONE_POINT)[19:20])[0] == 1
 
 
-@claim(ON_XOR, "3.2", "Under one-point crossover, p_diff starts near 1.")
-def p_diff_near_1(xor: XorRuns) -> Outcome:
-    """Its mean over schemata drawn from the first generation has its 95% interval above 0.9."""
-    terms = [_sampled(run, 0)[1] for run in xor.runs("one-point")]
-    defined = [each.p_diff[(each.p > 0) & (each.p_hyperspace < 1 - 1e-9)] for each in terms]
-    means = pd.Series([values.mean() for values in defined if len(values)], dtype=float)
-    if len(means) < 2:
-        return UNDECIDED, "The runs start in one hyperspace, where p_diff has no meaning."
-    mean, low, high = mean_interval(means)
-    return if_within(low, high, 0.9, np.inf), f"Its mean is {mean:.2f} ({low:.2f} to {high:.2f})."
+@claim(
+    ON_XOR, "observation", "4", "With one-point crossover the population always converges.", in_every_run("{} runs do.")
+)
+def one_point_converges(trial: Trial) -> bool:
+    """Every run has one program at generation 50."""
+    return _programs(trial.generations(**ONE_POINT)[-1:])[0] == 1
 
 
-@claim(ON_XOR, "3.2", "As a run goes on, the Poli-Langdon bound closes on Holland's.")
-def closes_on_holland(xor: XorRuns) -> Outcome:
-    """The ratio of the two, summed over sampled schemata, is higher in the last generation than in the first."""
+@claim(
+    ON_XOR, "conjecture", "3.2", "Under one-point crossover, p_diff starts near 1.", MeanOfTen("It is {}.", least=0.9)
+)
+def p_diff_near_1(trial: Trial) -> float:
+    """Its mean over schemata drawn from the first generation is at least 0.9. With cuts on links it is far lower, since
+    a lone terminal has no link, and so disrupts nothing."""
+    terms = _terms(trial, 0)
+    defined = terms.p_diff[(terms.p > 0) & (terms.p_hyperspace < 1 - 1e-9)]
+    return defined.mean() if len(defined) else np.nan
 
-    def ratio(run: StoredRun, generation: int) -> float:
-        terms = _sampled(run, generation)[1]
-        return round(poli_langdon(terms).sum() / holland(terms).sum(), 9)
 
-    runs = xor.runs("one-point")
-    first, last = pd.Series([ratio(run, 0) for run in runs]), pd.Series([ratio(run, run.log.last) for run in runs])
-    status, test = if_larger(last, first)
-    return status, f"The ratio goes from {first.mean():.2f} to {last.mean():.2f} ({test})."
+@claim(
+    ON_XOR,
+    "conjecture",
+    "3.2",
+    "As a run goes on, the Poli-Langdon bound closes on Holland's.",
+    MeanOfTen("It ends at {} of Holland's.", least=0.95),
+)
+def closes_on_holland(trial: Trial) -> float:
+    """Summed over schemata drawn from the last generation, it is at least 0.95 of Holland's. The two are equal within
+    one hyperspace, so this tests that the shapes converge."""
+    terms = _terms(trial, -1)
+    return poli_langdon(terms).sum() / holland(terms).sum()
+
+
+@claim(
+    ON_PARITY,
+    "observation",
+    "4",
+    "One-point crossover needs point mutation to solve Boolean problems efficiently.",
+    MeanOfTen("The share that is solved rises by {}.", least=0.3),
+)
+def needs_mutation(trial: Trial) -> float:
+    """On even-3 parity, at least three more runs in ten are solved with point mutation at 0.02 than with none."""
+    with_it, without = (trial.generations(**ONE_POINT, point_mutation_rate=rate) for rate in (0.02, 0))
+    return np.subtract(*(float(any(each.scores.max() == 8 for each in run)) for run in (with_it, without)))

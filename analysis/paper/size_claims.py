@@ -4,44 +4,61 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis import infinite_population
-from gpexp.analysis.paper.claims import UNDECIDED, Claim, Outcome, by_run, claim, if_larger, if_true, mean_interval
-from gpexp.analysis.results import Results
+from gpexp.analysis.paper.claims import Claim, MeanOfTen, Outcome, claim
+from gpexp.analysis.paper.search import Trial
+from gpexp.arrays import Floats
 from gpexp.store.manifest import Variant
 
-ON_INC_IGNORE: list[Claim[pd.DataFrame]] = []
-"""Each takes the generations table of one variant."""
+ON_INC_IGNORE: list[Claim[Trial]] = []
+ON_LONG_RUNS: list[Claim[pd.Series]] = []
+"""Each takes one run's mean size by generation."""
 ON_ONE_THEN_ZEROS: list[Claim[pd.DataFrame]] = []
 """Each takes the table from `one_then_zeros_course`."""
-ON_FLAT: list[Claim[Results]] = []
+ON_FLAT: list[Claim[Variant]] = []
+ON_GLITCH: list[Claim[Variant]] = []
 
 
-@claim(ON_INC_IGNORE, "1.2", "On INC-IGNORE, bloat starts when a solution is found.")
-def starts_when_solved(table: pd.DataFrame) -> Outcome:
-    """Mean size grows over three times as fast in the 30 generations after the first solution as before it."""
-    sizes, errors = by_run(table, "mean_size"), by_run(table, "best_fitness")
-    solved = (errors == 0).idxmax()[(errors[:-30] == 0).any()]
-    if solved.empty:
-        return UNDECIDED, "No run is solved 30 generations before its end."
-    at_solution = pd.Series({run: sizes[run][when] for run, when in solved.items()})
-    before = (at_solution - sizes.loc[0]) / solved
-    after = (pd.Series({run: sizes[run][when + 30] for run, when in solved.items()}) - at_solution) / 30
-    status, test = if_larger(after, 3 * before)
-    return status, (
-        f"{len(solved)} of {sizes.shape[1]} runs are solved, at median generation {solved.median():g} and mean size "
-        f"{at_solution.median():,.0f}. Median growth is {before.median():.1f} nodes a generation before, and "
-        f"{after.median():.1f} after ({test})."
+def bend(sizes: Floats) -> int:
+    """The generation at which two straight lines, joined there, fit the sizes best."""
+    time = np.arange(len(sizes))
+
+    def misfit(joint: int) -> float:
+        lines = np.column_stack([np.ones(len(time)), time, np.maximum(time - joint, 0)])
+        slopes = np.linalg.lstsq(lines, sizes)[0]
+        return float(np.square(lines @ slopes - sizes).sum()) if slopes[2] > 0 else np.inf
+
+    return min(range(1, len(sizes) - 1), key=misfit)
+
+
+@claim(
+    ON_INC_IGNORE,
+    "observation",
+    "1.2",
+    "On INC-IGNORE, bloat starts when a solution is found.",
+    MeanOfTen("It does in {} runs.", least=0.6, form="share"),
+)
+def starts_when_solved(trial: Trial) -> bool:
+    """In most runs, mean size over 100 generations bends upwards within 10 generations of the first solution. The bend
+    is where two straight lines, joined there, fit best."""
+    generations = trial.generations()
+    solved = [each.number for each in generations if each.scores.min() == 0]
+    return (
+        bool(solved) and abs(bend(np.array([each.population.sizes.mean() for each in generations])) - solved[0]) <= 10
     )
 
 
-@claim(ON_INC_IGNORE, "1.2", "After some hundreds of generations, its growth turns erratic.")
-def turns_erratic(table: pd.DataFrame) -> Outcome:
-    """Mean size falls in more of the 25-generation spans after generation 500 than of those from 50 to 300."""
-    falls = by_run(table, "mean_size")[::25].diff() < 0
-    if falls.index[-1] < 600:
-        return UNDECIDED, f"The runs end at generation {table.generation.max()}."
-    early, late = falls.loc[75:300].mean(), falls.loc[525:].mean()
-    status, test = if_larger(late, early)
-    return status, f"It falls in {early.mean():.0%} of the early spans and {late.mean():.0%} of the late ones ({test})."
+@claim(
+    ON_LONG_RUNS,
+    "observation",
+    "1.2",
+    "After some hundreds of generations, growth on INC-IGNORE turns erratic.",
+    MeanOfTen("The share is higher by {}.", least=0.2),
+)
+def turns_erratic(sizes: pd.Series) -> float:
+    """The share of 25-generation spans in which mean size falls is at least 0.2 higher after generation 500 than from
+    50 to 300."""
+    falls = sizes.iloc[::25].diff() < 0
+    return falls.loc[525:].mean() - falls.loc[75:300].mean()
 
 
 def one_then_zeros_course(variant: Variant) -> pd.DataFrame:
@@ -54,72 +71,75 @@ def one_then_zeros_course(variant: Variant) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["mean_size", "fit", "length 2", "10", "00"]).rename_axis("generation")
 
 
-@claim(ON_ONE_THEN_ZEROS, "4.3", "On one-then-zeros, mean length is flat at first and then grows steadily.")
+@claim(
+    ON_ONE_THEN_ZEROS, "observation", "4.3", "On one-then-zeros, mean length is flat at first and then grows steadily."
+)
 def flat_start(course: pd.DataFrame) -> Outcome:
-    """In the infinite population it does not move for two generations, and then rises in each up to 75."""
+    """In the infinite population it does not move for two generations, and then rises in each up to 75, by
+    when it has at least doubled."""
     size = course.mean_size[:76]
-    status = if_true(np.allclose(size[:3], size[0]) and (size.diff()[3:] > 0).all())
-    return status, "Mean length is " + ", ".join(f"{size[t]:.3f} at generation {t}" for t in (0, 2, 10, 75)) + "."
+    is_true = np.allclose(size[:3], size[0]) and (size.diff()[3:] > 0).all() and size[75] >= 2 * size[0]
+    return is_true, "Mean length is " + ", ".join(f"{size[t]:.3f} at generation {t}" for t in (0, 2, 10, 75)) + "."
 
 
-@claim(ON_ONE_THEN_ZEROS, "4.3", "The share of fit programs dips in the first few generations, then rises.")
+@claim(
+    ON_ONE_THEN_ZEROS, "observation", "4.3", "The share of fit programs dips in the first few generations, then rises."
+)
 def dip(course: pd.DataFrame) -> Outcome:
     """Its least value comes within 10 generations, and it rises in each after that up to 75."""
     fit = course.fit[:76]
     lowest = fit.idxmin()
-    status = if_true(0 < lowest <= 10 and (fit.diff()[lowest + 1 :] > 0).all())
-    return status, f"It falls from {fit[0]:g} to {fit[lowest]:.3f} at generation {lowest}, and is {fit[75]:.3f} at 75."
+    is_true = 0 < lowest <= 10 and (fit.diff()[lowest + 1 :] > 0).all()
+    return is_true, f"It falls from {fit[0]:g} to {fit[lowest]:.3f} at generation {lowest}, and is {fit[75]:.3f} at 75."
 
 
-@claim(ON_ONE_THEN_ZEROS, "4.3", "The unfit 00 drops sharply for a few generations, and slowly after that.")
+@claim(
+    ON_ONE_THEN_ZEROS, "observation", "4.3", "The unfit 00 drops sharply for a few generations, and slowly after that."
+)
 def course_of_00(course: pd.DataFrame) -> Outcome:
     """Its share falls at least five times as fast over generations 1 to 4 as over 4 to 24."""
     early, late = (course["00"][1] - course["00"][4]) / 3, (course["00"][4] - course["00"][24]) / 20
-    return if_true(early >= 5 * late > 0), f"It loses {early:.4f} a generation at first, and {late:.4f} later."
+    return early >= 5 * late > 0, f"It loses {early:.4f} a generation at first, and {late:.4f} later."
 
 
-@claim(ON_ONE_THEN_ZEROS, "4.3", "The fit 10 rises for several generations, then falls until it nearly equals 00.")
+@claim(
+    ON_ONE_THEN_ZEROS,
+    "observation",
+    "4.3",
+    "The fit 10 rises for several generations, then falls until it nearly equals 00.",
+)
 def course_of_10(course: pd.DataFrame) -> Outcome:
     """Its share peaks between generations 3 and 15, and is within 25% of that of 00 by generation 75."""
     peak, ratio = course["10"].idxmax(), course["10"][1:] / course["00"][1:]
-    return if_true(3 <= peak <= 15 and 0.8 <= ratio[75] <= 1.25), (
+    return 3 <= peak <= 15 and 0.8 <= ratio[75] <= 1.25, (
         f"It peaks at {course['10'][peak]:.3f} in generation {peak}, {ratio[peak]:.1f} times the share of 00. "
         f"At generation 75 the ratio is {ratio[75]:.2f}."
     )
 
 
-def _final_sizes(results: Results, name: str) -> tuple[pd.Series, pd.Series]:
-    """Each run's last mean size, and the infinite population's mean size by generation."""
-    variant = next(variant for variant in results.variants if variant.name == name)
-    runs = by_run(results.table("generations", variant=name), "mean_size").iloc[-1]
-    return runs, infinite_population.iterate(variant)[0].mean_size
+def _mean_sizes(variant: Variant) -> tuple[pd.Series, str]:
+    """The infinite population's by generation, and their course in words."""
+    sizes = infinite_population.iterate(variant)[0].mean_size
+    return sizes, f"Mean length goes from {sizes[0]:g} to {sizes.iloc[-1]:.6f} in {len(sizes) - 1} generations."
 
 
-@claim(ON_FLAT, "3", "A flat landscape does not bloat.")
-def no_bloat(results: Results) -> Outcome:
-    """The infinite population's mean length never moves. Finite runs drift, and are shown beside it."""
-    runs, exact = _final_sizes(results, "flat")
-    return if_true(np.allclose(exact, exact[0], rtol=1e-9)), (
-        f"Mean length goes from {exact[0]:g} to {exact.iloc[-1]:.6f} in {len(exact) - 1} generations. "
-        "Runs end at {:.2f} (95% interval {:.2f} to {:.2f}).".format(*mean_interval(runs))
-    )
+@claim(ON_FLAT, "theorem", "3", "A flat landscape does not bloat.")
+def no_bloat(variant: Variant) -> Outcome:
+    """The infinite population's lengths are iterated by the schema theorem, and their mean never moves."""
+    sizes, words = _mean_sizes(variant)
+    return np.allclose(sizes, sizes[0], rtol=1e-9), words
 
 
-@claim(ON_FLAT, "3", "On a flat landscape, standard crossover heavily oversamples short programs.")
-def oversampling(results: Results) -> Outcome:
-    """In the runs' last generation, a given program of length 2 is over ten times as common as one of length 10."""
-    last = results.table("hyperspaces", variant="flat", generation=results.variants[0].settings.generations)
-    counts = last.pivot_table("count", "length", "run", fill_value=0).reindex([2, 10], fill_value=0)
-    short, long = counts.loc[2] / 2, counts.loc[10] / 2**9
-    status, test = if_larger(short, 10 * long)
-    return status, f"It is {short.sum() / long.sum():.0f} times as common ({test})."
+@claim(ON_FLAT, "theorem", "3", "On a flat landscape, standard crossover heavily oversamples short programs.")
+def oversampling(variant: Variant) -> Outcome:
+    """From a start at length 10, a given program of length 2 ends over ten times as common as one of length 10."""
+    *_, last = infinite_population.states(variant, infinite_population.horizon(variant))
+    ratio = (last.lengths[2] / 2) / (last.lengths[10] / 2**9)
+    return ratio > 10, f"It is {ratio:.0f} times as common."
 
 
-@claim(ON_FLAT, "5", "A glitch on a single program is enough to drive the mean size.")
-def one_glitch(results: Results) -> Outcome:
+@claim(ON_GLITCH, "theorem", "5", "A glitch on a single program is enough to drive the mean size.")
+def one_glitch(variant: Variant) -> Outcome:
     """With 00 unfit, the infinite population's mean length rises in every generation after the first."""
-    (runs, exact), (control, _) = _final_sizes(results, "hole at 00"), _final_sizes(results, "no hole")
-    return if_true((exact.diff()[2:] > 0).all()), (
-        f"It goes from {exact[0]:g} to {exact.iloc[-1]:.3f} in {len(exact) - 1} generations. Runs end at "
-        f"{runs.mean():.2f}, against {control.mean():.2f} with no glitch ({if_larger(runs, control)[1]})."
-    )
+    sizes, words = _mean_sizes(variant)
+    return (sizes.diff()[2:] > 1e-9).all(), words

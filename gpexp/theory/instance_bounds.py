@@ -42,13 +42,12 @@ def oreilly(h: InstanceTerms) -> float:
 def whigham(h: InstanceTerms) -> float:
     """Whigham's theorem (eq. 3). The means over instances are weighed by selection.
 
-    Crossover disrupts an instance with a cut on one of its links. Mutation does with a cut at any of its nodes, or
-    above it.
+    Crossover disrupts an instance with a cut at any of its nodes. Mutation does with a cut there, or above it.
     """
     programs = h.programs
     exposed = programs.per_tree(h.schema.anchors(programs)[0] * (h.schema.order + programs.node_depths))
     by_mutation = float(h.p @ (exposed / programs.sizes)) / (h.selected or 1)
-    by_crossover = float(h.p @ (h.instances * h.longest / h.links)) / (h.selected or 1)
+    by_crossover = float(h.p @ (h.instances * h.schema.order / programs.sizes)) / (h.selected or 1)
     return h.selected * (1 - h.mix.p_mutation * by_mutation) * (1 - h.mix.p_crossover * by_crossover)
 
 

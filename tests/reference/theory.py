@@ -88,7 +88,7 @@ class Generation:
             (tree, p, path) for tree, p in zip(self.population, self.p, strict=True) for path in anchors(fragment, tree)
         ]
         selected, order = sum(p for _, p, _ in found), len(defining(fragment))
-        by_crossover = sum(p * Fraction(order - 1, max(size(tree) - 1, 1)) for tree, p, _ in found) / (selected or 1)
+        by_crossover = sum(p * Fraction(order, size(tree)) for tree, p, _ in found) / (selected or 1)
         by_mutation = sum(p * Fraction(order + len(path), size(tree)) for tree, p, path in found) / (selected or 1)
         mutation = self.one_parent
         return self._instances(

@@ -136,14 +136,40 @@ def smallest(alphabet, programs, **keys):
         (smallest(TYPED, ["x_f_", "(when_f_bf (neg_b_f x_f_) y_f_)"]), "x_f_", 47 / 24, 2, "each type"),
     ],
 )
-def test_the_smallest_counterexamples_to_both_bounds(case, fragment, exact, bound, reason):
+def test_the_smallest_counterexamples_to_o_reilly_s_bound(case, fragment, exact, bound, reason):
     ours = predicted(case, [naive.read(fragment)])
-    assert [
-        ours.exact[0],
-        ours.bounds["oreilly"].expected[0],
-        whigham_bound(case, naive.read(fragment)),
-    ] == pytest.approx([exact, bound, bound])
+    assert [ours.exact[0], ours.bounds["oreilly"].expected[0]] == pytest.approx([exact, bound])
     assert reason in ours.bounds["oreilly"].reason
+
+
+CHAINS = {"x_f_": 0, "abs_f_f": 1, "up_f_b": 1, "neg_b_f": 1, "not_b_b": 1}
+UNEVEN = ["(up_f_b (not_b_b (not_b_b (neg_b_f x_f_))))", "(abs_f_f " * 6 + "x_f_" + ")" * 6]
+
+
+@pytest.mark.parametrize(
+    ("case", "fragment", "exact", "bound", "reason"),
+    [
+        (smallest(TINY, ["(NOT (NOT (AND x x)))"], max_depth=3), "(AND # #)", 19 / 25, 4 / 5, "a limit"),
+        (
+            smallest(TINY, ["x", "(AND x (AND (NOT x) x))"], crossover_points="koza"),
+            "(AND # (AND (NOT #) #))",
+            99 / 200,
+            1 / 2,
+            "uniform",
+        ),
+        (
+            smallest(TINY, ["(AND x x)", "(AND (AND x (NOT x)) (NOT x))"], crossover="one-point"),
+            "(AND (AND # #) (NOT #))",
+            1 / 2,
+            4 / 7,
+            "one hyperspace",
+        ),
+        (smallest(CHAINS, UNEVEN), "(abs_f_f #)", 51 / 10, 36 / 7, "each type"),
+    ],
+)
+def test_small_counterexamples_to_whigham_s_bound(case, fragment, exact, bound, reason):
+    fragment = naive.read(fragment)
+    assert [predicted(case, [fragment]).exact[0], whigham_bound(case, fragment)] == pytest.approx([exact, bound])
     assert reason in next(whigham_objections(case.pool, case.mix))
 
 
