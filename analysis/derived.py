@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis import ledger, steps
+from gpexp.analysis import inviable, ledger, steps
+from gpexp.analysis.descent.lineage import lineage
 from gpexp.analysis.schema_tables import census_frame, order_frame, schema_frame
 from gpexp.analysis.stages import is_judged_by_stages
 from gpexp.evolution.loop import Generation
@@ -130,6 +131,10 @@ SCHEMATA = {kind: Derivation((f"schemata-{kind}",), partial(_schemata, kind), on
 PREDICTIONS = Derivation(("predictions", "bounds", "parts"), _predictions, needs_code=True)
 SIZES = Derivation(("sizes",), _sizes, needs_code=True)
 LEDGER = Derivation(("ledger",), ledger.ledger, needs_code=True)
+LINEAGE = Derivation(("lineage",), lineage)
+FOUNDERS = Derivation(("founders",), partial(lineage, with_schema=False), is_wanted=steps.is_affordable)
+INVIABLE = Derivation(("inviable", "protection"), inviable.by_generation_and_size)
+INVIABLE_FOR_REPORT = INVIABLE._replace(is_wanted=steps.is_affordable)
 LEDGER_FOR_VERDICTS = LEDGER._replace(is_wanted=is_judged_by_stages)
 
 

@@ -96,7 +96,7 @@ def _drew_the_impossible(selection: Drawn) -> bool:
     return bool(drawn[chances == 0].any())
 
 
-def _observed(batch: Batch, values: Floats) -> Floats:
+def observed_changes(batch: Batch, values: Floats) -> Floats:
     """A result stands in for the argument at its place. Where there is none, that argument only gave nodes."""
     width = min(batch.arguments.shape[1], batch.results.shape[1])
     replaced = values[batch.arguments[:, :width]] * (batch.results[:, :width] >= 0)
@@ -104,7 +104,7 @@ def _observed(batch: Batch, values: Floats) -> Floats:
 
 
 def _operators(batches: Sequence[Batch], pool: int, measure: Measure, values: Floats, marked: Bools) -> Entry:
-    observed = np.concatenate([np.empty(0), *(_observed(batch, values) for batch in batches)])
+    observed = np.concatenate([np.empty(0), *(observed_changes(batch, values) for batch in batches)])
     changes, unlimited, reach = [np.empty((3, 0))], 0.0, 2.0
     try:
         for batch in batches:

@@ -18,7 +18,7 @@ from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Patterns
 from gpexp.store.reader import StoredRun
 from gpexp.theory.calls.base import CallTheory
-from gpexp.theory.calls.mutations import Relabelling, after_point_mutation
+from gpexp.theory.calls.mutations import Relabelling
 from gpexp.theory.exact import EPHEMERALS, names_redrawn_terminal
 from gpexp.usage import Role, Usage
 from gpexp.variation.base import Variation
@@ -163,9 +163,7 @@ def _of_study(run: StoredRun, now: Generation, after: Generation) -> Stages:
                     operator = operator.model_copy(update={"headless_share": float(stage == Stage.HEADLESS_CHICKEN)})
                 yield _study_batch(operator, every, arguments, 2 * size + children[:, None], breeding.limits)
         if breeding.point_mutation_rate and len(bred):
-            mutated = Relabelling(
-                every.take(2 * size + bred), partial(after_point_mutation, breeding.point_mutation_rate)
-            )
+            mutated = Relabelling.by_point_mutation(every.take(2 * size + bred), breeding.point_mutation_rate)
             ends = 2 * size + bred[:, None], 3 * size + bred[:, None]
             yield Batch("mutation", *ends, lambda _: mutated, _refuse_redrawn, lambda largest: 0, False)
 

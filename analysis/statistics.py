@@ -1,5 +1,7 @@
 """Small statistical pieces that scipy does not have in this form."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import scipy
@@ -15,11 +17,33 @@ def holm(p_values: Floats) -> Floats:
     return adjusted
 
 
-def bands(table: pd.DataFrame, measures: list[str], by: tuple[str, ...] = ("variant", "generation")) -> pd.DataFrame:
-    """The mean of each measure over the runs, with Student's 95% interval for it as `low` and `high`."""
-    long = table.melt(list(by), measures, "measure").astype({"value": float})
+def _by_measure(table: pd.DataFrame, measures: list[str]) -> Any:
+    long = table.melt(["variant", "generation"], measures, "measure").astype({"value": float})
     long = long[long.value.abs() < 1e150]  # Past that a variance overflows, and no axis can show it.
-    groups = long.groupby([by[0], "measure", *by[1:]], sort=False).value
-    result = groups.agg(mean="mean", error="sem", runs="count").reset_index()
+    return long.groupby(["variant", "measure", "generation"], sort=False).value
+
+
+def bands(table: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
+    """The mean of each measure over the runs. `low` and `high` are Student's 95% interval for it, cut off at the most
+    extreme runs, so that it never reaches a value that is impossible."""
+    result = (
+        _by_measure(table, measures).agg(mean="mean", error="sem", runs="count", low="min", high="max").reset_index()
+    )
     half_width = result.pop("error") * scipy.special.stdtrit(result.runs - 1, 0.975)
-    return result.assign(low=result["mean"] - half_width, high=result["mean"] + half_width)
+    return result.assign(
+        low=(result["mean"] - half_width).clip(result.low), high=(result["mean"] + half_width).clip(None, result.high)
+    )
+
+
+def quartiles(table: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
+    """The mean and the median of each measure over the runs, with its quartiles as `low` and `high`."""
+    groups = _by_measure(table, measures)
+    result = groups.agg(mean="mean", median="median", runs="count")
+    return result.assign(low=groups.quantile(0.25), high=groups.quantile(0.75)).reset_index()
+
+
+def wilson(successes: Any, trials: Any) -> tuple[Any, Any]:
+    """Wilson's 95% interval for a share."""
+    square = scipy.special.ndtri(0.975) ** 2
+    half_width = np.sqrt(square * (successes * (trials - successes) / trials + square / 4))
+    return tuple(np.clip((successes + square / 2 + sign * half_width) / (trials + square), 0, 1) for sign in (-1, 1))

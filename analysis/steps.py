@@ -71,6 +71,11 @@ def first_unsampled(run: StoredRun) -> int:
     return int(too_large.iloc[0]) if len(too_large) else run.log.last + 1
 
 
+def is_affordable(run: StoredRun) -> bool:
+    """Whether a report can afford to follow all of its nodes."""
+    return run.settings.log == "full" and first_unsampled(run) > run.log.last
+
+
 def sampled_patterns(run: StoredRun, now: Generation, rng: np.random.Generator) -> dict[str, Patterns]:
     """One schema of each kind. A script's leave out constants, as its mutation may draw them in an unknown way."""
     never = constants_among(run.symbols) if run.has_calls and run.log.unmodelled else None

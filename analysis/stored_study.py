@@ -12,6 +12,7 @@ from typing import Any, Self
 import pandas as pd
 
 from gpexp.analysis import derived, steps
+from gpexp.analysis.descent.phylogeny import phylogeny
 from gpexp.analysis.schema_tables import checked_kind
 from gpexp.analysis.tables import table_named
 from gpexp.analysis.tables.base import Option, Wanted
@@ -145,12 +146,16 @@ class StoredStudy:
         generation: int | None = None,
         kind: str | None = None,
         schemata: str | Sequence[str] = (),
+        individual: int | None = None,
     ) -> pd.DataFrame:
         """One table; docs/tables.md lists them.
 
         It can be narrowed to a variant, a run, a generation, a kind of schema, or given schemata of any definition.
+        For the tables of one program's past, `generation` and `individual` choose that program.
         """
-        pieces = self.pieces(name, variant=variant, run=run, generation=generation, kind=kind, schemata=schemata)
+        pieces = self.pieces(
+            name, variant=variant, run=run, generation=generation, kind=kind, schemata=schemata, individual=individual
+        )
         return pd.concat(pieces, ignore_index=True)
 
     def pieces(
@@ -162,15 +167,20 @@ class StoredStudy:
         generation: int | None = None,
         kind: str | None = None,
         schemata: str | Sequence[str] = (),
+        individual: int | None = None,
     ) -> Iterator[pd.DataFrame]:
         """The same as `table`, in one or more pieces, for one that is too large to hold at once."""
-        table, wanted = table_named(name), Wanted(generation, None if kind is None else checked_kind(kind))
+        table, wanted = (
+            table_named(name),
+            Wanted(generation, None if kind is None else checked_kind(kind), (), individual),
+        )
         texts = [schemata] if isinstance(schemata, str) else list(schemata)
         given: dict[Option, bool] = {
             "run": run is not None,
             "generation": generation is not None,
             "kind": kind == "rooted",
             "schema": bool(texts),
+            "individual": individual is not None,
         }
         for option in given:
             if given[option] and option not in table.options:
@@ -234,6 +244,17 @@ class StoredStudy:
             found = (ranker.table(one, (by,) if by else RANKINGS) for one in ([kind] if kind else TOP_KINDS))
             tables += [self._labelled(rows.assign(generation=last), each, keys, COLUMNS) for rows in found if len(rows)]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*keys, *COLUMNS])
+
+    def phylogeny(self, *, variant: str | None = None, run: int = 0, roots_only: bool = False) -> pd.DataFrame:
+        """One run's family tree, in the ALife standard phylogeny format.
+
+        With `roots_only`, an individual's one ancestor is the parent that gave its root, as tools for trees need.
+        """
+        if variant is None and len(self.variants) > 1:
+            raise InputError(f"a phylogeny is of one run; name a variant, such as {self.variants[0].name!r}")
+        if not (runs := self._lossless("births", self._chosen(variant, run, None))):
+            raise InputError(f"{self.folder} has nothing stored for that run")
+        return phylogeny(runs[0], roots_only=roots_only)
 
     def verdicts(self, judged_as: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """The verdicts table. With `judged_as`, the same runs are held against the theory of another scheme."""

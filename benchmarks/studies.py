@@ -1,6 +1,8 @@
 """Whole commands."""
 
 import sys
+import tracemalloc
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,6 +12,7 @@ import numpy as np
 import gpexp
 from benchmarks.measure import Cost, Row, at_least, at_most, command, process, seconds
 from examples import quartic
+from gpexp.analysis.descent.lineage import lineage as lineage_of
 
 
 def workers(scratch: Path) -> Iterator[Row]:
@@ -68,4 +71,24 @@ def recorder(scratch: Path) -> Iterator[Row]:
     yield at_most("the report on them, in processor time", report.processor / alone.processor, 1, "×", detail)
 
 
-ALL = [workers, demo, scaling, recorder]
+def lineage(scratch: Path) -> Iterator[Row]:
+    """The 11-multiplexer, with 1,000 programs for 200 generations."""
+    sizes = {"runs": 1, "generations": 200}
+    (run,) = gpexp.run("multiplexer", scratch, settings=sizes, report=False, progress=False).stored
+    ours, rebuilding = seconds(lambda: lineage_of(run, None)), seconds(lambda: deque(run.generations(), 1))
+    yield at_most(
+        "against rebuilding the populations", ours / rebuilding, 3, "×", f"{ours:.2f} s against {rebuilding:.2f} s"
+    )
+    peaks = []
+    for work in (lambda: lineage_of(run, None), lambda: deque(run.generations(), 1)):
+        tracemalloc.start()
+        work()
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    nodes = 1000 * run.frame("generations").mean_size.max()
+    yield at_most(
+        "memory beyond rebuilding, for each node of one generation", (peaks[0] - peaks[1]) / nodes, 16, " bytes"
+    )
+
+
+ALL = [lineage, workers, demo, scaling, recorder]

@@ -142,14 +142,25 @@ def table(
     generation: Generation = None,
     kind: Annotated[str | None, typer.Option(help="The kind of schema: fixed (the default) or rooted.")] = None,
     schemata: Schemata = None,
+    individual: Annotated[int | None, typer.Option(help="With --generation, the program whose past to trace.")] = None,
     xlsx: Xlsx = None,
     jobs: Jobs = None,
 ) -> None:
     """Print one table of a results folder."""
     results = gpexp.load(folder, jobs=jobs, progress=sys.stderr.isatty())
-    _show(
-        results.pieces(name, variant=variant, run=run, generation=generation, kind=kind, schemata=schemata or ()), xlsx
-    )
+    chosen: dict[str, Any] = {"variant": variant, "run": run, "generation": generation, "individual": individual}
+    _show(results.pieces(name, kind=kind, schemata=schemata or (), **chosen), xlsx)
+
+
+@app.command()
+def phylogeny(
+    folder: Folder,
+    variant: Variant = None,
+    run: Annotated[int, typer.Option(help="The run to export.")] = 0,
+    roots_only: Annotated[bool, typer.Option("--roots-only", help="One ancestor each: who gave its root.")] = False,
+) -> None:
+    """Print a run's family tree in the ALife standard format."""
+    _show([gpexp.load(folder).phylogeny(variant=variant, run=run, roots_only=roots_only)])
 
 
 @app.command()

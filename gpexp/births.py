@@ -148,16 +148,21 @@ _NO_EDITS = Edits.of(np.arange(0), 0, 0, Origin.MATE, 0, 0)
 def splice(parents: Trees, births: Births) -> Trees:
     """The children. This draws no random number, so it also rebuilds stored runs."""
     parents = parents.over(births.symbols)
-    material, mates = births.material.astype(parents.codes.dtype, copy=False), parents.offsets[births.mate]
+    return Trees(births.symbols, *spliced(parents.codes, parents.offsets, births, births.material))
+
+
+def spliced(values: Ints, offsets: Ints, births: Births, material: Ints) -> tuple[Ints, Ints]:
+    """Any value that the parents' nodes and the material have, as the children inherit it; and their offsets."""
+    material, mates = material.astype(values.dtype, copy=False), offsets[births.mate]
     first, *later = births.steps or [_NO_EDITS]
-    roots, sizes = parents.offsets[births.parent], parents.sizes[births.parent]
-    codes, offsets = _step(parents.codes, roots, sizes, first, parents.codes, mates, material)
+    roots, sizes = offsets[births.parent], np.diff(offsets)[births.parent]
+    new, offsets = _step(values, roots, sizes, first, values, mates, material)
     for edits in later:
         if ((edits.removed == 1) & (edits.added == 1) & (edits.origin == _MATERIAL)).all():
-            codes[offsets[edits.child] + edits.cut] = material[edits.graft]
+            new[offsets[edits.child] + edits.cut] = material[edits.graft]
         else:
-            codes, offsets = _step(codes, offsets[:-1], np.diff(offsets), edits, parents.codes, mates, material)
-    return Trees(births.symbols, codes, offsets)
+            new, offsets = _step(new, offsets[:-1], np.diff(offsets), edits, values, mates, material)
+    return new, offsets
 
 
 def _step(

@@ -11,7 +11,7 @@ import numpy as np
 from deap import gp
 from numpy.typing import ArrayLike
 
-from gpexp.arrays import UNLIMITED, Floats, Ints
+from gpexp.arrays import UNLIMITED, Bools, Floats, Ints
 from gpexp.bridge.form import DeapForm
 from gpexp.bridge.individuals import individual_class
 from gpexp.errors import InputError, shorten
@@ -45,6 +45,9 @@ class Problem:
     """Gives the same for a whole population, with a row for each program."""
     score_flat: Callable[[Trees], Floats] | None = None
     """Scores a whole population as `score` would. The compiled engine needs it."""
+    inviable_flat: Callable[[Trees], Bools] | None = None
+    """Marks each node of a population where nothing put in its place could change the program's result."""
+    inviable_is_estimate: bool = False
     initial_weights: Mapping[str, float] = field(default_factory=dict)
     """How often a function is drawn for the first population, against 1 for the others."""
     assumed: frozenset[str] = frozenset()

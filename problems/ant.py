@@ -3,7 +3,7 @@
 import numpy as np
 from deap import gp
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Bools, Floats, Ints
 from gpexp.bridge.form import DeapForm
 from gpexp.kernels import kernel
 from gpexp.options import Model
@@ -67,6 +67,7 @@ def build(options: Options) -> Problem:
         pset=pset,
         score=lambda individual: score_flat(form.trees([individual]))[0],
         score_flat=score_flat,
+        inviable_flat=inviable_flat,
         goal="max",
         target=PELLETS,
         initial_depth=(2, 5),
@@ -74,12 +75,21 @@ def build(options: Options) -> Problem:
 
 
 def score_flat(programs: Trees) -> Floats:
-    return _walk(programs.codes, programs.offsets, programs.spans, _FOOD)
+    return _walk(programs.codes, programs.offsets, programs.spans, _FOOD, np.zeros(0, bool))
+
+
+def inviable_flat(programs: Trees) -> Bools:
+    """The nodes that are never reached."""
+    _walk(programs.codes, programs.offsets, programs.spans, _FOOD, reached := np.zeros(len(programs.codes), bool))
+    return ~reached
 
 
 @kernel
-def _walk(codes: Ints, offsets: Ints, spans: Ints, trail: Ints) -> Floats:
-    """The program runs again and again. Each move or turn is a step, and the grid is a torus."""
+def _walk(codes: Ints, offsets: Ints, spans: Ints, trail: Ints, reached: Bools) -> Floats:
+    """The program runs again and again. Each move or turn is a step, and the grid is a torus.
+
+    It marks the nodes that are `reached`, unless that is empty.
+    """
     eaten = np.zeros(len(offsets) - 1)
     # Where a condition's first branch ends, and where to go on from then.
     jumps = np.empty((np.diff(offsets).max(), 2), np.int64)
@@ -89,6 +99,8 @@ def _walk(codes: Ints, offsets: Ints, spans: Ints, trail: Ints) -> Floats:
         across = 1
         while steps < STEPS and eaten[program] < PELLETS:
             code, ahead = codes[node], ((row + down) % SIDE, (column + across) % SIDE)
+            if len(reached):
+                reached[node] = True
             if code == _IF_FOOD_AHEAD and food[ahead]:
                 jumps[waiting, 0], jumps[waiting, 1] = node + 1 + spans[node + 1], node + spans[node]
                 waiting += 1

@@ -56,6 +56,7 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
         score_flat=score_flat and score_derived,
         case_errors=problem.case_errors and through(problem.case_errors),
         errors_flat=errors_flat and (lambda derivations: errors_flat(derived(derivations))),
+        inviable_flat=None,
         initial_method="ramped",
         initial_depth=(least + 1, least + 3),
         initial_programs=None,

@@ -3,7 +3,7 @@
 import numpy as np
 from deap import gp
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Bools, Floats, Ints
 from gpexp.kernels import kernel
 from gpexp.options import Model
 from gpexp.problem import Problem
@@ -27,6 +27,7 @@ def build(options: Options) -> Problem:
         pset=pset,
         score=score,
         score_flat=score_flat,
+        inviable_flat=inviable_flat,
         goal="min",
         target=0,
         initial_method="full",
@@ -44,6 +45,12 @@ def score(individual: gp.PrimitiveTree) -> float:
 
 def score_flat(programs: Trees) -> Floats:
     return np.abs(_leading_incs(programs.codes, programs.roots) - TARGET_VALUE)
+
+
+def inviable_flat(programs: Trees) -> Bools:
+    """All that follows the first IGNORE."""
+    read = _leading_incs(programs.codes, programs.roots).astype(np.int64) + 1
+    return np.repeat(np.tile([False, True], len(read)), np.column_stack([read, programs.sizes - read]).ravel())
 
 
 @kernel

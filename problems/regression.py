@@ -10,10 +10,10 @@ import numpy as np
 from deap import gp
 from pydantic import Field
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Bools, Floats, Ints
 from gpexp.bridge.nodes import evaluate
 from gpexp.errors import InputError, located, shorten, unknown
-from gpexp.kernels import kernel
+from gpexp.kernels import inlined, kernel
 from gpexp.options import Model, Texts
 from gpexp.problem import Problem, Score
 from gpexp.programs.symbols import token
@@ -26,6 +26,8 @@ logger = logging.getLogger("gpexp")
 
 _ADD, _SUB, _MUL, _DIV = range(4)
 _FUNCTIONS = 4
+PROBED_CASES, PROBES = 20, (1.7, 0.0, -1e6)
+"""Inviable code is estimated on so many evenly spaced cases, by trying these values in place of a node's."""
 
 
 class Options(Model):
@@ -50,8 +52,12 @@ def build(options: Options, files: Mapping[str, InputFile]) -> Problem:
     pset.addEphemeralConstant("constant", _constant)
     table = np.array(list(cases.inputs.values()))
 
+    def inviable_flat(programs: Trees) -> Bools:
+        spread = np.ascontiguousarray(table[:, :: -(-table.shape[1] // PROBED_CASES)])
+        return ~_viable(programs.codes, programs.offsets, programs.spans, _constants(programs), spread)
+
     def run(programs: Trees, by_case: Floats) -> Floats:
-        values = np.array([constant_value(s.name) if s.role == "constant" else 0 for s in programs.symbols], float)
+        values = _constants(programs)
         return _errors(programs.codes, programs.offsets, programs.depths, values, table, cases.response, by_case)
 
     def errors_flat(programs: Trees) -> Floats:
@@ -70,9 +76,16 @@ def build(options: Options, files: Mapping[str, InputFile]) -> Problem:
         case_errors=lambda individual: np.abs(residuals(individual)),
         errors_flat=errors_flat,
         test_score=test_score,
+        inviable_flat=inviable_flat,
+        inviable_is_estimate=True,
         goal="min",
         target=1e-12,
     )
+
+
+def _constants(programs: Trees) -> Floats:
+    """By code, the value of each constant."""
+    return np.array([constant_value(s.name) if s.role == "constant" else 0 for s in programs.symbols], float)
 
 
 def _constant() -> float:
@@ -135,6 +148,50 @@ def _errors(
                 if len(by_case):
                     by_case[program, start + case] = abs(error)
     return result / len(response)
+
+
+@inlined
+def _applied(code: int, a: float, b: float) -> float:
+    if code == _DIV:
+        return 1.0 if b == 0 else a / b
+    return a + b if code == _ADD else a - b if code == _SUB else a * b
+
+
+@kernel
+def _viable(codes: Ints, offsets: Ints, spans: Ints, constants: Floats, inputs: Floats) -> Bools:
+    """The nodes that matter on some case: their parent does, and some probe in their place changes its value."""
+    viable, cases, longest = np.zeros(len(codes), np.bool_), inputs.shape[1], np.diff(offsets).max()
+    value, matters = np.empty((longest, cases)), np.ones((longest, cases), np.bool_)
+    for program in range(len(offsets) - 1):
+        root, size = offsets[program], offsets[program + 1] - offsets[program]
+        for node in range(size - 1, -1, -1):
+            code = np.int64(codes[root + node])
+            for case in range(cases):
+                if code < _FUNCTIONS:
+                    second = node + 1 + spans[root + node + 1]
+                    value[node, case] = _applied(code, value[node + 1, case], value[second, case])
+                else:
+                    is_input = code - _FUNCTIONS < len(inputs)
+                    value[node, case] = inputs[code - _FUNCTIONS, case] if is_input else constants[code]
+        for node in range(size):
+            code = np.int64(codes[root + node])
+            for case in range(cases):
+                viable[root + node] |= matters[node, case]
+                if code >= _FUNCTIONS:
+                    continue
+                first, second, own = node + 1, node + 1 + spans[root + node + 1], value[node, case]
+                matters[first, case] = matters[second, case] = False
+                if not matters[node, case]:
+                    continue
+                for probe in PROBES:
+                    matters[first, case] |= _differ(_applied(code, probe, value[second, case]), own)
+                    matters[second, case] |= _differ(_applied(code, value[first, case], probe), own)
+    return viable
+
+
+@inlined
+def _differ(a: float, b: float) -> bool:
+    return a != b and (a == a or b == b)
 
 
 def _training_cases(options: Options, files: Mapping[str, InputFile]) -> Cases:

@@ -12,24 +12,14 @@ if TYPE_CHECKING:
     from gpexp.analysis.figures.base import ReportFigure
 
 SECTIONS = {
-    "The runs": ["bloat", "fitness", "size", "diversity", "hyperspaces", "top"],
-    "Schemata against theory": [
-        "expected_counts",
-        "calibration",
-        "bound_looseness",
-        "transmission",
-        "bound_failures",
-        "watched",
+    "The runs": ["bloat", "fitness", "solved", "size", "diversity", "founders", "hyperspaces"],
+    "How the best program came about": ["best_program", "descent", "blocks", "top"],
+    "Why size changes": [
+        *("ledger", "growth", "inviable", "protection", "children"),
+        *("lengths", "redistribution", "infinite_curves", "long_growth", "glitch_sampling"),
     ],
-    "Size": [
-        "lengths",
-        "redistribution",
-        "infinite_curves",
-        "long_growth",
-        "glitch_sampling",
-        "ledger",
-        "growth",
-        "children",
+    "Schemata against theory": [
+        *("expected_counts", "calibration", "watched", "transmission", "bound_looseness", "bound_failures")
     ],
 }
 FIGURE_NAMES = [name for names in SECTIONS.values() for name in names]

@@ -15,6 +15,8 @@ class ReportFigure:
     title: str
     caption: str
     """How to read the figure."""
+    notes: tuple[tuple[str, Callable[[pd.DataFrame], object]], ...] = ()
+    """More of the caption: each sentence with the test of whether what it describes is drawn."""
     needs: str
     """What a study must have for there to be anything to show."""
     gather: Callable[[StoredStudy], pd.DataFrame]
@@ -30,6 +32,9 @@ class ReportFigure:
     @property
     def name(self) -> str:
         return self.draw.__name__
+
+    def caption_of(self, data: pd.DataFrame) -> str:
+        return " ".join([self.caption, *(sentence for sentence, is_drawn in self.notes if is_drawn(data))])
 
     def data(self, study: StoredStudy) -> pd.DataFrame:
         table = self.gather(study) if study.stored else pd.DataFrame()

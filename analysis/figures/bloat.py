@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.growth import TITLES, causes_in
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.statistics import bands
+from gpexp.analysis.statistics import bands, quartiles
 from gpexp.analysis.stored_study import StoredStudy
 
 MARKERS = "o^sxD"
@@ -18,21 +18,22 @@ BETTER = {"max": " (higher is better)", "min": " (lower is better)"}
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
-    """For each variant, means over its finished runs. Each cause is summed over the generations."""
+    """Over each variant's finished runs: medians of where they end, and the mean of each cause's sum."""
     if len({run.variant.name for run in study.lossless if run.finished and run.log.last}) < 2:
         return pd.DataFrame()
     steps = study.table("growth")
     by_run = steps.assign(mean_size=steps.mean_size + steps.growth).groupby(["variant", "run"], sort=False)
     ends = by_run[causes := causes_in(steps)].sum(min_count=1).join(by_run.mean_size.last())
     runs = study.table("runs")[["variant", "run", "best_fitness"]].join(ends, on=["variant", "run"], how="inner")
-    data = bands(runs.assign(generation=0), ["mean_size", *causes, "best_fitness"]).drop(columns="generation")
+    runs = runs.assign(generation=0)
+    data = pd.concat([quartiles(runs, ["mean_size", "best_fitness"]), bands(runs, causes)]).drop(columns="generation")
     return data.assign(goal=data.variant.map({variant.name: variant.settings.goal for variant in study.variants}))
 
 
 def _dots(ax: Axes, rows: pd.DataFrame, names: list[str], look: style.Style) -> None:
     places = rows.variant.map(names.index)
     ax.hlines(places, rows.low, rows.high, color=look["color"], alpha=0.45, linewidth=2.5)
-    ax.plot(rows["mean"], places, **look)
+    ax.plot(rows["median"].fillna(rows["mean"]), places, **look)
 
 
 @partial(style.themed, most=60)
@@ -51,7 +52,7 @@ def bloat(data: pd.DataFrame) -> Figure:
     }
     for row, (problem, rows) in enumerate(problems):
         (size, causes, fitness), ends = axes[3 * row : 3 * row + 3], rows[rows.measure == "mean_size"]
-        ends = ends.sort_values("mean", kind="stable")
+        ends = ends.sort_values("median", kind="stable")
         names = list(ends.variant)
         _dots(size, ends, names, dot)
         _dots(fitness, rows[rows.measure == "best_fitness"], names, dot)
@@ -63,7 +64,12 @@ def bloat(data: pd.DataFrame) -> Figure:
         size.set(xlabel="last mean size (nodes)", ylim=(len(names) - 0.4, -0.6), xlim=(0, None))
         causes.set(xlabel="nodes added over a run", title=problem)
         fitness.set(xlabel="best fitness" + BETTER.get(" ".join(rows.goal.dropna().unique()), ""))
-    keys = style.keys({TITLES[cause]: look for cause, look in looks.items()}) | style.band_key(data)
+        if set(rows.goal) == {"min"}:
+            style.error_axis(fitness, rows[rows.measure == "best_fitness"][["low", "high"]].stack(), "x")
+            fitness.xaxis.get_major_locator().set_params(
+                **{"numticks" if fitness.get_xscale() != "linear" else "nbins": 4}
+            )
+    keys = style.keys({TITLES[cause]: look for cause, look in looks.items()})
     if "chances_estimated" in data:
         keys |= style.keys({"* causes from estimated chances": {"linestyle": "none"}})
     style.legend(figure, keys)
@@ -76,6 +82,9 @@ FIGURE = ReportFigure(
         "The variants, from the smallest last generation to the largest. The middle panel splits each one's growth "
         "into its causes: selection of larger parents, bias in the operators, children that a limit rejects, and "
         "chance. The right panel shows what staying small cost in fitness."
+    ),
+    notes=(
+        ("The outer panels show medians and quartiles, and the middle one means with 95% intervals.", style.has_bands),
     ),
     needs='two variants with log = "full" and a finished run of at least one bred generation',
     gather=gather,

@@ -26,7 +26,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     if table.empty:
         return table
     table = table.groupby(["variant", "theorem", "generation"], as_index=False, sort=False).sum()
-    return table.assign(share=table.fails / table.cases)
+    return table.assign(share=table.fails / table.cases)[: None if table.fails.any() else 0]
 
 
 @themed
@@ -49,7 +49,7 @@ FIGURE = ReportFigure(
         "Where a bound's conditions are not met: the share of schemata for which it promises more than the exact "
         "expectation. The verdicts name the condition."
     ),
-    needs='log = "full", and a bound whose conditions are not met',
+    needs='log = "full", and a bound that fails outside its conditions',
     gather=gather,
     draw=bound_failures,
     rests_on_chances=True,

@@ -8,7 +8,7 @@ from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, bound_keys, whole_axis
 from gpexp.analysis.figures.shared.runs import by_run, coarse, stacked
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.style import themed_in_rows
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.store.reader import StoredRun
 from gpexp.theory.predictions import Predictions
@@ -33,7 +33,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return table[table.exact > 0].rename(columns={"expected": "bound"}).eval("ratio = bound / exact")
 
 
-@themed
+@themed_in_rows
 def bound_looseness(data: pd.DataFrame) -> Figure:
     """Each bound as a share of the exact expectation, by order and by defining length."""
     groups = list(style.variants(data))
@@ -58,7 +58,13 @@ FIGURE = ReportFigure(
     title="How loose the bounds are",
     caption=(
         "At 1 a bound equals the exact expectation. The gap below is what it leaves out, chiefly schemata that "
-        "crossover creates. A point above 1 is a failure, which only a bound that does not apply can have."
+        "crossover creates."
+    ),
+    notes=(
+        (
+            "A point above 1 is a failure, which only a bound that does not apply can have.",
+            lambda data: (data.ratio > 1 + 1e-9).any(),
+        ),
     ),
     needs='log = "full", and operators that the theory models',
     gather=gather,

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
@@ -40,11 +39,8 @@ def children(data: pd.DataFrame) -> Figure:
     for ax, rows in panels:
         for outcome, look in looks.items():
             style.line(ax, rows.parent_size, rows[outcome], look)
-        ax.set_xscale("log", base=2 if rows.parent_size.max() < 200 else 10)
-        ax.set(xlabel="first parent's size (log scale)", ylabel="share of its children", ylim=(-0.03, 1.03))
-        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
-        ax.xaxis.set_minor_formatter("")
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        style.size_axis(ax, rows.parent_size.max())
+        style.as_percent(ax)
     titles = {"equal": "as fit as the parent", "worse": "worse", "better": "better"}
     style.legend(figure, style.keys({titles[name]: look for name, look in looks.items()}))
     return figure

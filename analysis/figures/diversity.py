@@ -4,16 +4,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gpexp.analysis.figures.base import ReportFigure
-from gpexp.analysis.figures.shared.courses import courses
+from gpexp.analysis.figures.shared.courses import MEDIANS, courses
 from gpexp.analysis.figures.shared.style import themed
-from gpexp.analysis.statistics import bands
+from gpexp.analysis.statistics import quartiles
 from gpexp.analysis.stored_study import StoredStudy
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
     """`estimated` marks a point to which an estimated census contributes."""
     table = study.table("generations")
-    data = bands(table, ["programs", "hyperspaces", "schemata_log2"])
+    data = quartiles(table, ["programs", "hyperspaces", "schemata_log2"])
     estimated = table.groupby(["variant", "generation"]).schemata_log2_error.max().gt(0).rename("estimated")
     data = data.join(estimated, on=["variant", "generation"])
     return data.assign(estimated=data.estimated & (data.measure == "schemata_log2"))
@@ -29,9 +29,10 @@ FIGURE = ReportFigure(
     title="Diversity",
     caption=(
         "How many different programs, shapes (hyperspaces) and fixed schemata the population holds. One program "
-        "means that a run has converged. Schemata are averaged as log₂, so each step of 1 doubles them; a program "
+        "means that a run has converged. Schemata are given as log₂, so each step of 1 doubles them; a program "
         "of N nodes has N on its own."
     ),
+    notes=(MEDIANS,),
     needs="a stored generation",
     gather=gather,
     draw=diversity,

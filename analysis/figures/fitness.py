@@ -4,10 +4,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gpexp.analysis.figures.base import ReportFigure
-from gpexp.analysis.figures.shared.courses import courses
+from gpexp.analysis.figures.shared.courses import MEDIANS, courses
 from gpexp.analysis.figures.shared.runs import logged
 from gpexp.analysis.figures.shared.style import themed
-from gpexp.analysis.statistics import bands
+from gpexp.analysis.statistics import quartiles
 from gpexp.analysis.stored_study import StoredStudy
 
 
@@ -15,7 +15,8 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """A few huge errors can swamp a mean, as in regression. The median then takes its place."""
     table = logged(study)
     swamped = table.mean_fitness.abs().max() / 100 > max(table.median_fitness.abs().max(), 1)
-    return bands(table, ["median_fitness" if swamped else "mean_fitness", "best_fitness", "test_fitness"])
+    data = quartiles(table, ["median_fitness" if swamped else "mean_fitness", "best_fitness", "test_fitness"])
+    return data.assign(goal=data.variant.map({variant.name: variant.settings.goal for variant in study.variants}))
 
 
 @themed
@@ -26,10 +27,8 @@ def fitness(data: pd.DataFrame) -> Figure:
 
 FIGURE = ReportFigure(
     title="Fitness",
-    caption=(
-        "The problem's own score, averaged over the runs. A band shows how well the runs pin down that mean, not "
-        "how far single runs stray."
-    ),
+    caption="The problem's own score: of the population, and of each generation's best program.",
+    notes=(MEDIANS,),
     needs="a stored generation",
     gather=gather,
     draw=fitness,

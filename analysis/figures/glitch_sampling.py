@@ -10,7 +10,7 @@ from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.runs import runs_of, stacked
 from gpexp.analysis.figures.shared.sizes import INFINITE, RUNS, iterated
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.style import themed_in_rows
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.store.reader import StoredRun
 
@@ -29,7 +29,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(frames)
 
 
-@themed
+@themed_in_rows
 def glitch_sampling(data: pd.DataFrame) -> Figure:
     """Single runs leaving the infinite curve, beside how often they still sample a glitch."""
     groups = list(style.variants(data))

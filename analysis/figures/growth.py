@@ -1,5 +1,7 @@
 """Growth since generation 0, split by cause."""
 
+from collections.abc import Callable
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -28,9 +30,9 @@ def causes_in(table: pd.DataFrame) -> list[str]:
 def gather(study: StoredStudy) -> pd.DataFrame:
     """The change in mean size since generation 0, split by cause."""
     table = study.table("growth") if study.lossless else pd.DataFrame()
-    if table.empty:
-        return table
-    measures = ["growth", *causes_in(table)]
+    if table.empty or not table.growth.any():
+        return pd.DataFrame()
+    measures = ["growth", *(cause for cause in causes_in(table) if table[cause].round(9).any())]
     totals = table.groupby(["variant", "run"], sort=False)[measures].cumsum()
     return bands(totals.assign(variant=table.variant, generation=table.generation + 1), measures)
 
@@ -40,7 +42,9 @@ def growth(data: pd.DataFrame) -> Figure:
     """Growth since generation 0, split by cause."""
     figure, panels = style.by_variant(data)
     causes = [measure for measure in data.measure.unique() if measure != "growth"]
-    looks = {"growth": {"color": style.GREY, "linewidth": 4}} | style.styles(causes)
+    looks = {"growth": {"color": style.GREY, "linewidth": 4}} | {
+        cause: look for cause, look in style.styles(list(TITLES)[1:]).items() if cause in causes
+    }
     for ax, rows in panels:
         total = rows[rows.measure == "growth"]
         style.line(ax, total.generation, total["mean"], looks["growth"])
@@ -51,14 +55,21 @@ def growth(data: pd.DataFrame) -> Figure:
     return figure
 
 
+def _has(cause: str) -> Callable[[pd.DataFrame], bool]:
+    return lambda data: cause in set(data.measure)
+
+
 FIGURE = ReportFigure(
-    title="Why size changes",
-    caption=(
-        "The change in mean size since generation 0, split exactly by cause: selection (parents are "
-        "larger or smaller than average), bias in the operators, children that a limit rejects, and chance. "
-        "A script may add replacement: its elites, or its choice of survivors. A cause with no model is left out."
+    title="Growth by cause",
+    caption="The change in mean size since generation 0, as a mean over the runs, split exactly by cause.",
+    notes=(
+        ("Selection adds nodes where parents are larger than average.", _has("selection_effect")),
+        ("Operator bias is what the operators would add with no limit.", _has("operator_bias")),
+        ("Rejection is what the limits change.", _has("rejection")),
+        ("Drift is chance.", _has("drift")),
+        ("Replacement is a script's elites, or its choice of survivors.", _has("replacement")),
     ),
-    needs='log = "full", and two generations',
+    needs='log = "full", and a mean size that changes',
     gather=gather,
     draw=growth,
     rests_on_chances=True,

@@ -1,93 +1,88 @@
-"""The shares of the leading hyperspaces in one run of each variant, each drawn as a tree."""
+"""The shares of the leading hyperspaces in one run of each variant. A shape has one colour and letter throughout."""
 
+from functools import partial
 from string import ascii_uppercase
 
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.runs import first_runs, stacked
-from gpexp.analysis.figures.shared.style import themed
-from gpexp.analysis.figures.shared.trees import draw_tree
+from gpexp.analysis.figures.shared.stacks import PALETTE, REST, stack
+from gpexp.analysis.figures.shared.trees import draw_shape, is_long_chain
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.tables.hyperspaces import shape_texts
+from gpexp.store.reader import StoredRun
 
-SHAPES_SHOWN = 6
-_REST = "#E4E4E4"
+MOST_VARIANTS, SHAPES_EACH, LEAST_SHARE = 6, 6, 0.02
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
-    """The share of each variant's first run in the hyperspaces that it fills most, ranked from 0."""
-    frames = []
-    for run in first_runs(study.stored):
-        stored = run.frame("hyperspaces")
-        key = "shape" if "shape" in stored else "length"
-        top = stored.groupby(key, sort=False)["count"].sum().nlargest(SHAPES_SHOWN).index
-        shares = stored.assign(share=stored["count"] / stored.groupby("generation")["count"].transform("sum"))
-        for rank, shape in enumerate(top):
-            own = shares[shares[key] == shape]
-            share = own.set_index("generation").share.reindex(pd.Index(run.numbers, name="generation"), fill_value=0.0)
-            labels = {"variant": run.variant.name, "run": run.number, "rank": rank}
-            text = shape_texts(run, own[:1]).iloc[0]
-            frames.append(share.reset_index().assign(**labels, hyperspace=text, length=own.length.iloc[0]))
-    return stacked(frames)
-
-
-@themed
-def hyperspaces(data: pd.DataFrame) -> Figure:
-    """The shares of the leading hyperspaces in one run of each variant, each drawn as a tree."""
-    groups = list(style.variants(data))
-    figure = style.InlineFigure(figsize=(style.WIDTH, 2.5 * len(groups) + 0.4), layout="constrained")
-    cells = figure.add_gridspec(2 * len(groups), 4, width_ratios=[5.5, 1, 1, 1])
-    for row, (name, rows) in enumerate(groups):
-        ax = figure.add_subplot(cells[2 * row : 2 * row + 2, 0])
-        shares = rows.pivot_table("share", "generation", "rank")
-        if len(shares) == 1:
-            shares = shares.iloc[[0, 0]].set_axis([-0.5, 0.5])
-        colours = style.COLOURS[: shares.shape[1]]
-        ax.stackplot(shares.index, *shares.to_numpy().T, colors=colours, edgecolor="white", linewidth=0.4)
-        rest = 1 - shares.sum(axis=1)
-        ax.fill_between(shares.index, 1 - rest, 1, color=_REST, linewidth=0)
-        for rank, shape in enumerate(rows.drop_duplicates("rank").itertuples()):
-            _letter(ax, shares, rank)
-            small = figure.add_subplot(cells[2 * row + rank // 3, 1 + rank % 3])
-            draw_tree(small, shape.hyperspace, colours[rank])
-            small.set_title(f"{ascii_uppercase[rank]}: {shape.length:,} node{'s' * (shape.length > 1)}", size=8.5)
-        ax.set(
-            xlim=(shares.index[0], shares.index[-1]), ylim=(0, 1), title=f"{name}, run {rows.run.iloc[0]}".lstrip(", ")
+    """The variants take turns to name the shapes that they fill most. Those are ranked from 0."""
+    runs = first_runs(study.stored)[:MOST_VARIANTS]
+    tables = list(map(_leading, runs))
+    turns = sorted(
+        (place, index, text)
+        for index, each in enumerate(tables)
+        for place, text in enumerate(each.columns[:SHAPES_EACH])
+    )
+    chosen = list(dict.fromkeys(text for *_, text in turns))[: len(PALETTE)]
+    return stacked(
+        pd.DataFrame({"generation": run.numbers, "share": table[shape].to_numpy() if shape in table else 0.0}).assign(
+            variant=run.variant.name, run=run.number, rank=rank, hyperspace=shape[0], length=shape[1]
         )
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
-        ax.grid(False)
-        style.over_generations(ax, "share of the population")
-    style.legend(figure, {"all other hyperspaces": Patch(color=_REST)})
+        for run, table in zip(runs, tables, strict=True)
+        for rank, shape in enumerate(chosen)
+    )
+
+
+def _leading(run: StoredRun) -> pd.DataFrame:
+    """By generation, the share of each shape that fills enough of the run, fullest first, under (text, length)."""
+    stored = run.frame("hyperspaces")
+    key = "shape" if "shape" in stored else "length"
+    stored["share"] = stored["count"] / stored.groupby("generation")["count"].transform("sum")
+    means = stored.groupby(key, sort=False).share.sum().sort_values(ascending=False, kind="stable") / len(run.numbers)
+    kept = stored[stored[key].isin(means.index[means >= LEAST_SHARE / 10][:100])]
+    if not (means >= LEAST_SHARE).any():
+        return pd.DataFrame()
+    table = kept.pivot(index="generation", columns=key, values="share").reindex(run.numbers).fillna(0.0)
+    examples = kept.drop_duplicates(key).set_index(key, drop=False).loc[means.index[: table.shape[1]]]
+    names = pd.MultiIndex.from_arrays([shape_texts(run, examples.reset_index(drop=True)), examples.length])
+    return table[examples.index].set_axis(names, axis="columns")
+
+
+@partial(style.themed, most=MOST_VARIANTS)
+def hyperspaces(data: pd.DataFrame) -> Figure:
+    """The shares of the leading hyperspaces in one run of each variant, with each shape drawn below."""
+    groups, shapes = list(style.variants(data)), data.drop_duplicates("rank").sort_values("rank")
+    columns = 2 if len(groups) == 4 else min(len(groups), 3)
+    heights = [2.7] * -(-len(groups) // columns) + [1.05] * -(-len(shapes) // 6)
+    figure = style.InlineFigure(figsize=(style.WIDTH, sum(heights) + 0.4), layout="constrained")
+    cells = figure.add_gridspec(len(heights), 6, height_ratios=heights)
+    looks = {rank: (ascii_uppercase[rank], PALETTE[rank]) for rank in shapes["rank"]}
+    for index, (name, rows) in enumerate(groups):
+        start = index % columns * 6 // columns
+        ax = figure.add_subplot(cells[index // columns, start : start + 6 // columns])
+        stack(ax, rows.pivot(index="generation", columns="rank", values="share"), looks, "share of the population")
+        ax.set_title(f"{name}, run {rows.run.iloc[0]}".lstrip(", "))
+    for index, shape in enumerate(shapes.itertuples()):
+        ax = figure.add_subplot(cells[heights.count(2.7) + index // 6, index % 6])
+        draw_shape(ax, shape.hyperspace, PALETTE[shape.rank])
+        ax.set_title(f"{ascii_uppercase[shape.rank]}: {shape.length:,} node{'s' * (shape.length > 1)}", size=8.5)
+    style.legend(figure, {"all other hyperspaces": Patch(color=REST)})
     return figure
-
-
-def _letter(ax: Axes, shares: pd.DataFrame, rank: int) -> None:
-    """Name a band where it stays thickest, so that it can be told from the others without colour."""
-    steady = shares[rank].rolling(max(len(shares) // 25, 1) | 1, center=True).min()
-    inside = steady.iloc[len(steady) // 40 + 1 : -(len(steady) // 40 + 1)].dropna()
-    if len(inside) and inside.max() > 0.05:
-        at = inside.idxmax()
-        middle = shares.loc[at].iloc[:rank].sum() + shares.loc[at, rank] / 2
-        dark = np.dot(to_rgb(style.COLOURS[rank]), [0.3, 0.59, 0.11]) < 0.55
-        colour = "white" if dark else style.INK
-        ax.text(at, middle, ascii_uppercase[rank], ha="center", va="center", color=colour, weight="bold", size=8)
 
 
 FIGURE = ReportFigure(
     title="The competition between hyperspaces",
     caption=(
-        "One run of each variant, with the six shapes that it fills most. A band's thickness is that shape's "
-        "share. The competition is over when one band fills the height. A dotted link stands for more nodes."
+        "A hyperspace is all the programs of one shape. A band's thickness is its share of one run, and the "
+        "competition is over when one band fills the height."
     ),
-    needs="a stored generation",
+    notes=(("A dotted link stands for more nodes.", lambda data: any(map(is_long_chain, data.hyperspace.unique()))),),
+    needs=f"a shape that holds {LEAST_SHARE:.0%} of a run's programs",
     gather=gather,
     draw=hyperspaces,
 )

@@ -7,7 +7,7 @@ from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.runs import logged, stacked
 from gpexp.analysis.figures.shared.sizes import INFINITE, RUNS, iterated
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.style import themed_in_rows
 from gpexp.analysis.statistics import bands
 from gpexp.analysis.stored_study import StoredStudy
 
@@ -21,7 +21,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return bands(logged(study), ["mean_size", "mean_fitness"]).merge(exact, on=["variant", "measure", "generation"])
 
 
-@themed
+@themed_in_rows
 def infinite_curves(data: pd.DataFrame) -> Figure:
     """The runs over the infinite population's curves."""
     groups = list(style.variants(data))

@@ -48,10 +48,18 @@ def ledger(data: pd.DataFrame) -> Figure:
 
 FIGURE = ReportFigure(
     title="Size, stage by stage",
-    caption=(
-        "The thin lines add up to the change in mean size since generation 0, as a mean over the runs. Behind each, "
-        "the broad one is what exact theory expects of that stage, given the very programs that it was handed. A stage "
-        "with no model has none. Replacement is all that happens between the children and the next generation."
+    caption="The thin lines add up to the change in mean size since generation 0, as a mean over the runs.",
+    notes=(
+        (
+            "Behind each, the broad one is what exact theory expects of that stage, given the programs that it was "
+            "handed.",
+            lambda data: data.expected[data.generation > data.generation.min()].notna().any(),
+        ),
+        ("A stage with no model has no broad line.", lambda data: data.expected.isna().any()),
+        (
+            "Replacement is all that happens between the children and the next generation.",
+            lambda data: data.observed[data.stage == "replacement"].any(),
+        ),
     ),
     needs="a recorded script with two generations",
     gather=gather,

@@ -9,7 +9,7 @@ from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.runs import runs_of, stacked
 from gpexp.analysis.figures.shared.sizes import INFINITE, has_limit, iterated, shown_generations, size_counts
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.style import themed_in_rows
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.theory.limiting import limiting_shares
 
@@ -48,7 +48,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(frames)
 
 
-@themed
+@themed_in_rows
 def lengths(data: pd.DataFrame) -> Figure:
     """The distribution of sizes in a few generations."""
     groups = list(style.variants(data))

@@ -7,7 +7,7 @@ from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import whole_axis
 from gpexp.analysis.figures.shared.runs import by_run, coarse, stacked
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.style import themed_in_rows
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.schemata.patterns import KINDS
 from gpexp.store.reader import StoredRun
@@ -40,7 +40,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     )
 
 
-@themed
+@themed_in_rows
 def transmission(data: pd.DataFrame) -> Figure:
     """Survival, creation and disruption by order: expected as lines, and counted from the births as marks."""
     groups, kinds = list(style.variants(data)), list(data.kind.unique())

@@ -13,7 +13,7 @@ from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, SHADE, bound_keys
 from gpexp.analysis.figures.shared.runs import first_runs, stacked
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.style import themed_in_rows
 from gpexp.analysis.steps import first_unsampled
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.programs.parsing import is_bits
@@ -51,7 +51,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(frames)
 
 
-@themed
+@themed_in_rows
 def watched(data: pd.DataFrame) -> Figure:
     """Single schemata over time, with each count's expectation, binomial band and bounds."""
     groups = [(name, list(rows.groupby("schema", sort=False))[:MOST_WATCHED]) for name, rows in style.variants(data)]
@@ -106,11 +106,19 @@ def _as_bits(schema: str) -> str:
 FIGURE = ReportFigure(
     title="Single schemata over time",
     caption=(
-        "In the first run: each count (dots), and what the generation before predicted for it. About 19 dots in "
-        "20 should fall in the grey range, which is binomial, or approximate for instances and recorded runs. A "
-        "bound is drawn while it applies; it bounds the expectation, so a dot may fall below it. These are the "
-        "first six watched schemata or, if none is named, common ones picked with hindsight, which enter no "
-        "verdict."
+        "The dots are counts in the first run, of the first six watched schemata or else of common ones that are "
+        "picked with hindsight."
+    ),
+    notes=(
+        (
+            "The black line is what the generation before predicted, and about 19 dots in 20 should fall in the grey "
+            "range.",
+            lambda data: data.exact.notna().any(),
+        ),
+        (
+            "A bound is drawn while it applies. It bounds the expectation, so a dot may fall below it.",
+            lambda data: data[list(BOUNDS)].notna().any(axis=None),
+        ),
     ),
     needs='log = "full", and two generations',
     gather=gather,

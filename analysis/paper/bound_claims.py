@@ -68,7 +68,7 @@ def poli_langdon_holds(table: pd.DataFrame) -> Outcome:
     "conjecture",
     "3.1",
     "Taking the worst program's disruption can make O'Reilly's bound a severe underestimate.",
-    MeanOfTen("It is {} of it.", most=0.5),
+    MeanOfTen("Its ratio to the exact value is {}.", most=0.5),
 )
 def oreilly_is_loose(run: StoredRun) -> float:
     """Over a run's watched schemata, it is at most half of the exact expectation."""

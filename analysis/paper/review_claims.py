@@ -161,7 +161,7 @@ def programs_per_hyperspace(trial: Trial) -> float:
     "observation",
     "4",
     "With one-point crossover, competition ends sooner among low-order schemata.",
-    MeanOfTen("It takes {} of the time.", most=0.75),
+    MeanOfTen("The ratio of the two times is {}.", most=0.75),
 )
 def low_orders_end_first(trial: Trial) -> float:
     """A competition is over once all programs match one schema. It can never end later for a schema of order 1 than
@@ -221,7 +221,7 @@ def p_diff_near_1(trial: Trial) -> float:
     "conjecture",
     "3.2",
     "As a run goes on, the Poli-Langdon bound closes on Holland's.",
-    MeanOfTen("It ends at {} of Holland's.", least=0.95),
+    MeanOfTen("Its ratio to Holland's ends at {}.", least=0.95),
 )
 def closes_on_holland(trial: Trial) -> float:
     """Summed over schemata drawn from the last generation, it is at least 0.95 of Holland's. The two are equal within

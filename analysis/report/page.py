@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from gpexp.analysis import comparison, comparison_text, derived
-from gpexp.analysis.figures import SECTIONS, figure_named
-from gpexp.analysis.figures.shared.runs import milestones
+from gpexp.analysis.figures import FIGURE_NAMES, SECTIONS, figure_named
 from gpexp.analysis.figures.shared.sizes import models
 from gpexp.analysis.report import html, script
+from gpexp.analysis.report.answers import Answers, differences
 from gpexp.analysis.stage_verdicts import UNCOVERED
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.verdicts import LEVEL, as_shown
@@ -43,13 +43,15 @@ def write_report(results: StoredStudy) -> Path:
             derived.PREDICTIONS,
             derived.SIZES,
             derived.LEDGER_FOR_VERDICTS,
+            derived.FOUNDERS,
+            derived.INVIABLE_FOR_REPORT,
         ]
         derived.prepare(results.stored, parts, results.jobs, results.title("predicting"))
         verdicts = results.verdicts() if results.lossless else pd.DataFrame()
-        sections = {title: list(map(figure_named, names)) for title, names in SECTIONS.items()}
-        figures = (figure for section in sections.values() for figure in section)
-        wanted = [(each.name, each.draw, table) for each in figures if len(table := each.data(results))]
+        data = {name: table for name in FIGURE_NAMES if len(table := figure_named(name).data(results))}
+        wanted = [(name, figure_named(name).draw, table) for name, table in data.items()]
         drawn = html.save_figures(results.folder, wanted, results.jobs, results.title("drawing"))
+        answers, (by, compared) = Answers(results), _comparisons(results)
         return html.write_page(
             results.folder,
             "study.html.jinja",
@@ -57,19 +59,44 @@ def write_report(results: StoredStudy) -> Path:
             results.source_key,
             manifest=results.manifest,
             runs=len(results.planned),
+            questions=answers.questions(),
+            bests=list(answers.bests()),
+            by_variant=answers.by_variant(),
+            differences=differences(compared, by, comparison.LEVEL) if compared else "",
+            theory=theory_line(verdicts),
+            advice=list(answers.advice()),
             headlines=list(headlines(verdicts)),
-            milestones=list(_milestones(results)),
             notices=list(_notices(results)),
             failures=[run for run in results.unfinished if run.log.failure],
             verdicts=as_shown(verdicts).to_dict("records") if len(verdicts) else [],
             scheme=script.scheme_table(results),
             level=LEVEL,
             titles=TITLES,
-            sections=sections,
-            comparisons=list(_comparisons(results)),
+            sections={
+                title: shown
+                for title, names in SECTIONS.items()
+                if (shown := [(figure_named(n), figure_named(n).caption_of(data[n])) for n in names if n in data])
+            },
+            left_out=[figure_named(name) for name in FIGURE_NAMES if name not in data],
+            by=by,
+            comparisons=list(map(_printed, compared)),
             settings=list(_setting_rows(results)),
             assumed=sorted({key for variant in results.variants for key in variant.assumed}),
         )
+
+
+def theory_line(verdicts: pd.DataFrame) -> tuple[str, str]:
+    """The worst of the verdicts, in one sentence."""
+    found = list(headlines(verdicts))
+    if wrong := [sentence for verdict, sentence in found if verdict == "disagrees"]:
+        return "disagrees", " ".join(wrong)
+    tested = verdicts[verdicts.theorem.isin(["exact", "size"]) & verdicts.applies] if len(verdicts) else verdicts
+    if tested.empty or not (agreeing := (tested.verdict == "agrees").sum()):
+        return found[0]
+    rest = f", and {len(tested) - agreeing} had too little evidence" * bool(agreeing < len(tested))
+    has_gaps = any(verdict == "outside" and not sentence.startswith("Outside") for verdict, sentence in found)
+    gaps = " Some parts have no model." * has_gaps
+    return "agrees", f"Yes. {agreeing} of {len(tested)} tests of the exact theory agree{rest}.{gaps}"
 
 
 def headlines(verdicts: pd.DataFrame) -> Iterator[tuple[str, str]]:
@@ -114,22 +141,6 @@ def headlines(verdicts: pd.DataFrame) -> Iterator[tuple[str, str]]:
         yield "outside", f"Outside their conditions these bounds fail, as they may: {', '.join(names)}."
 
 
-def _milestones(results: StoredStudy) -> Iterator[tuple[str, str]]:
-    """For each variant, when fitness last improved and when diversity collapsed."""
-
-    def when(generations: pd.Series) -> str:
-        least, median, most = generations.quantile([0, 0.5, 1], "nearest").astype(int)
-        return f"generation {median:,}" + (f" (median; from {least:,} to {most:,})" if least < most else "")
-
-    for name, runs in milestones(results).groupby("variant", sort=False):
-        collapsed = runs.collapsed.dropna()
-        share = f" in {len(collapsed)} of {len(runs)} runs," if len(runs) > 1 else ""
-        diversity = (
-            f"Diversity collapsed{share} at {when(collapsed)}." if len(collapsed) else "Diversity never collapsed."
-        )
-        yield name, f"The best fitness last improved at {when(runs.improved)}. {diversity}"
-
-
 def _notices(results: StoredStudy) -> Iterator[str]:
     if results.unsound:
         yield results.unsound_notice
@@ -149,22 +160,24 @@ def _notices(results: StoredStudy) -> Iterator[str]:
             yield f'The infinite population of variant "{name}" is not shown: {model}.'
 
 
-def _comparisons(results: StoredStudy) -> Iterator[dict[str, Any]]:
-    """Best fitness and final size, by named variant or else by the last swept key."""
+def _comparisons(results: StoredStudy) -> tuple[str, list[pd.DataFrame]]:
+    """By named variant, or else by the last swept key."""
     variants = results.variants
     if len(variants) < 2 or not any(run.finished for run in results.stored):
-        return
+        return "", []
     varied = [key for key in variants[0].swept if len({plain(variant.swept[key]) for variant in variants}) > 1]
     by = "variant" if len({variant.block for variant in variants}) > 1 else varied[-1]
-    for metric in ("best_fitness", "mean_size", "nodes_evaluated"):
-        table = comparison.compare(results, by, metric=metric)
-        printed = comparison_text.for_print(table)
-        if metric == "best_fitness":
-            printed["differs from the first in"] = table.differs
-        else:
-            printed = printed.loc[:, :"p"]
-        notes = comparison_text.notes(table) if metric == "best_fitness" else []
-        yield {"by": by, "metric": metric, "table": printed.loc[:, (printed != "").any()], "notes": notes}
+    return by, [
+        comparison.compare(results, by, metric=each) for each in ("best_fitness", "mean_size", "nodes_evaluated")
+    ]
+
+
+def _printed(table: pd.DataFrame) -> dict[str, Any]:
+    """What all the comparisons share is given with the first."""
+    printed, is_first = comparison_text.for_print(table), table.metric.iloc[0] == "best_fitness"
+    printed = printed.assign(**{"differs from the first in": table.differs}) if is_first else printed.loc[:, :"p"]
+    notes = comparison_text.notes(table) if is_first else []
+    return {"metric": table.metric.iloc[0], "table": printed.loc[:, (printed != "").any()], "notes": notes}
 
 
 def _setting_rows(results: StoredStudy) -> Iterator[SettingRow]:

@@ -13,8 +13,11 @@ if TYPE_CHECKING:
 
 TABLE_NAMES = (
     "runs",
+    "diagnosis",
+    "advice",
     "generations",
     "programs",
+    "individuals",
     "hyperspaces",
     "schemata",
     "orders",
@@ -26,6 +29,12 @@ TABLE_NAMES = (
     "children",
     "births",
     "edits",
+    "lineage",
+    "ancestry",
+    "origins",
+    "blocks",
+    "symbols",
+    "inviable",
     "scheme",
     "objectives",
 )

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from gpexp.analysis.derived import Derivation
+from gpexp.analysis.descent.tracing import may_be_rewritten
 from gpexp.births import Stage
 from gpexp.schemata.notation import Schema
 from gpexp.schemata.patterns import Kind
@@ -14,7 +15,7 @@ from gpexp.store.reader import StoredRun
 
 Pieces = Iterator[pd.DataFrame]
 """A table's rows in parts, so that a large one can stream."""
-Option = Literal["run", "generation", "kind", "schema"]
+Option = Literal["run", "generation", "kind", "schema", "individual"]
 
 
 class Wanted(NamedTuple):
@@ -23,6 +24,7 @@ class Wanted(NamedTuple):
     generation: int | None = None
     kind: Kind | None = None
     schemata: Sequence[Schema] = ()
+    individual: int | None = None
 
     @property
     def generations(self) -> list[int] | None:
@@ -53,10 +55,7 @@ class Table:
 if_tested = ("test_fitness", lambda run: run.variant.tested)
 if_estimated = ("estimated", lambda run: run.draws if run.variant.recorded else run.scheme.rule.may_estimate)
 if_several_objectives = ("objective", lambda run: run.variant.objective)
+if_traced_by_inference = ("inferred", lambda run: run.variant.recorded or may_be_rewritten(run))
 if_inferred = ("inferred", lambda run: run.variant.recorded)
 INFERRED = (Stage.USER_CROSSOVER, Stage.USER_MUTATION, Stage.UNSEEN)
 """In a recorded run, the edits of these stages are the smallest that explain the child."""
-
-
-def stage_names(stages: pd.Series) -> pd.Series:
-    return stages.map({stage.value: stage.name.lower().replace("_", "-") for stage in Stage})

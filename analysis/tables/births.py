@@ -1,6 +1,7 @@
 """How each program was born."""
 
-from gpexp.analysis.tables.base import INFERRED, Pieces, Table, Wanted, if_inferred, stage_names
+from gpexp.analysis.descent.ancestors import stage_names
+from gpexp.analysis.tables.base import INFERRED, Pieces, Table, Wanted, if_inferred
 from gpexp.analysis.tables.edits import edits_of
 from gpexp.births import Stage
 from gpexp.store.reader import StoredRun

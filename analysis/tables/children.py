@@ -32,4 +32,10 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
         yield outcomes.groupby(["generation", "parent_size"], as_index=False).sum()
 
 
+def shares(run: StoredRun, wanted: Wanted) -> pd.DataFrame:
+    """Of the better, equal and worse children, indexed by their parents' generation."""
+    outcomes = pd.concat(piece.groupby("generation").sum() for piece in rows(run, wanted))
+    return outcomes[["better", "equal", "worse"]].div(outcomes.children, axis=0)
+
+
 TABLE = Table(columns="parent_size children better equal worse", rows=rows)

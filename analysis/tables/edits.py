@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.tables.base import INFERRED, Pieces, Table, Wanted, if_inferred, stage_names
+from gpexp.analysis.descent.ancestors import stage_names
+from gpexp.analysis.tables.base import INFERRED, Pieces, Table, Wanted, if_inferred
 from gpexp.births import Origin
 from gpexp.store.reader import StoredRun
 from gpexp.store.run_log import Segment

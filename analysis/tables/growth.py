@@ -1,7 +1,5 @@
 """Each generation's change in mean size, split by cause."""
 
-import pandas as pd
-
 from gpexp.analysis import derived
 from gpexp.analysis.tables import children
 from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_estimated
@@ -10,8 +8,7 @@ from gpexp.store.reader import StoredRun
 
 def rows(run: StoredRun, wanted: Wanted) -> Pieces:
     if len(sizes := derived.SIZES.of(run, wanted.generation)):
-        outcomes = pd.concat(piece.groupby("generation").sum() for piece in children.rows(run, wanted))
-        shares = outcomes[["better", "equal", "worse"]].div(outcomes.children, axis=0)
+        shares = children.shares(run, wanted)
         change = sizes.next_mean_size - sizes.mean_size
         drift = change - sizes.selection_effect - sizes.operator_bias - sizes.rejection - sizes.replacement
         yield sizes.assign(growth=change, drift=drift, estimated=sizes.draws > 0).join(shares, on="generation")

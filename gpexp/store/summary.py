@@ -12,7 +12,7 @@ from gpexp.programs.distinct import Classes, distinct_shapes, distinct_trees
 from gpexp.programs.printing import text
 from gpexp.programs.structure import recode
 from gpexp.programs.trees import Trees
-from gpexp.scores import best_of, gain, median, top_score
+from gpexp.scores import Goal, best_of, gain, median, top_score
 from gpexp.settings import Settings
 
 
@@ -92,6 +92,13 @@ def _shape_bytes(programs: Trees) -> pa.Array:
     return pa.Array.from_buffers(pa.large_binary(), len(programs), buffers)
 
 
+def is_better(one: tuple[float, int], other: tuple[float, int], goal: Goal | None, floor: float) -> bool:
+    """Of two programs' scores and sizes. The smaller wins a tie."""
+    sign = -1 if goal == "min" else 1
+    change = gain(sign * one[0], sign * other[0], floor)
+    return bool(change > 0 or (change == 0 and one[1] < other[1]))
+
+
 @dataclass
 class RunSummary:
     """The row of the `runs` table, kept up to date as a run goes."""
@@ -112,8 +119,8 @@ class RunSummary:
         self.nodes_evaluated += len(population.codes)
         best, sign = best_of(scores, population.sizes, settings.goal, self.floor), -1 if settings.goal == "min" else 1
         score, size = float(scores[best]), int(population.sizes[best])
-        change = gain(sign * score, np.nan if self.best_fitness is None else sign * self.best_fitness, self.floor)
-        if change > 0 or (change == 0 and size < self.best_size):
+        so_far = np.nan if self.best_fitness is None else self.best_fitness, self.best_size
+        if is_better((score, size), so_far, settings.goal, self.floor):
             self.best_fitness, self.best_program, self.best_size = score, text(population, best), size
             self.test_fitness = generation.test_score
         unsolved = self.solved_generation is None and settings.target is not None

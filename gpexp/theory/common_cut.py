@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Bools, Floats, Ints
 from gpexp.kernels import kernel
 from gpexp.programs.common_region import common_region, region_buffer
 from gpexp.programs.distinct import Classes
@@ -53,6 +53,14 @@ class CommonCut:
         roots = programs.offsets[self.classes.first]
         return _Pairs(roots, *weights, self.key, self.first_cut, limits.size, region_buffer(programs))
 
+    @cached_property
+    def _homes(self) -> Ints:
+        """For each node, the one at its place in the program that stands for its class. Sums are gathered there."""
+        programs = self.source.programs
+        return np.arange(len(programs.codes)) + programs.per_node(
+            self._pairs.roots[self.classes.label] - programs.roots
+        )
+
     def transmission(self, patterns: Patterns) -> Floats:
         nodes = program_nodes(self.source.programs, self.source.point_mutation_rate)
         weights, laid = np.array([self.source.parents, self.source.mates]), alignment_buffer(patterns)
@@ -64,14 +72,17 @@ class CommonCut:
         programs, pairs = self.source.programs, self._pairs
         inside, outside = automaton.inside_outside(programs, self.source.point_mutation_rate)
         whole = self.classes.total(self.source.parents * inside[programs.roots, 0])
-        # Gather each class's weighted values at the nodes of its own program.
         nodes = np.arange(len(programs.codes))
-        home = nodes + programs.per_node(pairs.roots[self.classes.label] - programs.roots)
         contexts, subtrees = (
-            csr_array((programs.per_node(weights), (home, nodes)), shape=(len(nodes),) * 2) @ values
+            csr_array((programs.per_node(weights), (self._homes, nodes)), shape=(len(nodes),) * 2) @ values
             for weights, values in ((self.source.parents, outside), (self.source.mates, inside))
         )
         return _expectation(program_nodes(programs), pairs, whole, contexts, subtrees)
+
+    def chance_within(self, marked: Bools) -> float:
+        programs = self.source.programs
+        weights = np.bincount(self._homes, programs.per_node(self.source.parents) * marked, len(marked))
+        return _chance_within(program_nodes(programs), self._pairs, weights)
 
     def size_moments(self, centre: int) -> Floats:
         return _size_moments(program_nodes(self.source.programs), self._pairs, centre)
@@ -189,3 +200,16 @@ def _size_moments(programs: ProgramNodes, pairs: _Pairs, centre: int) -> Floats:
                 moments[0] += weights[side] * (offset + gained / cuts)
                 moments[1] += weights[side] * (offset**2 + (2 * offset * gained + squares) / cuts)
     return moments
+
+
+@kernel
+def _chance_within(programs: ProgramNodes, pairs: _Pairs, weights: Floats) -> float:
+    """Σ over pairs of classes of the mate's chance × the mean, over their region, of the first parent's `weights`."""
+    roots, parents, mates, key, first, _, region = pairs
+    result = 0.0
+    for parent, root in enumerate(roots):
+        for mate in range(len(roots) if parents[parent] > 0 else 0):
+            count = common_region(programs.codes, key, programs.span, root, roots[mate], region)
+            for place in range(first, count):
+                result += mates[mate] * weights[region[place, 0]] / (count - first)
+    return result

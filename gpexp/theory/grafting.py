@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Bools, Floats, Ints
 from gpexp.kernels import kernel
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.matching import Alignment, ProgramNodes, align, alignment_buffer, program_nodes
@@ -79,6 +79,9 @@ class Grafting:
 
     def size_moments(self, centre: int) -> Floats:
         return self.sizes_by_parent(centre) @ self.source.parents
+
+    def chance_within(self, marked: Bools) -> float:
+        return float(self.source.parents @ self.source.programs.per_tree(self.cuts * self._fit.accepted * marked))
 
     def sizes_by_parent(self, centre: Ints | int) -> Floats:
         whole = (self.source.programs.sizes - centre).astype(float)

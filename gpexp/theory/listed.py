@@ -7,7 +7,8 @@ from itertools import product
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Bools, Floats, Ints
+from gpexp.errors import NoTheory
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton, TooLarge
 from gpexp.schemata.matching import match_chances, membership
@@ -55,6 +56,9 @@ class Listed:
         return float(
             automaton.inside_outside(children, self.source.point_mutation_rate)[0][children.roots, 0] @ chances
         )
+
+    def chance_within(self, marked: Bools) -> float:
+        raise NoTheory("this operator lists its children, but not its cuts")
 
     def size_moments(self, centre: int) -> Floats:
         children, chances, _ = self._children

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from gpexp.arrays import Floats
+from gpexp.arrays import Bools, Floats
 from gpexp.programs.limits import Limits
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
@@ -62,6 +62,10 @@ class ChildDistribution(Protocol):
 
     def size_moments(self, centre: int) -> Floats:
         """E[child's size − centre], and E of its square."""
+        ...
+
+    def chance_within(self, marked: Bools) -> float:
+        """That the first parent is cut, and only at marked nodes. The source has no limits and no point mutation."""
         ...
 
 

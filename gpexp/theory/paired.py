@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from gpexp.arrays import Floats
+from gpexp.arrays import Bools, Floats
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton, State, TooLarge
 from gpexp.schemata.matching import membership
@@ -62,6 +62,9 @@ class Paired:
 
     def expectation(self, automaton: Automaton) -> float:
         return float(self._by_parent(automaton).sum())
+
+    def chance_within(self, marked: Bools) -> float:
+        return float(self._grafts[0][marked].sum())
 
     def size_moments(self, centre: int) -> Floats:
         (grafts, unchanged), whole = self._grafts, (self.source.programs.sizes - centre).astype(float)

@@ -95,6 +95,9 @@ class Rewriting:
     def transmission(self, patterns: Patterns) -> Floats:
         return self._transmission(patterns, np.empty(0))
 
+    def chance_within(self, marked: Bools) -> float:
+        return float(self.source.parents[self._program] @ (self.rewrites.chance * marked[self.rewrites.node]))
+
     def match_by_parent(self, pattern: Patterns) -> Floats:
         self._transmission(pattern, by_parent := np.zeros(len(self.source.programs)))
         return by_parent

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import UNLIMITED, Floats, Ints
+from gpexp.arrays import UNLIMITED, Bools, Floats, Ints
 from gpexp.kernels import inlined, kernel
 from gpexp.programs.common_region import common_region, region_buffer
 from gpexp.programs.distinct import distinct_shapes
@@ -66,6 +66,10 @@ class Shuffling:
         if np.isnan(accepted):
             raise TooLarge("the population has too many pairs of programs to follow this schema's instances through")
         return float(accepted + (parents * self._rejected) @ inside[programs.roots, 0])
+
+    def chance_within(self, marked: Bools) -> float:
+        programs, parents, mates, _, _ = self.source
+        return _chance_within(program_nodes(programs), parents, mates, marked, region_buffer(programs))
 
     def size_moments(self, centre: int) -> Floats:
         whole, (_, growth, square) = (self.source.programs.sizes - centre).astype(float), self._sizes
@@ -295,3 +299,22 @@ def _expectation(
             if work > MAX_WORK:
                 return np.nan
     return total
+
+
+@kernel
+def _chance_within(programs: ProgramNodes, parents: Floats, mates: Floats, marked: Bools, region: Ints) -> float:
+    """Σ over pairs of the chance that the mate wins no toss at an unmarked place, and some toss at a marked one.
+
+    Only places where the two differ count.
+    """
+    codes, span, roots, _, signature, _ = programs
+    result = 0.0
+    for parent in range(len(parents)):
+        for mate in range(len(mates) if parents[parent] > 0 else 0):
+            outside = inside = 0
+            for place in range(common_region(codes, signature, span, roots[parent], roots[mate], region)):
+                if codes[region[place, 0]] != codes[region[place, 1]]:
+                    inside += marked[region[place, 0]]
+                    outside += not marked[region[place, 0]]
+            result += parents[parent] * mates[mate] * 0.5**outside * (1 - 0.5**inside)
+    return result

@@ -49,11 +49,24 @@ def selected_size(pool: MatingPool) -> float:
     return float(pool.elites @ sizes + pool.bred * theorem_2(sizes, pool.p)) / pool.size
 
 
+def _is_unbiased(pool: MatingPool, mix: Mix) -> bool:
+    """Whether Theorem 2 holds where there is no limit."""
+    typed = pool.programs.symbols.typed
+    return all(each.traits.keeps_size or (each.traits.symmetric and not typed) for _, each in mix.operators)
+
+
+def expected_growth(pool: MatingPool, mix: Mix) -> float:
+    """The expected change in mean size."""
+    never_deeper = all(each.traits.keeps_depth for _, each in mix.operators)
+    is_free = mix.limits.max_size is None and (mix.limits.max_depth is None or never_deeper)
+    mean = selected_size(pool) if is_free and _is_unbiased(pool, mix) else next_size(pool, mix).mean
+    return mean - float(pool.counts @ pool.programs.sizes) / pool.size
+
+
 def growth(pool: MatingPool, mix: Mix, expected: float) -> Growth:
     """Split the change, given the `expected` mean size from `next_size`."""
-    selected, typed = selected_size(pool), pool.programs.symbols.typed
-    traits = [operator.traits for _, operator in mix.operators]
-    if all(each.keeps_size or (each.symmetric and not typed) for each in traits):
+    selected = selected_size(pool)
+    if _is_unbiased(pool, mix):
         free = selected
     else:
         free = next_size(pool, replace(mix, limits=Limits())).mean if mix.limits.in_force else expected

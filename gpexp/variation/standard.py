@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpexp.arrays import Floats
+from gpexp.arrays import Bools, Floats
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
@@ -87,6 +87,9 @@ class _OnChains:
 
     def expectation(self, automaton: Automaton) -> float:
         return self.by_nodes.expectation(automaton)
+
+    def chance_within(self, marked: Bools) -> float:
+        return float(self.source.parents @ (self.source.programs.per_tree(marked) / self.source.programs.sizes))
 
     def size_moments(self, centre: int) -> Floats:
         """A parent of length k keeps 0 to k − 1 nodes, and a mate gives 1 to k, uniformly."""

@@ -1,5 +1,6 @@
 """The theory of one call against DEAP's own code, run on every sequence of random choices."""
 
+import contextlib
 import copy
 import operator
 import random as global_random
@@ -12,6 +13,7 @@ from deap import gp
 from hypothesis import given
 
 from gpexp import operators
+from gpexp.analysis.symbol_counts import Alphabet
 from gpexp.bridge.usages import usage_in_study
 from gpexp.bridge.watching.observer import Observer
 from gpexp.errors import NoTheory
@@ -118,6 +120,15 @@ def check(random, function, parents, twin=None, children=2):
     replaced = parents[:children]
     size = moments(outcomes, lambda tree, _: len(tree), sum(map(len, replaced)))
     assert np.ravel(theory.change(None, marks & False))[:2] == pytest.approx(size)
+    alphabet = Alphabet(symbols)
+    with contextlib.suppress(*[NoTheory] * (call.usage.name == "uniform_crossover")):
+        for code, gain in zip(alphabet.codes, theory.symbol_gains(alphabet.codes), strict=True):
+            if len(found := np.flatnonzero(trees.codes == code)):
+                node = [node for each in chosen for node in flat(each)][found[0]]
+                before = sum(flat(each).count(node) for each in replaced)
+                assert gain == pytest.approx(
+                    moments(outcomes, lambda tree, _, n=node: tree.count(n), before)[0], abs=1e-9
+                )
     for index, tree in enumerate(chosen):
         schema, pattern = random_schema(random, tree, trees[index], symbols)
         if not model.names_unknown_constant(pattern):

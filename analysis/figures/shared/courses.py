@@ -1,4 +1,4 @@
-"""Means over runs by generation, with the variants on shared axes."""
+"""Medians over runs by generation, with the variants on shared axes."""
 
 from itertools import product
 
@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from gpexp.analysis.figures.shared import style
 
+MEDIANS = ("Each line is the median of the runs, and its band holds the middle half of them.", style.has_bands)
 _ESTIMATE: style.Style = {"marker": "x", "markersize": 4, "markeredgewidth": 0.8, "linestyle": "none"}
 
 
@@ -19,9 +20,16 @@ def courses(data: pd.DataFrame, from_zero: bool) -> Figure:
         for name, own in style.variants(of_problem[of_problem.measure == measure]):
             style.banded(ax, own, looks[name])
             if "estimated" in own:
-                ax.plot("generation", "mean", data=own[own.estimated], color=looks[name]["color"], **_ESTIMATE)
+                ax.plot("generation", "median", data=own[own.estimated], color=looks[name]["color"], **_ESTIMATE)
         style.over_generations(ax, style.LABELS[measure], from_zero and measure != "schemata_log2")
         ax.set_title(problem)
+        shown = of_problem[of_problem.measure == measure]
+        if measure.endswith("_share"):
+            style.as_percent(ax)
+        elif (
+            "goal" in shown and set(shown.goal) == {"min"} and style.error_axis(ax, pd.concat([shown.low, shown.high]))
+        ):
+            ax.set_ylabel(f"{style.LABELS[measure]} (log scale)")
     estimates = (
         {"an estimated count": _ESTIMATE | {"color": style.INK}} if "estimated" in data and data.estimated.any() else {}
     )

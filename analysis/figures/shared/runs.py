@@ -7,7 +7,6 @@ import pandas as pd
 
 from gpexp.analysis.derived import predictions_of
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.scores import gain, merit
 from gpexp.store.manifest import Variant
 from gpexp.store.reader import StoredRun
 from gpexp.theory.predictions import Predictions
@@ -33,29 +32,6 @@ def runs_of(study: StoredStudy, variant: Variant) -> list[StoredRun]:
 def logged(study: StoredStudy) -> pd.DataFrame:
     """The generations table without its census, which may be costly."""
     return stacked(run.frame("generations").assign(variant=run.variant.name, run=run.number) for run in study.stored)
-
-
-def milestones(study: StoredStudy) -> pd.DataFrame:
-    """For each run, the last generation to beat all earlier ones, and the one from which diversity stays collapsed.
-
-    A gain by rounding does not count. Collapsed means that at most a tenth of the programs, or only one, are distinct.
-    """
-    rows = []
-    for run in study.stored:
-        table = run.frame("generations").set_index("generation")
-        merits = merit(table.best_fitness.to_numpy(), run.settings.goal)
-        improved = table.index[gain(merits, np.append(np.nan, np.fmax.accumulate(merits)[:-1]), run.floor) > 0]
-        diverse = table.programs > (table.population / 10).clip(lower=1)
-        collapsed = table.index[~diverse[::-1].cummax()[::-1]]
-        rows.append(
-            (
-                run.variant.name,
-                max(improved, default=table.index[0]),
-                collapsed[0] if len(collapsed) else np.nan,
-                run.log.last,
-            )
-        )
-    return pd.DataFrame(rows, columns=["variant", "improved", "collapsed", "last"])
 
 
 def by_run(study: StoredStudy, reduce: Callable[[StoredRun, Predictions], pd.DataFrame]) -> pd.DataFrame:

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import io
 import textwrap
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -18,11 +17,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from gpexp.analysis.figures.shared.fonts import family_with
 
 WIDTH, DPI = 9.5, 150
-MOST_VARIANTS = 15
-"""A figure shows this many variants. Its data holds them all."""
+MOST_VARIANTS, MOST_ROWS = 15, 4
+"""A figure shows this many variants, or that many if each takes a row. Its data holds them all."""
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A5195", "#555555"]
 DASHES: list[Any] = ["-", (0, (5, 2)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (3, 1, 1, 1, 1, 1))]
@@ -34,6 +35,9 @@ LABELS = {
     "best_fitness": "best fitness",
     "mean_size": "mean size (nodes)",
     "mean_depth": "mean depth",
+    "inviable_share": "nodes that are inviable",
+    "protected_share": "children edited only there",
+    "neutral_share": "children as fit as their parent",
     "programs": "distinct programs",
     "hyperspaces": "distinct hyperspaces",
     "schemata_log2": "distinct schemata (log₂)",
@@ -82,14 +86,6 @@ class InlineFigure(Figure):
 
 
 @contextlib.contextmanager
-def _rendering() -> Iterator[None]:
-    with mpl.rc_context(_THEME), warnings.catch_warnings():
-        # A name in a script that the font lacks shows as boxes. The page and the CSV still spell it.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
-
-
-@contextlib.contextmanager
 def _without_layout_tables() -> Iterator[None]:
     usual = getattr(subset.Options, "_drop_tables_default", [])
     subset.Options._drop_tables_default = [*usual, *_LAYOUT_TABLES]
@@ -101,7 +97,7 @@ def _without_layout_tables() -> Iterator[None]:
 
 def rendered(figure: Figure, form: str) -> bytes:
     buffer = io.BytesIO()
-    with _rendering(), _without_layout_tables():
+    with mpl.rc_context(_THEME), _without_layout_tables():
         figure.savefig(buffer, format=form, dpi=DPI, metadata={"CreationDate": None} if form == "pdf" else None)
     return buffer.getvalue()
 
@@ -110,10 +106,15 @@ def settle_layout(figure: Figure) -> None:
     """Work it out once. While a figure has a layout engine, each file that is saved takes a trial drawing too."""
     FigureCanvasAgg(figure)
     figure.set_dpi(DPI)
-    with _rendering():
+    with mpl.rc_context(_THEME):
         if engine := figure.get_layout_engine():
             engine.execute(figure)
         figure.set_layout_engine(None)
+
+
+def themed_in_rows(draw: Draw) -> Draw:
+    """For a figure that gives each variant a whole row."""
+    return themed(draw, MOST_ROWS)
 
 
 def themed(draw: Draw, most: int = MOST_VARIANTS) -> Draw:
@@ -149,7 +150,18 @@ def problems(data: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
 
 def literal(text: object, width: int = 36, lines: int = 2) -> str:
     """A user's text, wrapped, with nothing in it read as mathematics."""
-    return textwrap.fill(str(text), width, max_lines=lines, placeholder="…").replace("$", r"\$")
+    return textwrap.fill(drawable(str(text)), width, max_lines=lines, placeholder="…").replace("$", r"\$")
+
+
+def drawable(text: str) -> str:
+    """The text, once the theme has a font for each letter. One that no font has is given by its code point."""
+    letters = []
+    for letter in text:
+        family = "DejaVu Sans" if letter.isascii() else family_with(letter)
+        if family and family not in _THEME["font.family"]:
+            mpl.rcParams["font.family"] = _THEME["font.family"] = [*_THEME["font.family"], family]
+        letters.append(letter if family else f"[U+{ord(letter):04X}]")
+    return "".join(letters)
 
 
 def grid(rows: int, columns: int, height: float = 2.7, **options: Any) -> tuple[Figure, list[Axes]]:
@@ -193,10 +205,10 @@ def line(ax: Axes, x: pd.Series, y: pd.Series, style: Style) -> None:
 
 
 def banded(ax: Axes, rows: pd.DataFrame, style: Style) -> None:
-    """A mean by generation, and its band."""
+    """A median by generation, or else a mean; and its band."""
     rows = rows.sort_values("generation")
     ax.fill_between(rows.generation, rows.low, rows.high, color=style["color"], alpha=0.18, linewidth=0)
-    line(ax, rows.generation, rows["mean"], style)
+    line(ax, rows.generation, rows["median" if "median" in rows else "mean"], style)
 
 
 def over_generations(ax: Axes, label: str, from_zero: bool = False) -> None:
@@ -210,7 +222,39 @@ def band_key(data: pd.DataFrame) -> dict[str, Artist]:
     """The legend's entry for the bands, if there are any."""
     least, most = data.runs.min(), data.runs.max()
     runs = f"{most}" if least == most else f"{least} to {most}"
-    return {f"95% interval for the mean of {runs} runs": Patch(color=GREY, alpha=0.35, linewidth=0)} if most > 1 else {}
+    words = f"quartiles of {runs} runs" if "median" in data else f"95% interval for the mean of {runs} runs"
+    return {words: Patch(color=GREY, alpha=0.35, linewidth=0)} if most > 1 else {}
+
+
+def has_bands(data: pd.DataFrame) -> bool:
+    return bool(data.runs.max() > 1)
+
+
+def as_percent(ax: Axes) -> None:
+    ax.set_ylim(-0.03, 1.03)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def size_axis(ax: Axes, largest: float) -> None:
+    """For shares of children, by their first parent's size."""
+    ax.set_xscale("log", base=2 if largest < 200 else 10)
+    ax.set(xlabel="first parent's size (log scale)", ylabel="share of its children")
+    ax.xaxis.set_major_formatter("{x:,g}")
+    ax.xaxis.set_minor_formatter("")
+
+
+def error_axis(ax: Axes, values: pd.Series, axis: str = "y") -> bool:
+    """Make it logarithmic if the errors span a wide range, and say whether they do. Near 0 it may be linear."""
+    positive = values[values > 0]
+    if values.min() < 0 or positive.empty or positive.max() < 30 * positive.min():
+        return False
+    least = 10 ** np.floor(np.log10(max(positive.min(), 1e-5 * positive.max())))
+    if values.min() < least:
+        getattr(ax, f"set_{axis}scale")("symlog", linthresh=least, linscale=0.5)
+        getattr(ax, f"set_{axis}lim")(-0.2 * least, 2 * positive.max())
+    else:
+        getattr(ax, f"set_{axis}scale")("log")
+    return True
 
 
 def keys(named: Mapping[str, Style]) -> dict[str, Artist]:

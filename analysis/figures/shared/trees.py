@@ -1,26 +1,56 @@
-"""Drawing a small tree."""
+"""Drawing a tree with its symbols, or a shape without any."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
 
 from gpexp.analysis.figures.shared import style
+from gpexp.analysis.figures.shared.layout import Layout
 from gpexp.programs.reading import read_printed
 
 MOST_NODES_DRAWN = 300
 _LONGEST_CHAIN = 7
 
 
-def draw_tree(ax: Axes, text: str, colour: str, *, labels: bool = False) -> None:
-    """A small tree, with leaves evenly spaced and each function above the middle of its arguments."""
+def draw_tree(
+    ax: Axes, layout: Layout, room: tuple[float, int], fills: Sequence[Any], links: Sequence[Any], size: float = 8
+) -> None:
+    """`room` is the axes' size in letters and levels. The colours are by box, and `links` are those down from it."""
+    ax.set_axis_off()
+    boxes = layout.boxes
+    lines = [[(box.x, box.level), (boxes[box.parent].x, box.level - 1)] for box in boxes[1:]]
+    lines += [[(box.x, box.level), (box.x, box.level + 0.6)] for box in boxes if box.folded]
+    colours = [links[box.parent] for box in boxes[1:]] + [style.GREY for box in boxes if box.folded]
+    ax.add_collection(LineCollection(lines, colors=colours, linewidths=1.6, zorder=1))
+    for box, fill in zip(boxes, fills, strict=True):
+        ink = "white" if np.dot(to_rgb(fill), [0.3, 0.59, 0.11]) < 0.55 else style.INK
+        frame = {"facecolor": fill, "edgecolor": "none", "boxstyle": "round,pad=0.2"}
+        label = style.literal(box.label, 200, 1)
+        ax.text(box.x, box.level, label, ha="center", va="center", color=ink, bbox=frame, size=size, in_layout=False)
+        if box.folded:
+            ax.text(box.x, box.level + 0.65, f"+{box.folded:,}", ha="center", va="top", size=size - 1, in_layout=False)
+    half = max(min(room[0], 1.8 * layout.width), layout.width) / 2
+    ax.set(xlim=(layout.width / 2 - half, layout.width / 2 + half), ylim=(max(room[1], layout.levels) - 0.5, -0.5))
+
+
+def is_long_chain(text: str) -> bool:
+    runs = read_printed(text)
+    return sum(repeats for _, repeats in runs) > _LONGEST_CHAIN and all(symbol.arity < 2 for symbol, _ in runs)
+
+
+def draw_shape(ax: Axes, text: str, colour: str) -> None:
+    """A hyperspace, with leaves evenly spaced and each function above the middle of its arguments."""
     ax.set_axis_off()
     runs = read_printed(text)
-    size, is_chain = sum(repeats for _, repeats in runs), all(symbol.arity < 2 for symbol, _ in runs)
-    if size > MOST_NODES_DRAWN and not is_chain:
+    elided = is_long_chain(text)
+    if sum(repeats for _, repeats in runs) > MOST_NODES_DRAWN and not elided:
         ax.text(0.5, 0.5, "too large\nto draw", ha="center", va="center", color=colour, transform=ax.transAxes)
         return
     symbols = [symbol for symbol, repeats in runs for _ in range(min(repeats, MOST_NODES_DRAWN))]
-    elided = is_chain and size > _LONGEST_CHAIN
     if elided:
         symbols = symbols[: _LONGEST_CHAIN - 2] + symbols[-1:]
     parents, depths, waiting = list[int](), list[int](), [-1]
@@ -38,13 +68,7 @@ def draw_tree(ax: Axes, text: str, colour: str, *, labels: bool = False) -> None
     ax.add_collection(
         LineCollection(links, colors=colour, linewidths=1.2 if len(links) < 40 else 0.6, linestyles=dashes)
     )
-    if labels and x.max() <= 12 and y.min() >= -7:
-        box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-        for node, symbol in enumerate(symbols):
-            name = style.literal(symbol.name, 12, 1)
-            ax.text(x[node], y[node], name, ha="center", va="center", bbox=box, size=8 if x.max() < 7 else 6)
-    else:
-        ax.scatter(x, y, s=min(22, 330 / len(symbols)), color=colour, linewidths=0)
+    ax.scatter(x, y, s=min(22, 330 / len(symbols)), color=colour, linewidths=0)
     width, height = max(np.ptp(x), 3), max(-y.min(), 2)
     middle = (x.min() + x.max()) / 2
     ax.set(xlim=(middle - 0.62 * width, middle + 0.62 * width), ylim=(-1.15 * height, 0.15 * height))

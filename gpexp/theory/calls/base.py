@@ -10,9 +10,12 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats
+from gpexp.arrays import Bools, Floats, Ints
 from gpexp.programs.limits import Limits
+from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
+from gpexp.schemata.automaton import Automaton, counting
+from gpexp.schemata.fragments import Fragments
 from gpexp.schemata.matching import membership
 from gpexp.schemata.patterns import Patterns
 from gpexp.usage import Limit
@@ -40,6 +43,20 @@ class CallTheory(Protocol):
     """An operator with its arguments. A crossover's come in pairs: the first parent, then the second."""
 
     def change(self, measure: Measure, marked: Bools) -> Change: ...
+
+    def symbol_gains(self, codes: Ints) -> Floats:
+        """The expected change, over all the calls, in the number of nodes with each of these codes."""
+        ...
+
+
+def occurrences_of(code: int, symbols: Symbols) -> Automaton:
+    """The automaton that counts one symbol's nodes."""
+    return counting(Fragments.of(symbols, [((code, *[len(symbols)] * symbols[code].arity),)]))
+
+
+def tally(programs: Trees, weights: Floats) -> Floats:
+    """By code, the total weight of its nodes."""
+    return np.bincount(programs.codes, weights, len(programs.symbols))
 
 
 def values_of(measure: Measure, programs: Trees) -> Floats:

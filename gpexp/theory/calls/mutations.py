@@ -13,7 +13,7 @@ from gpexp.programs.limits import Limits
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import laid_over, match_chances
 from gpexp.schemata.patterns import ANY, Patterns
-from gpexp.theory.calls.base import Change, Measure, values_of
+from gpexp.theory.calls.base import Change, Measure, occurrences_of, tally, values_of
 from gpexp.theory.operators import ChildDistribution, Source
 
 
@@ -79,6 +79,17 @@ class OneChild:
             chances = np.array([theory.transmission(measure).sum() for theory, _ in theories])[which]
         return _to_match(chances, values_of(measure, self.arguments)[:: self.parents], marked)
 
+    def symbol_gains(self, codes: Ints) -> Floats:
+        if self.parents == 1:
+            ones = np.ones(len(self.arguments))
+            theories, copies = [self.theory(Source(self.arguments, ones, ones, self.limits))], [1]
+        else:
+            theories, copies = [theory for theory, _ in self._apart[0]], np.bincount(self._apart[1]).tolist()
+        automata = (occurrences_of(code, self.arguments.symbols) for code in codes.tolist())
+        after = [np.dot([theory.expectation(each) for theory in theories], copies) for each in automata]
+        is_first = self.arguments.per_node(np.arange(len(self.arguments)) % self.parents == 0)
+        return np.array(after) - tally(self.arguments, is_first)[codes]
+
 
 @dataclass(frozen=True, eq=False)
 class Relabelling:
@@ -88,19 +99,30 @@ class Relabelling:
     chances: Callable[[Patterns, Trees], Floats]
     """That each child matches."""
     limits: Limits = Limits()  # noqa: RUF009
+    point_mutation_rate: float = 0.0
+    """0 if it only redraws constants."""
+
+    @property
+    def _is_over(self) -> Bools:
+        return (self.arguments.sizes > self.limits.size) | (self.arguments.depths > self.limits.depth)
+
+    @classmethod
+    def by_point_mutation(cls, arguments: Trees, rate: float, limits: Limits = Limits()) -> "Relabelling":  # noqa: B008
+        return cls(arguments, lambda pattern, programs: match_chances(pattern, programs, rate)[0], limits, rate)
+
+    def symbol_gains(self, codes: Ints) -> Floats:
+        symbols, before = self.arguments.symbols, tally(self.arguments, self.arguments.per_node(~self._is_over))
+        becomes_one, stays = symbols.fates(self.point_mutation_rate).T
+        given = np.bincount(symbols.signature, before * becomes_one)[symbols.signature] - before * becomes_one
+        return (given * symbols.is_drawn - before * (1 - stays))[codes]
 
     def change(self, measure: Measure, marked: Bools) -> Change:
         if measure is None:
             return Change(*np.zeros((3, len(self.arguments))))
         before, chances = values_of(measure, self.arguments), self.chances(measure, self.arguments)
         if self.limits.in_force:
-            over = (self.arguments.sizes > self.limits.size) | (self.arguments.depths > self.limits.depth)
-            chances = np.where(over, before, chances)
+            chances = np.where(self._is_over, before, chances)
         return _to_match(chances, before, marked)
-
-
-def after_point_mutation(rate: float, pattern: Patterns, programs: Trees) -> Floats:
-    return match_chances(pattern, programs, rate)[0]
 
 
 def after_redrawing(urn_of: Ints, urns: Floats, every: bool, pattern: Patterns, programs: Trees) -> Floats:

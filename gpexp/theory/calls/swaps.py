@@ -17,7 +17,7 @@ from gpexp.kernels import kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import ProgramNodes, laid_over, program_nodes, subtree_chance
 from gpexp.schemata.patterns import PatternNodes, Patterns
-from gpexp.theory.calls.base import CallTheory, Change, Measure, chances_of_first, values_of
+from gpexp.theory.calls.base import CallTheory, Change, Measure, chances_of_first, tally, values_of
 from gpexp.theory.operators import left_over
 from gpexp.usage import Limit
 
@@ -142,6 +142,42 @@ class Swaps:
             *_moments(*nodes, self._groups, self._rejection, by_argument, matters, self.children, measure is None)
         )
 
+    def symbol_gains(self, codes: Ints) -> Floats:
+        """Each child gains one subtree and loses another, or a limit puts a whole parent in its place."""
+        pairs, blocks = self.pairs, self._groups
+        gained = np.zeros(len(pairs.codes))  # For each node, the expected copies of its subtree that are gained
+        matters = self._can_bite.any(axis=0) | (self.children == 1)
+        for block in np.flatnonzero(matters[blocks.call]):
+            call, nodes = (
+                blocks.call[block],
+                [blocks.nodes[blocks.start[g] : blocks.start[g + 1]] for g in blocks.groups[block]],
+            )
+            for side in range(self.children):
+                cuts, grafts, root = nodes[side], nodes[1 - side], pairs.roots[2 * call + side]
+                chances = blocks.chance[block] * np.outer(blocks.weight[cuts], blocks.weight[grafts])
+                chances = self._accepted(call, root, cuts, grafts, chances, gained)
+                gained[cuts] -= chances.sum(axis=1)
+                gained[grafts] += chances.sum(axis=0)
+        for call in np.flatnonzero(matters & (blocks.unswapped > 0)):  # A parent may itself be over a limit.
+            for root in pairs.roots[2 * call :][: self.children, None]:
+                self._accepted(call, root[0], root, root, blocks.unswapped[[[call]]], gained)
+        ends = np.bincount(np.arange(len(gained)) + pairs.spans, gained, len(gained) + 1)[:-1]
+        return tally(pairs, np.cumsum(gained - ends))[codes]
+
+    def _accepted(self, call: int, root: int, cuts: Ints, grafts: Ints, chances: Floats, gained: Floats) -> Floats:
+        """The chances of the children that pass the limits. What stands in for the others is added to `gained`."""
+        by_height, most, to_first, depth, height, outside = self._rejection
+        spans, parents = self.pairs.spans, self.pairs.roots[2 * call : 2 * call + 2]
+        for limit, share in enumerate(to_first[call]):
+            if by_height[limit]:
+                over = np.maximum(outside[cuts, None], depth[cuts, None] + height[grafts]) > most[limit]
+            else:
+                over = spans[root] - spans[cuts, None] + spans[grafts] > most[limit]
+            rejected, chances = chances[over].sum(), chances * ~over
+            gained[parents] += rejected * np.array([share, 1 - share])
+            gained[root] -= rejected
+        return chances
+
 
 @dataclass(frozen=True, eq=False)
 class BothWays:
@@ -153,6 +189,9 @@ class BothWays:
     def change(self, measure: Measure, marked: Bools) -> Change:
         turned = marked.reshape(-1, 2)[:, ::-1].ravel()
         return Change(*np.add(self.forwards.change(measure, marked), self.backwards.change(measure, turned)))
+
+    def symbol_gains(self, codes: Ints) -> Floats:
+        return self.forwards.symbol_gains(codes) + self.backwards.symbol_gains(codes)
 
 
 @kernel

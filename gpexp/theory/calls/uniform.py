@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpexp.arrays import Bools, offsets_of
+from gpexp.arrays import Bools, Floats, Ints, offsets_of
+from gpexp.errors import NoTheory
 from gpexp.programs.common_region import region_of
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import laid_over
@@ -48,6 +49,13 @@ class Shuffles:
                     change, marked_change = change + value, marked_change + marked_value
                 sums[:, call] += chance * np.array([change, change**2 + variance, marked_change])
         return Change.of(*sums)
+
+    def symbol_gains(self, codes: Ints) -> Floats:
+        """The two children have their parents' nodes. Each is as deep as it was, so only a length limit is unknown."""
+        tall = [each for each in self.limits if each.measure == "height" and each.most >= self.pairs.depths.max()]
+        if len(tall) < len(self.limits):
+            raise NoTheory("the symbols that uniform crossover leaves are not predicted where a limit can bite")
+        return np.zeros(len(codes))
 
     def _children(self, call: int, differs: Bools, counts_length: bool) -> dict[tuple[Child, Child], float]:
         """The chance of each pair of children, as far as the limits and the measure can tell them apart."""

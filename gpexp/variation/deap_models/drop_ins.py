@@ -1,17 +1,17 @@
 """The operators of `gpexp.operators`, which are a study's own with both children."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from gpexp.arrays import Bools
+from gpexp.arrays import Bools, Floats, Ints
 from gpexp.errors import NoTheory
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Patterns
 from gpexp.theory.calls.base import CallTheory, Change, Measure, tightest
-from gpexp.theory.calls.mutations import OneChild, Relabelling, after_point_mutation
+from gpexp.theory.calls.mutations import OneChild, Relabelling
 from gpexp.theory.calls.swaps import BothWays, Swaps
 from gpexp.theory.calls.uniform import Shuffles
 from gpexp.variation import CROSSOVERS, hoist
@@ -61,6 +61,9 @@ class _Among:
             measure and Patterns.of(self.symbols, measure.trees.codes, measure.trees.offsets), marked
         )
 
+    def symbol_gains(self, codes: Ints) -> Floats:
+        return self.theory.symbol_gains(codes)
+
 
 class FromSet(OperatorModel):
     """Point mutation, subtree mutation and headless chicken crossover, which draw from the primitive set."""
@@ -94,5 +97,5 @@ class FromSet(OperatorModel):
         symbols, limits = self._as_in_a_study, tightest(handed.limits)
         arguments = Trees(symbols, handed.arguments.codes, handed.arguments.offsets)
         if "rate" in self.options:
-            return _Among(symbols, Relabelling(arguments, partial(after_point_mutation, self.options["rate"]), limits))
+            return _Among(symbols, Relabelling.by_point_mutation(arguments, self.options["rate"], limits))
         return _Among(symbols, OneChild(arguments, 1, self._random_tree.theory, limits))

@@ -1,0 +1,127 @@
+"""Following nodes through the births of one generation."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpexp.arrays import Ints
+from gpexp.births import Births, Edits, Origin, Stage, rewritten, splice
+from gpexp.evolution.loop import Generation
+from gpexp.kernels import kernel
+from gpexp.programs.trees import Trees
+from gpexp.store.intake.inference import inferred
+from gpexp.store.reader import StoredRun
+
+INFERRED = (Stage.USER_CROSSOVER, Stage.USER_MUTATION, Stage.UNSEEN, Stage.SCORE)
+"""Stages whose true cuts are not known. Their nodes are traced by the smallest edit that explains the child."""
+NEW = -1
+_IN_CHILD = -2
+_MATE, _MATERIAL = int(Origin.MATE), int(Origin.MATERIAL)
+
+
+def traced_generations(run: StoredRun, numbers: Collection[int] | None = None) -> Iterator[Generation]:
+    """Generations whose births account for every node, or else are None.
+
+    A newcomer gets the first program as its parent, and an edit that replaces all of it.
+    """
+    previous = None
+    for each in run.generations(numbers):
+        births = each.births
+        if births is None or previous is None or previous.number + 1 != each.number:
+            births = None
+        elif run.variant.recorded:
+            births = _with_newcomers(births, previous.as_bred, each.as_bred)
+        elif may_be_rewritten(run):
+            births = _with_smallest_edits(births, previous.as_bred)
+        yield each if births is each.births else replace(each, births=births)
+        previous = each
+
+
+def may_be_rewritten(run: StoredRun) -> bool:
+    """Whether a study's operator or score is a function whose cuts are not known."""
+    settings = run.settings
+    return settings.user_crossover == "function" or ":" in (settings.mutation or "") or run.log.unmodelled is not None
+
+
+def _with_newcomers(births: Births, parents: Trees, children: Trees) -> Births:
+    if not len(newcomers := np.flatnonzero(births.parent < 0)):
+        return births
+    new = children.take(newcomers)
+    edits = rewritten(newcomers, np.full(len(new), parents.sizes[0]), new, Stage.NEWCOMER)
+    return replace(births, parent=births.parent.clip(0)).then(edits, new.codes, births.symbols)
+
+
+def _with_smallest_edits(births: Births, parents: Trees) -> Births:
+    """A study stores what a user's function made as a whole new program."""
+    arity, steps = births.symbols.arity.tolist(), list[Edits]()
+    for edits in births.steps:
+        if not (is_whole := np.isin(edits.stage, INFERRED)).any():
+            steps.append(edits)
+            continue
+        before, rows = splice(parents, replace(births, steps=tuple(steps))), []
+        for child, stage, _, _, _, start, size in zip(*(each.tolist() for each in edits.take(is_whole)), strict=True):
+            mate = parents[births.mate[child]].tolist() if stage == Stage.USER_CROSSOVER else []
+            new = births.material[start : start + size].tolist()
+            for cut, removed, origin, graft, added in inferred(before[child].tolist(), new, mate, arity):
+                rows.append((child, stage, cut, removed, origin, graft + start * (origin == Origin.MATERIAL), added))
+        smallest = Edits(*np.array(rows, np.int64).reshape(-1, len(Edits._fields)).T.copy())
+        steps.append(Edits.merged([edits.take(~is_whole), smallest]))
+    return replace(births, steps=tuple(steps))
+
+
+class Sources(NamedTuple):
+    """Where some nodes were one generation earlier."""
+
+    individual: Ints
+    """NEW for a node that was born in this one."""
+    position: Ints
+    stage: Ints
+    """Of the edit that brought the node; COPY if it stayed where the first parent had it."""
+
+
+def sources(births: Births, children: Ints, positions: Ints) -> Sources:
+    """For the node at each position of the corresponding child."""
+    found = Sources(np.full(len(children), _IN_CHILD), positions.astype(np.int64), np.zeros(len(children), np.int64))
+    for edits in reversed(births.steps):
+        _undo(edits, np.searchsorted(edits.child, children), children, births.mate, found)
+    return found._replace(individual=np.where(found.individual == _IN_CHILD, births.parent[children], found.individual))
+
+
+def root_givers(births: Births) -> Ints:
+    """For each child, the parent that gave its root; its first parent if the root is new; and NEW for a newcomer."""
+    every = np.arange(len(births.parent))
+    givers = sources(births, every, np.zeros(len(every), np.int64)).individual
+    return np.where((givers == NEW) & (births.operator != Stage.NEWCOMER.value), births.parent, givers)
+
+
+def contributing_mates(births: Births) -> Ints:
+    """Each child's mate if that gave it any node, and else −1."""
+    mates = np.full(len(births.mate), -1)
+    for edits in births.steps:
+        children = edits.child[edits.origin == _MATE]
+        mates[children] = births.mate[children]
+    return mates
+
+
+@kernel
+def _undo(edits: Edits, first_edit: Ints, children: Ints, mates: Ints, found: Sources) -> None:
+    """Move each node that is still in its child to where it was before one step of edits."""
+    individual, position, stage = found
+    for node, child in enumerate(children):
+        edit, shift = first_edit[node], 0
+        while individual[node] == _IN_CHILD and edit < len(edits.child) and edits.child[edit] == child:
+            within = position[node] - shift - edits.cut[edit]
+            if within < 0:
+                break
+            if within < edits.added[edit]:
+                position[node], shift, stage[node] = edits.graft[edit] + within, 0, edits.stage[edit]
+                if edits.origin[edit] == _MATE:
+                    individual[node] = mates[child]
+                elif edits.origin[edit] == _MATERIAL:
+                    individual[node] = NEW
+                break
+            shift += edits.added[edit] - edits.removed[edit]
+            edit += 1
+        position[node] -= shift

@@ -1,0 +1,52 @@
+"""A study's best programs, one for each problem."""
+
+from functools import cached_property, lru_cache
+
+import pandas as pd
+
+from gpexp.analysis.descent.ancestors import Ancestors
+from gpexp.analysis.steps import is_affordable
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.store.reader import StoredRun
+from gpexp.store.summary import is_better
+
+MOST_PROBLEMS = 3
+
+
+def best_runs(study: StoredStudy) -> list[StoredRun]:
+    """Scores are compared only where they mean the same."""
+    best: dict[str, StoredRun] = {}
+    for run in (each for each in study.stored if each.log.summary.best_fitness is not None):
+        settings = run.settings
+        key = repr([settings.problem, settings.options, settings.goal, run.variant.objective])
+        if key not in best or is_better(_mark(run), _mark(best[key]), settings.goal, run.floor):
+            best[key] = run
+    return list(best.values())[:MOST_PROBLEMS]
+
+
+def _mark(run: StoredRun) -> tuple[float, int]:
+    return run.log.summary.best_fitness or 0.0, run.log.summary.best_size
+
+
+class Story(Ancestors):
+    """Several figures tell it, so its costly part is kept."""
+
+    @cached_property
+    def _blocks(self) -> pd.DataFrame:
+        return super().blocks()
+
+    def blocks(self) -> pd.DataFrame:
+        return self._blocks
+
+    @property
+    def labels(self) -> dict[str, object]:
+        return {"variant": self.run.variant.name, "run": self.run.number}
+
+
+@lru_cache(1)
+def stories(study: StoredStudy) -> list[Story]:
+    return [Story(run) for run in best_runs(study) if is_affordable(run)]
+
+
+def title_of(name: str, rows: pd.DataFrame) -> str:
+    return f"{name}, run {rows.run.iloc[0]}".lstrip(", ")
