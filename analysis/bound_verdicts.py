@@ -3,22 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.findings import ROUNDING, Finding
-from gpexp.theory.predictions import Predictions
+from gpexp.analysis.findings import Finding
 
 
-def against_exact(predictions: Predictions) -> pd.DataFrame:
-    """A row for each schema and each bound that is defined for it, with `fails` where it is above the exact value."""
-    known = predictions.only(predictions.schemata[predictions.schemata.reason == ""])
-    rows = known.distinct().by_theorem(["generation", "order", "defining_length", "exact", "draws"])
-    rows = rows[rows.theorem != "exact"]
-    return rows.assign(fails=rows.expected > rows.exact * (1 + ROUNDING) + 1e-12)
-
-
-def compare_bounds(predictions: Predictions) -> pd.DataFrame:
-    rows = against_exact(predictions).assign(cases=1, excess=lambda rows: rows.expected - rows.exact)
+def compare_bounds(bound_sums: pd.DataFrame) -> pd.DataFrame:
+    """The totals of a `Digest`'s sums, for each bound within its conditions and outside them."""
     how = dict.fromkeys(["cases", "fails", "expected", "exact", "draws"], "sum") | {"excess": "max"}
-    return rows.groupby(["theorem", "applies", "reason"], as_index=False).agg(how)
+    return bound_sums.groupby(["theorem", "applies", "reason"], as_index=False).agg(how)
 
 
 def bound_finding(theorem: str, applies: bool, rows: pd.DataFrame) -> Finding:

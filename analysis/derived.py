@@ -9,6 +9,7 @@ import pandas as pd
 
 from gpexp.analysis import inviable, ledger, steps
 from gpexp.analysis.descent.lineage import lineage
+from gpexp.analysis.digest import Digest, digest
 from gpexp.analysis.schema_tables import census_frame, order_frame, schema_frame
 from gpexp.analysis.stages import is_judged_by_stages
 from gpexp.evolution.loop import Generation
@@ -23,7 +24,7 @@ from gpexp.theory.predictions import Predictions
 from gpexp.variation.users_cuts import NEEDS_CODE
 
 SMALL_PROGRAM, SMALL_GENERATION, SMALL_RUN = 13, 12_000, 1_000_000
-"""A run's schemata are all stored and predicted if it stays within these: nodes, schemata, and schemata."""
+"""A run's schemata are all predicted if it stays within these: nodes, schemata, and schemata."""
 
 
 def _generations(run: StoredRun, only: int | None) -> Iterator[Generation]:
@@ -55,10 +56,6 @@ def listings(kind: Kind, run: StoredRun, only: int | None) -> Iterator[tuple[int
         yield (each.number, schema_frame(each.population, np.ones(len(each.scores), np.int64), each.scores, kind))
 
 
-def _schemata(kind: Kind, run: StoredRun, only: int | None) -> pd.DataFrame:
-    return _stacked(listings(kind, run, only))
-
-
 def is_small(run: StoredRun) -> bool:
     if run.frame("generations", ["largest_size"]).largest_size.max() > SMALL_PROGRAM:
         return False
@@ -75,7 +72,6 @@ class Derivation(NamedTuple):
     """Gives a table, or a tuple of them."""
     needs_code: bool = False
     """Whether it needs a user's operator, and so is not worth keeping if that was not at hand."""
-    only_if_small: bool = False
     is_wanted: Callable[[StoredRun], bool] = lambda run: True
     """Whether it is worth deriving in advance."""
 
@@ -105,6 +101,12 @@ def _predictions(run: StoredRun, only: int | None) -> tuple[pd.DataFrame, ...]:
     return *(ledger.with_expected_counts(whole, LEDGER.of(run, only)) if _only_by_stages(run) else whole), parts
 
 
+def _digest(run: StoredRun, only: int | None) -> tuple[pd.DataFrame, ...]:
+    """A report has no use for the whole table of predictions, and does not keep it."""
+    schemata, bounds, parts = PREDICTIONS.tables(run) if PREDICTIONS.is_kept(run) else _predictions(run, None)
+    return *digest(Predictions(schemata, bounds)), parts
+
+
 def _only_by_stages(run: StoredRun) -> bool:
     return run.has_calls and run.log.unmodelled is not None
 
@@ -127,8 +129,8 @@ def _sizes(run: StoredRun, only: int | None) -> pd.DataFrame:
 
 CENSUS = {kind: Derivation((f"census-{kind}",), partial(_census, kind)) for kind in KINDS}
 ORDERS = {kind: Derivation((f"orders-{kind}",), partial(_orders, kind)) for kind in KINDS}
-SCHEMATA = {kind: Derivation((f"schemata-{kind}",), partial(_schemata, kind), only_if_small=True) for kind in KINDS}
 PREDICTIONS = Derivation(("predictions", "bounds", "parts"), _predictions, needs_code=True)
+DIGEST = Derivation(tuple(f"digest-{name}" for name in (*Digest._fields, "parts")), _digest, needs_code=True)
 SIZES = Derivation(("sizes",), _sizes, needs_code=True)
 LEDGER = Derivation(("ledger",), ledger.ledger, needs_code=True)
 LINEAGE = Derivation(("lineage",), lineage)
@@ -143,15 +145,18 @@ def predictions_of(run: StoredRun, only: int | None = None) -> Predictions:
     return whole if only is None else whole.only(whole.schemata[whole.schemata.generation == only])
 
 
+def digest_of(run: StoredRun) -> Digest:
+    return Digest(*DIGEST.tables(run)[:-1])
+
+
 def prepare(runs: Sequence[StoredRun], wanted: Sequence[Derivation], jobs: int | None, title: str | None) -> None:
     """Fill the cache in parallel."""
     own = [(run, [each for each in wanted if each.is_wanted(run)]) for run in runs if run.settings.log == "full"]
-    tasks = [(run, parts) for run, parts in own if not all(each.only_if_small or each.is_kept(run) for each in parts)]
+    tasks = [(run, parts) for run, parts in own if not all(each.is_kept(run) for each in parts)]
     for _ in in_parallel(_fill, tasks, jobs, title):
         pass
 
 
 def _fill(run: StoredRun, wanted: Sequence[Derivation]) -> None:
     for each in wanted:
-        if not each.only_if_small or is_small(run):
-            each.tables(run)
+        each.tables(run)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from gpexp.analysis.digest import is_impossible
 from gpexp.analysis.findings import ROUNDING, Finding, Gauge, Sum, listed
 from gpexp.analysis.inheritance import Part, binomials
 from gpexp.errors import shorten
@@ -44,9 +45,7 @@ def trials(run: StoredRun, predicted: pd.DataFrame) -> pd.DataFrame:
     An estimate calls nothing impossible, and gives no quantile.
     """
     rows = predicted[predicted.reason == ""]
-    observed, certain = rows.next_count - rows.elites, rows["variance"] == 0
-    impossible = (observed < 0) | (certain & ~np.isclose(rows.next_count, rows.exact, rtol=ROUNDING, atol=0))
-    impossible &= rows.draws == 0
+    observed, certain, impossible = rows.next_count - rows.elites, rows["variance"] == 0, is_impossible(rows)
     sampled = rows.sampled != ""
     table = rows.assign(
         run=run.number,

@@ -13,6 +13,7 @@ import pandas as pd
 
 from gpexp.analysis import derived, steps
 from gpexp.analysis.descent.phylogeny import phylogeny
+from gpexp.analysis.digest import digest
 from gpexp.analysis.schema_tables import checked_kind
 from gpexp.analysis.tables import table_named
 from gpexp.analysis.tables.base import Option, Wanted
@@ -265,7 +266,7 @@ class StoredStudy:
             seen = run.log.watched.scheme if run.log.watched and not run.log.unmodelled else {}
             scheme = rejudged(run.settings, seen | dict(judged_as), recorded=run.variant.recorded)
             predictions, parts = steps.predictions(run, None, derived.is_small(run), scheme)
-            return Evidence(predictions, steps.sizes(run, None, scheme), parts)
+            return Evidence(digest(predictions), steps.sizes(run, None, scheme), parts)
 
         return self._with_swept(verdicts(self._lossless("verdicts", self._chosen(None, None, None)), evidence))
 

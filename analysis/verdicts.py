@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.bound_verdicts import bound_finding, compare_bounds
-from gpexp.analysis.derived import LEDGER, PREDICTIONS, SIZES
+from gpexp.analysis.derived import DIGEST, LEDGER, SIZES
+from gpexp.analysis.digest import Digest
 from gpexp.analysis.findings import Finding, joined, listed, not_applying
 from gpexp.analysis.generation_verdicts import counts_finding, size_finding, trials
 from gpexp.analysis.stage_verdicts import from_ledger
@@ -16,7 +17,6 @@ from gpexp.analysis.statistics import holm
 from gpexp.analysis.steps import first_unsampled
 from gpexp.store.reader import StoredRun
 from gpexp.theory.bounds import BOUNDS
-from gpexp.theory.predictions import Predictions
 
 LEVEL = 0.01
 
@@ -24,17 +24,15 @@ LEVEL = 0.01
 class Evidence(NamedTuple):
     """What the theory said of one run, beside what followed."""
 
-    predictions: Predictions
+    digest: Digest
     sizes: pd.DataFrame
     parts: pd.DataFrame
     ledger: pd.DataFrame | None = None
 
 
 def evidence_of(run: StoredRun) -> Evidence:
-    schemata, bounds, parts = PREDICTIONS.tables(run)
-    return Evidence(
-        Predictions(schemata, bounds), SIZES.of(run), parts, LEDGER.of(run) if is_judged_by_stages(run) else None
-    )
+    *tables, parts = DIGEST.tables(run)
+    return Evidence(Digest(*tables), SIZES.of(run), parts, LEDGER.of(run) if is_judged_by_stages(run) else None)
 
 
 def verdicts(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence] = evidence_of) -> pd.DataFrame:
@@ -102,12 +100,12 @@ def _together(by_stages: Finding, whole: Finding | None) -> Finding:
 def _of_whole_generations(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence]) -> Iterator[Finding]:
     samples, parts, comparisons, sizes, reasons, in_pairs = [], [], [], [], set(), runs[0].variant.recorded
     for run in runs:
-        predictions, own_sizes, own_parts, _ = source(run)
+        digest, own_sizes, own_parts, _ = source(run)
         if run.has_calls and run.log.unmodelled:
             continue
-        predicted = predictions.schemata
+        predicted = digest.schemata
         if len(predicted):
-            comparisons.append(compare_bounds(predictions))
+            comparisons.append(digest.bound_sums)
             if not run.scheme.rule.independent:
                 predicted = predicted.assign(reason=predicted.reason.replace("", DEPENDENT))
             samples.append(trials(run, predicted))
@@ -141,7 +139,7 @@ def _of_whole_generations(runs: Sequence[StoredRun], source: Callable[[StoredRun
         yield _covering(size_finding(steps[steps.reason == ""], in_pairs), modelled)
     if (steps.reason != "").any():
         yield not_applying("size", set(steps.reason))
-    groups = pd.concat(comparisons).groupby(["theorem", "applies"]) if comparisons else []
+    groups = compare_bounds(pd.concat(comparisons)).groupby(["theorem", "applies"]) if comparisons else []
     found = [bound_finding(theorem, applies, rows) for (theorem, applies), rows in groups]
     yield from sorted(found, key=lambda finding: (list(BOUNDS).index(finding.theorem), not finding.applies))
 

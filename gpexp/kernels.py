@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
 from filelock import FileLock
@@ -29,8 +29,12 @@ class _SharedCache(FunctionCache):
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile with numba, and keep the machine code on disk if any cache folder is writable."""
-    compiled = numba.njit(error_model="numpy")(function)
+    """Compile with numba."""
+    return _cached(numba.njit(error_model="numpy")(function), function)
+
+
+def _cached(compiled: Any, function: _Function) -> _Function:
+    """Keep the machine code on disk, if any cache folder is writable."""
     with contextlib.suppress(RuntimeError):
         compiled._cache = _SharedCache(function)
     return compiled
@@ -39,3 +43,10 @@ def kernel(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """A piece of a kernel that is copied into each caller, which spares it counting references to its arrays."""
     return numba.njit(error_model="numpy", inline="always")(function)
+
+
+def borrowing(function: _Function) -> _Function:
+    """A kernel that makes no array, and so need not count references to those that it is handed. That counting would
+    cost more than the work of a short call.
+    """
+    return _cached(numba.njit(error_model="numpy", _nrt=False)(function), function)

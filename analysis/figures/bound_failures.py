@@ -4,28 +4,20 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from gpexp.analysis.bound_verdicts import against_exact
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import BOUND, bound_keys
 from gpexp.analysis.figures.shared.runs import by_run
 from gpexp.analysis.figures.shared.style import themed
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.store.reader import StoredRun
-from gpexp.theory.predictions import Predictions
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
     """For bounds outside their conditions: the share of schemata for which they are above the exact value."""
-
-    def sums(run: StoredRun, predictions: Predictions) -> pd.DataFrame:
-        rows = against_exact(predictions).assign(cases=1).query("not applies")
-        return rows.groupby(["theorem", "generation"], as_index=False)[["cases", "fails"]].sum()
-
-    table = by_run(study, sums)
-    if table.empty:
-        return table
-    table = table.groupby(["variant", "theorem", "generation"], as_index=False, sort=False).sum()
+    rows = by_run(study, lambda _, digest: digest.bound_sums[~digest.bound_sums.applies])
+    if rows.empty:
+        return rows
+    table = rows.groupby(["variant", "theorem", "generation"], as_index=False, sort=False)[["cases", "fails"]].sum()
     return table.assign(share=table.fails / table.cases)[: None if table.fails.any() else 0]
 
 

@@ -3,33 +3,27 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.bound_verdicts import against_exact
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, bound_keys, whole_axis
 from gpexp.analysis.figures.shared.runs import by_run, coarse, stacked
 from gpexp.analysis.figures.shared.style import themed_in_rows
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.store.reader import StoredRun
-from gpexp.theory.predictions import Predictions
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
     """Each bound as a share of the exact expectation, both summed over schemata of one order or defining length."""
-
-    def sums(run: StoredRun, predictions: Predictions) -> pd.DataFrame:
-        rows = against_exact(predictions).assign(cases=1)
-        return stacked(
-            rows.assign(by=by, value=coarse(rows[by].dropna()))
-            .groupby(["theorem", "applies", "by", "value"], as_index=False)[["cases", "expected", "exact"]]
-            .sum()
-            for by in ("order", "defining_length")
-        )
-
-    table = by_run(study, sums)
-    if table.empty:
-        return table
-    table = table.groupby(["variant", "theorem", "applies", "by", "value"], as_index=False, sort=False).sum()
+    rows = by_run(study, lambda _, digest: digest.bound_sums)
+    if rows.empty:
+        return rows
+    keys = ["variant", "theorem", "applies", "by", "value"]
+    table = stacked(
+        rows.assign(by=by, value=coarse(rows[by].dropna()))
+        .sort_values(keys[1:], kind="stable")
+        .groupby(keys, as_index=False, sort=False)[["cases", "expected", "exact"]]
+        .sum()
+        for by in ("order", "defining_length")
+    ).sort_values("variant", key=lambda names: names.map(list(rows.variant.unique()).index), kind="stable")
     return table[table.exact > 0].rename(columns={"expected": "bound"}).eval("ratio = bound / exact")
 
 

@@ -19,7 +19,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """The share of sampled counts at or below each quantile of their predicted distribution."""
     table = by_run(
         study,
-        lambda run, predictions: trials(run, predictions.schemata)[["kind", "variance", "quantile"]].dropna()[
+        lambda run, digest: trials(run, digest.schemata)[["kind", "variance", "quantile"]].dropna()[
             : 0 if run.variant.recorded else None
         ],
     )

@@ -11,26 +11,11 @@ from gpexp.analysis.figures.shared.bounds import EXACT
 from gpexp.analysis.figures.shared.runs import by_run
 from gpexp.analysis.figures.shared.style import themed
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.store.reader import StoredRun
-from gpexp.theory.predictions import Predictions
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
     """How many predictions had each pair of expected and observed counts, in cells of 1% of the population."""
-
-    def cells(run: StoredRun, predictions: Predictions) -> pd.DataFrame:
-        rows = predictions.distinct().schemata.dropna(subset="alpha")
-        population = int(predictions.schemata.bred.max())
-        step = max(population, 1) / 100
-        whole_step = max(round(step), 1)
-        rounded = {
-            "expected": (rows.exact / step).round() * step,
-            "observed": (rows.next_count / whole_step).round() * whole_step,
-            "bred": population,
-        }
-        return pd.DataFrame(rounded).value_counts().rename("forecasts").reset_index()
-
-    table = by_run(study, cells)
+    table = by_run(study, lambda _, digest: digest.cells)
     keys = ["variant", "bred", "expected", "observed"]
     return table.groupby(keys, as_index=False, sort=False).forecasts.sum() if len(table) else table
 

@@ -3,32 +3,18 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from gpexp.analysis.digest import EVENTS
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import whole_axis
 from gpexp.analysis.figures.shared.runs import by_run, coarse, stacked
 from gpexp.analysis.figures.shared.style import themed_in_rows
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.schemata.patterns import KINDS
-from gpexp.store.reader import StoredRun
-from gpexp.theory.predictions import Predictions, beyond_the_mean
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
     """By order: the children that really kept, gained and lost a schema, and the number expected, for each match."""
-    events = {"survival": "survived", "creation": "created", "disruption": "disrupted"}
-
-    def sums(run: StoredRun, predictions: Predictions) -> pd.DataFrame:
-        rows = beyond_the_mean(predictions.distinct().schemata).query("fixed or rooted")
-        rows = rows.assign(created=rows.next_count - rows.survived, order=coarse(rows.order)).dropna(
-            subset=["exact", "survived"]
-        )
-        columns = ["count", *events, *events.values()]
-        return stacked(
-            rows[rows[kind]].groupby("order", as_index=False)[columns].sum().assign(kind=kind) for kind in KINDS
-        )
-
-    table = by_run(study, sums)
+    table = by_run(study, lambda _, digest: digest.events.assign(order=coarse(digest.events.order)))
     if table.empty:
         return table
     table = table.groupby(["variant", "kind", "order"], as_index=False, sort=False).sum().query("count >= 30")
@@ -36,7 +22,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
         table[["variant", "kind", "order", "count"]].assign(
             event=event, expected=table[event] / table["count"], observed=table[seen] / table["count"]
         )
-        for event, seen in events.items()
+        for event, seen in EVENTS.items()
     )
 
 

@@ -8,7 +8,7 @@ import scipy
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from gpexp.analysis.derived import chosen_predictions, predictions_of
+from gpexp.analysis.derived import chosen_predictions, digest_of
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, SHADE, bound_keys
@@ -80,7 +80,7 @@ def watched(data: pd.DataFrame) -> Figure:
 
 def _followed(study: StoredStudy) -> Iterator[tuple[StoredRun, Predictions]]:
     for run in first_runs(study.lossless):
-        every = predictions_of(run) if run.settings.watch else _of_typical_schemata(run)
+        every = digest_of(run).predictions if run.settings.watch else _of_typical_schemata(run)
         if every is not None and len(rows := every.schemata[every.schemata.source.isin(["watched", "chosen"])]):
             yield run, every.only(rows.assign(schema=rows.schema.map(_as_bits)) if is_bits(run.symbols) else rows)
 

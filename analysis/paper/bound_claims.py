@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import pandas as pd
 
 from gpexp.analysis.bound_verdicts import compare_bounds
-from gpexp.analysis.derived import predictions_of
+from gpexp.analysis.derived import digest_of
+from gpexp.analysis.digest import bound_sums
 from gpexp.analysis.paper.claims import Claim, MeanOfTen, Outcome, claim
 from gpexp.store.reader import StoredRun
 
@@ -16,7 +17,7 @@ ON_FRAGMENTS: list[Claim[StoredRun]] = []
 
 def comparisons(runs: Iterable[StoredRun]) -> pd.DataFrame:
     """How often each bound is above the exact expectation, within its conditions and outside them."""
-    return pd.concat(compare_bounds(predictions_of(run)) for run in runs)
+    return compare_bounds(pd.concat(digest_of(run).bound_sums for run in runs))
 
 
 def _never_above(table: pd.DataFrame, *theorems: str) -> Outcome:
@@ -72,6 +73,6 @@ def poli_langdon_holds(table: pd.DataFrame) -> Outcome:
 )
 def oreilly_is_loose(run: StoredRun) -> float:
     """Over a run's watched schemata, it is at most half of the exact expectation."""
-    whole = predictions_of(run)
-    rows = compare_bounds(whole.only(whole.schemata[whole.schemata.source == "watched"])).query("theorem == 'oreilly'")
+    whole = digest_of(run).predictions
+    rows = bound_sums(whole.only(whole.schemata[whole.schemata.source == "watched"])).query("theorem == 'oreilly'")
     return rows.expected.sum() / rows.exact.sum()

@@ -107,7 +107,7 @@ def _of_size_paper(studies: Studies, hearings: Hearings, course: pd.DataFrame) -
 def _of_review(studies: Studies, hearings: Hearings) -> Iterator[dict[str, Any]]:
     runs = [run for name in ("holland", "fragments", "grammar", "xor-bounds") for run in studies[name].stored]
     unlimited = [run for run in studies["fragments"].stored if run.settings.max_depth is None]
-    derived.prepare(runs, [derived.PREDICTIONS], studies["xor"].jobs, studies["xor"].title("predicting"))
+    derived.prepare(runs, [derived.DIGEST], studies["xor"].jobs, studies["xor"].title("predicting"))
     rows = [
         *_exactly(bound_claims.ON_BOUNDS, bound_claims.comparisons(runs)),
         *_on_study(bound_claims.ON_FRAGMENTS, unlimited, "fragments"),

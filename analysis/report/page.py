@@ -39,8 +39,7 @@ def write_report(results: StoredStudy) -> Path:
     with locked(results.folder):
         parts = [
             derived.CENSUS["fixed"],
-            *derived.SCHEMATA.values(),
-            derived.PREDICTIONS,
+            derived.DIGEST,
             derived.SIZES,
             derived.LEDGER_FOR_VERDICTS,
             derived.FOUNDERS,

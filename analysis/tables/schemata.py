@@ -21,8 +21,6 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
         for each in run.generations(wanted.generations):
             described = describe(wanted.schemata, each.population, np.ones(len(each.scores), np.int64), each.scores)
             yield described.assign(generation=each.number)
-    elif derived.SCHEMATA[kind].is_kept(run):
-        yield derived.SCHEMATA[kind].of(run, wanted.generation)
     else:
         for number, frame in derived.listings(kind, run, wanted.generation):
             yield frame.assign(generation=number)

@@ -8,5 +8,5 @@ TABLE = Table(
     columns="theorem applies verdict p_value detail",
     of_study=verdicts,
     options=(),
-    needs=lambda kind: [derived.PREDICTIONS, derived.SIZES, derived.LEDGER_FOR_VERDICTS],
+    needs=lambda kind: [derived.DIGEST, derived.SIZES, derived.LEDGER_FOR_VERDICTS],
 )

@@ -19,6 +19,17 @@ def spans(codes: Ints, arity: Ints) -> Ints:
 
 
 @kernel
+def chain_spans(offsets: Ints) -> Ints:
+    """The same for chains, from where each begins."""
+    result = np.empty(offsets[-1], np.int32)
+    for tree in range(len(offsets) - 1):
+        own = result[offsets[tree] : offsets[tree + 1]]
+        for node in range(len(own)):
+            own[node] = len(own) - node
+    return result
+
+
+@kernel
 def heights(codes: Ints, arity: Ints, span: Ints) -> Ints:
     """The number of links on the longest path down from each node."""
     result = np.zeros(len(codes), np.int32)

@@ -59,6 +59,8 @@ class Trees:
     @cached_property
     def spans(self) -> Ints:
         """For each node, the size of its subtree."""
+        if self.symbols.linear:
+            return structure.chain_spans(self.offsets)
         return structure.spans(self.codes, self.symbols.arity)
 
     @cached_property

@@ -41,19 +41,18 @@ def _candidates(codes: Ints, offsets: Ints, arity: Ints, least: int) -> tuple[In
     until that is down to its `returns_at`.
     """
     count, always = len(offsets) - 1, 2**62
-    node, returns_at, here = offsets[:-1].copy(), np.full(count, always), np.empty(count, np.int64)
+    node, returns_at, here = offsets[:-1].copy(), np.full(count, always), np.empty(count, np.int32)
     parents, misses = list(range(0)), [np.empty(0, np.uint64) for _ in range(0)]
     owners = [-1]  # The candidate above each pending place
     while owners:
         pending, owner, leader, lead = len(owners), owners.pop(), -1, 0
         for program in range(count):
-            if returns_at[program] >= pending:
-                returns_at[program], here[program] = always, codes[node[program]]
-            else:
-                here[program] = -1
-            # Boyer and Moore's vote finds the symbol of a majority, if there is one.
-            leader = here[program] if lead == 0 else leader
-            lead += 1 if here[program] == leader else -1
+            is_in = returns_at[program] >= pending
+            here[program] = codes[np.uint64(node[program])] if is_in else -1
+        # Boyer and Moore's vote finds the symbol of a majority. A candidate's has one among any so many programs.
+        for code in here[: 2 * (count - least) + 1]:
+            leader = code if lead == 0 else leader
+            lead += 1 if code == leader else -1
         matching = 0
         for code in here:
             matching += code == leader
@@ -61,15 +60,15 @@ def _candidates(codes: Ints, offsets: Ints, arity: Ints, least: int) -> tuple[In
         missed = np.zeros((count + 63) // 64, np.uint64)
         for program in range(count):
             if is_candidate and here[program] == leader:
-                node[program] += 1
+                node[program], returns_at[program] = node[program] + 1, always
                 continue
             missed[program >> 6] |= np.uint64(1) << np.uint64(program & 63)
             if here[program] >= 0:
-                returns_at[program], at, unfilled = pending - 1, node[program], 1 if pending > 1 else 0
+                at, unfilled = np.uint64(node[program]), 1 if pending > 1 else 0
                 while unfilled:
-                    unfilled += arity[codes[np.uint64(at)]] - 1
-                    at += 1
-                node[program] = at
+                    unfilled += arity[codes[at]] - 1
+                    at += np.uint64(1)
+                node[program], returns_at[program] = at, pending - 1
         if is_candidate:
             owners.extend([len(parents) for _ in range(arity[leader])])
             parents.append(owner)

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpexp.arrays import Bools, Ints, offsets_of
 from gpexp.programs.parsing import parse_all
+from gpexp.programs.structure import recode
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 
@@ -51,7 +52,7 @@ class Patterns:
     @classmethod
     def shapes_of(cls, programs: Trees) -> "Patterns":
         """The hyperspace of each program."""
-        return cls.of(programs.symbols, programs.symbols.blank[programs.codes], programs.offsets)
+        return cls.of(programs.symbols, recode(programs.codes, programs.symbols.blank), programs.offsets)
 
     @classmethod
     def join(cls, parts: Sequence["Patterns"]) -> "Patterns":

@@ -1,17 +1,15 @@
 """Standard crossover (Koza 1992): one cut in each parent, drawn independently."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats
+from gpexp.arrays import Floats
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.schemata.automaton import Automaton
-from gpexp.schemata.patterns import Patterns
 from gpexp.settings import CutPoints
 from gpexp.theory.calls.swaps import Blocks
+from gpexp.theory.chains import OnChains
 from gpexp.theory.grafting import Grafting
 from gpexp.theory.listed import Outcome
 from gpexp.theory.operators import ChildDistribution, Source, Traits
@@ -69,33 +67,4 @@ class Standard(Variation):
             return Grafting(source, cuts, PopulationDonors(source.programs, source.mates, grafts))
 
         is_plain = self.crossover_points == "nodes" and source.programs.symbols.linear and not source.limits.in_force
-        return _OnChains(source, by_nodes) if is_plain else by_nodes()
-
-
-class _OnChains:
-    """Sizes follow from the lengths alone, so that programs of a million nodes are never read for them."""
-
-    def __init__(self, source: Source, by_nodes: Callable[[], Grafting]) -> None:
-        self.source, self.make = source, by_nodes
-
-    @cached_property
-    def by_nodes(self) -> Grafting:
-        return self.make()
-
-    def transmission(self, patterns: Patterns) -> Floats:
-        return self.by_nodes.transmission(patterns)
-
-    def expectation(self, automaton: Automaton) -> float:
-        return self.by_nodes.expectation(automaton)
-
-    def chance_within(self, marked: Bools) -> float:
-        return float(self.source.parents @ (self.source.programs.per_tree(marked) / self.source.programs.sizes))
-
-    def size_moments(self, centre: int) -> Floats:
-        """A parent of length k keeps 0 to k − 1 nodes, and a mate gives 1 to k, uniformly."""
-        lengths, mean, variance = self.source.programs.sizes.astype(float), 0.0, 0.0
-        for weights in (self.source.parents, self.source.mates):
-            mean_length = weights @ lengths
-            mean += mean_length / 2
-            variance += weights @ ((lengths**2 - 1) / 12 + (lengths - mean_length) ** 2 / 4)
-        return np.array([mean - centre, variance + (mean - centre) ** 2])
+        return OnChains(source, by_nodes) if is_plain else by_nodes()

@@ -9,7 +9,6 @@ import pytest
 
 import gpexp
 from gpexp.analysis.comparison_text import latex
-from gpexp.analysis.figures.shared.runs import milestones
 
 
 @pytest.fixture
@@ -46,9 +45,9 @@ def test_rounding_is_no_gain_and_of_equals_the_smallest_is_best(imported, first,
     rows = [(0, "x", 9.0), (1, "(f (f x))", first), (1, "(f x)", first), (2, "(f (f (f x)))", rounded)]
     results = imported(rows)
     assert results.table("runs")[["best_program", "best_fitness"]].to_numpy().tolist() == [["(f x)", first]]
-    assert milestones(results).improved[0] == 1
+    assert results.table("diagnosis").last_improved[0] == 1
     assert imported([*rows, (3, "y", first)]).table("runs").best_program[0] == "y"
-    assert milestones(imported([*rows, (3, "(f (f y))", real)])).improved[0] == 3
+    assert imported([*rows, (3, "(f (f y))", real)]).table("diagnosis").last_improved[0] == 3
 
 
 def test_scores_that_are_tiny_to_begin_with_can_still_improve(imported):

@@ -149,9 +149,8 @@ def test_the_figures_of_size_by_value(results):
     assert one(data("protection"), measure="by_protection", x=8).value == pytest.approx(wanted)
     sevens = results.table("children", variant="trees").query("parent_size == 7").sum(numeric_only=True)
     assert one(data("children"), variant="trees", parent_size=7).worse == pytest.approx(sevens.worse / sevens.children)
-    assert data("protection").query("measure == 'worse' and x == 7").value.tolist() == pytest.approx(
-        [sevens.worse / sevens.children]
-    )
+    threes = results.table("children", variant="trees").query("parent_size == 3").sum(numeric_only=True)
+    assert one(data("protection"), measure="worse", x=3).value == pytest.approx(threes.worse / threes.children)
 
     lengths = results.table("hyperspaces", variant=AWKWARD, generation=0)
     assert one(data("lengths"), variant=AWKWARD, generation=0, source="runs", size=lengths.length[0]).share == 1

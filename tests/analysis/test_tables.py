@@ -8,7 +8,6 @@ import pytest
 
 import gpexp
 from gpexp import InputError
-from gpexp.analysis import derived
 from gpexp.schemata.patterns import KINDS
 from tests.reference import trees as naive
 from tests.reference.theory import Generation
@@ -89,11 +88,8 @@ def test_solved_generation_is_the_first_to_reach_the_target(study):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_schemata_are_the_same_stored_or_derived(results, kind):
+def test_every_schema_is_listed_and_counted_by_order(results, kind):
     on_demand = results.table("schemata", kind=kind)
-    for run in results.stored:
-        derived.SCHEMATA[kind].of(run)
-    pd.testing.assert_frame_equal(results.table("schemata", kind=kind), on_demand)
     listed = on_demand.query("run == 1 and generation == 2")
     assert sorted(listed.schema) == sorted(map(naive.write, naive.all_schemata(population(results, 2)[0], kind)))
     orders = results.table("orders", run=1, generation=2, kind=kind)

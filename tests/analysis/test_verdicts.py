@@ -19,8 +19,9 @@ def with_schemata(change):
     """A run's evidence, with its table of schemata changed."""
 
     def changed(run):
-        predictions, *_ = evidence = evidence_of(run)
-        return evidence._replace(predictions=predictions.only(change(predictions.schemata)))
+        digest, *_ = evidence = evidence_of(run)
+        schemata, bounds = digest.predictions.only(change(digest.schemata))
+        return evidence._replace(digest=digest._replace(schemata=schemata, bounds=bounds))
 
     return changed
 

@@ -177,7 +177,7 @@ def test_a_loop_of_one_s_own_with_awkward_scores_and_a_crash(tmp_path):
     ).all()
     page = results.report().read_text()
     assert "ZeroDivisionError: oops" in page
-    assert "The best fitness last improved at generation 0. Diversity never collapsed." in page
+    assert results.table("diagnosis").last_improved.tolist() == [0]
 
 
 def test_typed_sets_have_typed_hyperspaces(tmp_path):

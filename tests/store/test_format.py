@@ -29,10 +29,11 @@ def test_stored_tables_are_unchanged(results):
 
 
 def test_everything_else_can_be_derived(results):
+    needs_births = ["ledger", "children", "births", "edits"]
     assert gpexp.verify(results.folder).empty
     assert [
         name for name in TABLE_NAMES if results.table(name, **{"generation": 0} if name == "schemata" else {}).empty
-    ] == ["ledger", "children", "births", "edits"] * results.variants[0].recorded + ["scheme", "objectives"]
+    ] == ["advice", *needs_births * results.variants[0].recorded, "scheme", "objectives"]
 
 
 def test_the_stored_study_can_be_extended(study, tmp_path):

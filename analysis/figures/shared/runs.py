@@ -1,15 +1,16 @@
 """Gathering data over a study's runs."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.derived import predictions_of
+from gpexp.analysis.derived import DIGEST, digest_of, prepare
+from gpexp.analysis.digest import Digest
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.store.manifest import Variant
 from gpexp.store.reader import StoredRun
-from gpexp.theory.predictions import Predictions
 
 
 def stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -34,10 +35,16 @@ def logged(study: StoredStudy) -> pd.DataFrame:
     return stacked(run.frame("generations").assign(variant=run.variant.name, run=run.number) for run in study.stored)
 
 
-def by_run(study: StoredStudy, reduce: Callable[[StoredRun, Predictions], pd.DataFrame]) -> pd.DataFrame:
-    """Reduce one run's predictions at a time, so that memory does not grow with the runs."""
-    each = ((run, predictions_of(run)) for run in study.lossless)
-    return stacked(reduce(run, own).assign(variant=run.variant.name) for run, own in each if len(own.schemata))
+def by_run(study: StoredStudy, reduce: Callable[[StoredRun, Digest], pd.DataFrame]) -> pd.DataFrame:
+    """A table from each run's digest."""
+    each = ((run, own) for run, own in _digests(study) if len(own.schemata))
+    return stacked(reduce(run, own).assign(variant=run.variant.name) for run, own in each)
+
+
+@lru_cache(1)
+def _digests(study: StoredStudy) -> list[tuple[StoredRun, Digest]]:
+    prepare(study.lossless, [DIGEST], study.jobs, study.title("predicting"))
+    return [(run, digest_of(run)) for run in study.lossless]
 
 
 def coarse(values: pd.Series, exact_up_to: int = 10) -> pd.Series:
