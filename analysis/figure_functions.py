@@ -3,8 +3,10 @@
 from typing import Any
 
 from gpexp.analysis.figures import FIGURE_NAMES, figure_named
+from gpexp.analysis.figures.forecast import forecast
 
-__all__ = sorted(FIGURE_NAMES)
+__all__ = ["forecast"]
+__all__ += sorted(FIGURE_NAMES)
 
 
 def __getattr__(name: str) -> Any:

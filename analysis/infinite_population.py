@@ -1,61 +1,58 @@
-"""Choosing the infinite-population model for a variant, and tabulating it."""
+"""Choosing the infinite-population model for a variant, and tabulating it.
 
-from collections.abc import Collection, Iterator
+There are two. The equations in length need no limit, and fit two linear problems. The other follows every program of
+a space, and fits any problem.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlog1py
 
+from gpexp import problems
+from gpexp.analysis import length_equations
 from gpexp.arrays import Floats
-from gpexp.errors import InputError, located
+from gpexp.errors import InputError, NoTheory, shorten
 from gpexp.evolution.scheme import scheme_of
+from gpexp.futures.infinite import InfinitePopulation, checked_limits
+from gpexp.futures.scoring import occurrences, solves
 from gpexp.parallel import tracked
-from gpexp.problems import flat, one_then_zeros
-from gpexp.programs.parsing import parse_all
 from gpexp.schemata.census.listing import MAX_ROWS
-from gpexp.selection.base import NO_DRAWS, Candidates
-from gpexp.selection.proportionate import Proportionate
+from gpexp.schemata.notation import Schema, text_of
+from gpexp.schemata.patterns import Patterns
 from gpexp.store.manifest import Variant
-from gpexp.theory import length_models
-from gpexp.theory.length_models import Process, Start, State
-from gpexp.theory.limiting import limiting_shares
-from gpexp.theory.program_glitch import glitched_programs
+from gpexp.store.summary import finite_mean
+from gpexp.theory.length_models import State, length_scores
+
+
+class Summary(NamedTuple):
+    """One generation of either model. The first five are the columns of its row."""
+
+    mean_size: float
+    mean_fitness: float
+    lost_mass: float
+    solved_share: float
+    programs: float
+    """How many distinct programs are expected among `population` draws."""
+    lengths: Floats
+    shares: Sequence[float]
+    """Of the chosen schemata."""
 
 
 def objection(variant: Variant) -> str | None:
-    """Why the variant has no exact infinite-population model; None if it has one."""
-    settings, scheme = variant.settings, scheme_of(variant.settings)
-    mix, by_program = scheme.breeding.mix, settings.problem == "one-then-zeros" or bool(glitches_of(variant).programs)
-    if settings.problem not in ("one-then-zeros", "flat") or not variant.symbols.linear:
-        return "only one-then-zeros and the flat landscape on linear programs reduce to equations in length"
-    if mix.mutations or (mix.point_mutation_rate and by_program):
-        return "the equations have no mutation"
-    if not mix.is_plain_crossover:
-        return "the equations are for standard crossover on nodes"
-    if scheme.elitism:
-        return "elitism has no meaning in an infinite population"
-    if mix.limits.in_force or scheme.size_controls:
-        return "the equations have no limit and no size control"
-    if settings.problem == "one-then-zeros" and not (isinstance(scheme.rule, Proportionate) and scheme.goal == "max"):
-        return "Theorems 4 and 5 need proportionate selection, so that every parent is fit"
-    if not scheme.rule.by_shares_alone:
-        return "the equations need a selection that goes by the scores and their shares alone"
+    """Why the variant has no exact infinite-population model; None if it has one. Nothing is listed to find out."""
+    if variant.recorded:
+        return "it was not bred by gpexp"
+    if (on_lengths := length_equations.objection(variant)) is None:
+        return None
+    try:
+        checked_limits(variant.settings, scheme_of(variant.settings), variant.symbols)
+    except NoTheory as error:
+        has_both = length_equations.is_linear_landscape(variant) and on_lengths != str(error)
+        return f"{on_lengths}, and {error}" if has_both else str(error)
     return None
-
-
-def _process(variant: Variant) -> Process:
-    scheme = scheme_of(variant.settings)
-
-    def select(scores: Floats, shares: Floats) -> Floats:
-        return scheme.rule.chances(Candidates(scores, np.arange(0), shares, scheme.goal), NO_DRAWS).p
-
-    return Process(select, scheme.goal, scheme.breeding.mix.p_crossover, scheme.breeding.mix.p_copy)
-
-
-def glitches_of(variant: Variant) -> flat.Glitches:
-    """A grammar's derivations are not the programs that glitches name."""
-    return flat.read_glitches(
-        {} if variant.settings.grammar else variant.settings.options.get("glitches", {}), variant.symbols
-    )
 
 
 def horizon(variant: Variant) -> int:
@@ -63,64 +60,73 @@ def horizon(variant: Variant) -> int:
     return settings.generations if settings.theory_generations is None else settings.theory_generations
 
 
-def states(variant: Variant, generations: int) -> Iterator[State]:
-    """Generations 0 to `generations` of a variant that has a model."""
-    settings, start, glitches = variant.settings, _start(variant), glitches_of(variant)
-    # With one terminal, the program of length 1 is the whole of that length.
-    lengths = glitches.lengths | {len(codes): score for codes, score in glitches.programs.items() if not codes[1:]}
-    if settings.problem == "one-then-zeros":
-        model = length_models.one_then_zeros(start.lengths, _fit_at_start(start), _process(variant))
-    elif programs := {codes[:-1]: score for codes, score in glitches.programs.items() if len(codes) > 1}:
-        functions = int(np.count_nonzero(variant.symbols.arity))
-        model = glitched_programs(start, functions, programs, lengths, _process(variant), generations)
-    else:
-        model = length_models.glitched_lengths(start.lengths, lengths, _process(variant))
-    for generation in range(generations + 1):
-        with located(f"generation {max(generation - 1, 0)}"):
-            state = next(model)
-        yield state
-
-
-def _start(variant: Variant) -> Start:
+def _over_space(variant: Variant, last: int, schemata: Sequence[Schema]) -> Iterator[Summary]:
     settings = variant.settings
-    if settings.initial_programs:
-        programs = parse_all(settings.initial_programs, variant.symbols)
-        shares = np.full(len(programs), 1 / len(programs))
-        return Start(np.bincount(programs.sizes) / len(programs), programs, shares)
-    if settings.initial_mean_size is not None:
-        mean = settings.initial_mean_size
-        return Start(limiting_shares(np.arange(int(20 * mean)), 1, mean))
-    least, most = settings.initial_depth or (0, 0)
-    length = np.arange(most + 2)
-    full = (length > least) / (most - least + 1)
-    # `grow` goes on past each node with the functions' share of the symbols, until the tree's own depth.
-    on = (variant.symbols.arity > 0).mean()
-    grow = (length > 0) * on ** (length - 1.0) * (full + (1 - on) * (1 - np.cumsum(full)).clip(0))
-    return Start({"full": full, "grow": grow}.get(settings.initial_method or "", (full + grow) / 2))
+    model = InfinitePopulation(settings, problems.build(settings), variant.symbols)
+    programs, scores = model.space.programs, model.candidates.scores
+    is_solution = np.where(settings.target is None, np.nan, solves(scores, settings))
+    matches = occurrences(schemata, programs)
+    for shares in model.shares(last):
+        yield Summary(
+            mean_size=float((shares * programs.sizes).sum()),
+            mean_fitness=finite_mean(scores, shares),
+            lost_mass=0.0,
+            solved_share=float((shares * is_solution).sum()),
+            programs=float(-np.expm1(xlog1py(settings.population, -shares)).sum()),
+            lengths=np.bincount(programs.sizes, shares),
+            shares=(matches * shares).sum(axis=1).tolist(),
+        )
 
 
-def _fit_at_start(start: Start) -> np.ndarray:
-    if start.programs is None:
-        length = np.arange(len(start.lengths))
-        return start.lengths * (length > 1) * 0.5 ** (length - 1.0)
-    fit = start.shares * one_then_zeros.score_flat(start.programs)
-    return np.bincount(start.programs.sizes, fit, len(start.lengths))
+def _over_lengths(variant: Variant, last: int, schemata: Sequence[Schema]) -> Iterator[Summary]:
+    lengths = []
+    for schema in schemata:
+        if not isinstance(schema, Patterns) or schema.order[0] or not schema.is_fixed[0]:
+            raise InputError(
+                f'"{shorten(text_of(schema))}" is not a hyperspace, and with no limit the model follows only lengths; '
+                "set max_size to follow every program"
+            )
+        lengths.append(int(schema.length[0]))
+    for state in length_equations.states(variant, last):
+        shares = [float(state.lengths[length : length + 1].sum()) for length in lengths]
+        solved = _solved_share(variant, state)
+        yield Summary(state.mean_size, state.mean_fitness, state.lost_mass, solved, np.nan, state.lengths, shares)
+
+
+def _solved_share(variant: Variant, state: State) -> float:
+    """NaN with no target, or with a glitch on one program."""
+    settings = variant.settings
+    if settings.target is None:
+        return np.nan
+    if state.fit is not None:
+        return float(np.array([1 - state.mean_fitness, state.mean_fitness]) @ solves(np.array([0.0, 1.0]), settings))
+    glitches = length_equations.glitches_of(variant)
+    scores = length_scores(len(state.lengths), glitches.lengths)
+    return np.nan if glitches.programs else float(state.lengths[solves(scores, settings)].sum())
 
 
 def iterate(
-    variant: Variant, with_lengths: Collection[int] = (), title: str | None = None, last: int | None = None
+    variant: Variant,
+    with_lengths: Collection[int] = (),
+    title: str | None = None,
+    last: int | None = None,
+    schemata: Sequence[Schema] = (),
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each generation; and a row for each length in the generations `with_lengths`."""
-    last, course, lengths, rows = horizon(variant) if last is None else last, [], [], 0
-    for generation, state in enumerate(tracked(states(variant, last), last + 1, title)):
-        course.append((variant.name, generation, state.mean_size, state.mean_fitness, state.lost_mass))
+    """A row for each generation, and for each of any `schemata`; and one for each length in `with_lengths`."""
+    last, course, shares, lengths, rows = horizon(variant) if last is None else last, [], [], [], 0
+    model = _over_lengths if length_equations.objection(variant) is None else _over_space
+    for generation, summary in enumerate(tracked(model(variant, last, schemata), last + 1, title)):
+        course.append((variant.name, generation, *summary[:5]))
+        shares += summary.shares
         if generation in with_lengths:
-            length = np.flatnonzero(state.lengths)
+            length = np.flatnonzero(summary.lengths)
             if (rows := rows + len(length)) > MAX_ROWS:
                 raise InputError(
                     f"the lengths pass the limit of {MAX_ROWS:,} rows by generation {generation}; ask for just one"
                 )
             columns = {"variant": variant.name, "generation": generation, "length": length}
-            lengths.append(pd.DataFrame(columns | {"share": state.lengths[length]}))
-    table = pd.DataFrame(course, columns=["variant", "generation", "mean_size", "mean_fitness", "lost_mass"])
+            lengths.append(pd.DataFrame(columns | {"share": summary.lengths[length]}))
+    table = pd.DataFrame(course, columns=["variant", "generation", *Summary._fields[:5]])
+    if schemata:
+        table = table.merge(pd.DataFrame({"schema": map(text_of, schemata)}), how="cross").assign(share=shares)
     return table, pd.concat(lengths, ignore_index=True) if lengths else pd.DataFrame()

@@ -186,7 +186,7 @@ class StoredStudy:
         for option in given:
             if given[option] and option not in table.options:
                 raise InputError(f"the {name} table cannot be narrowed to one {option}")
-        runs = self._chosen(variant, run, generation)
+        runs = self.chosen(variant, run, generation)
         runs = runs if table.in_summary else self._lossless(name, runs)
         if table.of_study is not None:
             runs = self.lossless
@@ -233,7 +233,7 @@ class StoredStudy:
         if not 1 <= limit <= 1000 or (least_count is not None and least_count < 1):
             raise InputError("limit should be from 1 to 1,000, and the least count at least 1")
         tables, keys = [], ["variant", "run", "generation", *self.variants[0].swept]
-        for each in self._lossless("top", self._chosen(variant, run, generation)):
+        for each in self._lossless("top", self.chosen(variant, run, generation)):
             last = each.log.last if generation is None else generation
             first = each.numbers[0] if since is None else since
             if first not in each.numbers or first > last:
@@ -253,7 +253,7 @@ class StoredStudy:
         """
         if variant is None and len(self.variants) > 1:
             raise InputError(f"a phylogeny is of one run; name a variant, such as {self.variants[0].name!r}")
-        if not (runs := self._lossless("births", self._chosen(variant, run, None))):
+        if not (runs := self._lossless("births", self.chosen(variant, run, None))):
             raise InputError(f"{self.folder} has nothing stored for that run")
         return phylogeny(runs[0], roots_only=roots_only)
 
@@ -268,7 +268,7 @@ class StoredStudy:
             predictions, parts = steps.predictions(run, None, derived.is_small(run), scheme)
             return Evidence(digest(predictions), steps.sizes(run, None, scheme), parts)
 
-        return self._with_swept(verdicts(self._lossless("verdicts", self._chosen(None, None, None)), evidence))
+        return self._with_swept(verdicts(self._lossless("verdicts", self.chosen(None, None, None)), evidence))
 
     def _with_swept(self, table: pd.DataFrame) -> pd.DataFrame:
         cells = [swept_cells(variant, self.variants) for variant in self.variants]
@@ -281,7 +281,8 @@ class StoredStudy:
         front = pd.DataFrame({key: labels[key] for key in keys}, rows.index)
         return pd.concat([front, rows[columns]], axis="columns")
 
-    def _chosen(self, variant: str | None, run: int | None, generation: int | None) -> list[StoredRun]:
+    def chosen(self, variant: str | None, run: int | None, generation: int | None) -> list[StoredRun]:
+        """The stored runs that fit, or an error that says what there is."""
         if variant is not None and variant not in (names := [each.name for each in self.variants]):
             raise unknown("variant", variant, names)
         self.check_some_sound(

@@ -10,7 +10,7 @@ import gpexp
 from benchmarks.census import full_trees
 from benchmarks.measure import Row, at_least, at_most, command, seconds
 from gpexp.analysis import steps
-from gpexp.analysis.infinite_population import states
+from gpexp.analysis.length_equations import states
 from gpexp.analysis.steps import pool_of
 from gpexp.evolution.loop import evolve
 from gpexp.evolution.scheme import scheme_of

@@ -216,11 +216,26 @@ def predict(
     detail: Annotated[
         bool, typer.Option("--detail", help="Variance, extinction, survival, creation and more.")
     ] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show the working, term by term.")] = False,
+    confidence: Annotated[
+        float | None, typer.Option(help="Add the least population at which a schema appears with this chance.")
+    ] = None,
     xlsx: Xlsx = None,
     sets: Sets = None,
 ) -> None:
     """Give each schema's expected count in the next generation, and its bounds."""
-    _show([gpexp.predict(file, schemata or (), detail=detail, settings=_settings(sets))], xlsx)
+    if not explain:
+        _show(
+            [gpexp.predict(file, schemata or (), detail=detail, confidence=confidence, settings=_settings(sets))], xlsx
+        )
+        return
+    if detail or confidence is not None:
+        raise InputError("--explain goes with neither --detail nor --confidence; ask for them apart")
+    explanation = gpexp.explain(file, schemata or (), settings=_settings(sets))
+    if xlsx is None:
+        print(explanation)
+    else:
+        _show([explanation.terms], xlsx)
 
 
 @app.command()
@@ -238,19 +253,48 @@ def expand(
 @app.command()
 def theory(
     experiment: Experiment,
+    schemata: Schemata = None,
     lengths: Annotated[bool, typer.Option("--lengths", help="The share of each length.")] = False,
     generation: Generation = None,
+    xlsx: Xlsx = None,
     sets: Sets = None,
 ) -> None:
     """Iterate the infinite population of a study."""
-    settings = _settings(sets)
+    chosen: dict[str, Any] = {"schemata": schemata or (), "lengths": lengths, "generation": generation}
     _show(
-        [
-            gpexp.infinite_population(
-                experiment, lengths=lengths, generation=generation, settings=settings, progress=True
-            )
-        ]
+        [gpexp.infinite_population(experiment, settings=_settings(sets), progress=sys.stderr.isatty(), **chosen)], xlsx
     )
+
+
+@app.command()
+def forecast(
+    experiment: Annotated[str, typer.Argument(help="A shipped study's name, a TOML file, or a results folder.")],
+    schemata: Schemata = None,
+    variant: Variant = None,
+    run: Annotated[int | None, typer.Option(help="The stored run to start from; by default 0.")] = None,
+    generation: Annotated[int | None, typer.Option(help="Its generation; by default the last.")] = None,
+    samples: Annotated[int, typer.Option(help="Runs to breed, where the chain is too large.")] = 200,
+    estimate: Annotated[bool, typer.Option("--estimate", help="Breed them even where it is not.")] = False,
+    figure: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A .png, .pdf or .svg; for a folder, by default in DIR/forecasts."),
+    ] = None,
+    xlsx: Xlsx = None,
+    jobs: Jobs = None,
+    sets: Sets = None,
+) -> None:
+    """Say when runs will be solved or converge; or, from a stored generation, what a change would do."""
+    from gpexp.experiments.output import check_figure_path, forecast_path, save_figure, with_intervals_joined
+
+    if figure is not None:
+        check_figure_path(figure)
+    chosen: dict[str, Any] = {"variant": variant, "run": run, "generation": generation, "settings": _settings(sets)}
+    how: dict[str, Any] = {"samples": samples, "estimate": estimate, "jobs": jobs, "progress": sys.stderr.isatty()}
+    table = gpexp.forecast(experiment, schemata or (), **chosen, **how)
+    _show([with_intervals_joined(table) if sys.stdout.isatty() and xlsx is None else table], xlsx)
+    if figure is not None or "future" in table:
+        path = save_figure(gpexp.figures.forecast(table), figure or forecast_path(Path(experiment), table))
+        typer.echo(f"Figure: {path}", err=True)
 
 
 @app.command()

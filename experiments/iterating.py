@@ -1,7 +1,7 @@
 """The infinite population of a study."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from gpexp.analysis.infinite_population import horizon, iterate, objection
 from gpexp.errors import InputError, located
 from gpexp.experiments.study import Experiment, load_study, shipped_studies
+from gpexp.schemata.notation import parse_schemata
 from gpexp.store.manifest import swept_cells
 
 logger = logging.getLogger("gpexp")
@@ -17,6 +18,7 @@ logger = logging.getLogger("gpexp")
 def infinite_population(
     experiment: Experiment,
     *,
+    schemata: str | Sequence[str] = (),
     lengths: bool = False,
     generation: int | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -24,16 +26,20 @@ def infinite_population(
 ) -> pd.DataFrame:
     """Iterate a study's exact infinite-population model.
 
-    There is a row for each generation or, with `lengths`, for each length in each generation. `generation` keeps
-    only that one. A variant that has no model is left out with a warning; a study with none is an error.
+    There is a row for each generation or, with `lengths`, for each length in each generation. With `schemata`
+    there is one for each of those in each generation, with its `share`. `generation` keeps only that one. A variant
+    that has no model is left out with a warning; a study with none is an error.
     """
+    texts = [schemata] if isinstance(schemata, str) else list(schemata)
+    if texts and lengths:
+        raise InputError("ask for the lengths or for schemata, and not both at once")
     study = load_study(experiment, settings)
     objections = {variant.name: reason for variant in study.variants if (reason := objection(variant))}
     if len(objections) == len(study.variants):
         modelled = [name for name in shipped_studies() if not all(map(objection, load_study(name).variants))]
         raise InputError(
             f"{study.name} has no exact infinite-population model: {next(iter(objections.values()))}. "
-            f"These studies have one: {', '.join(modelled)}"
+            f"For a finite population, use gpexp forecast. These studies have one: {', '.join(modelled)}"
         )
     tables = []
     for variant in study.variants:
@@ -44,8 +50,10 @@ def infinite_population(
             raise InputError(f"{study.name} has no generation {generation}; they run from 0 to {horizon(variant)}")
         wanted = range(horizon(variant) + 1) if generation is None else [generation]
         with located(f'variant "{variant.name}"' if len(study.variants) > 1 else study.name):
-            title = f"{study.name}: iterating" if progress and wanted[-1] > 200 else None
-            course, by_length = iterate(variant, wanted if lengths else (), title, wanted[-1])
+            with located("schema"):
+                chosen = parse_schemata(texts, variant.symbols)
+            title = f"{study.name}: iterating" if progress else None
+            course, by_length = iterate(variant, wanted if lengths else (), title, wanted[-1], chosen)
         table = by_length if lengths else course[course.generation >= wanted[0]].copy()
         for place, (key, value) in enumerate(swept_cells(variant, study.variants).items()):
             table.insert(2 + place, key, value)

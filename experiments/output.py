@@ -1,8 +1,11 @@
-"""Tables on standard output: CSV at full precision, or a readable table on a terminal."""
+"""What commands give: CSV at full precision, a readable table on a terminal, or a figure's file."""
 
+import hashlib
 import sys
 from collections.abc import Iterable
 from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich import box
@@ -10,7 +13,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gpexp.errors import shorten
+from gpexp.errors import InputError, shorten
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 TERMINAL_ROWS = 200
 
@@ -56,3 +62,32 @@ def _cell(value: object) -> str:
     if pd.isna(value):
         return ""
     return f"{value:.7g}" if isinstance(value, float) else shorten(str(value), 400)
+
+
+def with_intervals_joined(table: pd.DataFrame) -> pd.DataFrame:
+    """A forecast that fits a terminal. An estimate has its interval beside it."""
+    shown = table.drop(columns=table.filter(regex="_(low|high)$|^samples$").columns)
+    for name in shown if not table.exact.all() else ():
+        if f"{name}_low" in table:
+            cells = zip(table[name], table[f"{name}_low"], table[f"{name}_high"], strict=True)
+            shown[name] = [f"{x:.4g} ({low:.3g} to {high:.3g})" if low < high else _cell(x) for x, low, high in cells]
+    return shown
+
+
+def check_figure_path(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"{path}: a figure's name should end in .png, .pdf or .svg")
+
+
+def forecast_path(folder: Path, table: pd.DataFrame) -> Path:
+    """A name within the results folder that differs for each forecast."""
+    digest = hashlib.sha256(table.to_csv().encode()).hexdigest()[:6]
+    return folder / "forecasts" / f"run-{table.run[0]}-generation-{table.generation[0]}-{digest}.png"
+
+
+def save_figure(figure: "Figure", path: Path) -> Path:
+    from gpexp.analysis.figures.shared.style import rendered
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(rendered(figure, path.suffix[1:].lower()))
+    return path

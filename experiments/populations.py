@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.descriptions import describe, list_instances
+from gpexp.analysis.explanation import Explanation
 from gpexp.analysis.schema_tables import census_frame, checked_kind, order_frame, schema_frame
+from gpexp.analysis.working import working
 from gpexp.arrays import Floats
 from gpexp.errors import InputError, located, shorten
 from gpexp.evolution.scheme import Scheme, scheme_of
@@ -33,7 +35,7 @@ from gpexp.settings import Settings
 from gpexp.streams import Purpose, stream
 from gpexp.theory import predictions
 from gpexp.theory.exact import EPHEMERALS, NextGeneration
-from gpexp.theory.predictions import BEYOND_THE_MEAN, Predictions, beyond_the_mean
+from gpexp.theory.predictions import BEYOND_THE_MEAN, Predictions, beyond_the_mean, least_population
 
 logger = logging.getLogger("gpexp")
 
@@ -49,19 +51,24 @@ class _Question:
     settings: Settings
     problem: Problem | None
     schemata: list[Schema]
+    next_size: int | None
+    """The population that was set, if one was."""
 
     @classmethod
     def read(cls, file: Population, keys: Keys, schemata: str | Sequence[str] = ()) -> "_Question":
         values, schemata = as_toml_values(keys or {}), [schemata] if isinstance(schemata, str) else schemata
-        if "population" in values:
-            raise InputError("population cannot be set here: it is the number of programs in the file")
         settings, problem = resolve({"population": 10**9} | values)
         population = read_population(file, problem.symbols if problem else None)
         with located("schema"):
             symbols = with_symbols_of(schemata, population.programs.symbols, closed=problem is not None)
             parsed = parse_schemata(schemata, symbols)
         return cls(
-            place_of(file), replace(population, programs=population.programs.over(symbols)), settings, problem, parsed
+            place_of(file),
+            replace(population, programs=population.programs.over(symbols)),
+            settings,
+            problem,
+            parsed,
+            settings.population if "population" in values else None,
         )
 
     @cached_property
@@ -75,6 +82,12 @@ class _Question:
     @cached_property
     def scheme(self) -> Scheme:
         return scheme_of(self.settings)
+
+    def check_any_size(self) -> None:
+        if self.settings.elitism and self.settings.max_mean_size:
+            raise InputError(
+                "with elitism, max_mean_size selects by the population's size, so that has to stay as it is"
+            )
 
     def next_generation(self) -> tuple[NextGeneration, dict[str, bool]]:
         """The theory, and the column that marks it as an estimate if this selection can make it one."""
@@ -96,13 +109,16 @@ class _Question:
                 raise InputError("tarpeian_rate strikes programs at random, so it has predictions only within a run")
             if settings.elitism > file.counts.sum():
                 raise InputError(f"elitism = {settings.elitism} is more than the file's {file.counts.sum()} programs")
+            if self.next_size:
+                self.check_any_size()
             settings.limits.check(file.programs)
             candidates = Candidates.of(file.programs, scores, settings.goal, file.counts)
             with seeded(settings.seed):
                 chances = scheme.chances(candidates, self.problem, stream(settings.seed, 0, 0, Purpose.SELECTION))
         if chances.control_failed:
             logger.warning("%s: the size control cannot do what it is set to on this population", self.place)
-        step = NextGeneration(scheme.pool(candidates, chances.p).merged(), scheme.breeding.mix)
+        pool = replace(scheme.pool(candidates, chances.p), next_size=self.next_size)
+        step = NextGeneration(pool.merged(), scheme.breeding.mix)
         return step, {"estimated": chances.draws > 0} if scheme.rule.may_estimate else {}
 
 
@@ -121,6 +137,8 @@ def census(
     each order. Given `schemata` of any definition, it measures those instead, and `listing` gives their instances.
     `settings` may name a `problem`, to check the symbols and to score a file that has no fitness.
     """
+    if "population" in (settings or {}):
+        raise InputError("population cannot be set here: it is the number of programs in the file")
     if by_order and (listing or schemata):
         raise InputError("the counts by order cover all schemata, so they go with no list and no schema")
     chosen, asked = checked_kind(kind), _Question.read(file, settings, schemata)
@@ -144,28 +162,64 @@ def census(
 
 
 def predict(
-    file: Population, schemata: str | Sequence[str], *, detail: bool = False, settings: Keys = None
+    file: Population,
+    schemata: str | Sequence[str],
+    *,
+    detail: bool = False,
+    confidence: float | None = None,
+    settings: Keys = None,
 ) -> pd.DataFrame:
-    """The expected count of each schema among as many offspring as the population has programs.
+    """The expected count of each schema in the next generation. That is as large as this one, or as `population` says.
 
     There is a row for the exact expectation, and one for each bound that is defined for that kind of schema. With
     `detail` there is one row a schema instead, which goes beyond the mean: variance, extinction, survival, creation.
+    A `confidence` adds `least_population`, at which the schema appears in the next generation with that chance.
     """
     if not len(schemata):
         raise InputError("give at least one schema")
+    if confidence is not None and not 0 < confidence < 1:
+        raise InputError(f"confidence = {confidence:g}: should be a chance between 0 and 1, such as 0.95")
     asked = _Question.read(file, settings, schemata)
     step, marks = asked.next_generation()
     predicted = Predictions.of(
         [predictions.predict(each, step, asked.scheme.breeding.unmodelled) for each in asked.schemata]
     )
-    table = predicted.schemata
+    table, least = predicted.schemata, []
     table["count"] = table["count"].astype(np.int64) if table["count"].max() < 2**53 else table["count"]
+    if confidence is not None:
+        table["least_population"], least = _least_population(asked, table, confidence), ["least_population"]
     if not detail:
-        columns = ["schema", "theorem", "count", "expected", "applies", "reason"]
-        return predicted.by_theorem(["schema", "count"])[columns].assign(**marks)
+        columns = ["schema", "theorem", "count", "expected", *least, "applies", "reason"]
+        rows = predicted.by_theorem(["schema", "count", *least])[columns]
+        return rows.assign(**{name: rows[name].where(rows.theorem == "exact") for name in least}, **marks)
     table["variance"] = table["variance"] if asked.scheme.rule.independent else np.nan
-    table = beyond_the_mean(table.assign(mean_f=mean_fitness(asked.scores, asked.file.counts, asked.settings.goal)))
-    return table[["schema", "count", "expected", *BEYOND_THE_MEAN.split(), "reason"]].assign(**marks)
+    # Effective fitness compares shares, so it allows for a next generation of another size.
+    mean_f = mean_fitness(asked.scores, asked.file.counts, asked.settings.goal)
+    table = beyond_the_mean(table.assign(mean_f=mean_f * (step.pool.size / (asked.next_size or step.pool.size))))
+    return table[["schema", "count", "expected", *BEYOND_THE_MEAN.split(), *least, "reason"]].assign(**marks)
+
+
+def _least_population(asked: _Question, table: pd.DataFrame, confidence: float) -> pd.Series:
+    asked.check_any_size()
+    if not asked.scheme.rule.independent:
+        raise InputError("a confidence needs independent children, which a DEAP selection of your own may not give")
+    for schema in table.schema[table.instances]:
+        raise InputError(f'"{shorten(schema)}" is counted by instances; a confidence needs a fixed or rooted schema')
+    least = least_population(table, asked.settings.elitism, confidence)
+    return least.astype("Int64") if least.max() < 2**53 else least
+
+
+def explain(file: Population, schemata: str | Sequence[str], *, settings: Keys = None) -> Explanation:
+    """The working behind `predict`: each quantity, the exact sum cut by cut, and each bound with its numbers put in.
+
+    The result prints as text, and shows as tables in Jupyter. Its `quantities`, `terms` and `bounds` are DataFrames.
+    """
+    if not len(schemata):
+        raise InputError("give at least one schema")
+    asked = _Question.read(file, settings, schemata)
+    (step, marks), unmodelled = asked.next_generation(), asked.scheme.breeding.unmodelled
+    workings = [working(each, step, predictions.predict(each, step, unmodelled)) for each in asked.schemata]
+    return Explanation(workings, **marks)
 
 
 def expand(file: Population, schema: str, depth: int, *, settings: Keys = None) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from gpexp.arrays import Floats
 from gpexp.errors import InputError, located, shorten
 from gpexp.evolution.engines import DeapEngine
 from gpexp.evolution.initialisers import first_population
-from gpexp.evolution.loop import evolve
+from gpexp.evolution.loop import Generation, evolve
 from gpexp.experiments import memory
 from gpexp.problem import Problem
 from gpexp.programs.printing import text
@@ -26,7 +26,7 @@ FEW = 10
 RESCORED = 30
 _CHANGED = (
     "the score has changed since the stored runs were made: {} {} {:.10g} then, and {} {:.10g} now; "
-    "choose another folder with --out"
+    "run the study into another folder, with --out"
 )
 
 
@@ -85,7 +85,8 @@ def check_same_score(runs: Sequence[StoredRun]) -> None:
     run = next((each for each in runs if not each.faults and each.log.segments), None)
     if run is not None and user_code.is_reference(run.settings.problem):
         if not run.log.unmodelled:
-            _check_last_generation(replace(run, whole=True))
+            whole = replace(run, whole=True)
+            check_stored_scores(next(whole.generations([whole.log.last])), run.settings)
         _check_first_generation(run)
 
 
@@ -105,14 +106,14 @@ def _check_first_generation(run: StoredRun) -> None:
         raise InputError(_CHANGED.format(f"generation 0's {columns[first]}", "was", before[first], "is", now[first]))
 
 
-def _check_last_generation(run: StoredRun) -> None:
-    stored = next(run.generations([run.log.last]))
+def check_stored_scores(stored: Generation, settings: Settings) -> None:
+    """Refuse a score that no longer gives some stored programs what it did."""
     chosen = np.unique(np.linspace(0, len(stored.scores) - 1, RESCORED).astype(int))
     programs, before = stored.as_bred.take(chosen), stored.scores[chosen]
-    now = _rescored(programs, run.settings, [0])
-    if now is None or (same := np.isclose(now[0], before, rtol=1e-9, atol=run.floor, equal_nan=True)).all():
+    now = _rescored(programs, settings, [0])
+    if now is None or (same := np.isclose(now[0], before, rtol=1e-9, atol=stored.floor, equal_nan=True)).all():
         return
-    again = _rescored(programs, run.settings, range(1, 1 + -(-3 * RESCORED // len(chosen))))
+    again = _rescored(programs, settings, range(1, 1 + -(-3 * RESCORED // len(chosen))))
     if again is not None and all(np.array_equal(now[0], each, equal_nan=True) for each in again):
         first = int(same.argmin())
         raise InputError(

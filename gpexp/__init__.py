@@ -23,6 +23,8 @@ _HOMES = {
     "compare": "gpexp.analysis.comparison",
     "evaluate": "gpexp.bridge.nodes",
     "expand": "gpexp.experiments.populations",
+    "explain": "gpexp.experiments.populations",
+    "forecast": "gpexp.experiments.forecasting",
     "import_runs": "gpexp.experiments.importing",
     "infinite_population": "gpexp.experiments.iterating",
     "load": "gpexp.analysis.results",

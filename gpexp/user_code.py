@@ -42,10 +42,13 @@ def _is_ours(filename: str) -> bool:
     return Path(filename).is_relative_to(Path(__file__).parent) or filename.startswith("<frozen importlib")
 
 
+def names_code(settings: Settings) -> bool:
+    return any(map(is_reference, (settings.problem, settings.selection, settings.crossover, settings.mutation)))
+
+
 def draws_globally(settings: Settings, symbols: Symbols) -> bool:
     """Ephemerals and users' code draw from the global generators. Nothing else does."""
-    named = settings.problem, settings.selection, settings.crossover, settings.mutation
-    return any(map(is_reference, named)) or bool(symbols.is_ephemeral.any())
+    return names_code(settings) or bool(symbols.is_ephemeral.any())
 
 
 def is_reference(value: object) -> bool:

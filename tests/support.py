@@ -259,3 +259,15 @@ def from_deap(individual):
         stack.append((node.name, *(stack.pop() for _ in range(node.arity))))
     (tree,) = stack
     return tree
+
+
+def xor_score(tree, cases=range(4)):
+    """The cases that a program gets right."""
+
+    def value(node, x1, x2):
+        if len(node) == 1:
+            return x1 if node[0] == "x1" else x2
+        a, b = (value(each, x1, x2) for each in node[1:])
+        return {"AND": a & b, "OR": a | b, "NAND": 1 - (a & b), "NOR": 1 - (a | b)}[node[0]]
+
+    return sum(value(tree, *divmod(case, 2)) == sum(divmod(case, 2)) % 2 for case in cases)

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from gpexp.analysis.figures.base import ReportFigure
 
 SECTIONS = {
-    "The runs": ["bloat", "fitness", "solved", "size", "diversity", "founders", "hyperspaces"],
+    "The runs": ["bloat", "fitness", "solved", "size", "diversity", "founders", "hyperspaces", "infinite_curves"],
     "How the best program came about": ["best_program", "descent", "blocks", "top"],
     "Why size changes": [
         *("ledger", "growth", "inviable", "protection", "children"),
-        *("lengths", "redistribution", "infinite_curves", "long_growth", "glitch_sampling"),
+        *("lengths", "redistribution", "long_growth", "glitch_sampling"),
     ],
     "Schemata against theory": [
         *("expected_counts", "calibration", "watched", "transmission", "bound_looseness", "bound_failures")

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from gpexp.analysis import infinite_population
+from gpexp.analysis import length_equations
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.runs import runs_of, stacked
@@ -19,7 +19,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """Each run's mean size beside the infinite population's, and how many of its programs lie in a glitch."""
     frames = []
     for variant in study.variants:
-        glitches, model = infinite_population.glitches_of(variant), iterated(study).get(variant.name)
+        glitches, model = length_equations.glitches_of(variant), iterated(study).get(variant.name)
         for run in runs_of(study, variant) if any(glitches) else []:
             table = run.frame("generations", ["generation", "mean_size"]).set_index("generation")
             stored = run.frame("hyperspaces", ["generation", "length", "count", "mean_fitness"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis import infinite_population
+from gpexp.analysis import infinite_population, length_equations
 from gpexp.analysis.paper.claims import Claim, MeanOfTen, Outcome, claim
 from gpexp.analysis.paper.search import Trial
 from gpexp.arrays import Floats
@@ -65,7 +65,7 @@ def one_then_zeros_course(variant: Variant) -> pd.DataFrame:
     """The infinite population, by generation."""
     rows = [
         (state.mean_size, state.mean_fitness, state.lengths[2], state.fit[2], state.lengths[2] - state.fit[2])
-        for state in infinite_population.states(variant, infinite_population.horizon(variant))
+        for state in length_equations.states(variant, infinite_population.horizon(variant))
         if state.fit is not None
     ]
     return pd.DataFrame(rows, columns=["mean_size", "fit", "length 2", "10", "00"]).rename_axis("generation")
@@ -133,7 +133,7 @@ def no_bloat(variant: Variant) -> Outcome:
 @claim(ON_FLAT, "theorem", "3", "On a flat landscape, standard crossover heavily oversamples short programs.")
 def oversampling(variant: Variant) -> Outcome:
     """From a start at length 10, a given program of length 2 ends over ten times as common as one of length 10."""
-    *_, last = infinite_population.states(variant, infinite_population.horizon(variant))
+    *_, last = length_equations.states(variant, infinite_population.horizon(variant))
     ratio = (last.lengths[2] / 2) / (last.lengths[10] / 2**9)
     return ratio > 10, f"It is {ratio:.0f} times as common."
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from typing import NoReturn
 
 import numpy as np
 
@@ -53,8 +55,13 @@ class Generation:
         return self.population if self.with_origins is None else self.with_origins
 
 
-def evolve(settings: Settings, problem: Problem, run: int, after: Generation | None = None) -> Iterator[Generation]:
-    """The generations of one run up to `settings.generations`: all of them, or those that follow `after`."""
+def evolve(
+    settings: Settings, problem: Problem, run: int, after: Generation | None = None, *, anyway: bool = False
+) -> Iterator[Generation]:
+    """The generations of one run up to `settings.generations`: all of them, or those that follow `after`.
+
+    One from which no parent can be selected is an error. With `anyway`, it is given before that error is raised.
+    """
     scheme, draws_globally = scheme_of(settings), user_code.draws_globally(settings, problem.symbols)
 
     def rng(generation: int, purpose: Purpose) -> np.random.Generator:
@@ -76,10 +83,10 @@ def evolve(settings: Settings, problem: Problem, run: int, after: Generation | N
             with located(f"generation {number}"), seeded(number, Purpose.USER_SELECTION, scheme.sees_cases):
                 draws = NO_DRAWS if isinstance(scheme.selection, ByStrength) else rng(number, Purpose.SELECTION)
                 return scheme.chances(candidates, problem, draws)
-        except InputError:
-            if number < settings.generations:
+        except InputError as error:
+            if number < settings.generations and not anyway:
                 raise
-            return Chances.exact(np.full(len(scores), np.nan))
+            return Chances(np.full(len(scores), np.nan), partial(_fail, error))
 
     def scored(number: int, births: Births | None, floor: float | None) -> tuple[Generation, Chances]:
         with located(f"generation {number}"):
@@ -113,10 +120,16 @@ def evolve(settings: Settings, problem: Problem, run: int, after: Generation | N
                     elites_of(latest.scores, settings.goal, settings.elitism),
                     rng(latest.number, Purpose.BREEDING),
                 )
-                births = scheme.breeding.draw(latest.as_bred, latest.scores, elites, chances.pick, problem, breeding)
+                births = scheme.breeding.draw(
+                    latest.as_bred, latest.scores, elites, chances.pick, problem, breeding, settings.population
+                )
             engine.breed(births)
             latest, chances = scored(latest.number + 1, births, latest.floor)
         yield latest
+
+
+def _fail(error: InputError, count: int, rng: np.random.Generator) -> NoReturn:
+    raise error
 
 
 def _with_edits_of_score(births: Births, born: Trees, left: Trees) -> Births:

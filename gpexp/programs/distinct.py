@@ -33,6 +33,11 @@ def distinct_shapes(trees: Trees) -> Classes:
     return Classes(*_classify(trees.codes, trees.offsets, key, not trees.symbols.linear))
 
 
+def distinct_by(trees: Trees, key: Ints) -> Classes:
+    """Trees whose codes have the same `key` at every node."""
+    return Classes(*_classify(trees.codes, trees.offsets, key.astype(np.int64), True))
+
+
 def distinct_subtrees(trees: Trees) -> Classes:
     """Nodes that root equal subtrees, numbered from the smallest subtree to the largest."""
     return Classes(*_classify_subtrees(trees.codes, trees.symbols.arity, trees.spans))

@@ -50,6 +50,11 @@ class Patterns:
         return cls(symbols, parse_all(texts, symbols.with_wildcards))
 
     @classmethod
+    def of_programs(cls, programs: Trees) -> "Patterns":
+        """Each program, as the pattern that only it matches."""
+        return cls.of(programs.symbols, programs.codes, programs.offsets)
+
+    @classmethod
     def shapes_of(cls, programs: Trees) -> "Patterns":
         """The hyperspace of each program."""
         return cls.of(programs.symbols, recode(programs.codes, programs.symbols.blank), programs.offsets)

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, draws_from
+from gpexp.arrays import Bools, Floats, Ints, draws_from
 from gpexp.options import Model
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
@@ -30,12 +30,28 @@ class Candidates(NamedTuple):
     """By row and case, where lower is better; None if the problem has no cases, or the selection needs none."""
     programs: Trees | None = None
     problem: Problem | None = None
+    struck: Bools | None = None
+    """The rows on which the Tarpeian method's draw has fallen, if that is settled."""
 
     @classmethod
     def of(cls, programs: Trees, scores: Floats, goal: Goal | None, counts: Ints | None = None) -> "Candidates":
         return cls(
             scores, programs.sizes, np.ones(len(scores), np.int64) if counts is None else counts, goal, None, programs
         )
+
+    def take(self, rows: Ints) -> "Candidates":
+        return self._replace(
+            scores=self.scores[rows],
+            sizes=self.sizes[rows],
+            counts=self.counts[rows],
+            errors=None if self.errors is None else self.errors[rows],
+            programs=None if self.programs is None else self.programs.take(rows),
+        )
+
+    @property
+    def is_infinite(self) -> bool:
+        """Whether the counts only stand for shares."""
+        return self.counts.dtype.kind == "f"
 
     @property
     def merits(self) -> Floats:

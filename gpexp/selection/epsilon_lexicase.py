@@ -20,10 +20,10 @@ class EpsilonLexicase(Lexicase):
         is_between = (by_case > by_case.min(axis=1)[:, None]) & (by_case < by_case.max(axis=1)[:, None])
         return AUTOMATIC if is_between.any() else 0.0
 
-    def _exact(self, by_case: np.ndarray, copies: Ints, *, slack: float) -> Floats | None:
+    def _exact(self, by_case: np.ndarray, copies: Ints, *, slack: float, patience: int) -> Floats | None:
         """A case that has been used may still tell the survivors apart, so a state also says which cases are left."""
         if not slack:
-            return super()._exact(by_case, copies, slack=slack)
+            return super()._exact(by_case, copies, slack=slack, patience=patience)
         shares, steps = np.zeros(len(copies)), 0
         states = {(tuple(range(len(copies))), tuple(range(len(by_case)))): 1.0}
         while states:
@@ -37,7 +37,7 @@ class EpsilonLexicase(Lexicase):
                 ]
                 if not telling:
                     shares[left] += chance * copies[left] / copies[left].sum()
-                if (steps := steps + len(telling)) > MAX_STEPS:
+                if (steps := steps + len(telling)) > patience * MAX_STEPS:
                     return None
                 for case in telling:
                     kept = tuple(survivors(by_case[case], copies, left, slack).tolist())

@@ -5,17 +5,19 @@ Exact chances are NP-hard in general. They are worked out while that is cheap, a
 
 import heapq
 from collections import Counter
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from gpexp.arrays import Floats, Ints
-from gpexp.errors import InputError
+from gpexp.errors import InputError, NoTheory
 from gpexp.kernels import kernel
 from gpexp.selection.base import Candidates, Chances, Selection
 
 MAX_STEPS = 50_000
 """Sets of survivors × cases, for exact chances."""
+INFINITE_PATIENCE = 200
+"""An infinite population has no estimate to fall back on, and gets so many times the steps."""
 AUTOMATIC = -1.0
 """The slack that stands for the survivors' median absolute deviation."""
 SCALE = 8
@@ -36,10 +38,12 @@ class Lexicase(Selection):
             errors = np.nan_to_num(errors.astype(float) / SCALE, nan=4e307, posinf=4e307, neginf=-4e307)
         behaviours, behaviour_of = np.unique(errors, axis=0, return_inverse=True)
         behaviour_of, by_case = behaviour_of.ravel(), np.ascontiguousarray(behaviours.T)
-        copies = np.bincount(behaviour_of, candidates.counts).astype(np.int64)
+        copies = np.bincount(behaviour_of, candidates.counts).astype(candidates.counts.dtype)
         slack = self._slack(by_case)
         pick = partial(_pick, by_case, copies, slack, behaviour_of, candidates.counts)
-        shares = self._exact(by_case, copies, slack=slack)
+        shares = self._exact(by_case, copies, slack=slack, patience=INFINITE_PATIENCE if candidates.is_infinite else 1)
+        if shares is None and candidates.is_infinite:
+            raise NoTheory("the programs behave in too many ways for the exact chances of lexicase selection")
         if shares is None:
             return Chances.estimated(pick, candidates, rng)
         return Chances((shares / copies)[behaviour_of] * candidates.counts, pick)
@@ -48,34 +52,40 @@ class Lexicase(Selection):
         """How far behind the best at a case a program can be, and still go on."""
         return 0.0
 
-    def _exact(self, by_case: np.ndarray, copies: Ints, *, slack: float) -> Floats | None:
-        """The chance of each distinct behaviour; None if that takes more than MAX_STEPS.
+    def _exact(self, by_case: np.ndarray, copies: Ints, *, slack: float, patience: int) -> Floats | None:
+        """The chance of each distinct behaviour; None if that takes more than `patience` × MAX_STEPS."""
+        ranks = tuple(tuple(np.unique(case, return_inverse=True)[1].tolist()) for case in by_case)
+        return _by_survivors(ranks, patience * MAX_STEPS)
 
-        Chance flows from each set of survivors to its subsets, largest set first. A case that has been used no longer
-        tells the survivors apart, so the next to matter is equally likely to be any that does. Sets are bits.
-        """
-        cases = Counter(tuple(np.unique(case, return_inverse=True)[1].tolist()) for case in by_case)
-        levels = [(_bits_by_level(ranks), times) for ranks, times in cases.items()]
-        everyone = 2 ** len(copies) - 1
-        shares, chance_of, waiting, steps = np.zeros(len(copies)), {everyone: 1.0}, [(0, everyone)], 0
-        while waiting:
-            left = heapq.heappop(waiting)[1]
-            chance = chance_of.pop(left)
-            if left.bit_count() == 1:
-                shares[left.bit_length() - 1] = chance
-                continue
-            if (steps := steps + len(levels)) + len(waiting) > MAX_STEPS:
-                return None
-            subsets = Counter[int]()
-            for masks, times in levels:
-                subsets[next(filter(None, map(left.__and__, masks)))] += times
-            del subsets[left]
-            total = subsets.total()
-            for subset, times in subsets.items():
-                if subset not in chance_of:
-                    heapq.heappush(waiting, (-subset.bit_count(), subset))
-                chance_of[subset] = chance_of.get(subset, 0.0) + chance * times / total
-        return shares
+
+@lru_cache(4)
+def _by_survivors(cases: tuple[tuple[int, ...], ...], most_steps: int) -> Floats | None:
+    """The chance of each behaviour, given its rank at each case.
+
+    Chance flows from each set of survivors to its subsets, largest set first. A case that has been used no longer
+    tells the survivors apart, so the next to matter is equally likely to be any that does. Sets are bits.
+    """
+    levels = [(_bits_by_level(ranks), times) for ranks, times in Counter(cases).items()]
+    everyone = 2 ** len(cases[0]) - 1
+    shares, chance_of, waiting, steps = np.zeros(len(cases[0])), {everyone: 1.0}, [(0, everyone)], 0
+    while waiting:
+        left = heapq.heappop(waiting)[1]
+        chance = chance_of.pop(left)
+        if left.bit_count() == 1:
+            shares[left.bit_length() - 1] = chance
+            continue
+        if (steps := steps + len(levels)) + len(waiting) > most_steps:
+            return None
+        subsets = Counter[int]()
+        for masks, times in levels:
+            subsets[next(filter(None, map(left.__and__, masks)))] += times
+        del subsets[left]
+        total = subsets.total()
+        for subset, times in subsets.items():
+            if subset not in chance_of:
+                heapq.heappush(waiting, (-subset.bit_count(), subset))
+            chance_of[subset] = chance_of.get(subset, 0.0) + chance * times / total
+    return shares
 
 
 def _bits_by_level(ranks: tuple[int, ...]) -> list[int]:
@@ -107,9 +117,9 @@ def _weighted_median(values: Floats, weights: Ints) -> float:
     order, total, passed, lower = np.argsort(values), weights.sum(), 0, np.nan
     for index in order:
         passed += weights[index]
-        if np.isnan(lower) and passed > (total - 1) // 2:
+        if np.isnan(lower) and passed >= total / 2 * (1 - 1e-12):
             lower = values[index]
-        if passed > total // 2:
+        if passed > total / 2 * (1 + 1e-12):
             return (lower + values[index]) / 2
     return lower
 

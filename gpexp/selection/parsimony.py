@@ -37,7 +37,7 @@ def _uncorrelated(strength: Floats, sizes: Ints, counts: Ints, by_ratios: bool) 
     # Equal strengths must stay tied: a coefficient made of rounding error would rank them by size.
     if len(np.unique(sizes[finite])) < 2 or not np.ptp(strength[finite]):
         return strength, False
-    covariance = np.cov(sizes[finite], strength[finite], fweights=counts[finite], bias=True)
+    covariance = np.cov(sizes[finite], strength[finite], aweights=counts[finite], bias=True)
     c = covariance[0, 1] / covariance[0, 0]
     if not (by_ratios and (strength - c * sizes < 0).any()):
         return strength - c * sizes, False

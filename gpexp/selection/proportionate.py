@@ -8,6 +8,10 @@ from gpexp.scores import Goal
 from gpexp.selection.base import ByStrength, Candidates
 
 
+class NothingToSelect(InputError):
+    """No program has any fitness. A run ends there."""
+
+
 class Proportionate(ByStrength):
     """Each program's chance is its share of the total fitness."""
 
@@ -45,10 +49,10 @@ def mean_fitness(scores: Floats, counts: np.ndarray, goal: Goal | None) -> float
 def proportionate(f: Floats, counts: np.ndarray) -> Floats:
     """f / Σf, where NaN counts as 0."""
     if np.isnan(f).all():
-        raise InputError("every score is NaN; check the scoring function, since a tournament would pick at random")
+        raise NothingToSelect("every score is NaN; check the scoring function, since a tournament would pick at random")
     f = np.where(f > 0, f, 0.0)
     if not (f * (counts > 0)).any():
-        raise InputError(
+        raise NothingToSelect(
             'every program has zero fitness, so proportionate selection has none to pick; use selection = "tournament"'
         )
     weights = f / f.max() * counts

@@ -15,5 +15,5 @@ class Tarpeian(Handicap):
     def applied(
         self, strengths: Floats, candidates: Candidates, by_ratios: bool, rng: np.random.Generator
     ) -> tuple[Floats, bool]:
-        struck = (candidates.sizes > mean_size(candidates)) & (rng.random(len(strengths)) < self.tarpeian_rate)
-        return np.where(struck, np.nan, strengths), False
+        struck = rng.random(len(strengths)) < self.tarpeian_rate if candidates.struck is None else candidates.struck
+        return np.where(struck & (candidates.sizes > mean_size(candidates)), np.nan, strengths), False

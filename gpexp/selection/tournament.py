@@ -17,6 +17,12 @@ class Tournament(ByStrength):
     def weigh(self, strengths: Floats, candidates: Candidates) -> Floats:
         def wins(below: Floats, tied: Floats) -> Floats:
             no_better = below + tied
-            return np.diff((no_better / no_better[-1]) ** self.tournament_size, prepend=0.0)
+            at_most = (no_better / no_better[-1]) ** self.tournament_size
+            # A difference of two near powers would lose a very rare level, as an infinite population can have.
+            is_rare = (tied > 0) & (tied < 1e-9 * no_better)
+            rarity = np.divide(tied, no_better, out=np.zeros(len(tied)), where=is_rare)
+            return np.where(
+                is_rare, at_most * -np.expm1(self.tournament_size * np.log1p(-rarity)), np.diff(at_most, prepend=0.0)
+            )
 
         return by_level(strengths, candidates.counts, wins)

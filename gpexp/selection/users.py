@@ -70,10 +70,5 @@ class UsersFunction(Selection):
 def _one_row_each(candidates: Candidates) -> tuple[Ints, Candidates]:
     """Copies of the arrays, with a row for each program, and the row that each came from."""
     rows = np.repeat(np.arange(len(candidates.counts)), candidates.counts)
-    return rows, candidates._replace(
-        scores=candidates.scores[rows],
-        sizes=candidates.sizes[rows],
-        counts=np.ones(len(rows), np.int64),
-        errors=None if candidates.errors is None else candidates.errors[rows].astype(float),
-        programs=None if candidates.programs is None else candidates.programs.take(rows),
-    )
+    each = candidates.take(rows)._replace(counts=np.ones(len(rows), np.int64))
+    return rows, each if each.errors is None else each._replace(errors=each.errors.astype(float))

@@ -69,17 +69,23 @@ class CommonCut:
         )
 
     def expectation(self, automaton: Automaton) -> float:
-        programs, pairs = self.source.programs, self._pairs
-        inside, outside = automaton.inside_outside(programs, self.source.point_mutation_rate)
-        whole = self.classes.total(self.source.parents * inside[programs.roots, 0])
+        inside, outside = automaton.inside_outside(self.source.programs, self.source.point_mutation_rate)
+        return self.summed(inside[self.source.programs.roots, 0], outside, inside)
+
+    def summed(self, whole: Floats, outside: Floats, inside: Floats) -> float:
+        """The child's expected value. That is `whole` for a first parent that stays as it is, and otherwise the dot
+        product of the cut's row of `outside` with the graft's row of `inside`.
+        """
+        programs = self.source.programs
         nodes = np.arange(len(programs.codes))
         contexts, subtrees = (
             csr_array((programs.per_node(weights), (self._homes, nodes)), shape=(len(nodes),) * 2) @ values
             for weights, values in ((self.source.parents, outside), (self.source.mates, inside))
         )
-        return _expectation(program_nodes(programs), pairs, whole, contexts, subtrees)
+        wholes = self.classes.total(self.source.parents * whole)
+        return _expectation(program_nodes(programs), self._pairs, wholes, contexts, subtrees)
 
-    def chance_within(self, marked: Bools) -> float:
+    def chance_within(self, marked: Bools | Floats) -> float:
         programs = self.source.programs
         weights = np.bincount(self._homes, programs.per_node(self.source.parents) * marked, len(marked))
         return _chance_within(program_nodes(programs), self._pairs, weights)

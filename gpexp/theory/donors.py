@@ -1,5 +1,6 @@
 """The subtrees that an operator can graft, and which of them keep a child within the limits."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from gpexp.arrays import Floats, Ints, offsets_of
 from gpexp.kernels import kernel
 from gpexp.programs.limits import Limits
+from gpexp.programs.space import Space
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.patterns import Patterns
@@ -49,6 +51,13 @@ class Donors(Protocol):
         ...
 
     def offers(self, patterns: Patterns, source: Source) -> Offers: ...
+
+    def over(self, space: Space) -> Callable[[Floats], Floats]:
+        """From the mates' chances to the chance of each of the space's subtrees, by kind of cut.
+
+        The donors must have been made for that space's programs, with a chance of 1 for each.
+        """
+        ...
 
     def ways(self, automaton: Automaton, inside: Floats) -> Floats:
         """By class of the stock and state: E[ways for the donated subtree to do that task; it is of that class]."""

@@ -39,8 +39,13 @@ class Grafting:
     def _fit(self) -> Fit:
         return fit(self._rooms)
 
+    @property
+    def accepted(self) -> Floats:
+        """For a cut at each node, or at all alike: the chance that a subtree is donated and keeps to the limits."""
+        return self._fit.accepted
+
     @cached_property
-    def _unchanged(self) -> Floats:
+    def unchanged(self) -> Floats:
         """For each parent, the chance that no graft is made: it has no cut, or the donor has none, or a limit bites."""
         per_tree = self.source.programs.per_tree
         return per_tree(self.cuts * self._fit.refused) + left_over(per_tree(self.cuts))
@@ -62,7 +67,7 @@ class Grafting:
             self.source.parents,
             self.cuts * (self._fit.accepted > 0),
             self.cuts * self._fit.accepted,
-            self._unchanged,
+            self.unchanged,
             offers,
             rows.astype(np.int64),
             self.source.limits.size,
@@ -75,7 +80,7 @@ class Grafting:
         inside, outside = automaton.inside_outside(programs, self.source.point_mutation_rate)
         outside *= self._rooms.sums(self.donors.ways(automaton, inside))[self._rooms.of_node]
         grafted = programs.per_tree(self.cuts * outside.sum(axis=1))
-        return float(self.source.parents @ (grafted + self._unchanged * inside[programs.roots, 0]))
+        return float(self.source.parents @ (grafted + self.unchanged * inside[programs.roots, 0]))
 
     def size_moments(self, centre: int) -> Floats:
         return self.sizes_by_parent(centre) @ self.source.parents
@@ -89,7 +94,7 @@ class Grafting:
         accepted, size, square, _ = self._fit
         first = self.source.programs.per_tree(self.cuts * (kept * accepted + size))
         second = self.source.programs.per_tree(self.cuts * (kept * (kept * accepted + 2 * size) + square))
-        return np.array([first + self._unchanged * whole, second + self._unchanged * whole**2])
+        return np.array([first + self.unchanged * whole, second + self.unchanged * whole**2])
 
 
 @kernel

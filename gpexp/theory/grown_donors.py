@@ -1,11 +1,13 @@
 """Donated subtrees that are grown at random, and so are summed by recursion instead of being listed."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from gpexp.arrays import Floats, Ints
+from gpexp.programs.space import Space
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton, Rule, State
@@ -54,6 +56,17 @@ class GrownDonors(ABC):
                 entries = np.append(within[span : span + start[h + 1] - start[h] - 1], within[-1])
                 chances[kind % len(chances), start[h] : start[h + 1]] = entries
         return offers
+
+    def over(self, space: Space) -> Callable[[Floats], Floats]:
+        programs, first = space.programs, space.subtrees.first
+        chances = np.zeros((len(self.symbols.types), len(first)))
+        for subtree in np.flatnonzero(programs.node_heights[first] <= self.tallest):
+            codes = programs.codes[first[subtree] :][: programs.spans[first[subtree]]]
+            for kind in np.flatnonzero(self.symbols.accepts[:, self.symbols.returns[codes[0]]]).tolist():
+                chances[kind, subtree] = self.donated(
+                    self.plain, State(tuple(codes.tolist())), kind, self.tallest
+                ).sum()
+        return lambda p: chances
 
     def _by_class(self, automaton: Automaton, task: State) -> Floats:
         """By type, height and size."""

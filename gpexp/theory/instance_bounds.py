@@ -33,22 +33,36 @@ class InstanceTerms:
             return (self.instances > 0) * (self.schema.order - 1)
         return np.maximum(counting(self.schema).defining_lengths(self.programs)[1], 0)
 
+    @cached_property
+    def most_fragile(self) -> float:
+        """The greatest share of a program's links that one instance spans."""
+        return float((self.longest / self.links).max())
+
+    @cached_property
+    def exposed_to_crossover(self) -> float:
+        """The share of its program's nodes that an instance holds. Means over instances are weighed by selection."""
+        return float(self.p @ (self.instances * self.schema.order / self.programs.sizes)) / (self.selected or 1)
+
+    @cached_property
+    def exposed_to_mutation(self) -> float:
+        """The same, with the nodes above the instance."""
+        programs = self.programs
+        exposed = programs.per_tree(self.schema.anchors(programs)[0] * (self.schema.order + programs.node_depths))
+        return float(self.p @ (exposed / programs.sizes)) / (self.selected or 1)
+
 
 def oreilly(h: InstanceTerms) -> float:
     """O'Reilly's theorem (eq. 2), with P_d(H, h) the greatest defining length in h over the links of h."""
-    return h.selected * (1 - h.mix.p_crossover * float((h.longest / h.links).max()))
+    return h.selected * (1 - h.mix.p_crossover * h.most_fragile)
 
 
 def whigham(h: InstanceTerms) -> float:
-    """Whigham's theorem (eq. 3). The means over instances are weighed by selection.
-
-    Crossover disrupts an instance with a cut at any of its nodes. Mutation does with a cut there, or above it.
+    """Whigham's theorem (eq. 3). Crossover disrupts an instance with a cut at any of its nodes, and mutation with a
+    cut there or above it.
     """
-    programs = h.programs
-    exposed = programs.per_tree(h.schema.anchors(programs)[0] * (h.schema.order + programs.node_depths))
-    by_mutation = float(h.p @ (exposed / programs.sizes)) / (h.selected or 1)
-    by_crossover = float(h.p @ (h.instances * h.schema.order / programs.sizes)) / (h.selected or 1)
-    return h.selected * (1 - h.mix.p_mutation * by_mutation) * (1 - h.mix.p_crossover * by_crossover)
+    return (
+        h.selected * (1 - h.mix.p_mutation * h.exposed_to_mutation) * (1 - h.mix.p_crossover * h.exposed_to_crossover)
+    )
 
 
 def oreilly_objections(pool: MatingPool, mix: Mix) -> Iterator[str]:

@@ -15,12 +15,14 @@ class MatingPool:
     counts: Ints
     p: Floats
     elites: Ints
+    next_size: int | None = None
+    """The programs of the next generation, if they are not as many as these."""
 
     def merged(self) -> "MatingPool":
         """The same pool with each distinct program once."""
         same = distinct_trees(self.programs)
-        totals = (same.total(values) for values in (self.counts, self.p, self.elites))
-        return MatingPool(self.programs.take(same.first), *totals)
+        counts, p, elites = (same.total(values) for values in (self.counts, self.p, self.elites))
+        return MatingPool(self.programs.take(same.first), counts, p, elites, self.next_size)
 
     @property
     def size(self) -> int:
@@ -30,4 +32,4 @@ class MatingPool:
     @property
     def bred(self) -> int:
         """The number of children that are bred rather than kept as elites."""
-        return self.size - int(self.elites.sum())
+        return (self.next_size or self.size) - int(self.elites.sum())

@@ -1,5 +1,6 @@
 """The subtrees that a crossover takes from a second parent."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 from gpexp.arrays import Floats, Ints
 from gpexp.kernels import kernel
 from gpexp.programs.distinct import Classes, distinct_subtrees
+from gpexp.programs.space import Space
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.matching import ProgramNodes, program_nodes, symbol_chance
@@ -48,6 +50,11 @@ class PopulationDonors:
 
     def kinds_of_cuts(self, programs: Trees) -> Ints:
         return types_of_cuts(programs)
+
+    def over(self, space: Space) -> Callable[[Floats], Floats]:
+        shape = len(self.programs.symbols.types), len(space.subtrees.first)
+        cells = np.ravel_multi_index((self.programs.node_types, space.subtrees.label), shape)
+        return lambda p: np.bincount(cells, p[space.owners] * self.cuts, shape[0] * shape[1]).reshape(shape)
 
     def offers(self, patterns: Patterns, source: Source) -> Offers:
         chances = self.stock.chances[:, None]

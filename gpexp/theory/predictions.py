@@ -207,3 +207,13 @@ def beyond_the_mean(schemata: pd.DataFrame) -> pd.DataFrame:
         effective_fitness=schemata.mean_f * schemata.exact / schemata["count"].where(schemata["count"] > 0),
         disruption=(schemata.selected - schemata.survival).clip(lower=0),
     )
+
+
+def least_population(schemata: pd.DataFrame, elitism: int, confidence: float) -> pd.Series:
+    """The least M at which 1 − (1 − α)^(M − e), the chance of a match in the next generation, reaches `confidence`.
+
+    It is infinite for a schema that cannot be bred, and NaN where α is not known.
+    """
+    with np.errstate(divide="ignore"):
+        children = np.ceil(np.log1p(-confidence) / np.log1p(-schemata.alpha) * (1 - 1e-12)).clip(lower=1)
+    return (elitism + children.where(schemata.alpha != 0, np.inf)).where(schemata.elites == 0, elitism)

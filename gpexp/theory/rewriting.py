@@ -3,8 +3,11 @@
 Such a mutation has only a few choices at each node, so they are all listed, and the sums run over that list.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +26,7 @@ from gpexp.schemata.matching import (
     symbol_chance,
 )
 from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
+from gpexp.theory.listed import Outcome
 from gpexp.theory.operators import Source, left_over
 
 NONE = -1
@@ -54,6 +58,24 @@ class Rewrites(NamedTuple):
         nothing = np.full(len(node), NONE)
         return cls(node, chance, kept, nothing, nothing, np.zeros((0, 1)), np.full((1, 1), NONE))
 
+    def outcomes(self, programs: Trees) -> Iterator[tuple[int, Outcome]]:
+        """Every child of every choice, each with the choice's node."""
+        codes, ends = programs.codes, np.arange(len(programs.codes)) + programs.spans
+        starts, stops = programs.per_node(programs.roots), programs.per_node(programs.offsets[1:])
+        drawn = [[(np.array([code]), urn[code]) for code in np.flatnonzero(urn)] for urn in self.urns]
+        for node, chance, kept, head, slot in zip(*self[:5], strict=True):
+            if head == NONE:
+                parts = [[(codes[kept : ends[kept]], 1.0)]]
+            elif slot == NONE:
+                parts = [drawn[head], [(codes[node + 1 : ends[node]], 1.0)]]
+            else:
+                parts = [drawn[urn] for urn in (head, *self.beside[head]) if urn != NONE]
+                parts[1 + slot] = [(codes[node : ends[node]], 1.0)]
+            before, after = codes[starts[node] : node], codes[ends[node] : stops[node]]
+            for pieces in product(*parts):
+                middle, shares = zip(*pieces, strict=True)
+                yield node, (np.concatenate([before, *middle, after]), chance * math.prod(shares))
+
     def growth(self, programs: Trees) -> Ints:
         """The nodes that each choice adds to its program."""
         arity = (self.beside != NONE).sum(axis=1)
@@ -82,6 +104,12 @@ class Rewriting:
             if programs.node_depths.max() > limits.depth:  # As a script's parent may be
                 fits &= programs.depths_outside[node] <= limits.depth
         return fits
+
+    @property
+    def accepted(self) -> Rewrites:
+        """The choices whose children are within the limits."""
+        node, chance, kept, head, slot = (column[self._fits] for column in self.rewrites[:5])
+        return Rewrites(node, chance, kept, head, slot, self.rewrites.urns, self.rewrites.beside)
 
     @cached_property
     def _accepted(self) -> Rewrites:

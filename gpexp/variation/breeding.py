@@ -66,10 +66,17 @@ class Breeding:
         return min(max([2 * largest, *sizes]), self.limits.size)
 
     def draw(
-        self, population: Trees, scores: Floats, elites: Ints, pick: Pick, problem: Problem, rng: np.random.Generator
+        self,
+        population: Trees,
+        scores: Floats,
+        elites: Ints,
+        pick: Pick,
+        problem: Problem,
+        rng: np.random.Generator,
+        size: int | None = None,
     ) -> Births:
-        """The next generation: the elites, then children that are independent of each other."""
-        bred = len(population) - len(elites)
+        """The next generation: the elites, then independent children, up to `size` or else the population's own."""
+        bred = (size or len(population)) - len(elites)
         choices, rates = self._choices
         stages = np.concatenate([np.full(len(elites), Stage.ELITE.value), choices[draws_from(rates, bred, rng)]])
         births = Births.copies(population.symbols, stages, np.concatenate([elites, pick(bred, rng)]))

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import product
 
 import numpy as np
 
@@ -25,23 +24,9 @@ class Rewrite(Variation):
         return Rewriting(source, self.rewrites(source.programs))
 
     def outcomes(self, parents: Trees) -> Iterator[Outcome]:
-        codes, ends, rewrites = parents.codes, np.arange(len(parents.codes)) + parents.spans, self.rewrites(parents)
-
-        def symbols_in(urn: int) -> list[Outcome]:
-            return [(np.array([code]), rewrites.urns[urn, code]) for code in np.flatnonzero(rewrites.urns[urn])]
-
-        for node, chance, kept, head, slot in zip(*rewrites[:5], strict=True):
-            if head == NONE:
-                parts = [[(codes[kept : ends[kept]], 1.0)]]
-            elif slot == NONE:
-                parts = [symbols_in(head), [(codes[node + 1 : ends[node]], 1.0)]]
-            else:
-                parts = [symbols_in(urn) for urn in (head, *rewrites.beside[head]) if urn != NONE]
-                parts[1 + slot] = [(codes[node : ends[node]], 1.0)]
-            for pieces in product(*parts):
-                middle, shares = zip(*pieces, strict=True)
-                yield np.concatenate([codes[:node], *middle, codes[ends[node] :]]), chance * np.prod(shares)
-        yield from copy_otherwise(codes, rewrites.chance.sum())
+        rewrites = self.rewrites(parents)
+        yield from (outcome for _, outcome in rewrites.outcomes(parents))
+        yield from copy_otherwise(parents.codes, rewrites.chance.sum())
 
     def draw(self, brood: Brood, rng: np.random.Generator) -> Offspring:
         trees = brood.trees.take(brood.parents)

@@ -4,7 +4,7 @@ The first parent is cut as by standard crossover, and loses s nodes. A size is t
 the mate's subtrees up to 2s + 1, and uniformly a subtree of that size.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from gpexp.arrays import Floats, Ints
 from gpexp.kernels import kernel
 from gpexp.programs.distinct import Classes, distinct_subtrees
+from gpexp.programs.space import Space
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import MAX_CELLS, Automaton, TooLarge
@@ -216,6 +217,10 @@ class _Donors:
 
     def ways(self, automaton: Automaton, inside: Floats) -> Floats:
         return np.column_stack([self._summed(self._measures, ways)[self._by_measure != 0] for ways in inside.T])
+
+    def over(self, space: Space) -> Callable[[Floats], Floats]:
+        self._check_cells(len(space.subtrees.first))
+        return lambda p: self._summed(space.subtrees, p[space.owners]).T
 
     def offers(self, patterns: Patterns, source: Source) -> Offers:
         subtrees = distinct_subtrees(self.programs)

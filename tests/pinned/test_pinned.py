@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import gpexp
+from gpexp.analysis.figures import FIGURE_NAMES
 
 VALUES = Path(__file__).with_name("values.json")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -58,7 +59,7 @@ REPORTED = SMALL | {
     ]
 }
 TABLES = "runs generations programs hyperspaces orders predictions transmission verdicts ledger growth children births"
-PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in gpexp.figures.__all__ if name != "ledger")]
+PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in sorted(FIGURE_NAMES) if name != "ledger")]
 """The ledger's figure is of recorded scripts alone."""
 
 

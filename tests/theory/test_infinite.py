@@ -7,7 +7,7 @@ import pytest
 
 import gpexp
 from gpexp import InputError
-from gpexp.analysis.infinite_population import states
+from gpexp.analysis.length_equations import states
 from gpexp.experiments.study import load_study
 from tests.reference import breeding, trees
 from tests.reference import size as naive
@@ -137,8 +137,7 @@ def test_finite_runs_close_on_the_infinite_curve(study):
 @pytest.mark.parametrize(
     ("study", "keys", "cause"),
     [
-        ("xor", {}, "These studies have one: flat, glitches"),
-        ("flat-trees", {}, "linear programs"),
+        ("flat-trees", {}, "set max_depth or max_size. .* These studies have one: flat, "),
         ("one-then-zeros", {"elitism": 1}, "elitism"),
         ("one-then-zeros", {"crossover_points": "links"}, "standard crossover on nodes"),
         ("one-then-zeros", {"selection": "tournament"}, "proportionate"),

@@ -1,17 +1,25 @@
 """Sizes in the runs and in the infinite population."""
 
+from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 
 import pandas as pd
 
-from gpexp.analysis import infinite_population
+from gpexp.analysis import infinite_population, length_equations
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.runs import stacked
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.errors import InputError
 from gpexp.evolution.scheme import scheme_of
+from gpexp.futures.infinite import checked_limits
+from gpexp.programs.distinct import distinct_shapes
+from gpexp.programs.space import checked_count, space_of
+from gpexp.programs.tabular import read_text
 from gpexp.store.manifest import Variant
 from gpexp.store.reader import StoredRun
+
+QUICK_PROGRAMS, QUICK_HYPERSPACES = 7_000, 200
 
 INFINITE: style.Style = {"color": style.INK, "linestyle": (0, (4, 2)), "linewidth": 1.3}
 RUNS: style.Style = {"color": style.COLOURS[0]}
@@ -31,10 +39,31 @@ def models(study: StoredStudy) -> dict[str, tuple[pd.DataFrame, pd.DataFrame] | 
             last = max(infinite_population.horizon(variant), variant.settings.generations)
             title = study.title("iterating") if last > 500 else None
             try:
-                found[variant.name] = infinite_population.iterate(variant, shown_generations(variant), title, last)
+                ready = _ready(variant, study.folder)
+                found[variant.name] = infinite_population.iterate(ready, shown_generations(variant), title, last)
             except InputError as error:
                 found[variant.name] = str(error)
     return found
+
+
+def _ready(variant: Variant, folder: Path) -> Variant:
+    """The variant with its grammar and data, if a report can afford its model and need execute nothing for it."""
+    settings = variant.settings
+    if length_equations.objection(variant) is None:
+        return variant
+    if any(file.name.endswith(".py") for file in settings.files.values()):
+        raise InputError("it needs the study's own Python, which gpexp theory executes and a report does not")
+    scheme = scheme_of(settings)
+    limits = checked_limits(settings, scheme, variant.symbols)
+    if checked_count(variant.symbols, limits) > QUICK_PROGRAMS or (
+        len(distinct_shapes(space_of(variant.symbols, limits).programs).first) > QUICK_HYPERSPACES
+    ):
+        raise InputError("it has too many programs or hyperspaces for a report; gpexp theory iterates it")
+    texts = {
+        key: file.model_copy(update={"text": read_text(folder / file.stored_as)})
+        for key, file in settings.files.items()
+    }
+    return replace(variant, settings=settings.model_copy(update={"files": texts}))
 
 
 def iterated(study: StoredStudy) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]:

@@ -1,0 +1,110 @@
+"""A stored population, and the settings under which to go on from it."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gpexp import user_code
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.arrays import Floats
+from gpexp.errors import InputError, located
+from gpexp.evolution.loop import Generation
+from gpexp.evolution.scheme import scheme_of
+from gpexp.experiments import trial
+from gpexp.experiments.resolve import resolve, unused_keys
+from gpexp.experiments.study import as_toml_values, stored_projects
+from gpexp.futures.scoring import solves
+from gpexp.options import plain
+from gpexp.settings import Settings
+from gpexp.store import files
+from gpexp.store.manifest import Variant
+from gpexp.store.reader import StoredRun
+
+logger = logging.getLogger("gpexp")
+
+UNCHANGED = "unchanged"
+_OF_BOTH = ("generations", "seed", "target", "engine")
+"""These say what is asked, and so hold for both futures."""
+_SETTLED = (
+    *("problem", "grammar", "goal", "runs", "watch", "log", "theory_generations"),
+    *("initial_programs", "initial_method", "initial_depth", "initial_mean_size"),
+)
+
+
+class Fork(NamedTuple):
+    start: Generation
+    futures: dict[str, Settings]
+    """By name: the study's own, and any changed ones."""
+    labels: dict[str, Any]
+    bests: Floats
+    """The best score of each generation so far."""
+
+    def is_solved(self, settings: Settings) -> bool:
+        return bool(solves(self.bests, settings).any())
+
+
+def fork(folder: Path, variant: str | None, number: int, generation: int | None, changes: Mapping[str, Any]) -> Fork:
+    study, changes = StoredStudy(folder), as_toml_values(changes)
+    run = _chosen(study, variant, number, generation)
+    start = next(run.generations([run.log.last if generation is None else generation]))
+    for key in changes.keys() & {*_SETTLED, *run.settings.options}:
+        raise InputError(f'"{key}" cannot be changed from a stored population on; run a study with it')
+    # From the study's last generation, go on for as many again.
+    last = run.settings.generations
+    shared = {"generations": last if start.number < last else last + max(last, 1)}
+    shared |= {key: changes.pop(key) for key in _OF_BOTH if key in changes}
+    for name, checksum in study.manifest.checksums.items():
+        files.read(folder / name, checksum)
+    if code := sorted({file.stored_as for file in run.settings.files.values() if file.name.endswith(".py")}):
+        logger.warning("Executing the study's own Python: %s", ", ".join(str(folder / name) for name in code))
+    futures = {UNCHANGED: _settings(folder, run.variant, shared, start)}
+    with located(str(folder)):
+        trial.check_stored_scores(start, futures[UNCHANGED])
+    if changes:
+        name = ", ".join(f"{key}={plain(value)}" for key, value in changes.items())
+        futures[name] = _settings(folder, run.variant, shared | changes, start)
+    history = run.frame("generations", ["generation", "best_fitness"])
+    bests = history.best_fitness[history.generation <= start.number].to_numpy()
+    return Fork(start, futures, {"variant": run.variant.name, "run": run.number}, bests)
+
+
+def _chosen(study: StoredStudy, variant: str | None, number: int, generation: int | None) -> StoredRun:
+    if variant is None and len(study.variants) > 1:
+        raise InputError(f"a forecast starts from one run; name a variant, such as {study.variants[0].name!r}")
+    if not (runs := study.chosen(variant, number, generation)):
+        raise InputError(f"{study.folder} has nothing stored for that run")
+    if runs[0].variant.recorded:
+        raise InputError(
+            "a recorded or imported run has no score that gpexp can call, so it cannot be bred on; its advice table "
+            "gives the effect of a change over one generation"
+        )
+    if runs[0].settings.log == "summary" and generation not in (None, runs[0].log.last):
+        raise InputError(f'log = "summary" keeps only the last population, which is generation {runs[0].log.last}')
+    return runs[0]
+
+
+def _settings(folder: Path, variant: Variant, changes: Mapping[str, Any], start: Generation) -> Settings:
+    stored = variant.settings
+    values = {key: value for key, value in stored.flat().items() if value is not None}
+    values |= {
+        key: values[key].replace(file.name, str(folder / file.stored_as), 1) for key, file in stored.files.items()
+    }
+    if changes.get("crossover", stored.crossover) != stored.crossover:
+        values.pop("crossover_points", None)
+    values |= changes
+    if "tournament_size" in changes and values["selection"] == "proportionate":
+        raise InputError('tournament_size does nothing under selection = "proportionate"; set selection too')
+    left_over = unused_keys(values).keys() - changes.keys()
+    settings, problem = resolve(
+        {k: v for k, v in values.items() if k not in left_over}, stored_projects(folder, [variant])
+    )
+    assert problem is not None
+    scheme_of(settings).check(problem, compiled=settings.engine == "compiled")
+    with located(f"generation {start.number}"):
+        settings.limits.check(start.population)
+    if settings.generations <= start.number:
+        raise InputError(f"generations = {settings.generations} should be later than the start, at {start.number}")
+    if settings.elitism > len(start.scores):
+        raise InputError(f"elitism = {settings.elitism} is more than the {len(start.scores)} stored programs")
+    return user_code.with_dependencies(settings)

@@ -1,0 +1,57 @@
+"""What is measured of each program: its score, and the schemata that it matches."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpexp.arrays import Bools, Floats
+from gpexp.errors import NoTheory
+from gpexp.evolution.engines import DeapEngine
+from gpexp.evolution.scheme import Scheme
+from gpexp.problem import Problem
+from gpexp.programs.trees import Trees
+from gpexp.schemata.matching import membership
+from gpexp.schemata.notation import Schema
+from gpexp.schemata.patterns import Patterns
+from gpexp.scores import merit
+from gpexp.seeding import seeded
+from gpexp.selection.base import Candidates
+from gpexp.settings import Settings
+
+LEAST_SCORINGS = 200
+"""A user's score is taken for a function of the program if it repeats itself so often."""
+
+
+def scored(programs: Trees, problem: Problem, scheme: Scheme) -> Candidates:
+    """One copy of each program, with all that selection needs to know of it."""
+    if problem.deterministic and problem.score_flat is not None:
+        scores = problem.score_flat(programs)
+    else:
+        engine, rounds = DeapEngine(problem, programs, scheme.goal), []
+        for seed in range(2 + LEAST_SCORINGS // len(programs)):
+            with seeded(seed):
+                rounds.append(engine.score())
+        scores = rounds[0]
+        if engine.population is not programs:
+            raise NoTheory("the score edits its programs")
+        if not all(np.array_equal(scores, each, equal_nan=True) for each in rounds):
+            raise NoTheory("the score is noisy")
+    candidates = Candidates.of(programs, scores, scheme.goal)
+    with seeded(0):
+        return (
+            candidates._replace(errors=problem.errors(programs), problem=problem) if scheme.sees_cases else candidates
+        )
+
+
+def solves(scores: Floats, settings: Settings) -> Bools:
+    """Whether each score reaches the target. With no target, none does."""
+    target = np.array(np.nan if settings.target is None else settings.target)
+    return merit(scores, settings.goal) >= merit(target, settings.goal)
+
+
+def occurrences(schemata: Sequence[Schema], programs: Trees) -> Floats:
+    """By schema and program: 1 for a match, or else the number of instances."""
+    rows = [
+        membership(each, programs)[0] if isinstance(each, Patterns) else each.instances(programs) for each in schemata
+    ]
+    return np.array(rows, float).reshape(len(schemata), len(programs))
