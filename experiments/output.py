@@ -1,6 +1,7 @@
 """What commands give: CSV at full precision, a readable table on a terminal, or a figure's file."""
 
 import hashlib
+import math
 import sys
 from collections.abc import Iterable
 from itertools import chain
@@ -70,8 +71,16 @@ def with_intervals_joined(table: pd.DataFrame) -> pd.DataFrame:
     for name in shown if not table.exact.all() else ():
         if f"{name}_low" in table:
             cells = zip(table[name], table[f"{name}_low"], table[f"{name}_high"], strict=True)
-            shown[name] = [f"{x:.4g} ({low:.3g} to {high:.3g})" if low < high else _cell(x) for x, low, high in cells]
-    return shown
+            shown[name] = [_with_interval(*cell) for cell in cells]
+    return shown.drop(columns=[name for name in ("variant", "run") if name in shown and shown[name].nunique() == 1])
+
+
+def _with_interval(value: float, low: float, high: float) -> str:
+    """To the digit at which the interval's width has its second."""
+    if not 0 < high - low < math.inf:
+        return _cell(value)
+    form = f".{max(1 - math.floor(math.log10(high - low)), 0)}f" if 1e-6 < high - low < 1e9 else ".4g"
+    return f"{value:{form}} ({low:{form}} to {high:{form}})"
 
 
 def check_figure_path(path: Path) -> None:

@@ -10,13 +10,13 @@ import numpy as np
 from deap import gp
 from pydantic import Field
 
-from gpexp.arrays import Bools, Floats, Ints
+from gpexp.arrays import Bools, Floats
 from gpexp.bridge.nodes import evaluate
 from gpexp.errors import InputError, located, shorten, unknown
-from gpexp.kernels import inlined, kernel
 from gpexp.options import Model, Texts
 from gpexp.problem import Problem, Score
-from gpexp.programs.symbols import token
+from gpexp.problems.arithmetic import mean_squared_errors, viable_nodes
+from gpexp.programs.symbols import Symbols, token
 from gpexp.programs.tabular import Sheet, number_in, read_sheet
 from gpexp.programs.tokens import constant_value, spelling
 from gpexp.programs.trees import Trees
@@ -24,10 +24,8 @@ from gpexp.settings import InputFile
 
 logger = logging.getLogger("gpexp")
 
-_ADD, _SUB, _MUL, _DIV = range(4)
-_FUNCTIONS = 4
-PROBED_CASES, PROBES = 20, (1.7, 0.0, -1e6)
-"""Inviable code is estimated on so many evenly spaced cases, by trying these values in place of a node's."""
+PROBED_CASES = 20
+"""Inviable code is estimated on so many evenly spaced cases."""
 
 
 class Options(Model):
@@ -54,11 +52,10 @@ def build(options: Options, files: Mapping[str, InputFile]) -> Problem:
 
     def inviable_flat(programs: Trees) -> Bools:
         spread = np.ascontiguousarray(table[:, :: -(-table.shape[1] // PROBED_CASES)])
-        return ~_viable(programs.codes, programs.offsets, programs.spans, _constants(programs), spread)
+        return ~viable_nodes(programs.codes, programs.offsets, programs.spans, _constants(programs.symbols), spread)
 
-    def run(programs: Trees, by_case: Floats) -> Floats:
-        values = _constants(programs)
-        return _errors(programs.codes, programs.offsets, programs.depths, values, table, cases.response, by_case)
+    def run(programs: Trees, by_case: Floats | None = None) -> Floats:
+        return mean_squared_errors(programs, _constants(programs.symbols), table, cases.response, by_case)
 
     def errors_flat(programs: Trees) -> Floats:
         run(programs, by_case := np.empty((len(programs), len(cases.response))))
@@ -67,12 +64,17 @@ def build(options: Options, files: Mapping[str, InputFile]) -> Problem:
     test_score = None
     if options.test_data:
         with located(options.test_data):
-            test_score = _scorer(pset, _cases(files["test_data"], options.response or "y", list(cases.inputs)))
+            test_score = _scorer(
+                pset,
+                _cases(
+                    files["test_data"].name, files["test_data"].text or "", options.response or "y", tuple(cases.inputs)
+                ),
+            )
     residuals = _residuals(pset, cases)
     return Problem(
         pset=pset,
         score=_scorer(pset, cases),
-        score_flat=lambda programs: run(programs, np.empty((0, 0))),
+        score_flat=run,
         case_errors=lambda individual: np.abs(residuals(individual)),
         errors_flat=errors_flat,
         test_score=test_score,
@@ -83,9 +85,10 @@ def build(options: Options, files: Mapping[str, InputFile]) -> Problem:
     )
 
 
-def _constants(programs: Trees) -> Floats:
+@functools.lru_cache(1)
+def _constants(symbols: Symbols) -> Floats:
     """By code, the value of each constant."""
-    return np.array([constant_value(s.name) if s.role == "constant" else 0 for s in programs.symbols], float)
+    return np.array([constant_value(s.name) if s.role == "constant" else 0 for s in symbols], float)
 
 
 def _constant() -> float:
@@ -118,82 +121,6 @@ def _scorer(pset: gp.PrimitiveSet, cases: Cases) -> Score:
     return score
 
 
-@kernel
-def _errors(
-    codes: Ints, offsets: Ints, depths: Ints, constants: Floats, inputs: Floats, response: Floats, by_case: Floats
-) -> Floats:
-    """Each program's mean squared error. If `by_case` has rows, it gets the absolute error on each case."""
-    result, block = np.zeros(len(offsets) - 1), min(len(response), 128)
-    stack = np.empty((depths.max() + 2, block))
-    for start in range(0, len(response), block):
-        cases = min(block, len(response) - start)
-        for program in range(len(result)):
-            top = -1
-            for node in range(offsets[program + 1] - 1, offsets[program] - 1, -1):
-                code = np.int64(codes[node])
-                top += 1 if code >= _FUNCTIONS else -1
-                for case in range(cases):
-                    if code >= _FUNCTIONS:
-                        is_input = code - _FUNCTIONS < len(inputs)
-                        stack[top, case] = inputs[code - _FUNCTIONS, start + case] if is_input else constants[code]
-                        continue
-                    a, b = stack[top + 1, case], stack[top, case]
-                    if code == _DIV:
-                        stack[top, case] = 1.0 if b == 0 else a / b
-                    else:
-                        stack[top, case] = a + b if code == _ADD else a - b if code == _SUB else a * b
-            for case in range(cases):
-                error = stack[0, case] - response[start + case]
-                result[program] += error * error
-                if len(by_case):
-                    by_case[program, start + case] = abs(error)
-    return result / len(response)
-
-
-@inlined
-def _applied(code: int, a: float, b: float) -> float:
-    if code == _DIV:
-        return 1.0 if b == 0 else a / b
-    return a + b if code == _ADD else a - b if code == _SUB else a * b
-
-
-@kernel
-def _viable(codes: Ints, offsets: Ints, spans: Ints, constants: Floats, inputs: Floats) -> Bools:
-    """The nodes that matter on some case: their parent does, and some probe in their place changes its value."""
-    viable, cases, longest = np.zeros(len(codes), np.bool_), inputs.shape[1], np.diff(offsets).max()
-    value, matters = np.empty((longest, cases)), np.ones((longest, cases), np.bool_)
-    for program in range(len(offsets) - 1):
-        root, size = offsets[program], offsets[program + 1] - offsets[program]
-        for node in range(size - 1, -1, -1):
-            code = np.int64(codes[root + node])
-            for case in range(cases):
-                if code < _FUNCTIONS:
-                    second = node + 1 + spans[root + node + 1]
-                    value[node, case] = _applied(code, value[node + 1, case], value[second, case])
-                else:
-                    is_input = code - _FUNCTIONS < len(inputs)
-                    value[node, case] = inputs[code - _FUNCTIONS, case] if is_input else constants[code]
-        for node in range(size):
-            code = np.int64(codes[root + node])
-            for case in range(cases):
-                viable[root + node] |= matters[node, case]
-                if code >= _FUNCTIONS:
-                    continue
-                first, second, own = node + 1, node + 1 + spans[root + node + 1], value[node, case]
-                matters[first, case] = matters[second, case] = False
-                if not matters[node, case]:
-                    continue
-                for probe in PROBES:
-                    matters[first, case] |= _differ(_applied(code, probe, value[second, case]), own)
-                    matters[second, case] |= _differ(_applied(code, value[first, case], probe), own)
-    return viable
-
-
-@inlined
-def _differ(a: float, b: float) -> bool:
-    return a != b and (a == a or b == b)
-
-
 def _training_cases(options: Options, files: Mapping[str, InputFile]) -> Cases:
     if options.data is None:
         if options.predictors or options.response:
@@ -203,21 +130,22 @@ def _training_cases(options: Options, files: Mapping[str, InputFile]) -> Cases:
     if options.response is None:
         raise InputError(f"set response to the column of {options.data} to predict")
     with located(options.data):
-        return _cases(files["data"], options.response, options.predictors)
+        return _cases(files["data"].name, files["data"].text or "", options.response, tuple(options.predictors or ()))
 
 
-def _cases(file: InputFile, response: str, predictors: list[str] | None) -> Cases:
+@functools.lru_cache(2)
+def _cases(file_name: str, text: str, response: str, predictors: tuple[str, ...]) -> Cases:
     """Inputs are named in lower case and sorted, so neither the case nor the order of the headings matters."""
     response = _heading(response)
-    sheet = read_sheet(file.text or "", response)
+    sheet = read_sheet(text, response)
     if sheet is None:
         raise InputError(
             f'no line has the heading "{response}". The file needs a header: a line above the numbers that names the '
-            f'columns, as in x1,x2,{response}. It starts "{shorten(file.text or "")}"'
+            f'columns, as in x1,x2,{response}. It starts "{shorten(text)}"'
         )
     if not sheet.rows:
         raise InputError("there are no rows under the header")
-    names = sorted(set(map(_heading, predictors or _number_columns(sheet, file.name, response))))
+    names = sorted(set(map(_heading, predictors or _number_columns(sheet, file_name, response))))
     if not names or response in names:
         raise InputError("there should be at least one column of numbers besides the response to predict it from")
     columns = {}

@@ -6,7 +6,7 @@ from matplotlib.patches import Patch
 
 from gpexp.analysis.figures.shared import style
 
-_SHARES = {"solved": "chance of a solution by then", "converged": "chance that one program is left"}
+_SHARES = {"solved": "runs solved by then", "converged": "runs of one program"}
 
 
 @style.themed
@@ -17,7 +17,7 @@ def forecast(data: pd.DataFrame) -> Figure:
     panels = [(name, "", once) for name in (*_SHARES, "mean_fitness", "mean_size") if data[name].notna().any()]
     for schema, rows in data.groupby("schema", sort=False) if "schema" in data else ():
         panels += [(name, style.literal(schema), rows) for name in ("expected", "extinction")]
-    labels = style.LABELS | _SHARES | {"expected": "expected count", "extinction": "chance that none is left"}
+    labels = style.LABELS | _SHARES | {"expected": "expected count", "extinction": "runs without it"}
     figure, axes = style.grid(-(-len(panels) // 2), 2, 2.6)
     looks = style.styles(name for name, _ in style.variants(data))
     for ax, (measure, title, rows) in zip(axes, panels, strict=False):

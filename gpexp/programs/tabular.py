@@ -1,5 +1,6 @@
 """Delimited text files as people save them."""
 
+import contextlib
 import csv
 import gzip
 import io
@@ -59,6 +60,9 @@ class Sheet:
     def numbers(self, column: str, *, whole: bool = False) -> Floats:
         """A column's numbers, with decimal points or commas."""
         cells, numbers = self.cells(column), []
+        if not whole and self.delimiter != ";":
+            with contextlib.suppress(ValueError):  # Cells that are all plain numbers leave nothing in doubt.
+                return np.array(list(map(float, cells.values())))
         # In 1,234 the mark may group digits or begin decimals. Other cells decide, or else the delimiter does.
         plain = [cell for cell in cells.values() if not _GROUPED_OR_DECIMAL.fullmatch(cell)]
         marks = {mark for cell in plain for mark in ".," if mark in cell} or {"," if self.delimiter == ";" else "."}

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from gpexp.arrays import Floats, Ints
+from gpexp.programs.limits import Limits
 from gpexp.programs.space import Space
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
@@ -24,6 +25,7 @@ class GrownDonors(ABC):
         self.fates = symbols.fates(mutation_rate)
         self.plain = Automaton(symbols, State((len(symbols),)))
         self.donated = lru_cache(2**14)(self._donated)
+        self._kept_offers = lru_cache(1)(self._offers)
         self._examples = np.unique(symbols.signature, return_index=True)[1]
 
     @abstractmethod
@@ -44,10 +46,13 @@ class GrownDonors(ABC):
         return types_of_cuts(programs)
 
     def offers(self, patterns: Patterns, source: Source) -> Offers:
+        return self._kept_offers(patterns, source.limits)
+
+    def _offers(self, patterns: Patterns, limits: Limits) -> Offers:
         rows = len(self.symbols.types) if self.symbols.subtyped else 1
-        start, chances = offers = no_offers(patterns, self.stock, source.limits, rows)
+        start, chances = offers = no_offers(patterns, self.stock, limits, rows)
         trees = patterns.trees
-        tallest = np.minimum(source.limits.depth - trees.node_depths.astype(np.int64), self.tallest)
+        tallest = np.minimum(limits.depth - trees.node_depths.astype(np.int64), self.tallest)
         for h in np.flatnonzero((trees.node_heights <= tallest) & ~patterns.is_subtree).tolist():
             span, own = trees.spans[h], self.symbols.types.index(trees.symbols[trees.codes[h]].returns)
             task = State(tuple(trees.codes[h : h + span].tolist()))
