@@ -3,17 +3,19 @@
 import operator
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from deap import algorithms, base, creator, gp, tools
 
 import gpexp
-from benchmarks.measure import Row, at_least, at_most, command, megabytes, seconds
+from benchmarks.measure import Row, at_most, command, megabytes, seconds
 from gpexp.analysis.tables import births as births_table
 from gpexp.analysis.tables.base import Wanted
 from gpexp.evolution.loop import evolve
 from gpexp.experiments.resolve import resolve_runnable
+from gpexp.problem import Score
 
 PARITY = {
     "problem": "even-parity",
@@ -26,47 +28,59 @@ PARITY = {
 }
 
 
-def stock_deap(population: int, generations: int) -> float:
-    """Nodes a second of eaSimple on even-6 parity, counting every program of every generation as ours do."""
+def stock_deap(score: Score) -> int:
+    """A run of eaSimple on even-6 parity. It gives its nodes, counting every program of every generation as ours do."""
     pset = resolve_runnable(PARITY)[1].pset
-    columns = [sum((case >> bit & 1) << case for case in range(64)) for bit in range(6)]
-    wanted = sum((case.bit_count() + 1 & 1) << case for case in range(64))
-    creator.create("Hits", base.Fitness, weights=(1.0,))
-    creator.create("Parity", gp.PrimitiveTree, fitness=creator.Hits)
     toolbox = base.Toolbox()
-    toolbox.register("evaluate", lambda tree: ((~(gp.compile(tree, pset)(*columns) ^ wanted) % 2**64).bit_count(),))
+    toolbox.register("evaluate", lambda tree: (score(tree),))
     toolbox.register("select", tools.selTournament, tournsize=2)
     toolbox.register("mate", gp.cxOnePoint)
     toolbox.decorate("mate", gp.staticLimit(operator.attrgetter("height"), 17))
     statistics = tools.Statistics(len)
     statistics.register("nodes", sum)
     random.seed(1)
-    start = time.perf_counter()
-    first = [creator.Parity(gp.genHalfAndHalf(pset, 2, 6)) for _ in range(population)]
-    _, logbook = algorithms.eaSimple(first, toolbox, 0.9, 0, generations, statistics, verbose=False)
-    return sum(logbook.select("nodes")) / (time.perf_counter() - start)
+    first = [creator.Parity(gp.genHalfAndHalf(pset, 2, 6)) for _ in range(PARITY["population"])]
+    _, logbook = algorithms.eaSimple(first, toolbox, 0.9, 0, PARITY["generations"], statistics, verbose=False)
+    return sum(logbook.select("nodes"))
 
 
-def _rate(keys: dict[str, object]) -> float:
-    def nodes() -> int:
-        return sum(len(generation.population.codes) for generation in evolve(*resolve_runnable(keys), 0))
+def _ours(engine: str) -> int:
+    return sum(len(each.population.codes) for each in evolve(*resolve_runnable(PARITY | {"engine": engine}), 0))
 
-    return nodes() / seconds(nodes)
+
+def _rate(run: Callable[[], int]) -> float:
+    """Nodes a second, from the least of three timings."""
+    nodes: list[int] = []
+    cost = seconds(lambda: nodes.append(run()), 3)
+    return nodes[0] / cost
 
 
 def parity(scratch: Path) -> Iterator[Row]:
-    baseline = stock_deap(1000, 50)
-    yield Row("stock DEAP", f"{baseline / 1e6:.2f} million nodes/s")
-    for engine, target in (("compiled", 250), ("deap", 4)):
-        rate = _rate(PARITY | {"engine": engine})
-        yield at_least(f"{engine}, breeding and scoring", rate / baseline, target, f"{rate / 1e6:.1f} million nodes/s")
-    for population, runs in ((1000, 100), (20_000, 5)):
-        keys, folder = PARITY | {"population": population, "runs": runs}, scratch / str(population)
-        (scratch / "parity.toml").write_text('engine = "compiled"\nlog = "summary"')
-        cost = command("run", scratch / "parity.toml", "--out", folder, "--jobs", 1, "--no-report", **keys)
-        rate = gpexp.load(folder).table("runs").nodes_evaluated.sum() / cost.seconds
-        what = f"gpexp run, {runs} runs of {population:,}, start-up included"
-        yield at_least(what, rate / baseline, 100, f"{rate / 1e6:.1f} million nodes/s")
+    """Every scorer takes all 64 cases at once, as the bits of one number."""
+    problem = resolve_runnable(PARITY)[1]
+    columns = [sum((case >> bit & 1) << case for case in range(64)) for bit in range(6)]
+    wanted = sum((case.bit_count() + 1 & 1) << case for case in range(64))
+    creator.create("Hits", base.Fitness, weights=(1.0,))
+    creator.create("Parity", gp.PrimitiveTree, fitness=creator.Hits)
+
+    def compiled(tree: gp.PrimitiveTree) -> int:
+        return (~(gp.compile(tree, problem.pset)(*columns) ^ wanted) % 2**64).bit_count()
+
+    usual, same = (_rate(partial(stock_deap, score)) for score in (compiled, problem.score))
+    yield Row("stock DEAP", f"{usual / 1e6:.2f} million nodes/s with gp.compile, and {same / 1e6:.2f} with our scorer")
+
+    def against_both(what: str, rate: float) -> Row:
+        return Row(what, f"{rate / 1e6:.1f} million nodes/s: {rate / usual:.3g}× and {rate / same:.3g}× those")
+
+    for engine in ("compiled", "deap"):
+        yield against_both(f"engine = {engine}, breeding and scoring", _rate(partial(_ours, engine)))
+    (scratch / "parity.toml").write_text('engine = "compiled"\nlog = "summary"')
+    folder = scratch / "command"
+    cost = command(
+        "run", scratch / "parity.toml", "--out", folder, "--jobs", 1, "--no-report", **PARITY | {"runs": 100}
+    )
+    rate = gpexp.load(folder).table("runs").nodes_evaluated.sum() / cost.seconds
+    yield against_both("gpexp run, 100 compiled runs, start-up included", rate)
 
 
 def million(scratch: Path) -> Iterator[Row]:

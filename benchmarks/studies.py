@@ -1,5 +1,6 @@
 """Whole commands."""
 
+import subprocess
 import sys
 import tracemalloc
 from collections import deque
@@ -14,6 +15,8 @@ from benchmarks.measure import Cost, Row, at_least, at_most, command, process, s
 from examples import quartic
 from gpexp.analysis.descent.lineage import lineage as lineage_of
 
+FIRST_RELEASE = "a08bc9f"
+
 
 def workers(scratch: Path) -> Iterator[Row]:
     one, two = (
@@ -24,10 +27,28 @@ def workers(scratch: Path) -> Iterator[Row]:
 
 
 def demo(scratch: Path) -> Iterator[Row]:
+    """From the command to the report, against the first release. Both are run once before, to compile their kernels."""
+    old = _first_release(scratch)
     for name in ("xor", "one-then-zeros", "inc-ignore"):
-        cost = command("run", name, "--out", scratch / name)
-        yield at_most(name, cost.gigabytes, 1, " GB", f"{cost.seconds:.0f} s")
+        costs = []
+        for number, python in enumerate([[sys.executable], *[old] * bool(old)]):
+            words = [*python, "-m", "gpexp", "run", name, "--jobs", "1", "--out"]
+            process(*words, str(scratch / f"warm-{name}-{number}"), "--set", "runs=1", "--set", "generations=5")
+            costs.append(process(*words, str(scratch / f"{name}-{number}")))
+        yield at_most(name, costs[0].gigabytes, 1, " GB", f"{costs[0].processor:.0f} s of processor time")
+        if old:
+            detail = f"{costs[0].processor:.0f} s against {costs[1].processor:.0f} s"
+            yield at_least(f"{name}, against 0.1.0", costs[1].processor / costs[0].processor, 2, detail)
     yield at_most("bloat", command("run", "bloat", "--out", scratch / "bloat").seconds, 60, " s")
+
+
+def _first_release(scratch: Path) -> list[str]:
+    """The start of a command that runs 0.1.0; empty if this is not a clone with its history."""
+    archive, site = scratch / "first.tar", scratch / "first"
+    if subprocess.run(["git", "archive", FIRST_RELEASE, "-o", archive], capture_output=True, check=False).returncode:
+        return []
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, archive], check=True)
+    return ["env", f"PYTHONPATH={site}", sys.executable, "-P"]
 
 
 def scaling(scratch: Path) -> Iterator[Row]:
@@ -36,14 +57,44 @@ def scaling(scratch: Path) -> Iterator[Row]:
     for key, value in (("runs", 10), ("runs", 100), ("population", 500), ("generations", 500)):
         folder = scratch / f"{key}-{value}"
         costs = [
-            command("run", "xor", "--out", folder, "--no-report", crossover="standard", **{key: value}),
-            command("table", folder, "programs"),
-            command("report", folder),
+            command("run", "xor", "--out", folder, "--no-report", "--jobs", 1, crossover="standard", **{key: value}),
+            command("table", folder, "programs", "--jobs", 1),
+            command("report", folder, "--jobs", 1),
         ]
         for name, cost, first in zip(("run", "table", "report"), costs, base, strict=False):
-            detail = f"{cost.seconds:.0f} s; memory {cost.gigabytes / first.gigabytes:.1f}×"
-            yield at_most(f"{name} at ten times the {key}", cost.seconds / first.seconds, 10, "×", detail)
+            detail = f"{cost.processor:.0f} s; memory {cost.gigabytes / first.gigabytes:.1f}×"
+            yield at_most(f"{name} at ten times the {key}", cost.processor / first.processor, 10, "×", detail)
         base = base or costs
+
+
+def generations_table(scratch: Path) -> Iterator[Row]:
+    """The census is nearly all of its cost, which depends on how many programs share a hyperspace."""
+    set_ups = {
+        "multiplexer": (1000, {"problem": "multiplexer", "selection": "tournament", "max_depth": 17}),
+        "even-parity": (1000, {"problem": "even-parity", "selection": "tournament", "max_depth": 17}),
+        "regression": (500, {"problem": "regression", "selection": "tournament", "max_depth": 17}),
+        "XOR of depth 4": (500, {"problem": "xor", "crossover": "one-point", "initial_depth": [2, 4]}),
+    }
+    for name, (population, keys) in set_ups.items():
+        costs = []
+        for size in (population // 10, population, 10 * population):
+            own = keys | {"population": size, "runs": 1, "engine": "compiled"}
+            folder = gpexp.run(own, scratch / f"{name}-{size}", report=False, progress=False).folder
+            costs.append(command("table", folder, "generations", "--jobs", 1).processor)
+        detail = ", ".join(f"{cost:.1f} s" for cost in costs) + f" from {population // 10} programs up"
+        yield at_most(f"{name}, at ten times the population", max(np.divide(costs[1:], costs[:-1])), 12, "×", detail)
+
+
+def constants(scratch: Path) -> Iterator[Row]:
+    """A run that draws about 100 new constants in each generation."""
+    (study := scratch / "constants.toml").write_text('selection = "tournament"')
+    keys = {"problem": f"{Path(__file__).with_name('constants.py')}:problem", "population": 200, "runs": 1}
+    keys |= {"max_size": 30, "subtree_mutation_rate": 0.2, "point_mutation_rate": 0.05}
+    short, long = (
+        command("run", study, "--out", scratch / str(count), "--no-report", generations=count, **keys).processor
+        for count in (100, 1000)
+    )
+    yield at_most("1,000 generations against 100", long / short, 12, "×", f"{long:.0f} s against {short:.1f} s")
 
 
 def recorder(scratch: Path) -> Iterator[Row]:
@@ -91,4 +142,4 @@ def lineage(scratch: Path) -> Iterator[Row]:
     )
 
 
-ALL = [lineage, workers, demo, scaling, recorder]
+ALL = [lineage, workers, demo, scaling, generations_table, constants, recorder]

@@ -1,5 +1,6 @@
 """The exact theory against its naive twins."""
 
+import itertools
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from gpexp.evolution.scheme import scheme_of
 from gpexp.experiments.resolve import resolve_runnable
 from gpexp.experiments.study import load_study
 from gpexp.programs.printing import texts
+from gpexp.programs.space import space_of
 from gpexp.schemata.automaton import counting
 from gpexp.schemata.census.listing import list_schemata
 from gpexp.schemata.notation import parse_schema
@@ -131,4 +133,21 @@ def operators(scratch: Path) -> Iterator[Row]:
         )
 
 
-ALL = [predictions, infinite, instances, operators]
+def trees(scratch: Path) -> Iterator[Row]:
+    """The infinite XOR population, with its space listed afresh each time, against the ten runs and their verdicts."""
+    folders = (scratch / str(number) for number in itertools.count())
+    for crossover in ("none", "standard", "one-point"):
+        keys = {"crossover": crossover}
+
+        def iterated(keys: dict[str, str] = keys) -> None:
+            space_of.cache_clear()
+            gpexp.infinite_population("xor", settings=keys)
+
+        def bred(keys: dict[str, str] = keys) -> None:
+            gpexp.run("xor", next(folders), settings=keys, jobs=1, report=False, progress=False).verdicts()
+
+        ours, runs = seconds(iterated, 2), seconds(bred, 2)
+        yield at_most(f"50 generations, {crossover}", ours / runs, 1, "×", f"{ours:.2f} s against {runs:.1f} s")
+
+
+ALL = [predictions, infinite, trees, instances, operators]

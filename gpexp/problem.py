@@ -65,7 +65,8 @@ class Problem:
         return DeapForm(self.pset, self.named_as)
 
     @cached_property
-    def _drawing(self) -> DeapForm:
+    def shared_form(self) -> DeapForm:
+        """One that keeps up with a run's constants, and so need not learn them all again at each use."""
         return self.form()
 
     @cached_property
@@ -84,7 +85,7 @@ class Problem:
 
     def copies(self, programs: Trees) -> list[gp.PrimitiveTree]:
         """Individuals for a user's code, with no fitness yet."""
-        return list(map(individual_class(self.goal), self.form().copies(programs)))
+        return list(map(individual_class(self.goal), self.shared_form.copies(programs)))
 
     def scores(self, programs: Trees, score: Score | None = None) -> Floats:
         """The score of each program. Whatever it does to them is not kept."""
@@ -130,7 +131,7 @@ class Problem:
         places = np.flatnonzero(symbols.is_ephemeral[codes])
         if not len(places):
             return symbols, codes
-        form, codes = self._drawing, codes.copy()
+        form, codes = self.shared_form, codes.copy()
         form.learn(symbols)
         with self.running(), users_code(lambda: "an ephemeral constant could not be drawn"):
             drawn = [form.nodes[code]() for code in codes[places]]

@@ -99,8 +99,10 @@ class DeapForm(Transcriber):
     def copies(self, trees: Trees) -> list[gp.PrimitiveTree]:
         """Trees for a user's code, in which each constant is an object of its own."""
         self.learn(trees.symbols)
-        nodes = np.fromiter(self.nodes, object, len(self.nodes))[trees.codes]
-        constants = np.flatnonzero(np.array([is_literal(node) for node in self.nodes])[trees.codes])
+        which, codes = pd.factorize(trees.codes)
+        used = [self.nodes[code] for code in codes.tolist()]
+        nodes = np.fromiter(used, object, len(used))[which]
+        constants = np.flatnonzero(np.fromiter(map(is_literal, used), bool, len(used))[which])
         nodes[constants] = np.fromiter(map(own_copy, nodes[constants]), object, len(constants))
         return [
             gp.PrimitiveTree(nodes[start:stop].tolist())

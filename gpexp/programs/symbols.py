@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, wraps
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -74,8 +75,25 @@ def is_wildcard(name: str) -> bool:
     return name.partition(":")[0] in (ANY_NODE, ANY_SUBTREE)
 
 
+def _by_code(function: Callable[["Symbols", Sequence[Symbol]], np.ndarray]) -> "cached_property[np.ndarray]":
+    """A property with a row for each symbol. `function` gives the rows of those that it is handed.
+
+    A run with continuous constants extends its symbols in every generation. Only the new ones are then looked at.
+    """
+
+    @wraps(function)
+    def whole(self: "Symbols") -> np.ndarray:
+        known = self._inherited.get(function.__name__)
+        return function(self, self) if known is None else np.concatenate([known, function(self, self[len(known) :])])
+
+    return cached_property(whole)
+
+
 class Symbols(tuple[Symbol, ...]):
     """Symbols in a fixed order. A symbol's place in that order is its code; the first has the type of a program."""
+
+    _inherited: Mapping[str, Any] = MappingProxyType({})
+    """What was known of the symbols that these extend."""
 
     @classmethod
     def of(cls, entries: Iterable[Sequence[Any]]) -> "Symbols":
@@ -87,7 +105,7 @@ class Symbols(tuple[Symbol, ...]):
 
     @cached_property
     def _hash(self) -> int:
-        return hash(tuple(self))
+        return hash((len(self), self[:100], self[-100:]))
 
     def __reduce__(self) -> tuple[type, tuple[tuple[Symbol, ...]]]:
         """Without what is cached: a hash holds only within one process."""
@@ -96,16 +114,29 @@ class Symbols(tuple[Symbol, ...]):
     def extended(self, more: Iterable[Symbol]) -> "Symbols":
         """These symbols with their codes, then the others that are new."""
         new = [symbol for symbol in dict.fromkeys(more) if symbol not in self.codes]
-        return Symbols((*self, *new)) if new else self
+        if not new:
+            return self
+        result = Symbols(self + tuple(new))
+        if all(each.role in ("constant", "alias") and self._is_familiar(each) for each in new):
+            result._inherited = {
+                **self._inherited,
+                **{k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)},
+            }
+            vars(result).update(types=self.types, _fills=self._fills, _signatures=self._signatures)
+            vars(result)["codes"] = self.codes | {symbol: code for code, symbol in enumerate(new, len(self))}
+        return result
+
+    def _is_familiar(self, symbol: Symbol) -> bool:
+        return symbol.signature in self._signatures and symbol.fills == self._fills[symbol.returns]
 
     @cached_property
     def codes(self) -> dict[Symbol, int]:
         return {symbol: code for code, symbol in enumerate(self)}
 
-    @cached_property
-    def arity(self) -> Ints:
+    @_by_code
+    def arity(self, symbols: Sequence[Symbol]) -> Ints:
         """The arity of each code."""
-        return np.array([symbol.arity for symbol in self], np.int8)
+        return np.array([symbol.arity for symbol in symbols], np.int8)
 
     @cached_property
     def widest(self) -> int:
@@ -116,22 +147,27 @@ class Symbols(tuple[Symbol, ...]):
         """The type of an array of codes: one byte a node, unless that may not be enough."""
         return np.dtype(np.int32 if len(self) > 256 or self.is_ephemeral.any() else np.uint8)
 
-    @cached_property
-    def is_ephemeral(self) -> Bools:
-        return np.array([symbol.role == "ephemeral" for symbol in self], bool)
+    @_by_code
+    def is_ephemeral(self, symbols: Sequence[Symbol]) -> Bools:
+        return np.array([symbol.role == "ephemeral" for symbol in symbols], bool)
 
-    @cached_property
-    def is_drawn(self) -> Bools:
+    @_by_code
+    def is_drawn(self, symbols: Sequence[Symbol]) -> Bools:
         """Whether random trees and mutation draw each code. Constants come only through their ephemeral."""
-        return np.array([symbol.role in ("", "ephemeral", "rule") for symbol in self], bool)
+        return np.array([symbol.role in ("", "ephemeral", "rule") for symbol in symbols], bool)
 
     @cached_property
     def by_value(self) -> Ints | None:
         """For each code, that of the symbol it is an alias of, or else itself. None if there is no alias."""
-        if all(symbol.role != "alias" for symbol in self):
+        if (self._value_of_alias < 0).all():
             return None
-        codes = [self.codes[self.constant(s.name, s.returns) if s.role == "alias" else s] for s in self]
-        return np.array(codes, self.dtype)
+        return np.where(self._value_of_alias < 0, np.arange(len(self)), self._value_of_alias).astype(self.dtype)
+
+    @_by_code
+    def _value_of_alias(self, symbols: Sequence[Symbol]) -> Ints:
+        return np.array(
+            [self.codes[self.constant(s.name, s.returns)] if s.role == "alias" else -1 for s in symbols], np.int32
+        )
 
     def constant(self, name: str, returns: str) -> Symbol:
         """The symbol for a value. Constants go by value, so that may be a plain terminal."""
@@ -175,27 +211,27 @@ class Symbols(tuple[Symbol, ...]):
         """Whether every program is a chain, whose length is its whole shape."""
         return self.widest <= 1 and not self.typed
 
-    @cached_property
-    def returns(self) -> Ints:
+    @_by_code
+    def returns(self, symbols: Sequence[Symbol]) -> Ints:
         """For each code, the place of its type in `types`."""
-        return np.array([self.types.index(symbol.returns) for symbol in self], np.int32)
+        return np.array([self.types.index(symbol.returns) for symbol in symbols], np.int32)
 
-    @cached_property
-    def takes(self) -> Ints:
+    @_by_code
+    def takes(self, symbols: Sequence[Symbol]) -> Ints:
         """For each code and argument, the place of its type in `types`."""
-        table = np.zeros((len(self), max(self.widest, 1)), np.int32)
-        for code, symbol in enumerate(self):
+        table = np.zeros((len(symbols), max(self.widest, 1)), np.int32)
+        for code, symbol in enumerate(symbols):
             table[code, : symbol.arity] = [self.types.index(name) for name in symbol.takes or [""] * symbol.arity]
         return table
 
     @cached_property
     def symbol_heights(self) -> Ints:
         """For each code, the least depth of a tree with that root; UNLIMITED if none is finite."""
-        heights = np.where(self.arity > 0, UNLIMITED, 0)
-        is_argument = np.arange(self.takes.shape[1]) < self.arity[:, None]
+        heights, functions = np.where(self.arity > 0, UNLIMITED, 0), np.flatnonzero(self.arity)
+        is_argument = np.arange(self.takes.shape[1]) < self.arity[functions, None]
         for _ in self.types:
-            below = np.where(is_argument, self._least_of_type(heights)[self.takes] + 1, 0)
-            heights = np.minimum(below.max(axis=1), UNLIMITED)
+            below = np.where(is_argument, self._least_of_type(heights)[self.takes[functions]] + 1, 0)
+            heights[functions] = np.minimum(below.max(axis=1), UNLIMITED)
         return heights
 
     @cached_property
@@ -204,18 +240,19 @@ class Symbols(tuple[Symbol, ...]):
         return self._least_of_type(self.symbol_heights)
 
     def _least_of_type(self, heights: Ints) -> Ints:
-        return np.where(self.accepts[:, self.returns] & self.is_drawn, heights, UNLIMITED).min(axis=1)
+        drawn = np.flatnonzero(self.is_drawn)
+        return np.where(self.accepts[:, self.returns[drawn]], heights[drawn], UNLIMITED).min(axis=1, initial=UNLIMITED)
 
     @cached_property
-    def signature(self) -> Ints:
+    def _signatures(self) -> dict[tuple[int, str, tuple[str, ...]], int]:
+        return {each: number for number, each in enumerate(dict.fromkeys(symbol.signature for symbol in self))}
+
+    @_by_code
+    def signature(self, symbols: Sequence[Symbol]) -> Ints:
         """For each code, the number of its signature, in order of first appearance."""
-        numbers: dict[object, int] = {}
-        result = np.array([numbers.setdefault(symbol.signature, len(numbers)) for symbol in self], np.int32)
-        if len(numbers) > MAX_SIGNATURES:
-            raise InputError(
-                f"the symbols have {len(numbers)} signatures of arity and types; the limit is {MAX_SIGNATURES}"
-            )
-        return result
+        if (count := len(self._signatures)) > MAX_SIGNATURES:
+            raise InputError(f"the symbols have {count} signatures of arity and types; the limit is {MAX_SIGNATURES}")
+        return np.array([self._signatures[symbol.signature] for symbol in symbols], np.int32)
 
     @cached_property
     def alternatives(self) -> Ints:
@@ -237,10 +274,9 @@ class Symbols(tuple[Symbol, ...]):
     @cached_property
     def with_wildcards(self) -> "Symbols":
         """These symbols, then `#`, then an `=` for each signature."""
-        signatures = dict.fromkeys(symbol.signature for symbol in self)
         any_node = [
             Symbol(f"{ANY_NODE}:{returns}" if returns else ANY_NODE, arity, returns, takes, fills=self._fills[returns])
-            for arity, returns, takes in signatures
+            for arity, returns, takes in self._signatures
         ]
         return Symbols([*self, Symbol(ANY_SUBTREE, 0), *any_node])
 

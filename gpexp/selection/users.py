@@ -55,7 +55,7 @@ class UsersFunction(Selection):
         rows, seen = _one_row_each(candidates)
         if seen.problem is None or seen.programs is None:
             raise InputError("a DEAP selection needs the individuals, and so a problem")
-        individuals = with_fitness(seen.problem.form().copies(seen.programs), seen.scores, seen.goal)
+        individuals = with_fitness(seen.problem.shared_form.copies(seen.programs), seen.scores, seen.goal)
         for individual, errors in zip(individuals, () if seen.errors is None else seen.errors, strict=False):
             individual.case_errors = errors
 

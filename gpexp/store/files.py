@@ -58,7 +58,11 @@ def read(path: Path, expected: str) -> bytes:
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     """Write an object, with the checksum of its other entries as one more."""
-    write(path, json.dumps({**content, "checksum": _seal(content)}, indent=1, ensure_ascii=False).encode())
+    sealed = {**content, "checksum": _seal(content)}
+    # Indenting is slow, and nobody reads a long file by eye.
+    if len(text := json.dumps(sealed, ensure_ascii=False)) < 100_000:
+        text = json.dumps(sealed, indent=1, ensure_ascii=False)
+    write(path, text.encode())
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -99,7 +99,9 @@ class RunLog:
 
     def write(self, folder: Path) -> None:
         """Write the record, then remove the data files that it does not name."""
-        files.write_json(folder / FILE_NAME, asdict(self))
+        # asdict would copy every symbol, and a run with continuous constants has very many.
+        segments = [vars(each) | {"summary": asdict(each.summary)} for each in self.segments]
+        files.write_json(folder / FILE_NAME, asdict(replace(self, segments=[])) | {"segments": segments})
         named = {segment.path(folder, part) for segment in self.segments for part in segment.checksums}
         for leftover in {*folder.glob("[0-9]*-*.parquet"), *folder.glob(f".*{files.PARTIAL}")} - named:
             leftover.unlink()

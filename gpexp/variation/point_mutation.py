@@ -25,10 +25,13 @@ def draw(children: Trees, spared: int, rate: float, rng: np.random.Generator) ->
 def _other_symbols(symbols: Symbols, codes: Ints, rng: np.random.Generator) -> Ints:
     """What each of `codes` becomes: itself only if no other symbol has its signature."""
     codes = codes if symbols.by_value is None else symbols.by_value[codes]
-    grouped = np.lexsort((~symbols.is_drawn, symbols.signature))
-    group_start = np.searchsorted(symbols.signature[grouped], symbols.signature)[codes]
-    others = symbols.alternatives[codes]
-    own_place: Ints = np.argsort(grouped)[codes] - group_start
+    drawable = np.flatnonzero(symbols.is_drawn)
+    order = np.argsort(symbols.signature[drawable], kind="stable")
+    grouped, others = drawable[order], symbols.alternatives[codes]
+    group_start = np.searchsorted(symbols.signature[grouped], symbols.signature[codes])
+    own_place = np.full(len(codes), len(grouped))
+    is_own = symbols.is_drawn[codes]
+    own_place[is_own] = np.argsort(order)[np.searchsorted(drawable, codes[is_own])] - group_start[is_own]
     place: Ints = rng.integers(0, np.maximum(others, 1))
-    drawn = grouped[group_start + place + ((place >= own_place) & (others > 0))]
+    drawn = grouped.take(group_start + place + (place >= own_place), mode="clip")
     return np.where(others > 0, drawn, codes).astype(symbols.dtype)

@@ -86,7 +86,7 @@ class UsersMutation(Variation):
 
     def draw(self, brood: Brood, rng: np.random.Generator) -> Offspring:
         assert brood.problem is not None
-        function, form = functions.ready(self.function, self.parents, brood.problem.pset), brood.problem.form()
+        function, form = functions.ready(self.function, self.parents, brood.problem.pset), brood.problem.shared_form
         chosen = np.column_stack([brood.parents, brood.mates])[:, : self.parents]
         with self.running():
             return whole_children(

@@ -11,6 +11,7 @@ from gpexp.programs.distinct import distinct_shapes, distinct_trees
 from gpexp.programs.trees import Trees
 from gpexp.schemata.census.estimate import estimate_by_order, estimate_total
 from gpexp.schemata.census.exact import MAX_SETS, Tally, count_exactly, free_tally
+from gpexp.schemata.census.fixed import count_hyperspaces
 from gpexp.schemata.census.overlay import Overlay, overlay
 from gpexp.schemata.patterns import Kind
 
@@ -48,29 +49,48 @@ def count_by_order(population: Trees, kind: Kind, rng: np.random.Generator, sets
     return _count(population, kind, largest + 1, rng, sets)
 
 
-def _count(population: Trees, kind: Kind, orders: int, rng: np.random.Generator, sets: int) -> list[SchemaCount]:
-    unique = distinct_trees(population).first
-    if kind == "rooted":
-        lone_sizes, groups = [], [unique]
-    else:
-        labels = distinct_shapes(population).label[unique]
-        shared = np.bincount(labels)[labels] > 1
-        lone_sizes = population.sizes[unique[~shared]].tolist()
-        groups = [unique[shared][group] for group in groups_of(labels[shared]) if len(group)]
+def _fixed_total(programs: Trees, sets: int) -> tuple[list[Tally], list[Overlay]]:
+    """What could be counted exactly, and what is left. Hyperspaces with the fewest programs have their turn first."""
+    labels = distinct_shapes(programs).label
+    order = np.lexsort((labels, np.bincount(labels)[labels]))
+    edges = np.flatnonzero(np.diff(labels[order], prepend=-1, append=-1))
+    low_bits, log2, is_counted = count_hyperspaces(
+        programs.codes, programs.roots[order], programs.sizes[order], edges, sets
+    )
+    left = [programs.take(order[edges[each] : edges[each + 1]]) for each in np.flatnonzero(~is_counted)]
+    tally = Tally(low_bits.sum(keepdims=True), np.logaddexp2.reduce(log2, keepdims=True))
+    return [tally], [overlay(each, "fixed") for each in left]
 
-    tallies, unaffordable = [], list[Overlay]()
-    for size, programs in Counter(lone_sizes).items():
+
+def _by_overlays(programs: Trees, kind: Kind, orders: int, sets: int) -> tuple[list[Tally], list[Overlay]]:
+    """The same for rooted schemata, or by order."""
+    if kind == "rooted":
+        lone_sizes, groups = [], [np.arange(len(programs))]
+    else:
+        labels = distinct_shapes(programs).label
+        shared = np.bincount(labels)[labels] > 1
+        lone_sizes = programs.sizes[~shared].tolist()
+        groups = [np.flatnonzero(shared)[group] for group in groups_of(labels[shared]) if len(group)]
+
+    tallies, unaffordable = [], []
+    for size, count in Counter(lone_sizes).items():
         low_bits, log2 = free_tally(size, orders)
-        tallies.append(Tally(low_bits * np.uint64(programs), log2 + np.log2(programs)))
+        tallies.append(Tally(low_bits * np.uint64(count), log2 + np.log2(count)))
     for group in sorted(groups, key=len):
-        laid = overlay(population.take(group), kind)
+        laid = overlay(programs.take(group), kind)
         tally, used = count_exactly(laid, orders, sets)
         sets -= used
         if tally is None:
             unaffordable.append(laid)
         else:
             tallies.append(tally)
+    return tallies, unaffordable
 
+
+def _count(population: Trees, kind: Kind, orders: int, rng: np.random.Generator, sets: int) -> list[SchemaCount]:
+    programs = population.take(distinct_trees(population).first)
+    is_total = kind == "fixed" and orders == 1
+    tallies, unaffordable = _fixed_total(programs, sets) if is_total else _by_overlays(programs, kind, orders, sets)
     exact = np.logaddexp2.reduce([np.full(orders, -np.inf), *(tally.log2 for tally in tallies)])
     if not unaffordable:
         low_bits = np.sum([tally.low_bits for tally in tallies], axis=0, dtype=np.uint64)
