@@ -46,7 +46,7 @@ def inlined(function: _Function) -> _Function:
 
 
 def borrowing(function: _Function) -> _Function:
-    """A kernel that makes no array, and so need not count references to those that it is handed. That counting would
-    cost more than the work of a short call.
+    """A kernel that makes no array, and so need not count references to those that it is handed. It is copied into
+    each caller. The counting and the call would each cost more than a short kernel's work.
     """
-    return _cached(numba.njit(error_model="numpy", _nrt=False)(function), function)
+    return _cached(numba.njit(error_model="numpy", _nrt=False, forceinline=True)(function), function)

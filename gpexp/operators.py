@@ -7,13 +7,15 @@ constant of a child is an object of its own, so that editing it changes no other
 import functools
 import random
 from collections.abc import Callable, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from deap import gp
 
-from gpexp.births import Origin
-from gpexp.bridge.edits import Edit, by_child, edit
+from gpexp.births import Edits, Origin
+from gpexp.bridge.edits import edit
 from gpexp.bridge.form import Transcriber
 from gpexp.bridge.nodes import Node, own_copy
 from gpexp.bridge.watching.observer import add_drop_in, note_write
@@ -156,7 +158,13 @@ def _drawn(operator: Variation, trees: Sequence[Tree], parents: list[int], mates
     """Each child's edits, by an operator that uses nothing but its parents."""
     stages, scores = np.full(len(parents), operator.stage), np.full(len(trees), np.nan)
     brood = Brood(Transcriber().trees(trees), np.array(parents), np.array(mates), stages, scores, None)
-    return dict(by_child(operator.draw(brood, _generator()).edits))
+    return _by_child(operator.draw(brood, _generator()).edits)
+
+
+def _by_child(edits: Edits) -> dict[int, Any]:
+    """The rows of each child's edits."""
+    rows = zip(*(column.tolist() for column in edits), strict=True)
+    return {child: list(own) for child, own in groupby(rows, itemgetter(0))}
 
 
 def _swap_in_common(first: Tree, second: Tree, points: CutPoints, strict: bool) -> tuple[Tree, Tree]:
@@ -173,8 +181,9 @@ def _swap_in_common(first: Tree, second: Tree, points: CutPoints, strict: bool) 
     return _unshared(first), _unshared(second)
 
 
-def _edit(tree: Tree, edits: Sequence[Edit], mate: Sequence[Node], material: Sequence[Node]) -> None:
-    edit(tree, edits, mate, material)
+def _edit(tree: Tree, edits: Sequence[Sequence[int]], mate: Sequence[Node], material: Sequence[Node]) -> None:
+    columns = Edits(*np.array(edits, np.int64).reshape(-1, len(Edits._fields)).T)
+    edit([tree], columns._replace(child=0 * columns.child), [mate], material)
     for _, _, cut, removed, origin, graft, added in edits:
         note_write(tree, cut, removed, added, None if origin == Origin.MATERIAL else graft)
 
@@ -209,7 +218,7 @@ def _mutate(individual: Tree, pset: gp.PrimitiveSetTyped, **keys: object) -> tup
     )
     material = form.copies(Trees.of(births.symbols, [births.material]))[0]
     for step in births.steps:
-        _edit(individual, dict(by_child(step)).get(0, []), [], material)
+        _edit(individual, _by_child(step).get(0, []), [], material)
     return (_unshared(individual),)
 
 

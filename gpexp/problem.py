@@ -141,7 +141,7 @@ class Problem:
 
 def one_number(value: Any, program: Callable[[], str]) -> float:
     """What a score has given, which may be a tuple of one as in DEAP."""
-    if type(value) in (int, float):
+    if type(value) in (float, int, bool):
         return float(value)
     value = value[0] if isinstance(value, tuple | list | np.ndarray) and np.shape(value) == (1,) else value
     if not isinstance(value, float | int | numbers.Real | np.bool_):

@@ -1,6 +1,7 @@
 """One-then-zeros (McPhee and Poli 2001): fitness 1 for the strings 1(0)^a with a > 0, and 0 for the rest."""
 
 from itertools import islice
+from operator import attrgetter
 
 from deap import gp
 
@@ -11,6 +12,8 @@ from gpexp.programs.trees import Trees
 
 ONE = 1
 """The code of `1+`."""
+
+_name_of = attrgetter("name")
 
 
 class Options(Model):
@@ -40,7 +43,7 @@ def build(options: Options) -> Problem:
 
 
 def score(individual: gp.PrimitiveTree) -> float:
-    return individual[0].name == "1+" and all(node.name != "1+" for node in islice(individual, 1, None))
+    return individual[0].name == "1+" and "1+" not in map(_name_of, islice(individual, 1, None))
 
 
 def score_flat(programs: Trees) -> Floats:

@@ -1,24 +1,16 @@
 """Carrying out edits on DEAP's trees."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Sequence
 
-from gpexp.births import Edits
+from gpexp.births import Edits, Origin
 from gpexp.bridge.nodes import Node
 
-Edit = Sequence[int]
-"""A row of `Edits`."""
 
-
-def by_child(edits: Edits) -> Iterator[tuple[int, list[Edit]]]:
-    rows = zip(*(column.tolist() for column in edits), strict=True)
-    return ((child, list(own)) for child, own in groupby(rows, itemgetter(0)))
-
-
-def edit(tree: list[Node], edits: Sequence[Edit], mate: Sequence[Node], material: Sequence[Node]) -> None:
-    """One child's edits of one step, in place. From the last to the first, so that the positions hold."""
-    origins = mate, material, tree[:] if len(edits) > 1 else tree  # In the order of `Origin`
-    for _, _, cut, removed, origin, graft, added in reversed(edits):
-        # A PrimitiveTree would refuse a piece that is not a whole subtree.
-        list.__setitem__(tree, slice(cut, cut + removed), origins[origin][graft : graft + added])
+def edit(trees: Sequence[list[Node]], edits: Edits, mates: Sequence[Sequence[Node]], material: Sequence[Node]) -> None:
+    """One step's edits, in place. They go from the last to the first, so that the positions hold."""
+    selves = {child: trees[child][:] for child in edits.child[edits.origin == Origin.SELF].tolist()}
+    from_mate, from_material = Origin.MATE.value, Origin.MATERIAL.value
+    replace = list.__setitem__  # A PrimitiveTree would refuse a piece that is not a whole subtree.
+    for child, _, cut, removed, origin, graft, added in zip(*(column[::-1].tolist() for column in edits), strict=True):
+        source = mates[child] if origin == from_mate else material if origin == from_material else selves[child]
+        replace(trees[child], slice(cut, cut + removed), source[graft : graft + added])

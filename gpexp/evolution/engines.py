@@ -13,7 +13,7 @@ from deap import base
 
 from gpexp.arrays import Floats
 from gpexp.births import Births, splice
-from gpexp.bridge.edits import by_child, edit
+from gpexp.bridge.edits import edit
 from gpexp.bridge.individuals import Individual, individual_class
 from gpexp.errors import InputError, located
 from gpexp.problem import Problem, one_number
@@ -55,12 +55,9 @@ class DeapEngine:
         self.toolbox.register("individual", individual_class(goal))
         self.toolbox.register("clone", _clone)
         self.toolbox.register("vary", edit)
-        self.toolbox.register("evaluate", self._evaluate)
+        self.toolbox.register("evaluate", problem.score)
         self.individuals = list(map(self.toolbox.individual, self.form.individuals(population)))
         self._under_way = 0
-
-    def _evaluate(self, individual: Individual) -> tuple[float]:
-        return (one_number(self.problem.score(individual), self._program_under_way),)
 
     def _program_under_way(self) -> str:
         return text(self.population, self._under_way)
@@ -71,10 +68,12 @@ class DeapEngine:
         scored = (
             self.individuals if reads_only else list(map(self.toolbox.individual, self.form.copies(self.population)))
         )
-        with self.problem.scoring(self._program_under_way):
+        (weight,), under_way = scored[0].fitness.weights, self._program_under_way
+        with self.problem.scoring(under_way):
             for self._under_way, individual in enumerate(scored):
-                if not (deterministic and individual.fitness.valid):
-                    individual.fitness.values = evaluate(individual)
+                # DEAP's `valid` and `values` would take as long as a cheap score.
+                if not (deterministic and individual.fitness.wvalues):
+                    individual.fitness.wvalues = (weight * one_number(evaluate(individual), under_way),)
         if not reads_only:
             with located("after scoring"):
                 left = self.form.read_back(scored)
@@ -82,27 +81,31 @@ class DeapEngine:
                 self.population = left
                 self.individuals = list(map(self.toolbox.individual, self.form.individuals(left)))
         weighted = np.array([individual.fitness.wvalues[0] for individual in scored])
-        return weighted / scored[0].fitness.weights[0]
+        return weighted / weight
 
     @_without_collection()
     def breed(self, births: Births) -> None:
         self.form.learn(births.symbols)
-        parents, mates, vary = self.individuals, births.mate.tolist(), self.toolbox.vary
+        parents, mates = (
+            list(map(self.individuals.__getitem__, each.tolist())) for each in (births.parent, births.mate)
+        )
         material = [self.form.nodes[code] for code in births.material.tolist()]
-        offspring = list(map(self.toolbox.clone, map(parents.__getitem__, births.parent.tolist())))
+        is_edited = np.zeros(len(parents), bool)
         for step in births.steps:
-            for child, edits in by_child(step):
-                vary(offspring[child], edits, parents[mates[child]], material)
-                del offspring[child].fitness.values
+            is_edited[step.child] = True
+        offspring = list(map(self.toolbox.clone, parents, is_edited.tolist()))
+        for step in births.steps:
+            self.toolbox.vary(offspring, step, mates, material)
         self.individuals, self.population = offspring, self.form.trees(offspring)
 
 
-def _clone(individual: Individual) -> Individual:
-    """What `copy.deepcopy` would give, several times faster."""
+def _clone(individual: Individual, to_edit: bool) -> Individual:
+    """What `copy.deepcopy` would give, several times faster. One that is to be edited has no valid fitness."""
     twin = list.__new__(type(individual))
     twin += individual
-    twin.fitness = object.__new__(individual.Fitness)
-    twin.fitness.wvalues = individual.fitness.wvalues
+    twin.fitness = fitness = object.__new__(individual.Fitness)
+    if not to_edit:
+        fitness.wvalues = individual.fitness.wvalues
     return twin
 
 

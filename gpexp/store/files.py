@@ -5,6 +5,7 @@ import json
 import os
 import uuid
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -96,4 +97,15 @@ def parquet(table: pa.Table) -> bytes:
 
 
 def read_parquet(path: Path, expected: str, columns: list[str] | None = None) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(read(path, expected))).read(columns, use_threads=False)
+    """A report reads each small file many times. It is checked each time, and decoded once."""
+    if len(data := read(path, expected)) > _SMALL_BYTES:
+        return _decoded(data, columns)
+    return _kept(data) if columns is None else _kept(data).select([c for c in columns if c in _kept(data).schema.names])
+
+
+def _decoded(data: bytes, columns: list[str] | None = None) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False)
+
+
+_SMALL_BYTES = 40_000
+_kept = lru_cache(512)(_decoded)

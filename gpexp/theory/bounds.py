@@ -46,9 +46,10 @@ class Terms:
         hyperspaces = self.schemata.hyperspaces.take(selected).trees
         shape_of = distinct_trees(Trees.join([hyperspaces, Patterns.shapes_of(programs).trees])).label
         for shape, group in enumerate(groups_of(shape_of[: len(selected)])):
-            mates, rows = p * (shape_of[len(selected) :] != shape), selected[group]
-            if mates.any():
-                crossover = self.mix.crossovers[0].theory(Source(programs, p, mates / mates.sum(), self.mix.limits))
+            has_shape, rows = shape_of[len(selected) :] == shape, selected[group]
+            if (mates := p * ~has_shape).any():
+                source = Source(programs, p * has_shape, mates / mates.sum(), self.mix.limits)
+                crossover = self.mix.crossovers[0].theory(source)
                 survives = crossover.transmission(self.schemata.take(rows))[0]
                 result[rows] = np.maximum(1 - survives / self.p[rows], 0)
         return result

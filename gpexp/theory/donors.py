@@ -93,7 +93,11 @@ class Rooms:
         if height.min() < 0:  # A script's parent may be over the limit. Only a cut that removes the excess has room.
             size = np.where((height < 0) | (programs.depths_outside > limits.depth), 0, size)
             height = height.clip(0)
-        self.of_node, rooms = pd.factorize(np.ravel_multi_index((kind, height, size), self.shape), sort=True)
+        cells = np.ravel_multi_index((kind, height, size), self.shape)
+        # Hashing is quicker for many nodes, and sorting for few.
+        self.of_node, rooms = (
+            pd.factorize(cells, sort=True) if len(cells) > 2_000 else np.unique(cells, return_inverse=True)[::-1]
+        )
         """The room at each node, or one entry if they are all the same."""
         self.kinds, self.heights, self.sizes = np.unravel_index(rooms, self.shape)
         self.unlimited = not limits.in_force

@@ -57,6 +57,7 @@ _THEME: dict[Any, Any] = {
     **dict.fromkeys(["xtick.minor.size", "ytick.minor.size"], 3.2),
     **dict.fromkeys(["figure.facecolor", "axes.facecolor", "patch.edgecolor"], "white"),
     "patch.force_edgecolor": True,
+    "axes.titley": 1.0,  # Left to place each title, matplotlib measures all the ticks at every drawing.
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#E8E8E8",
