@@ -7,14 +7,13 @@ INSTALLED := .venv/installed
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
-	touch $@
+	@echo "Installing into .venv, which takes a minute or two."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --editable ".[dev]" > .venv/install.log 2>&1 || { cat .venv/install.log; exit 1; }
+	@touch $@
 
 demo: $(INSTALLED)
-	$(BIN)/gpexp run xor
-	$(BIN)/gpexp run one-then-zeros
-	$(BIN)/gpexp run inc-ignore
+	@$(BIN)/python examples/demo.py
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --dist worksteal

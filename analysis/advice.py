@@ -147,7 +147,9 @@ def _for_script(run: StoredRun, ceiling: int) -> Iterator[Change]:
             yield select("a smaller tournament", line, lambda _: Tournament(tournament_size=_smaller(size)))
         if "parsimony_size" not in options:
             line = f"tools.selDoubleTournament, fitness_size={size}, parsimony_size=1.4, fitness_first=True"
-            yield select("a double tournament", line, lambda _: DoubleTournament(tournament_size=size))
+            yield select(
+                "a double tournament", line, lambda _: DoubleTournament(tournament_size=size, size_pressure=1.4)
+            )
     crossovers = [usage for usage in usages if usage.role == "crossover"]
     if crossovers and all(
         each.name.startswith("cx") and {x.measure for x in each.limits} <= {"height"} for each in crossovers

@@ -13,7 +13,7 @@ from scipy.special import xlog1py
 
 from gpexp import problems
 from gpexp.analysis import length_equations
-from gpexp.arrays import Floats
+from gpexp.arrays import Floats, sums_by
 from gpexp.errors import InputError, NoTheory, shorten
 from gpexp.evolution.scheme import scheme_of
 from gpexp.futures.infinite import InfinitePopulation, checked_limits
@@ -73,7 +73,7 @@ def _over_space(variant: Variant, last: int, schemata: Sequence[Schema]) -> Iter
             lost_mass=0.0,
             solved_share=float((shares * is_solution).sum()),
             programs=float(-np.expm1(xlog1py(settings.population, -shares)).sum()),
-            lengths=np.bincount(programs.sizes, shares),
+            lengths=sums_by(programs.sizes, shares),
             shares=(matches * shares).sum(axis=1).tolist(),
         )
 
@@ -113,7 +113,8 @@ def iterate(
     schemata: Sequence[Schema] = (),
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A row for each generation, and for each of any `schemata`; and one for each length in `with_lengths`."""
-    last, course, shares, lengths, rows = horizon(variant) if last is None else last, [], [], [], 0
+    last = horizon(variant) if last is None else last
+    course, shares, lengths, rows = [], list[float](), [], 0
     model = _over_lengths if length_equations.objection(variant) is None else _over_space
     for generation, summary in enumerate(tracked(model(variant, last, schemata), last + 1, title)):
         course.append((variant.name, generation, *summary[:5]))

@@ -76,7 +76,8 @@ def _marked(run: StoredRun, only: int | None) -> Iterator[tuple[Generation, Bool
 def edited_and_protected(parents: Trees, inviable: Bools, births: Births, mix: Mix) -> tuple[Bools, Bools]:
     """For each child. A crossover that tosses a coin at every place has edited only where the parents differ."""
     edited, exposed = np.zeros((2, len(births.parent)), bool)
-    marks, roots = inviable.view(np.uint8), parents.offsets[births.parent]
+    marks: Ints = inviable.view(np.uint8)
+    roots = parents.offsets[births.parent]
     for done, edits in enumerate(births.steps):
         if done:
             marks, roots = _marks_after(parents, inviable, replace(births, steps=births.steps[:done]))

@@ -33,7 +33,7 @@ class Alphabet:
         has_constants = any(symbol.role in ("constant", "ephemeral") for symbol in symbols)
         is_real = np.array([symbol.role in ("", "rule") for symbol in symbols])
         self.codes = np.flatnonzero(is_real & ~(constants_among(symbols) & has_constants))
-        self.names = [_name(symbols, code) for code in self.codes] + [CONSTANTS] * has_constants
+        self.names = [_name(symbols, code) for code in self.codes.tolist()] + [CONSTANTS] * has_constants
         self._column = np.full(len(symbols), len(self.codes))
         self._column[self.codes] = np.arange(len(self.codes))
 

@@ -79,7 +79,7 @@ def _measured(generation: Generation, settings: Settings, schemata: Sequence[str
     if schemata:
         symbols, parsed = _parsed(tuple(schemata), population.symbols)
         counts = occurrences(parsed, population.over(symbols)).sum(axis=1).tolist()
-    return [solves(scores, settings).any(), is_one, *means, *counts]
+    return [bool(solves(scores, settings).any()), is_one, *means, *counts]
 
 
 @lru_cache(1)

@@ -1,7 +1,7 @@
 """Array types, and small operations on arrays."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Ints = NDArray[np.integer]
 Floats = NDArray[np.floating]
@@ -9,6 +9,11 @@ Bools = NDArray[np.bool_]
 
 UNLIMITED = 2**40
 """Stands for an absent depth or size limit in integer arithmetic."""
+
+
+def sums_by(labels: Ints, weights: ArrayLike, length: int = 0) -> Floats:
+    """The sum of the weights that have each label, for at least `length` labels."""
+    return np.bincount(labels, weights, length).astype(float, copy=False)
 
 
 def offsets_of(sizes: Ints) -> Ints:

@@ -178,6 +178,11 @@ def _step(
 def _splice(
     old: Ints, roots: Ints, sizes: Ints, edits: Edits, parents: Ints, mates: Ints, material: Ints, new: Ints
 ) -> Ints:
+    """Write each child into `new`, with its edits made, and give the children's offsets.
+
+    Before this step, child i is the `sizes[i]` nodes of `old` from `roots[i]`. Its mate begins at `mates[i]` in
+    `parents`. The cost is one copy of each node.
+    """
     edited, _, cut, removed, origin, graft, added = edits
     offsets, at, edit = np.zeros(len(roots) + 1, np.int64), 0, 0
     for child, root in enumerate(roots):

@@ -150,7 +150,8 @@ def _add_eight(squares: Floats, cases: int, sums: Floats, start: int) -> None:
 
 
 @inlined
-def _applied(code: int, a: float, b: float) -> float:
+def _applied(code: int | np.integer, a: float, b: float) -> float:
+    """The value of one function on one case."""
     if code == _DIV:
         return 1.0 if b == 0 else a / b
     return a + b if code == _ADD else a - b if code == _SUB else a * b
@@ -158,7 +159,11 @@ def _applied(code: int, a: float, b: float) -> float:
 
 @kernel
 def viable_nodes(codes: Ints, offsets: Ints, spans: Ints, constants: Floats, inputs: Floats) -> Bools:
-    """The nodes that matter on some case: their parent does, and some probe in their place changes its value."""
+    """The nodes that matter on some case: their parent does, and some probe in their place changes its value.
+
+    For one program, `value` and `matters` are by node and case. The first is filled from the leaves up, and the second
+    from the root down.
+    """
     viable, cases, longest = np.zeros(len(codes), np.bool_), inputs.shape[1], np.diff(offsets).max()
     value, matters = np.empty((longest, cases)), np.ones((longest, cases), np.bool_)
     for program in range(len(offsets) - 1):
@@ -190,4 +195,5 @@ def viable_nodes(codes: Ints, offsets: Ints, spans: Ints, constants: Floats, inp
 
 @inlined
 def _differ(a: float, b: float) -> bool:
+    """Whether two values differ. NaN is the same as NaN."""
     return a != b and (a == a or b == b)

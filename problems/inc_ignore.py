@@ -55,6 +55,7 @@ def inviable_flat(programs: Trees) -> Bools:
 
 @kernel
 def _leading_incs(codes: Ints, roots: Ints) -> Floats:
+    """The value of each program, which is the number of INCs before its first other node."""
     values = np.empty(len(roots))
     for program, root in enumerate(roots):
         node = root

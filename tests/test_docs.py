@@ -1,13 +1,16 @@
 """Runs each page's `console` and `python` blocks in order, in one folder. A block with a title is a file.
 
-Output shown under a command must match to 8 decimals. `sh` blocks need make or a cluster, and are not run.
+Output shown under a command must match to 8 decimals, and a `text` block after one must be part of its output.
+`sh` blocks need make or a cluster, and are not run.
 """
 
 import re
 import shlex
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 import gpexp
 from gpexp.analysis.tables import TABLE_NAMES, table_named
@@ -27,16 +30,19 @@ def rounded(text):
 )
 def test_a_page_runs(page, command, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    names = {"__name__": "page"}
+    names, printed = {"__name__": "page"}, ""
     for language, title, body in BLOCK.findall(page.read_text()):
         if title:
             Path(title).write_text(body)
         elif language == "python":
             exec(body, names)
+        elif language == "text" and printed:
+            assert body in printed
         for line, shown in re.findall(r"^\$ gpexp (.*)\n([^$]*)", body, re.MULTILINE) if language == "console" else ():
             finished = command(*shlex.split(line.partition(" > ")[0]))
             assert finished.status == 0, finished.err
             assert not shown or rounded(finished.out) == shown
+            printed = finished.out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -46,7 +52,8 @@ def test_links_lead_somewhere(page):
         assert path.exists()
         if anchor:
             assert anchor in [
-                title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+                title.lower().replace(" ", "-").rstrip("?")
+                for title in re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             ]
 
 
@@ -59,6 +66,7 @@ def test_the_manual_names_everything():
     assert [name for name in gpexp.__all__ if not re.search(rf"[`.]{name}\b", page("api.md"))] == []
     names = [each.name or each.callback.__name__ for each in cli.app.registered_commands]
     assert [name for name in names if f"| `gpexp {name}" not in page("commands.md")] == []
+    assert [each.name for each in PAGES[1:] if f"(docs/{each.name})" not in PAGES[0].read_text()] == []
     for name in ("CHANGELOG.md", "CITATION.cff"):
         assert gpexp.__version__ in (ROOT / name).read_text()
 
@@ -72,3 +80,16 @@ def test_the_examples_run(command, tmp_path):
             == 0
         )
         assert "exact" in set(command("table", f"results/{name}", "verdicts", "--jobs", 1).table.theorem)
+
+
+def test_the_lecture_runs_with_no_warning(tmp_path):
+    notebook = nbformat.read(ROOT / "examples" / "schema_theorem.ipynb", 4)
+
+    def printed():
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+        assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+        return "".join(output.get("text", "") for output in outputs)
+
+    saved = printed()
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    assert printed() == saved != ""

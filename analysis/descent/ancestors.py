@@ -76,9 +76,11 @@ class Ancestors:
     def _traced(self) -> tuple[list[Ints], pd.DataFrame]:
         """By generation from the latest, the program's nodes that each individual held; and the birth of each node."""
         size = len(self.program.codes)
-        nodes, holders, positions = np.arange(size), np.full(size, self.individual), np.arange(size)
+        nodes: Ints = np.arange(size)
+        holders: Ints = np.full(size, self.individual)
+        positions = nodes
         born, born_in, born_by, inferred = *np.full((3, size), self._first_stage), np.zeros(size, bool)
-        held = []
+        held: list[Ints] = []
         for number, births, sizes, _ in reversed(self._kept):
             held.append(np.bincount(holders, minlength=len(sizes)))
             born[nodes], born_in[nodes] = number, holders

@@ -37,7 +37,8 @@ def heritages(run: StoredRun, last: int | None = None) -> Iterator[tuple[Generat
     first = next(generations)
     founders, offsets = len(first.scores), first.population.offsets
     labels = first.population.per_node(np.arange(founders, dtype=np.uint16 if founders < 2**16 else np.int32))
-    ranks, meetings = np.arange(founders), np.full(founders - 1, NEVER)
+    ranks: Ints = np.arange(founders)
+    meetings: Ints = np.full(founders - 1, NEVER)
 
     def heritage(number: int) -> Heritage:
         return Heritage(*_tallies(labels, offsets, founders), int(meetings.min(initial=number)))
@@ -58,7 +59,7 @@ def lineage(run: StoredRun, only: int | None, *, with_schema: bool = True) -> pd
     for generation, heritage in heritages(run, only):
         steps = generation.births.steps if generation.births and (run.variant.recorded or may_be_rewritten(run)) else ()
         inferred = inferred or any(np.isin(edits.stage, INFERRED).any() for edits in steps)
-        row: dict[str, float] = {"generation": generation.number, "inferred": inferred}
+        row: dict[str, object] = {"generation": generation.number, "inferred": inferred}
         if heritage is not None:
             row["founders"] = np.count_nonzero(heritage.nodes[:-1])
             row["root_founders"] = np.count_nonzero(heritage.roots[:-1])
@@ -99,9 +100,9 @@ def _next_meetings(ranks: Ints, meetings: Ints, givers: Ints, parents_generation
     for rank in range(last_rank + 1):
         starts[rank + 1] += starts[rank]
     new_ranks, in_order = np.empty(len(givers), np.int64), np.empty(len(givers), np.int64)
-    for child, rank in enumerate(parent_rank):
-        new_ranks[child], in_order[starts[rank]] = starts[rank], rank
-        starts[rank] += 1
+    for child, own in enumerate(parent_rank):
+        new_ranks[child], in_order[starts[own]] = starts[own], own
+        starts[own] += 1
     new_meetings = np.empty(len(givers) - 1, np.int64)
     for rank in range(len(new_meetings)):
         met = NEVER if in_order[rank + 1] == last_rank else parents_generation

@@ -10,7 +10,7 @@ from gpexp.store.reader import StoredRun
 
 def phylogeny(run: StoredRun, *, roots_only: bool) -> pd.DataFrame:
     """A row for each individual. The parent that gave its root comes first among its ancestors, or stands alone."""
-    pieces, first_id, parents_first_id = [], 0, 0
+    pieces, first_id, parents_first_id = list[pd.DataFrame](), 0, 0
     for each in traced_generations(run):
         births, individuals = each.births, np.arange(len(each.scores))
         lists, operators = ["[NONE]"] * len(individuals), np.full(len(individuals), UNKNOWN if pieces else INITIAL)

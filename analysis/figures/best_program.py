@@ -1,6 +1,5 @@
 """The best program, coloured by when each node was born and each subtree put together."""
 
-import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
@@ -53,7 +52,7 @@ def best_program(data: pd.DataFrame) -> Figure:
     """The best program, coloured by when each node was born and each subtree put together."""
     groups = [(name, rows, _layout(rows)) for name, rows in style.variants(data)]
     heights = [0.4 + 0.33 * max(layout.levels, 4) for *_, layout in groups]
-    figure, axes = style.grid(len(groups), 1, np.mean(heights), height_ratios=heights)
+    figure, axes = style.grid(len(groups), 1, sum(heights) / len(heights), height_ratios=heights)
     for ax, (name, rows, layout) in zip(axes, groups, strict=True):
         scale = ScalarMappable(Normalize(0, max(rows.generation.iloc[0], 1)), colormaps["viridis"])
         greyed, nodes = _greyed(rows), [box.node for box in layout.boxes]

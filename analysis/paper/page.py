@@ -86,7 +86,8 @@ def _chances(grid: pd.DataFrame, rows: str, columns: str) -> pd.DataFrame:
 
 def _exactly(claims: list[Claim[Any]], evidence: object) -> Iterator[dict[str, Any]]:
     for each in claims:
-        yield each.row(*each.check(evidence), "" if each.kind == "theorem" else "the paper's own settings")
+        is_true, measured = each.check(evidence)
+        yield each.row(is_true, measured, "" if each.kind == "theorem" else "the paper's own settings")
 
 
 def _on_study(claims: list[Claim[Any]], runs: list[Any], name: str) -> Iterator[dict[str, Any]]:

@@ -240,4 +240,5 @@ def closes_on_holland(trial: Trial) -> float:
 def needs_mutation(trial: Trial) -> float:
     """On even-3 parity, at least three more runs in ten are solved with point mutation at 0.02 than with none."""
     with_it, without = (trial.generations(**ONE_POINT, point_mutation_rate=rate) for rate in (0.02, 0))
-    return np.subtract(*(float(any(each.scores.max() == 8 for each in run)) for run in (with_it, without)))
+    solved_with, solved_without = (any(each.scores.max() == 8 for each in run) for run in (with_it, without))
+    return float(solved_with - solved_without)

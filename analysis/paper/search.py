@@ -50,7 +50,7 @@ class Trial:
 
     def generations(self, **changes: Any) -> list[Generation]:
         key = repr(sorted(self._keys(changes).items()))
-        self.bred[key] = self.bred.pop(key, None) or list(evolve(*self._resolved(changes), self.run))
+        self.bred[key] = self.bred.pop(key, []) or list(evolve(*self._resolved(changes), self.run))
         if len(self.bred) > RUNS_KEPT:
             del self.bred[next(iter(self.bred))]
         return self.bred[key]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Floats, Ints, sums_by
 from gpexp.errors import NoTheory
 from gpexp.evolution.scheme import scheme_of
 from gpexp.futures.reachable import reachable
@@ -106,6 +106,7 @@ class Chain:
         self._family, self._prospects = cache(self._new_family), cache(self._new_prospects)
         self._children = cache(self._new_children)
         self.patterns = Patterns.of_programs(self.programs)
+        self.start: tuple[_Family, Floats]
         if chances is None:
             nobody = np.zeros((1, len(self.programs)), np.int64)
             self.start = self._new_family(tuple(same.label.tolist()), nobody), np.ones((2, 1))
@@ -211,7 +212,7 @@ class Chain:
             if selection.draws:
                 raise NoTheory("the exact chances of parents are too costly under this selection")
             prospects.append((len(self.alphas), scipy.stats.binom.pmf(struck, exposed, rate).prod() if rate else 1.0))
-            self.alphas.append(self._alpha(rows.tolist(), np.bincount(own, selection.p)))
+            self.alphas.append(self._alpha(rows.tolist(), sums_by(own, selection.p)))
         return prospects
 
     def _alpha(self, parents: list[int], p: Floats) -> Floats:

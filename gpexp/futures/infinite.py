@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpexp.arrays import Floats
+from gpexp.arrays import Floats, sums_by
 from gpexp.errors import NoTheory, located
 from gpexp.evolution.scheme import Scheme, scheme_of
 from gpexp.futures.scoring import scored
@@ -47,7 +47,7 @@ class InfinitePopulation:
             chances = np.full(len(programs), 1 / len(programs))
         else:
             programs, chances = random_start(settings, problem, symbols)
-        self.start = np.bincount([self.space.place_of(codes) for codes in programs], chances, len(self.space))
+        self.start = sums_by(np.array(list(map(self.space.place_of, programs))), chances, len(self.space))
 
     def shares(self, generations: int) -> Iterator[Floats]:
         """Each program's share of generations 0 to `generations`."""
@@ -62,4 +62,4 @@ class InfinitePopulation:
         parts = np.outer([1 - self.settings.tarpeian_rate, self.settings.tarpeian_rate], shares)
         is_struck, rows = np.nonzero(parts)
         present = self.candidates.take(rows)._replace(counts=VAST * parts[is_struck, rows], struck=is_struck > 0)
-        return np.bincount(rows, self.scheme.selection.chances(present, NO_DRAWS).p.clip(0), len(shares))
+        return sums_by(rows, self.scheme.selection.chances(present, NO_DRAWS).p.clip(0), len(shares))

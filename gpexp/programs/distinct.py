@@ -60,11 +60,16 @@ def empty_table(entries: int) -> Ints:
 
 @kernel
 def slot_of(state: np.uint64, table: Ints) -> int:
+    """Where the search for a hash begins in an `empty_table`."""
     return int(state >> np.uint64(32)) & (len(table) - 1)
 
 
 @kernel
 def _classify(codes: Ints, offsets: Ints, key: Ints, read_nodes: bool) -> tuple[Ints, Ints]:
+    """The `Classes` of trees that have the same size and, with `read_nodes`, the same `key` for each code in turn.
+
+    `table` holds the number of each class so far, at a slot that its hash chooses. The cost is linear in the nodes.
+    """
     count = len(offsets) - 1
     # A tree whose size no other has is never read. Among long programs that is most of them.
     size_uses = np.zeros(4096, np.int64)
@@ -96,6 +101,7 @@ def _classify(codes: Ints, offsets: Ints, key: Ints, read_nodes: bool) -> tuple[
 
 @kernel
 def _equal(nodes: Ints, other: Ints, key: Ints) -> bool:
+    """Whether two rows of codes, of one length, have the same keys."""
     difference = 0
     for index in range(len(nodes)):
         difference |= key[nodes[index]] ^ key[other[index]]
@@ -104,6 +110,11 @@ def _equal(nodes: Ints, other: Ints, key: Ints) -> bool:
 
 @kernel
 def _classify_subtrees(codes: Ints, arity: Ints, spans: Ints) -> tuple[Ints, Ints]:
+    """The `Classes` of nodes that root equal subtrees, in time linear in the nodes.
+
+    From the last node back, a subtree is known by its symbol and the classes of its arguments. `table` holds the number
+    of each class so far, at a slot that the hash of those chooses.
+    """
     table, label = empty_table(len(codes)), np.empty(len(codes), np.int32)
     first, classes, largest = np.empty(len(codes), np.int32), 0, 0
     for node in range(len(codes) - 1, -1, -1):

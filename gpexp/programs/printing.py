@@ -117,6 +117,11 @@ def _split(symbol: Symbol, sentence: bool) -> list[str]:
 
 @kernel
 def _write(codes: Ints, offsets: Ints, arity: Ints, pieces: _Pieces, may_shorten: bool) -> tuple[Ints, Ints]:
+    """The UTF-8 text of all the trees in one array, and where each tree's text ends.
+
+    By level, `parent` holds each symbol that is still open, and `filled` how many of its arguments are written. With
+    `may_shorten`, a long chain has each run of one symbol written once, with an exponent.
+    """
     letters, starts, first, open_piece, subtree_code = pieces
     room = 0
     for code in codes:
@@ -152,6 +157,7 @@ def _write(codes: Ints, offsets: Ints, arity: Ints, pieces: _Pieces, may_shorten
 
 @kernel
 def _write_exponent(data: Ints, at: int, exponent: int) -> int:
+    """Write ^, the exponent and a space at a place in `data`, and give the place after them."""
     data[at], power = _CARET, 1
     while 10 * power <= exponent:
         power *= 10

@@ -70,6 +70,11 @@ def random_trees(
 def _draw(
     arity: Ints, takes: Ints, least: Ints, cumulative: Floats, wanted: Ints, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
+    """The codes and offsets of a random tree for each row of `wanted`, which holds a method, a type and a depth.
+
+    `cumulative` holds the running sums of `symbol_chances`, and `least` the least depth of each type. `waiting` has the
+    type and the levels left of each place that is still to be filled.
+    """
     codes = [np.int32(0) for _ in range(0)]
     offsets = np.zeros(len(wanted) + 1, np.int64)
     for tree in range(len(wanted)):

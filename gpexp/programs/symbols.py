@@ -260,7 +260,9 @@ class Symbols(tuple[Symbol, ...]):
         return np.bincount(self.signature, self.is_drawn).astype(np.int64)[self.signature] - self.is_drawn
 
     def fates(self, mutation_rate: float) -> Floats:
-        """For each code, the chance that point mutation makes it one given other symbol, and that it stays."""
+        """A symbol's *fates* under point mutation: the chance that it becomes one given other symbol, and that it
+        stays.
+        """
         if mutation_rate not in self._fates:
             others = self.alternatives
             columns = [mutation_rate / np.maximum(others, 1), np.where(others, 1 - mutation_rate, 1)]

@@ -3,6 +3,9 @@
 A state is a task for a subtree: match this pattern at your root, and find room for so many more copies of each
 component. Overlapping components merge into one pattern, so overlaps and point mutation need no special case. The
 count is linear in the values of any one subtree, which is what lets the theory swap that subtree for another.
+
+The *ways* for a subtree to do a task are the distinct placings of those components in it. Under point mutation, each
+is weighed by its chance.
 """
 
 from collections.abc import Iterator
@@ -31,6 +34,8 @@ class TooLarge(NoTheory):
 
 
 class State(NamedTuple):
+    """A task for a subtree: match `pattern` at its root, and hold so many more copies of each component."""
+
     pattern: Codes
     to_place: tuple[int, ...] = ()
 
@@ -44,7 +49,11 @@ class Rule(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The rules as arrays, in order of signature. State 0 is the start."""
+    """The rules as arrays, in order of signature. State 0 is the start.
+
+    The rules for signature s are those from `first[s]` to `first[s + 1]`. Each has the `state` that it serves, the
+    `symbol` that it wants, and a row with the state of each of its `arguments`.
+    """
 
     first: Ints
     state: Ints
@@ -184,6 +193,7 @@ def _shared_out(counts: tuple[int, ...], takers: int) -> Iterator[tuple[tuple[in
 
 @kernel
 def _children_of(node: int, arity: int, span: Ints, into: Ints) -> None:
+    """Write the node of each argument into `into`."""
     child = node + 1
     for slot in range(arity):
         into[slot] = child
@@ -192,6 +202,12 @@ def _children_of(node: int, arity: int, span: Ints, into: Ints) -> None:
 
 @kernel
 def _inside_outside(table: Table, programs: ProgramNodes, inside: Floats, outside: Floats) -> None:
+    """Fill the two arrays of `Automaton.inside_outside`, which are by node and state.
+
+    From the leaves up, inside[node, state] is Σ over the state's rules of P(the node's symbol fits the rule) × Π over
+    its arguments of inside[argument, the task that the rule gives it]. From the roots down, an argument's `outside` is
+    the same product with the node's own `outside` in place of that argument's factor. The cost is nodes × rules.
+    """
     first, state, symbol, arguments = table
     codes, span, _, arity, signature, fates = programs
     child = np.empty(arguments.shape[1] + 1, np.int64)
@@ -218,6 +234,11 @@ def _inside_outside(table: Table, programs: ProgramNodes, inside: Floats, outsid
 def _defining_lengths(
     table: Table, programs: ProgramNodes, linked: Floats, ways: Floats, total: Floats, most: Floats
 ) -> None:
+    """Fill three arrays by node and state, from the leaves up.
+
+    `ways` is as `inside`. `total` is the sum, over those ways, of the links below the node that belong to the instance,
+    and `most` is their greatest number. `linked` is 1 for each state whose subtree hangs on such a link.
+    """
     first, state, symbol, arguments = table
     codes, span, _, arity, signature, fates = programs
     child = np.empty(arguments.shape[1] + 1, np.int64)

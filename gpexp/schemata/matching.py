@@ -101,6 +101,7 @@ def subtree_chance(
 
 @kernel
 def _chances(pattern: PatternNodes, starts: Ints, programs: ProgramNodes, roots: Ints) -> Floats:
+    """By pattern and root, the chance that the subtree there matches. The patterns begin at `starts`."""
     symbol, wanted, _, pattern_span = pattern
     codes, span, _, _, signature, fates = programs
     result = np.empty((len(starts), len(roots)))
@@ -180,6 +181,7 @@ def laid_over(pattern: Patterns, programs: Trees) -> Overlay:
 
 @kernel
 def _laid_over(pattern: PatternNodes, programs: ProgramNodes, laid: Alignment) -> tuple[Ints, Bools, Bools]:
+    """The arrays of an `Overlay`, from aligning the pattern with each program in turn."""
     wanted, span, (at, own, context, _, _) = pattern.signature, programs.span, laid
     place = np.full(len(span), -1, np.int64)
     differs, rest_matches = np.zeros(len(span), np.bool_), np.zeros(len(span), np.bool_)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from gpexp.arrays import Bools, Floats, Ints
+from gpexp.arrays import Bools, Floats, Ints, sums_by
 from gpexp.kernels import kernel
 from gpexp.programs.common_region import common_region, region_buffer
 from gpexp.programs.distinct import Classes
@@ -87,7 +87,7 @@ class CommonCut:
 
     def chance_within(self, marked: Bools | Floats) -> float:
         programs = self.source.programs
-        weights = np.bincount(self._homes, programs.per_node(self.source.parents) * marked, len(marked))
+        weights = sums_by(self._homes, programs.per_node(self.source.parents) * marked, len(marked))
         return _chance_within(program_nodes(programs), self._pairs, weights)
 
     def size_moments(self, centre: int) -> Floats:
@@ -166,6 +166,13 @@ def _transmission(
 
 @kernel
 def _expectation(programs: ProgramNodes, pairs: _Pairs, whole: Floats, contexts: Floats, subtrees: Floats) -> float:
+    """Σ over pairs of classes of the mean, over their region, of (the cut's row of `contexts`) · (the graft's of
+    `subtrees`).
+
+    Those rows are already weighed by the parents' chances, and summed at each class's own program. A child over the
+    size limit, or a pair with no place to cut, adds the first class's `whole` instead. The cost is classes² × a region
+    × states.
+    """
     codes, span = programs.codes, programs.span
     roots, parents, mates, key, first, size_limit, region = pairs
     result = 0.0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Floats, Ints, sums_by
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import align, alignment_buffer, program_nodes
 from gpexp.schemata.patterns import Patterns
@@ -67,7 +67,7 @@ def _of_grafting(theory: Grafting, schema: Patterns) -> CutTerms:
     offered = offers[kinds, np.minimum(start[h] + spare.clip(0), start[h + 1] - 1)] * (spare >= 0)
     donated = np.where(schema.is_subtree[h], np.broadcast_to(theory.accepted, laid.place.shape)[cuts], offered)
     unchanged = float((parents * theory.unchanged) @ laid.whole)
-    return CutTerms(np.bincount(h, kept, length), np.bincount(h, kept * donated, length), unchanged)
+    return CutTerms(sums_by(h, kept, length), sums_by(h, kept * donated, length), unchanged)
 
 
 def _of_common_cut(theory: CommonCut, schema: Patterns) -> CutTerms:

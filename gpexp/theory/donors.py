@@ -17,9 +17,9 @@ from gpexp.theory.operators import Source
 
 
 class Stock(NamedTuple):
-    """Classes of subtree, each with its chance of being the one donated for a cut of its kind.
+    """The *stock* is all that an operator can donate: classes of subtree, each with its chance for a cut of its kind.
 
-    A cut's kind is all that the choice of subtree depends on. Usually that is its type.
+    A cut's *kind* is all that the choice of subtree depends on. Usually that is its type.
     """
 
     kinds: Ints
@@ -31,11 +31,11 @@ class Stock(NamedTuple):
 
 
 class Offers(NamedTuple):
-    """For each node h of some patterns, the chance that the donated subtree matches there and is not too deep.
+    """The *offer* at a node h of a pattern is the chance that the donated subtree matches there, and is not too deep.
 
     `chances[kind, start[h] + extra]` is for a cut of that kind, and counts the subtrees with at most `extra` more nodes
-    than the pattern has at h. A node's last entry covers every larger number, so it has just one unless there is a
-    size limit and a `#`. Where the kind of a cut can only be h's own type, one row serves for all.
+    than the pattern has at h. A node's last entry covers every larger number, so it has just one unless there is a size
+    limit and a `#`. Where the kind of a cut can only be h's own type, one row serves for all.
     """
 
     start: Ints
@@ -79,7 +79,7 @@ def no_offers(patterns: Patterns, stock: Stock, limits: Limits, rows: int) -> Of
 
 
 class Rooms:
-    """What a cut at each node has room for: a kind, a height and a size. Many cuts leave the same room."""
+    """The *room* at a cut is its kind, and the height and size that the limits leave a graft. Many cuts share one."""
 
     def __init__(self, programs: Trees, kind: Ints, stock: Stock, limits: Limits) -> None:
         self.stock = stock
@@ -95,9 +95,11 @@ class Rooms:
             height = height.clip(0)
         cells = np.ravel_multi_index((kind, height, size), self.shape)
         # Hashing is quicker for many nodes, and sorting for few.
-        self.of_node, rooms = (
-            pd.factorize(cells, sort=True) if len(cells) > 2_000 else np.unique(cells, return_inverse=True)[::-1]
-        )
+        if len(cells) > 2_000:
+            of_node, rooms = pd.factorize(cells, sort=True)
+        else:
+            rooms, of_node = np.unique(cells, return_inverse=True)
+        self.of_node: Ints = of_node
         """The room at each node, or one entry if they are all the same."""
         self.kinds, self.heights, self.sizes = np.unravel_index(rooms, self.shape)
         self.unlimited = not limits.in_force

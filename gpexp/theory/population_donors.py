@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints
+from gpexp.arrays import Floats, Ints, sums_by
 from gpexp.kernels import kernel
 from gpexp.programs.distinct import Classes, distinct_subtrees
 from gpexp.programs.space import Space
@@ -54,7 +54,7 @@ class PopulationDonors:
     def over(self, space: Space) -> Callable[[Floats], Floats]:
         shape = len(self.programs.symbols.types), len(space.subtrees.first)
         cells = np.ravel_multi_index((self.programs.node_types, space.subtrees.label), shape)
-        return lambda p: np.bincount(cells, p[space.owners] * self.cuts, shape[0] * shape[1]).reshape(shape)
+        return lambda p: sums_by(cells, p[space.owners] * self.cuts, shape[0] * shape[1]).reshape(shape)
 
     def offers(self, patterns: Patterns, source: Source) -> Offers:
         chances = self.stock.chances[:, None]

@@ -2,7 +2,8 @@
 
 No tree is listed. A distribution is a polynomial: entry [n, k] is the weight of trees with n nodes, of which k are
 not of the cut's type. Only typed headless chicken crossover needs k; otherwise there is one column. The recursion
-here is on the depth of the random trees, never on the depth of a program.
+here is on the depth of the random trees, never on the depth of a program. Tasks, rules and ways are those of
+`schemata/automaton.py`.
 """
 
 from collections.abc import Iterable
@@ -32,6 +33,10 @@ class RandomDonors(GrownDonors):
         self.picked = lru_cache(None)(self._picked)
 
     def _donated(self, automaton: Automaton, task: State, kind: int, tallest: int) -> Floats:
+        """By size, the expected ways for the donated subtree to do a task while no taller than `tallest`.
+
+        That is Σ over the places that it can come from of P(it is grown there) × P(that place is picked).
+        """
         result = np.zeros(self.largest + 1)
         for (slot, levels, root), picked in self.picked(kind).items():
             grown = self.grown(automaton, task, slot, levels, min(tallest, levels), self._counted(kind), root)
@@ -40,9 +45,11 @@ class RandomDonors(GrownDonors):
         return result
 
     def _counted(self, kind: int) -> int | None:
+        """The type whose nodes the polynomials must count apart, if any."""
         return kind if self.headless and self.symbols.typed else None
 
     def _levels(self, kind: int, levels: int) -> int:
+        """The levels that a tree of this type really gets, which are at least those that it needs."""
         return max(levels, int(self.symbols.least_heights[kind]))
 
     def _picked(self, kind: int) -> dict[tuple[int, int, int | None], Floats]:
@@ -107,10 +114,12 @@ random_donors = lru_cache(8)(RandomDonors)
 
 
 def _product(factors: list[Floats]) -> Floats:
+    """The polynomial of trees that are grown independently, taken together."""
     return reduce(scipy.signal.convolve2d, factors)
 
 
 def _total(terms: Iterable[Floats]) -> Floats:
+    """The sum of polynomials of any degrees."""
     terms = list(terms)
     result = np.zeros(np.max([term.shape for term in terms], axis=0))
     for term in terms:

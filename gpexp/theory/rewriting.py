@@ -108,8 +108,9 @@ class Rewriting:
     @property
     def accepted(self) -> Rewrites:
         """The choices whose children are within the limits."""
-        node, chance, kept, head, slot = (column[self._fits] for column in self.rewrites[:5])
-        return Rewrites(node, chance, kept, head, slot, self.rewrites.urns, self.rewrites.beside)
+        node, chance, kept, head, slot, urns, beside = self.rewrites
+        fits = self._fits
+        return Rewrites(node[fits], chance[fits], kept[fits], head[fits], slot[fits], urns, beside)
 
     @cached_property
     def _accepted(self) -> Rewrites:

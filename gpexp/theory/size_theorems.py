@@ -77,8 +77,11 @@ def prefixes(p: Floats) -> Floats:
 def theorem_4(p: Floats, convolve: Convolve = convolve) -> Floats:
     """The lengths after crossover, α_xo((=)^N), where p[k] is the chance of selecting length k.
 
-    The paper states it for one-then-zeros, where p[k] = p(1(0)^(k−1)); it holds on any landscape. The child is a
-    prefix and an independent suffix, so the printed triple sum is one convolution.
+        α_xo((=)^N) = Σ_k Σ_n [min(N, k) − max(0, N − n)] p[k] p[n] / (k n),  over k + n > N
+
+    The bracket counts the pairs of cuts that give length N. The paper states it for one-then-zeros, where
+    p[k] = p(1(0)^(k−1)), and it holds on any landscape. The child is a prefix and an independent suffix, so the sum
+    is one convolution.
     """
     kept = prefixes(p)
     return np.append(0.0, convolve(kept, kept))
@@ -87,7 +90,11 @@ def theorem_4(p: Floats, convolve: Convolve = convolve) -> Floats:
 def theorem_5(p: Floats, convolve: Convolve = convolve) -> Floats:
     """One-then-zeros: entry a + 1 is α_xo(1(0)^a), where p[k] = p(1(0)^(k−1)).
 
-    A child is fit if a whole parent replaces a whole parent, or a prefix with the 1 meets a suffix without it.
+        α_xo(1(0)^a) = Σ_k p[k] p[a + 1] / (k (a + 1))
+                     + Σ_k Σ_n [min(a + 1, k) − max(1, a + 2 − n)] p[k] p[n] / (k n),  over k + n > a + 1
+
+    In the first sum a whole parent replaces a whole parent. In the second, a prefix with the 1 meets a suffix without
+    it, and that is one convolution.
     """
     kept = prefixes(p)
     fit = np.zeros(2 * len(kept))

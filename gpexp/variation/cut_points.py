@@ -56,6 +56,11 @@ def draw_cut(
 
 @kernel
 def _scan(codes: Ints, arity: Ints, returns: Ints, wanted: Ints, biased: bool, uniforms: Floats) -> Ints:
+    """A node for each row of `wanted`, which holds a range of nodes and a type, or −1 for any; −1 if it has none.
+
+    It is uniform among those of that type. If it is `biased`, the first of its two `uniforms` chooses functions or
+    leaves.
+    """
     nodes = np.full(len(wanted), -1, np.int64)
     for index in range(len(wanted)):
         start, stop, kind = wanted[index, 0], wanted[index, 1], wanted[index, 2]

@@ -91,7 +91,11 @@ class StrictOnePoint(OnePoint):
 
 @kernel
 def _draw(codes: Ints, key: Ints, spans: Ints, roots: Ints, first: int, uniforms: Floats, region: Ints) -> Ints:
-    """For each pair of roots, a position in each tree; −1 where they have no place to cut."""
+    """For each pair of `roots`, a position in each tree; −1 where they have no place to cut.
+
+    The pair's entry of `uniforms` picks among the places of its common region, from the `first` on. `region` is room
+    for those.
+    """
     cuts = np.full(roots.shape, -1, np.int64)
     for pair in range(len(roots)):
         choices = common_region(codes, key, spans, roots[pair, 0], roots[pair, 1], region) - first

@@ -22,7 +22,7 @@ def draw_tree(
     """`room` is the axes' size in letters and levels. The colours are by box, and `links` are those down from it."""
     ax.set_axis_off()
     boxes = layout.boxes
-    lines = [[(box.x, box.level), (boxes[box.parent].x, box.level - 1)] for box in boxes[1:]]
+    lines: list[Any] = [[(box.x, box.level), (boxes[box.parent].x, box.level - 1)] for box in boxes[1:]]
     lines += [[(box.x, box.level), (box.x, box.level + 0.6)] for box in boxes if box.folded]
     colours = [links[box.parent] for box in boxes[1:]] + [style.GREY for box in boxes if box.folded]
     ax.add_collection(LineCollection(lines, colors=colours, linewidths=1.6, zorder=1))

@@ -290,8 +290,8 @@ def _collect_seldom() -> Callable[[], None]:
     Versions live for a generation or two, which is just long enough to set those off again and again. Young garbage is
     collected as promptly as ever.
     """
-    *young, old = gc.get_threshold()
-    gc.set_threshold(*young, 20 * old)
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, 20 * old)
     return lambda: gc.set_threshold(*gc.get_threshold()[:2], old)
 
 

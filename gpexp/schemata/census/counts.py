@@ -93,7 +93,7 @@ def _count(population: Trees, kind: Kind, orders: int, rng: np.random.Generator,
     tallies, unaffordable = _fixed_total(programs, sets) if is_total else _by_overlays(programs, kind, orders, sets)
     exact = np.logaddexp2.reduce([np.full(orders, -np.inf), *(tally.log2 for tally in tallies)])
     if not unaffordable:
-        low_bits = np.sum([tally.low_bits for tally in tallies], axis=0, dtype=np.uint64)
+        low_bits = np.add.reduce([tally.low_bits for tally in tallies], dtype=np.uint64)
         return [_exact(int(count), float(log2)) for count, log2 in zip(low_bits, exact, strict=True)]
 
     rest = estimate_total(unaffordable, rng) if orders == 1 else estimate_by_order(unaffordable, orders, rng)

@@ -114,6 +114,12 @@ def _keep_chances(offsets: Ints, span: Ints, tilt: float) -> tuple[Floats, Float
 def _draw(
     overlay: Overlay, keep: Floats, keep_constant: float, draws: Ints, rng: np.random.Generator, sums: Floats
 ) -> None:
+    """Draw `draws[i]` schemata of each program i, and add 1 / (programs that match) for each to `sums`, by order.
+
+    A node stays a symbol with its chance in `keep`, and a position where all programs agree with `keep_constant`. The
+    programs that still match are a bitset, of which `live_word` and `live_bits` hold the words that are not 0. Once the
+    program is `alone` in it, the rest of the schema matters only for its order.
+    """
     offsets, entries, word, bits = overlay.offsets, overlay.entries, overlay.word, overlay.bits
     node_branch, node_span, by_order = overlay.node_branch, overlay.node_span, len(sums) > 1
     whole = everyone(overlay.programs)

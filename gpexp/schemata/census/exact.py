@@ -55,7 +55,13 @@ def count_exactly(overlay: Overlay, orders: int, allowed_sets: int = MAX_SETS) -
 
 @kernel
 def _count(overlay: Overlay, low_start: Ints, log_start: Floats, logs: bool, room: int) -> tuple[Ints, Floats, int]:
-    """The last value is the number of sets used, or 0 if there was no room for them."""
+    """By order: the schemata modulo 2^64 and, with `logs`, their log2. Last come the sets used, or 0 if `room` ran out.
+
+    Row i of `sets` is a bitset of programs, at `position[i]`. `low[i]` and `log[i]` count the partial schemata, up to
+    that position, that just those programs match. Each set passes its counts on along every branch and along the
+    wildcard. The sets at one position form a list from `latest` through `earlier`, and `table` finds a set by its hash.
+    The cost is sets × branches × (words + orders).
+    """
     skip, branches, entries, word, bits = (overlay.skip, overlay.branches, overlay.entries, overlay.word, overlay.bits)
     orders, end = len(low_start), len(skip)
     whole = everyone(overlay.programs)

@@ -39,6 +39,7 @@ def count_hyperspaces(codes: Ints, roots: Ints, sizes: Ints, edges: Ints, allowa
 
 @kernel
 def _doubled(value: np.uint64, times: int) -> np.uint64:
+    """value × 2^times, modulo 2^64."""
     return value << np.uint64(times) if times < 64 else np.uint64(0)
 
 
@@ -70,8 +71,8 @@ def _varying_columns(codes: Ints, roots: Ints, size: int) -> tuple[Ints, Ints]:
             break
     columns = np.empty((len(positions), len(order)), np.int32)
     for program, root in enumerate(order):
-        for column, position in enumerate(positions):
-            columns[column, program] = codes[root + position]
+        for column in range(len(positions)):
+            columns[column, program] = codes[root + positions[column]]
     return columns, last_difference
 
 

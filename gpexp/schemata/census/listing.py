@@ -51,7 +51,12 @@ def list_schemata(programs: Trees, kind: Kind, values: Sequence[np.ndarray]) -> 
 def _walk(
     overlay: Overlay, wildcard: Ints, values: Floats, codes: Ints, offsets: Ints, sums: Floats
 ) -> tuple[int, int]:
-    """Depth first through the overlay, with one level of the stack for each node of the schema so far."""
+    """Write each schema into `codes` and `offsets`, with its `sums`. Give the numbers of schemata and of their nodes.
+
+    It goes depth first through the overlay, with a level of the stack for each node of the schema so far. A level holds
+    the programs that match in `sets`, its `position`, and how many choices it has `tried`, the wildcard first. With
+    empty `codes`, it only counts.
+    """
     skip, branches, entries, word, bits = (overlay.skip, overlay.branches, overlay.entries, overlay.word, overlay.bits)
     longest, whole = np.diff(overlay.offsets).max(), everyone(overlay.programs)
     sets, schema = np.empty((longest + 1, len(whole)), np.uint64), np.empty(longest + 1, codes.dtype)
@@ -88,6 +93,7 @@ def _walk(
 
 @kernel
 def _add_values(members: Ints, values: Floats, sums: Floats, row: int) -> None:
+    """Add to one schema's `sums` the `values` of each program in the bitset `members`."""
     for index, bits in enumerate(members):
         while bits:
             program = 64 * index + population_count(~bits & (bits - np.uint64(1)))

@@ -78,6 +78,7 @@ def narrow(members: Ints, start: int, stop: int, word: Ints, bits: Ints, into: I
 
 @kernel
 def population_count(bits: np.uint64) -> int:
+    """The number of bits that are set."""
     count = 0
     while bits:
         bits &= bits - np.uint64(1)
@@ -87,7 +88,12 @@ def population_count(bits: np.uint64) -> int:
 
 @kernel
 def _covering_tree(codes: Ints, offsets: Ints, arity: Ints) -> tuple[Ints, Ints]:
-    """Each node's position in the covering tree, in prefix order, and where each position's subtree ends."""
+    """Each node's position in the covering tree, in prefix order, and where each position's subtree ends.
+
+    The covering tree has a position for every path of arguments that some program has. It is first built with links to
+    each position's `first_child` and next `sibling`, while `waiting` holds the positions of the arguments still to be
+    read. Then it is numbered by the `size` of each subtree.
+    """
     first_child, sibling = np.zeros(len(codes) + 1, np.int32), np.zeros(len(codes) + 1, np.int32)
     parent, place = np.zeros(len(codes) + 1, np.int32), np.zeros(len(codes), np.int32)
     waiting, made = np.zeros(len(codes) + 1, np.int32), 1
@@ -128,7 +134,12 @@ def _covering_tree(codes: Ints, offsets: Ints, arity: Ints) -> tuple[Ints, Ints]
 def _branch_sets(
     codes: Ints, offsets: Ints, position: Ints, positions: int
 ) -> tuple[Ints, Ints, Ints, Ints, Ints, Ints]:
-    """An overlay's `branches`, `symbol`, `entries`, `word`, `bits` and `node_branch`."""
+    """An overlay's `branches`, `symbol`, `entries`, `word`, `bits` and `node_branch`, given each node's position.
+
+    There are three passes over the nodes. The first finds each position's symbols, as a list that runs from `latest`
+    through `earlier`. The second counts the words of 64 programs in which each branch occurs, and the third sets their
+    bits.
+    """
     latest, branches = np.full(positions, -1, np.int32), np.zeros(positions + 1, np.int64)
     earlier, found, slot = (np.empty(len(codes), np.int32), np.empty(len(codes), np.int32), np.empty_like(position))
     node_branch, made = np.empty(len(codes), np.int32), 0

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints
+from gpexp.arrays import Bools, Floats, Ints, sums_by
 from gpexp.programs.limits import Limits
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
@@ -56,7 +56,7 @@ def occurrences_of(code: int, symbols: Symbols) -> Automaton:
 
 def tally(programs: Trees, weights: Floats) -> Floats:
     """By code, the total weight of its nodes."""
-    return np.bincount(programs.codes, weights, len(programs.symbols))
+    return sums_by(programs.codes, weights, len(programs.symbols))
 
 
 def values_of(measure: Measure, programs: Trees) -> Floats:

@@ -146,7 +146,7 @@ class Swaps:
         """Each child gains one subtree and loses another, or a limit puts a whole parent in its place."""
         pairs, blocks = self.pairs, self._groups
         gained = np.zeros(len(pairs.codes))  # For each node, the expected copies of its subtree that are gained
-        matters = self._can_bite.any(axis=0) | (self.children == 1)
+        matters = np.asarray(self._can_bite.any(axis=0) | (self.children == 1))
         for block in np.flatnonzero(matters[blocks.call]):
             call, nodes = (
                 blocks.call[block],
@@ -158,7 +158,7 @@ class Swaps:
                 chances = self._accepted(call, root, cuts, grafts, chances, gained)
                 gained[cuts] -= chances.sum(axis=1)
                 gained[grafts] += chances.sum(axis=0)
-        for call in np.flatnonzero(matters & (blocks.unswapped > 0)):  # A parent may itself be over a limit.
+        for call in np.flatnonzero(matters & (blocks.unswapped > 0)).tolist():  # A parent may be over a limit.
             for root in pairs.roots[2 * call :][: self.children, None]:
                 self._accepted(call, root[0], root, root, blocks.unswapped[[[call]]], gained)
         ends = np.bincount(np.arange(len(gained)) + pairs.spans, gained, len(gained) + 1)[:-1]

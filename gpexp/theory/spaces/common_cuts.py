@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, offsets_of
+from gpexp.arrays import Floats, Ints, offsets_of, sums_by
 from gpexp.kernels import kernel
 from gpexp.programs.common_region import common_region, region_buffer
 from gpexp.programs.distinct import distinct_by
@@ -43,7 +43,7 @@ def by_common_cuts(theory: CommonCut, space: Space) -> Step:
 
     def step(p: Floats) -> Floats:
         by_node = p[space.owners]
-        weights = np.bincount(context_of, by_node), np.bincount(subtree_of, by_node)
+        weights = sums_by(context_of, by_node), sums_by(subtree_of, by_node)
         selected = roots[classes.total(p) > 0]
         made, accepted = _crossed(*walk, selected, contexts, subtrees, *weights, sharers, space.subtrees.label)
         return programs.per_tree(made) + p * rest_of(programs.per_tree(accepted[context_of]))

@@ -94,8 +94,8 @@ def _shuffled(shapes: _Shapes, p: Floats, weights: Floats, region: Ints) -> Floa
             chance = 0.5 ** len(coins) * (1 if one == other else 2)
             winner, strides, kept = np.zeros(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
             for fall in range(2 ** len(coins)):
-                for bit, place in enumerate(coins):
-                    winner[place] = (fall >> bit) & 1
+                for bit, coin in enumerate(coins):
+                    winner[coin] = (fall >> bit) & 1
                 state = 1
                 for place in range(count):
                     node = region[place, winner[place]]
