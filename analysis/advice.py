@@ -33,7 +33,7 @@ from gpexp.theory.size import expected_growth
 GENERATIONS = 8
 """So many of the spell are tried, evenly spaced."""
 AS_RUN = "as it was"
-_CEILING, _LESS_MUTATION = "a ceiling on mean size", "half the mutation"
+_CEILING, _LESS_MUTATION = "a ceiling at the size of the moment", "half the mutation"
 
 
 class Change(NamedTuple):

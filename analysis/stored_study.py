@@ -206,6 +206,8 @@ class StoredStudy:
                 found = True
                 yield self._labelled(rows, each, keys, columns)
         if not found:
+            if table.when_empty:
+                logger.info("the %s table is empty: %s", name, table.when_empty)
             yield pd.DataFrame(columns=[*keys, *columns])
 
     def top(

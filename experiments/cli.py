@@ -254,13 +254,19 @@ def expand(
 def theory(
     experiment: Experiment,
     schemata: Schemata = None,
+    variant: Variant = None,
     lengths: Annotated[bool, typer.Option("--lengths", help="The share of each length.")] = False,
     generation: Generation = None,
     xlsx: Xlsx = None,
     sets: Sets = None,
 ) -> None:
     """Iterate the infinite population of a study."""
-    chosen: dict[str, Any] = {"schemata": schemata or (), "lengths": lengths, "generation": generation}
+    chosen: dict[str, Any] = {
+        "variant": variant,
+        "schemata": schemata or (),
+        "lengths": lengths,
+        "generation": generation,
+    }
     _show(
         [gpexp.infinite_population(experiment, settings=_settings(sets), progress=sys.stderr.isatty(), **chosen)], xlsx
     )

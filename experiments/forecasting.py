@@ -12,7 +12,7 @@ import pandas as pd
 
 from gpexp import problems
 from gpexp.arrays import Floats
-from gpexp.errors import InputError, NoTheory, located, unknown
+from gpexp.errors import InputError, NoTheory, located
 from gpexp.evolution.initialisers import first_population, first_symbols
 from gpexp.evolution.loop import Generation
 from gpexp.experiments import ensemble, what_if
@@ -76,15 +76,12 @@ def forecast(
             raise InputError("a run and a generation say where to start in a results folder, and this is not one")
         else:
             study = load_study(experiment, settings)
-            if variant not in (None, *(names := [each.name for each in study.variants])):
-                raise unknown("variant", str(variant), names)
             tables = [
                 _labelled(
-                    asked.table(each.name if len(names) > 1 else study.name, each.settings),
+                    asked.table(each.name if len(study.variants) > 1 else study.name, each.settings),
                     {"variant": each.name} | swept_cells(each, study.variants),
                 )
-                for each in study.variants
-                if variant in (None, each.name)
+                for each in study.chosen(variant)
             ]
     table = pd.concat(tables, ignore_index=True)
     if not table.failed.any():
@@ -134,7 +131,9 @@ class _Forecaster:
         first = 0 if start is None else start.number
         table = _tabulated(course, range(first, settings.generations + 1), list(map(text_of, parsed)))
         table.insert(1 + len(MEASURES), "exact", exact)
-        return table.assign(samples=pd.array([None if exact else self.samples] * len(table), "Int64"))
+        return table.assign(
+            goal=settings.goal, samples=pd.array([None if exact else self.samples] * len(table), "Int64")
+        )
 
     def _by_chain(
         self, name: str, settings: Settings, start: Generation | None, symbols: Symbols, schemata: list[Schema]
@@ -176,7 +175,7 @@ class _Forecaster:
         course = {
             "solved": ensemble.share_of(np.logical_or.accumulate(solves == 1, axis=1), everyone),
             "converged": ensemble.share_of(is_one == 1, going),
-            "mean_fitness": ensemble.mean_of(fitness),
+            "mean_fitness": ensemble.mean_of(fitness).clip(None if (fitness < 0).any() else 0),
             "mean_size": ensemble.mean_of(size).clip(1),
             "failed": ensemble.share_of(~going, everyone),
             "expected": np.array([ensemble.mean_of(each).clip(0) for each in counts]),

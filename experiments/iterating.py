@@ -18,6 +18,7 @@ logger = logging.getLogger("gpexp")
 def infinite_population(
     experiment: Experiment,
     *,
+    variant: str | None = None,
     schemata: str | Sequence[str] = (),
     lengths: bool = False,
     generation: int | None = None,
@@ -34,28 +35,29 @@ def infinite_population(
     if texts and lengths:
         raise InputError("ask for the lengths or for schemata, and not both at once")
     study = load_study(experiment, settings)
-    objections = {variant.name: reason for variant in study.variants if (reason := objection(variant))}
-    if len(objections) == len(study.variants):
+    variants = study.chosen(variant)
+    objections = {each.name: reason for each in variants if (reason := objection(each))}
+    if len(objections) == len(variants):
         modelled = [name for name in shipped_studies() if not all(map(objection, load_study(name).variants))]
         raise InputError(
             f"{study.name} has no exact infinite-population model: {next(iter(objections.values()))}. "
             f"For a finite population, use gpexp forecast. These studies have one: {', '.join(modelled)}"
         )
     tables = []
-    for variant in study.variants:
-        if variant.name in objections:
-            logger.warning('variant "%s" has no exact model: %s', variant.name, objections[variant.name])
+    for each in variants:
+        if each.name in objections:
+            logger.warning('variant "%s" has no exact model: %s', each.name, objections[each.name])
             continue
-        if generation is not None and not 0 <= generation <= horizon(variant):
-            raise InputError(f"{study.name} has no generation {generation}; they run from 0 to {horizon(variant)}")
-        wanted = range(horizon(variant) + 1) if generation is None else [generation]
-        with located(f'variant "{variant.name}"' if len(study.variants) > 1 else study.name):
+        if generation is not None and not 0 <= generation <= horizon(each):
+            raise InputError(f"{study.name} has no generation {generation}; they run from 0 to {horizon(each)}")
+        wanted = range(horizon(each) + 1) if generation is None else [generation]
+        with located(f'variant "{each.name}"' if len(study.variants) > 1 else study.name):
             with located("schema"):
-                chosen = parse_schemata(texts, variant.symbols)
+                chosen = parse_schemata(texts, each.symbols)
             title = f"{study.name}: iterating" if progress else None
-            course, by_length = iterate(variant, wanted if lengths else (), title, wanted[-1], chosen)
+            course, by_length = iterate(each, wanted if lengths else (), title, wanted[-1], chosen)
         table = by_length if lengths else course[course.generation >= wanted[0]].copy()
-        for place, (key, value) in enumerate(swept_cells(variant, study.variants).items()):
+        for place, (key, value) in enumerate(swept_cells(each, study.variants).items()):
             table.insert(2 + place, key, value)
         tables.append(table)
     return pd.concat(tables, ignore_index=True)

@@ -67,7 +67,7 @@ def _cell(value: object) -> str:
 
 def with_intervals_joined(table: pd.DataFrame) -> pd.DataFrame:
     """A forecast that fits a terminal. An estimate has its interval beside it."""
-    shown = table.drop(columns=table.filter(regex="_(low|high)$|^samples$").columns)
+    shown = table.drop(columns=table.filter(regex="_(low|high)$|^samples$|^goal$").columns)
     for name in shown if not table.exact.all() else ():
         if f"{name}_low" in table:
             cells = zip(table[name], table[f"{name}_low"], table[f"{name}_high"], strict=True)

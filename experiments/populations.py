@@ -176,7 +176,7 @@ def predict(
     A `confidence` adds `least_population`, at which the schema appears in the next generation with that chance.
     """
     if not len(schemata):
-        raise InputError("give at least one schema")
+        raise InputError('give at least one schema, as in --schema "(AND = x2)"')
     if confidence is not None and not 0 < confidence < 1:
         raise InputError(f"confidence = {confidence:g}: should be a chance between 0 and 1, such as 0.95")
     asked = _Question.read(file, settings, schemata)
@@ -215,7 +215,7 @@ def explain(file: Population, schemata: str | Sequence[str], *, settings: Keys =
     The result prints as text, and shows as tables in Jupyter. Its `quantities`, `terms` and `bounds` are DataFrames.
     """
     if not len(schemata):
-        raise InputError("give at least one schema")
+        raise InputError('give at least one schema, as in --schema "(AND = x2)"')
     asked = _Question.read(file, settings, schemata)
     (step, marks), unmodelled = asked.next_generation(), asked.scheme.breeding.unmodelled
     workings = [working(each, step, predictions.predict(each, step, unmodelled)) for each in asked.schemata]

@@ -40,6 +40,12 @@ class Study:
     command: str
     variants: tuple[Variant, ...]
 
+    def chosen(self, name: str | None) -> list[Variant]:
+        """The variant of this name, or with none all of them."""
+        if name not in (None, *(names := [each.name for each in self.variants])):
+            raise unknown("variant", str(name), names)
+        return [each for each in self.variants if name in (None, each.name)]
+
     def toml(self) -> str:
         """A study with every setting spelled out, which gives the same runs whatever the defaults become."""
         blocks = []
@@ -133,6 +139,8 @@ def _read(place: str) -> dict[str, Any]:
     shipped, path = shipped_studies(), Path(place)
     if place not in shipped and not path.exists() and not path.suffix and path.name == place:
         raise unknown("study", place, shipped)
+    if place not in shipped and (path / STUDY_FILE).is_file():
+        raise InputError(f"{place} is a results folder; for its study, give {path / STUDY_FILE}")
     try:
         return tomllib.loads(shipped[place] if place in shipped else read_text(path, MAX_INPUT_BYTES))
     except tomllib.TOMLDecodeError as error:

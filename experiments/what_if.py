@@ -92,17 +92,27 @@ def _settings(folder: Path, variant: Variant, changes: Mapping[str, Any], start:
     }
     if changes.get("crossover", stored.crossover) != stored.crossover:
         values.pop("crossover_points", None)
+    if stored.mutation is None:
+        del values["mutation_rate"]
     values |= changes
+    grows_trees = values["subtree_mutation_rate"] or values["headless_chicken_rate"]
+    for key in () if grows_trees else changes.keys() & {"mutation_depth", "mutation_method"}:
+        raise InputError(f"{key} does nothing without subtree_mutation_rate or headless_chicken_rate")
     if "tournament_size" in changes and values["selection"] == "proportionate":
-        raise InputError('tournament_size does nothing under selection = "proportionate"; set selection too')
+        raise InputError('tournament_size does nothing under selection = "proportionate"; it needs "tournament"')
     left_over = unused_keys(values).keys() - changes.keys()
     settings, problem = resolve(
         {k: v for k, v in values.items() if k not in left_over}, stored_projects(folder, [variant])
     )
     assert problem is not None
     scheme_of(settings).check(problem, compiled=settings.engine == "compiled")
-    with located(f"generation {start.number}"):
+    try:
         settings.limits.check(start.population)
+    except InputError as error:
+        raise InputError(
+            f"generation {start.number}: {error}; start from an earlier generation, or shrink the programs with "
+            "max_mean_size"
+        ) from None
     if settings.generations <= start.number:
         raise InputError(f"generations = {settings.generations} should be later than the start, at {start.number}")
     if settings.elitism > len(start.scores):

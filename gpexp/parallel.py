@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import as_completed
 from typing import Any, TypeVar
@@ -18,6 +19,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from gpexp.errors import InputError
 
 _Item = TypeVar("_Item")
+
+# joblib replaces a worker whose memory has grown, between two tasks. Nothing is lost by that.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
 
 
 def tracked(items: Iterable[_Item], total: int, title: str | None) -> Iterator[_Item]:

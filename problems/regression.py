@@ -145,6 +145,10 @@ def _cases(file_name: str, text: str, response: str, predictors: tuple[str, ...]
         )
     if not sheet.rows:
         raise InputError("there are no rows under the header")
+    if len(sheet.header) > 1 and not any(cell for row in sheet.rows.values() for cell in row[1:]):
+        raise InputError(
+            f"the header sets its {len(sheet.header)} columns apart by {sheet.delimiter!r}, but no row below it does"
+        )
     names = sorted(set(map(_heading, predictors or _number_columns(sheet, file_name, response))))
     if not names or response in names:
         raise InputError("there should be at least one column of numbers besides the response to predict it from")

@@ -18,6 +18,8 @@ def forecast(data: pd.DataFrame) -> Figure:
     for schema, rows in data.groupby("schema", sort=False) if "schema" in data else ():
         panels += [(name, style.literal(schema), rows) for name in ("expected", "extinction")]
     labels = style.LABELS | _SHARES | {"expected": "expected count", "extinction": "runs without it"}
+    if set(data.goal) == {"min"}:
+        labels["mean_fitness"] += " (lower is better)"
     figure, axes = style.grid(-(-len(panels) // 2), 2, 2.6)
     looks = style.styles(name for name, _ in style.variants(data))
     for ax, (measure, title, rows) in zip(axes, panels, strict=False):

@@ -71,7 +71,8 @@ def hyperspaces(data: pd.DataFrame) -> Figure:
         ax = figure.add_subplot(cells[heights.count(2.7) + index // 6, index % 6])
         draw_shape(ax, shape.hyperspace, PALETTE[shape.rank])
         ax.set_title(f"{ascii_uppercase[shape.rank]}: {shape.length:,} node{'s' * (shape.length > 1)}", size=8.5)
-    style.legend(figure, {"all other hyperspaces": Patch(color=REST)})
+    if data.groupby(["variant", "generation"]).share.sum().min() < 1 - 1e-9:
+        style.legend(figure, {"all other hyperspaces": Patch(color=REST)})
     return figure
 
 

@@ -52,8 +52,8 @@ def infinite_curves(data: pd.DataFrame) -> Figure:
                 ax, own.generation, own.infinite.round(10), INFINITE | (look if has_own_curve else {"zorder": 3})
             )
         ax.set_title("" if name == "default" else style.literal(name))
-        style.over_generations(ax, style.LABELS[measure])
-        if measure == "programs":
+        style.over_generations(ax, style.LABELS[measure], measure == "programs" and rows.population.nunique() == 1)
+        if measure == "programs" and rows.population.nunique() > 1:
             ax.set_yscale("log")
             ax.yaxis.set_major_formatter("{x:,g}")
             ax.yaxis.set_minor_formatter("")
@@ -67,8 +67,8 @@ def infinite_curves(data: pd.DataFrame) -> Figure:
 FIGURE = ReportFigure(
     title="Runs and the infinite population",
     caption=(
-        "The dashed curves are exact for an infinite population. Finite runs drift away from them, and less so "
-        "the larger they are. That is no failure of the theory, which the verdicts judge one step at a time."
+        "The dashed curves are exact for an infinite population. Finite runs drift away from them, unless they "
+        "are very large. That is no failure of the theory, which the verdicts judge one step at a time."
     ),
     notes=(
         (

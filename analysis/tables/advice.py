@@ -10,4 +10,10 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
     yield advice(run, diagnose(run))
 
 
-TABLE = Table(columns="change setting growth parents_rank", rows=rows, options=("run",), sometimes=(if_estimated,))
+TABLE = Table(
+    columns="change setting growth parents_rank",
+    rows=rows,
+    options=("run",),
+    when_empty="it has rows only for a run that bloats, under a scheme with exact theory",
+    sometimes=(if_estimated,),
+)

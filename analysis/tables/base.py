@@ -48,6 +48,8 @@ class Table:
     """Further columns, each with the test of whether a run has it."""
     with_schemata: str = ""
     """Further columns where schemata are chosen."""
+    when_empty: str = ""
+    """What to tell a user who gets no rows."""
     check: Callable[[Sequence[StoredRun], Wanted], None] | None = None
     """Refuses what would be too large, before any row is made."""
 

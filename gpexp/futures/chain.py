@@ -41,7 +41,7 @@ Leaders = tuple[int, ...]
 
 
 class Distribution(NamedTuple):
-    """One generation. Its chances fall short of 1 by those of the runs that found no parent, and failed."""
+    """One generation. Its `chances` are among the runs that have not `failed` for want of a parent."""
 
     counts: Ints
     """By population and program, the number of copies."""
@@ -124,6 +124,9 @@ class Chain:
                 orders[length] = min(orders[length] + tied * orders[length - 1], MAX_POPULATIONS + 1)
         if orders[-1] * _multisets(kinds, settings.population - settings.elitism) > MAX_POPULATIONS:
             raise NoTheory(f"with the order of the elites, there are more than {MAX_POPULATIONS:,} populations")
+        sizes_by_rank = set(zip(self.ranks, self.programs.sizes, strict=True))
+        if settings.elitism and settings.max_mean_size and len(sizes_by_rank) > len(set(self.ranks)):
+            raise NoTheory("the ceiling depends on which of several equally fit programs are the elites")
         if settings.tarpeian_rate and _multisets(2 * kinds - 1, settings.population) > MAX_STRIKES:
             raise NoTheory(f"the Tarpeian method can strike the populations in more than {MAX_STRIKES:,} ways")
 
@@ -131,17 +134,21 @@ class Chain:
         """Row 0 of a family's weights holds each population's chance, and row 1 the part with no solution so far."""
         weights, is_solution = dict([self.start]), solves(self.candidates.scores, self.settings)
         solved = failed = 0.0
+        going = 1.0
         for generation in range(self.generations + 1):
             for family, own in weights.items():
                 has_solution = family.counts[:, is_solution].any(axis=1)
-                solved += own[1, has_solution].sum()
+                solved += going * own[1, has_solution].sum()
                 own[1, has_solution] = 0
             counts = np.concatenate([family.counts for family in weights] or [self.bred.counts[:0]])
             chances = np.concatenate([own[0] for own in weights.values()] or [[]])
             yield Distribution(counts, chances, min(solved, 1.0), failed)
             if generation < self.generations:
                 weights, lost = self._step(weights)
-                failed += lost
+                # The weights are kept among the runs that go on, so that they never underflow.
+                left = sum(own[0].sum() for own in weights.values())
+                weights = {family: own / left for family, own in weights.items()}
+                failed, going = min(failed + going * lost, 1.0), going * left
 
     def _step(self, weights: dict[_Family, Floats]) -> tuple[dict[_Family, Floats], float]:
         """The next weights, and the chance of the populations from which no parent can be selected."""

@@ -322,6 +322,11 @@ class Symbols(tuple[Symbol, ...]):
             raise InputError(f'wrong arity: "{use.name}" takes {" or ".join(arities)}, not {use.arity}')
         if is_wildcard(use.name) and (ANY_SUBTREE, 0, ()) not in self._by_use:
             raise misplaced_wildcard(use.name)
+        if self.is_grammar and use.name in {word for symbol in self for word in symbol.rule}:
+            raise InputError(
+                f'"{use.name}" is a terminal of the grammar; write the derivation tree, whose nodes are non-terminals, '
+                f"as in ({self.types[0]} …)"
+            )
         raise unknown("symbol", use.name, (name for name, _, _ in self._by_use))
 
 

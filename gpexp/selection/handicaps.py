@@ -36,4 +36,6 @@ class Handicapped(Selection):
 
 
 def mean_size(candidates: Candidates) -> float:
-    return float(np.average(candidates.sizes, weights=candidates.counts))
+    """The controls compare it with sizes, so the rounding of an infinite population's shares is taken out."""
+    mean = float(np.average(candidates.sizes, weights=candidates.counts))
+    return float(f"{mean:.13g}") if candidates.is_infinite else mean

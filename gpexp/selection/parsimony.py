@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from gpexp.arrays import Floats, Ints
+from gpexp.scores import RELATIVE_ROUNDING
 from gpexp.selection.base import Candidates
 from gpexp.selection.handicaps import Handicap, mean_size
 from gpexp.selection.proportionate import proportionate
@@ -39,7 +40,9 @@ def _uncorrelated(strength: Floats, sizes: Ints, counts: Ints, by_ratios: bool) 
         return strength, False
     covariance = np.cov(sizes[finite], strength[finite], aweights=counts[finite], bias=True)
     c = covariance[0, 1] / covariance[0, 0]
-    if not (by_ratios and (strength - c * sizes < 0).any()):
+    if not by_ratios:
+        return _with_ties_kept(strength - c * sizes, np.abs(strength) + np.abs(c * sizes), sizes), False
+    if not (strength - c * sizes < 0).any():
         return strength - c * sizes, False
 
     def growth(c: float) -> float:
@@ -50,3 +53,13 @@ def _uncorrelated(strength: Floats, sizes: Ints, counts: Ints, by_ratios: bool) 
         return strength, False
     c = most if growth(most) >= 0 else scipy.optimize.brentq(growth, 0, most)
     return strength - c * sizes, growth(most) > 1e-9
+
+
+def _with_ties_kept(adjusted: Floats, magnitudes: Floats, sizes: Ints) -> Floats:
+    """Programs of different sizes can come out exactly equal. The rounding of c must not then rank them."""
+    values, first, which = np.unique(adjusted, return_index=True, return_inverse=True)
+    with np.errstate(invalid="ignore"):
+        gaps = np.diff(values)
+    is_tied = np.isfinite(gaps) & (gaps <= RELATIVE_ROUNDING * magnitudes[first[1:]]) & (np.diff(sizes[first]) != 0)
+    leads = np.maximum.accumulate(np.where(np.append(False, is_tied), 0, np.arange(len(values))))
+    return values[leads[which]]

@@ -150,6 +150,6 @@ def test_a_script_s_advice_is_code_that_does_what_it_says(tmp_path):
     spell = range(row.bloat_from, row.bloat_until)
     ledger = results.table("ledger").groupby("generation").expected.sum()
     assert advice.growth["as it was"] == pytest.approx(ledger[spell[:: len(spell) // 8 + 1]].mean())
-    for change in ("a double tournament", "a ceiling on mean size"):
+    for change in ("a double tournament", "a ceiling at the size of the moment"):
         assert advice.growth[change] < advice.growth["as it was"]
         assert script(tmp_path / change, advice.setting[change]).table("diagnosis").last_size[0] < row.last_size

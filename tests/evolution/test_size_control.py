@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from scipy import stats
 
+import gpexp
 from gpexp.programs.parsing import parse_all
 from gpexp.selection import SELECTIONS
 from gpexp.selection.base import NO_DRAWS, Candidates
@@ -90,3 +91,13 @@ def test_covariant_parsimony_treats_a_huge_penalty_as_infinite(penalty):
     assert controlled(lengths, [*scores, penalty], **keys).p.tolist() == expected.tolist()
     huge = controlled(lengths[:4], np.array(scores) * 1e307, parsimony_size=2).p
     assert huge == pytest.approx(controlled(lengths[:4], scores, parsimony_size=2).p)
+
+
+@pytest.mark.parametrize("copies", [(1, 2), (4, 3), (5, 2), (3, 7)])
+def test_covariant_parsimony_leaves_two_kinds_of_program_tied(copies):
+    """A straight line goes through any two points, so it takes away the whole difference."""
+    programs = ["x1"] * copies[0] + ["(AND (OR x1 x2) (NAND x1 x2))"] * copies[1]
+    keys = {"problem": "xor", "crossover": "none", "selection": "tournament", "parsimony_size": 1.5}
+    assert gpexp.predict(programs, "x1", settings=keys).expected[0] == pytest.approx(copies[0])
+    infinite = gpexp.infinite_population(keys | {"initial_programs": programs, "generations": 1})
+    assert infinite.mean_size[1] == pytest.approx(infinite.mean_size[0])

@@ -172,6 +172,24 @@ def test_runs_that_can_fail_are_counted_apart(caplog):
     assert "A run can fail here" in caplog.text
 
 
+def test_the_runs_that_go_on_are_followed_however_few_they_are():
+    keys = {
+        "problem": "one-then-zeros",
+        "initial_programs": ["10"],
+        "population": 1,
+        "generations": 2000,
+        "max_size": 3,
+    }
+    fitness = forecast(keys).mean_fitness
+    assert fitness[2000] == pytest.approx(fitness[200])
+
+
+def test_a_ceiling_holds_whichever_of_equal_programs_are_the_elites():
+    keys = {"crossover": "none", "elitism": 2, "max_mean_size": 1.75, "generations": 1, "population": 4}
+    row = forecast(TINY | keys | {"initial_programs": ["x1", "(OR x2 x2)"] * 2}).loc[1]
+    assert abs(row.mean_size - 1.75) <= row.mean_size_high - row.mean_size_low < 0.15
+
+
 def test_with_no_target_solved_is_unknown():
     assert (
         forecast({"problem": "flat", "initial_programs": ["10"], "population": 2, "generations": 1}).solved.isna().all()
@@ -232,6 +250,8 @@ def test_what_if_says_that_it_executes_the_study_s_python(study, tmp_path, caplo
         ({"settings": {"max_depth": 0}, "generation": 0}, "over the limit max_depth = 0"),
         ({"settings": {"generations": 1}}, "later than the start"),
         ({"settings": {"elitsm": 1}}, 'did you mean "elitism"'),
+        ({"settings": {"mutation": "hoist"}}, "go together"),
+        ({"settings": {"mutation_depth": 1}}, "does nothing"),
         ({"run": 7}, "has no run 7"),
         ({"samples": 1}, "samples = 1"),
     ],

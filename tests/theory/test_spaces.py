@@ -167,6 +167,13 @@ def test_the_tarpeian_method_strikes_its_share_of_each_large_program():
     assert after_selection(tarpeian_rate=0.25) == pytest.approx(expected)
 
 
+def test_the_tarpeian_method_spares_programs_of_the_mean_size():
+    keys = {"crossover": "one-point", "initial_method": "full", "initial_depth": [2, 2], "selection": "tournament"}
+    assert course("xor", tarpeian_rate=0.5, **keys).mean_fitness.tolist() == pytest.approx(
+        course("xor", **keys).mean_fitness.tolist()
+    )
+
+
 def test_a_tournament_raises_a_program_however_rare():
     model = model_of(crossover="none", selection="tournament", max_depth=1, initial_depth=[1, 1])
     best = model.candidates.scores == 3

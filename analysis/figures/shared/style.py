@@ -17,7 +17,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
 from gpexp.analysis.figures.shared.fonts import family_with
 
@@ -240,6 +240,8 @@ def size_axis(ax: Axes, largest: float) -> None:
     """For shares of children, by their first parent's size."""
     ax.set_xscale("log", base=2 if largest < 200 else 10)
     ax.set(xlabel="first parent's size (log scale)", ylabel="share of its children")
+    if largest < 16:
+        ax.xaxis.set_major_locator(FixedLocator([1, 2, 3, 5, 7, 10, 15]))
     ax.xaxis.set_major_formatter("{x:,g}")
     ax.xaxis.set_minor_formatter("")
 
