@@ -1,4 +1,4 @@
-"""Folders of format 1, which every version must open whole. `expected/` holds their tables as first written."""
+"""Folders of each format, which every version must open whole. `expected/` holds their tables as first written."""
 
 import shutil
 from pathlib import Path
@@ -9,33 +9,41 @@ import pytest
 import gpexp
 from gpexp.analysis.tables import TABLE_NAMES
 
-STORED = Path(__file__).with_name("format-1")
+HERE = Path(__file__).parent
+FOLDERS = ["format-1/study", "format-1/imported", "format-2/study", "format-2/imported", "format-2/script"]
+EMPTY = {
+    "study": ["advice", "scheme", "objectives"],
+    "imported": ["advice", "ledger", "children", "births", "edits", "scheme", "objectives"],
+    "script": ["advice"],
+}
 
 
-@pytest.fixture(params=["study", "imported"])
-def results(request, tmp_path):
-    return gpexp.load(shutil.copytree(STORED / request.param, tmp_path / request.param), jobs=1)
+def copied(name, tmp_path):
+    return gpexp.load(shutil.copytree(HERE / name, tmp_path / name), jobs=1)
 
 
-def test_stored_tables_are_unchanged(results):
-    paths = sorted((STORED / "expected").glob(f"{results.folder.name}-*.parquet"))
+@pytest.mark.parametrize("name", FOLDERS)
+def test_stored_tables_are_unchanged(name, tmp_path):
+    results = copied(name, tmp_path)
+    paths = sorted(((HERE / name).parent / "expected").glob(f"{results.folder.name}-*.parquet"))
     assert len(paths) >= 4
     for path in paths:
         expected = pd.read_parquet(path)
         if "solved" in expected and results.variants[0].settings.target is None:
-            expected["solved"] = pd.array([None], "boolean")  # With no target, 0.1.0 printed false.
+            expected["solved"] = pd.array([None] * len(expected), "boolean")  # With no target, 0.1.0 printed false.
         table = results.table(path.stem.partition("-")[2])[list(expected)]
         pd.testing.assert_frame_equal(table, expected, check_dtype=False)
 
 
-def test_everything_else_can_be_derived(results):
-    needs_births = ["ledger", "children", "births", "edits"]
+@pytest.mark.parametrize("name", FOLDERS)
+def test_everything_else_can_be_derived(name, tmp_path):
+    results = copied(name, tmp_path)
     assert gpexp.verify(results.folder).empty
-    assert [
-        name for name in TABLE_NAMES if results.table(name, **{"generation": 0} if name == "schemata" else {}).empty
-    ] == ["advice", *needs_births * results.variants[0].recorded, "scheme", "objectives"]
+    tables = {each: results.table(each, generation=0 if each == "schemata" else None) for each in TABLE_NAMES}
+    assert [each for each, table in tables.items() if table.empty] == EMPTY[results.folder.name]
 
 
-def test_the_stored_study_can_be_extended(study, tmp_path):
-    folder = shutil.copytree(STORED / "study", tmp_path / "study")
+@pytest.mark.parametrize("name", ["format-1/study", "format-2/study"])
+def test_the_stored_study_can_be_extended(name, study, tmp_path):
+    folder = copied(name, tmp_path).folder
     assert len(study(folder / "study.toml", folder, runs=2).table("runs")) == 2 * len(gpexp.load(folder).variants)
