@@ -175,7 +175,7 @@ class _Forecaster:
         course = {
             "solved": ensemble.share_of(np.logical_or.accumulate(solves == 1, axis=1), everyone),
             "converged": ensemble.share_of(is_one == 1, going),
-            "mean_fitness": ensemble.mean_of(fitness).clip(None if (fitness < 0).any() else 0),
+            "mean_fitness": ensemble.mean_of(fitness).clip(-np.inf if (fitness < 0).any() else 0),
             "mean_size": ensemble.mean_of(size).clip(1),
             "failed": ensemble.share_of(~going, everyone),
             "expected": np.array([ensemble.mean_of(each).clip(0) for each in counts]),
