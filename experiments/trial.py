@@ -70,7 +70,9 @@ def _check_one_score(settings: Settings, programs: Trees) -> None:
             return problem.scores(programs).tobytes()
 
     first = list(map(scores, loads))
-    if first[0] != first[1] and all(list(map(scores, loads)) == first for _ in range(10)):
+    # In a regular order, the draws of another thread could keep falling on the same load.
+    order = np.random.default_rng(0).integers(2, size=30)
+    if first[0] != first[1] and all(scores(loads[each]) == first[each] for each in order):
         raise InputError(
             f"{settings.problem} gives other scores each time that it is loaded; if it draws its cases at random, "
             "give the generator a seed, as in numpy.random.default_rng(1)"

@@ -34,6 +34,8 @@ _PYTHON = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "platst
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
 _CREATORS_OWN = frozenset(name for name, value in vars(creator).items() if not hasattr(value, "reduce_args"))
 
+_libraries: dict[str, ModuleType] = {}
+"""The loaded modules whose files are known not to be local."""
 _running: list[tuple["Project", int]] = []
 """The project whose code is running, if any, and its thread."""
 
@@ -234,7 +236,14 @@ def _is_ours(name: str, module: object) -> bool:
 
 
 def _take_modules() -> dict[str, ModuleType]:
-    return {name: sys.modules.pop(name) for name, module in list(sys.modules.items()) if _is_ours(name, module)}
+    """This is asked several times in each generation, of thousands of modules. So libraries are remembered."""
+    taken = {}
+    for name, module in [each for each in sys.modules.copy().items() if _libraries.get(each[0]) is not each[1]]:
+        if _is_ours(name, module):
+            taken[name] = sys.modules.pop(name)
+        elif type(module) is ModuleType and isinstance(vars(module).get("__file__"), str):
+            _libraries[name] = module
+    return taken
 
 
 def _take_created() -> dict[str, type]:

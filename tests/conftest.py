@@ -1,3 +1,4 @@
+import gc
 import io
 import sys
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 twins.fill_in()
+gc.set_threshold(100_000)  # As the command does. The libraries leave many objects that are never garbage.
 
 WORKED_EXAMPLE = """program,fitness
 (AND (OR x1 x2) (NAND x1 x2)),4

@@ -1,4 +1,4 @@
-"""How many examples a property test draws: all that it asks for under `make test-long`, and else the first third."""
+"""How many examples a property test draws: all that it asks for under `make test-long`, and else the first fifth."""
 
 import os
 
@@ -8,7 +8,7 @@ THOROUGH = bool(os.environ.get("THOROUGH"))
 
 
 def count(asked):
-    return asked if THOROUGH else max(asked // 3, min(asked, 5))
+    return asked if THOROUGH else max(asked // 5, min(asked, 5))
 
 
 def examples(asked):

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 from random import Random
 from typing import get_args
 
@@ -91,7 +93,8 @@ def from_trees(trees):
         name = f"=_{symbol.returns}_{''.join(symbol.takes)}" if symbol.name.startswith("=:") else symbol.name
         return (name, *(build(codes) for _ in range(symbol.arity)))
 
-    return [build(iter(codes.tolist())) for codes in trees]
+    codes, built = trees.codes.tolist(), cache(lambda codes: build(iter(codes)))
+    return [built(tuple(codes[start:stop])) for start, stop in pairwise(trees.offsets.tolist())]
 
 
 def random_tree(random, alphabet, depth, kind=None):

@@ -37,11 +37,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
         columns = {"variant": variant.name, "generation": scored.index, "runs": len(runs), "solved": count / len(runs)}
         frames.append(pd.DataFrame(columns | {"low": low, "high": high, "effort": (scored * tries).where(count > 0)}))
     table = stacked(frames)
-    return (
-        table
-        if len(table) and table.solved.any() and table.solved.min() < 1 and table.runs.max() > 1
-        else pd.DataFrame()
-    )
+    return table if len(table) and table.solved.any() and table.runs.max() > 1 else pd.DataFrame()
 
 
 @style.themed
@@ -87,7 +83,7 @@ FIGURE = ReportFigure(
         "after so many generations. A dot marks the least. It is an estimate, and from few runs a rough one."
     ),
     notes=(("A band is Wilson's 95% interval for the share.", lambda data: data.variant.nunique() <= 3),),
-    needs="a target, two finished runs, and a solution that not every run starts with",
+    needs="a target, two finished runs, and a solution",
     gather=gather,
     draw=solved,
     by_problem=True,

@@ -16,7 +16,7 @@ def test_run_table_compare_and_report(command, tmp_path):
     assert len(command("compare", "results/xor", "--by", "crossover").table) == 3
     assert r"\toprule" in command("compare", "results/xor", "--by", "crossover", "--latex").out
 
-    finished = command("run", "xor", *TINY)
+    finished = command("run", "xor", *TINY, "--jobs", 1)
     assert set(finished.table.theorem) >= {"exact", "size", "holland", "rosca"}
     assert "results/xor/report.html" in finished.err
     page = tmp_path / "results/xor/report.html"
@@ -38,6 +38,8 @@ def test_census_predict_theory_and_list(command, worked_example):
         "mean_size",
         "mean_fitness",
         "lost_mass",
+        "solved_share",
+        "programs",
     ]
     lengths = command("theory", "one-then-zeros", "--lengths", "--generation", "1").table
     assert (9 * lengths.share).tolist() == pytest.approx([1, 2, 3, 2, 1])
@@ -85,7 +87,7 @@ def test_a_terminal_gets_a_readable_table(command, worked_example, monkeypatch):
         ("predict population.csv --schema AND(x1) --set goal=max", "wrong arity"),
         ("predict population.csv --schema x1 --set goal=max --set point_mutation_rate=0.1", "name the problem"),
         ("predict population.csv --schema x1 --set goal=max --set max_depth=1", "over the limit"),
-        ("theory xor", "no exact infinite-population model"),
+        ("theory ant", "no exact infinite-population model"),
         ("table . runs", "not a gpexp results folder"),
         ("report nowhere", "no such folder"),
     ],

@@ -12,7 +12,9 @@ from scipy import stats
 
 import gpexp
 from gpexp import InputError
+from gpexp.evolution.loop import evolve
 from gpexp.experiments import ensemble
+from gpexp.experiments.resolve import resolve_runnable
 from gpexp.experiments.study import load_study
 from gpexp.futures import chain
 from gpexp.theory.multinomial import Multisets
@@ -58,7 +60,8 @@ def naive_selections(population, keys):
 @pytest.mark.parametrize(
     "keys",
     [
-        {"generations": 3},
+        {},
+        pytest.param({"generations": 3}, marks=pytest.mark.long),
         {"crossover": "none", "elitism": 2, "population": 4, "generations": 4, "initial_programs": [*START, "x2"]},
         {"elitism": 1, "selection": "tournament", "crossover": "one-point"},
         {"crossover": "uniform", "selection": "rank", "max_depth": None},
@@ -100,20 +103,19 @@ def test_a_chain_of_more_than_10_000_populations():
     assert table.extinction[1] == pytest.approx((2 / 3) ** 150, rel=1e-9, abs=0)
 
 
-def test_real_runs_match_the_chain_and_a_wrong_rate_does_not(study):
-    runs = 500
-    results = study(**TINY | {"generations": 3, "runs": runs, "engine": "compiled", "log": "summary"})
-    solved, converged = (
-        results.table("runs").solved.sum(),
-        (results.table("generations", generation=3).programs == 1).sum(),
-    )
+@pytest.mark.parametrize(("runs", "wrong"), [(1000, 0.3), pytest.param(20_000, 0.6, marks=pytest.mark.long)])
+def test_seeded_runs_match_the_chain_and_a_wrong_rate_does_not(runs, wrong):
+    settings, problem = resolve_runnable(TINY | {"generations": 3, "engine": "compiled"})
+    bred = [list(evolve(settings, problem, run)) for run in range(runs)]
+    solved = sum(any(each.scores.max() >= 3 for each in run) for run in bred)
+    converged = sum(len(set(map(bytes, run[-1].population))) == 1 for run in bred)
 
     def p_values(rate):
         row = forecast(TINY | {"crossover_rate": rate}).loc[3]
         return [stats.binomtest(int(n), runs, p).pvalue for n, p in ((solved, row.solved), (converged, row.converged))]
 
     assert min(p_values(0.7)) > LEVEL
-    assert max(p_values(0.3)) < LEVEL
+    assert max(p_values(wrong)) < LEVEL
 
 
 @pytest.mark.parametrize("ensembles", [40, pytest.param(1000, marks=pytest.mark.long)])
