@@ -1,13 +1,16 @@
 import gc
 import io
 import sys
+import threading
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import gpexp
+from gpexp import seeding
 from gpexp.experiments import cli
 from tests import effort, twins
 
@@ -30,6 +33,16 @@ WORKED_EXAMPLE = """program,fitness
 (OR x1 x2),3
 (AND (OR x1 x1) x2),1
 """
+
+
+@pytest.fixture(autouse=True)
+def without_earlier_threads(monkeypatch):
+    """pytest's own threads draw nothing. If gpexp saw them, it would start a process for each run of a user's code."""
+    earlier = set(threading.enumerate())
+    seen = SimpleNamespace(
+        current_thread=threading.current_thread, enumerate=lambda: set(threading.enumerate()) - earlier
+    )
+    monkeypatch.setattr(seeding, "threading", seen)
 
 
 @pytest.fixture

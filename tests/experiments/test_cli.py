@@ -16,7 +16,7 @@ def test_run_table_compare_and_report(command, tmp_path):
     assert len(command("compare", "results/xor", "--by", "crossover").table) == 3
     assert r"\toprule" in command("compare", "results/xor", "--by", "crossover", "--latex").out
 
-    finished = command("run", "xor", *TINY, "--jobs", 1)
+    finished = command("run", "xor", *TINY)
     assert set(finished.table.theorem) >= {"exact", "size", "holland", "rosca"}
     assert "results/xor/report.html" in finished.err
     page = tmp_path / "results/xor/report.html"

@@ -111,6 +111,9 @@ def settle_layout(figure: Figure) -> None:
         if engine := figure.get_layout_engine():
             engine.execute(figure)
         figure.set_layout_engine(None)
+    # The solver's last digits depend on where things lie in memory, and can move a line by a pixel.
+    for ax in figure.axes:
+        ax.set_position(tuple(np.round(ax.get_position(original=True).bounds, 7)))
 
 
 def themed_in_rows(draw: Draw) -> Draw:
