@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tomllib
 import tracemalloc
 from collections import deque
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ import gpexp
 from benchmarks.measure import Cost, Row, at_least, at_most, command, process, seconds
 from examples import quartic
 from gpexp.analysis.descent.lineage import lineage as lineage_of
+from gpexp.experiments.study import shipped_studies
 
 FIRST_RELEASE = "a08bc9f"
 
@@ -70,7 +72,7 @@ def scaling(scratch: Path) -> Iterator[Row]:
 def generations_table(scratch: Path) -> Iterator[Row]:
     """The census is nearly all of its cost, which depends on how many programs share a hyperspace."""
     set_ups = {
-        "multiplexer": (1000, {"problem": "multiplexer", "selection": "tournament", "max_depth": 17}),
+        "multiplexer": (1000, tomllib.loads(shipped_studies()["multiplexer"])),
         "even-parity": (1000, {"problem": "even-parity", "selection": "tournament", "max_depth": 17}),
         "regression": (500, {"problem": "regression", "selection": "tournament", "max_depth": 17}),
         "XOR of depth 4": (500, {"problem": "xor", "crossover": "one-point", "initial_depth": [2, 4]}),
