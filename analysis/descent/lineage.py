@@ -23,10 +23,11 @@ NEVER = -1
 
 
 class Heritage(NamedTuple):
-    """The arrays have an entry for each founder, and a last one for nodes that were born later."""
-
-    nodes: Ints
+    founders: int
+    labels: Ints
+    """Each node's founder. One that was born later has the number after the last."""
     roots: Ints
+    """How many roots have each label."""
     common_ancestor: int
     """The latest generation in which the lines of all roots run through one program, or NEVER."""
 
@@ -41,7 +42,8 @@ def heritages(run: StoredRun, last: int | None = None) -> Iterator[tuple[Generat
     meetings: Ints = np.full(founders - 1, NEVER)
 
     def heritage(number: int) -> Heritage:
-        return Heritage(*_tallies(labels, offsets, founders), int(meetings.min(initial=number)))
+        roots = np.bincount(labels[offsets[:-1]], minlength=founders + 1)
+        return Heritage(founders, labels, roots, int(meetings.min(initial=number)))
 
     yield first, heritage(first.number)
     for each in generations:
@@ -55,15 +57,16 @@ def heritages(run: StoredRun, last: int | None = None) -> Iterator[tuple[Generat
 
 
 def lineage(run: StoredRun, only: int | None, *, with_schema: bool = True) -> pd.DataFrame:
-    rows, inferred = [], False
+    rows, inferred, left = [], False, None
     for generation, heritage in heritages(run, only):
         steps = generation.births.steps if generation.births and (run.variant.recorded or may_be_rewritten(run)) else ()
         inferred = inferred or any(np.isin(edits.stage, INFERRED).any() for edits in steps)
         row: dict[str, object] = {"generation": generation.number, "inferred": inferred}
         if heritage is not None:
-            row["founders"] = np.count_nonzero(heritage.nodes[:-1])
+            labels, founders = heritage.labels, heritage.founders
+            row["founders"] = left = _founders_left(labels, founders, founders if left is None else left)
             row["root_founders"] = np.count_nonzero(heritage.roots[:-1])
-            row["founders_share"] = 1 - heritage.nodes[-1] / len(generation.population.codes)
+            row["founders_share"] = 1 - np.count_nonzero(labels == founders) / len(labels)
             row["common_ancestor"] = np.nan if heritage.common_ancestor == NEVER else heritage.common_ancestor
         if with_schema and only in (None, generation.number):
             row["shared_order"], row["exhaustive"] = largest_shared(generation.population, SHARE)
@@ -74,15 +77,16 @@ def lineage(run: StoredRun, only: int | None, *, with_schema: bool = True) -> pd
 
 
 @kernel
-def _tallies(labels: Ints, offsets: Ints, founders: int) -> tuple[Ints, Ints]:
-    """The nodes, and the roots, that have each label."""
-    # Neighbours mostly share a label. With four counters for each, an addition need not wait for the one before.
-    nodes, roots = np.zeros((4, founders + 1), np.int64), np.zeros(founders + 1, np.int64)
-    for node, label in enumerate(labels):
-        nodes[node & 3, label] += 1
-    for root in offsets[:-1]:
-        roots[labels[root]] += 1
-    return nodes[0] + nodes[1] + nodes[2] + nodes[3], roots
+def _founders_left(labels: Ints, founders: int, at_most: int) -> int:
+    """How many founders have a node. None comes back once lost, so the search ends if all of last time's are found."""
+    is_seen, found = np.zeros(founders + 1, np.bool_), 0
+    is_seen[founders] = True
+    for label in labels:
+        if not is_seen[label]:
+            is_seen[label], found = True, found + 1
+            if found == at_most:
+                break
+    return found
 
 
 @kernel

@@ -91,9 +91,13 @@ def sources(births: Births, children: Ints, positions: Ints) -> Sources:
 
 def root_givers(births: Births) -> Ints:
     """For each child, the parent that gave its root; its first parent if the root is new; and NEW for a newcomer."""
-    every = np.arange(len(births.parent))
-    givers = sources(births, every, np.zeros(len(every), np.int64)).individual
-    return np.where((givers == NEW) & (births.operator != Stage.NEWCOMER.value), births.parent, givers)
+    givers = births.parent.copy()
+    for edits in births.steps:
+        children = edits.child[edits.cut == 0]
+        found = sources(births, children, np.zeros(len(children), np.int64)).individual
+        is_given = (found != NEW) | (births.operator[children] == Stage.NEWCOMER.value)
+        givers[children[is_given]] = found[is_given]
+    return givers
 
 
 def contributing_mates(births: Births) -> Ints:

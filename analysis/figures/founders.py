@@ -20,11 +20,15 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """For the first few variants' first runs: the leading founders by their numbers, and −1 for what was born later."""
     frames = []
     for run in list(filter(is_affordable, first_runs(study.lossless)))[: style.MOST_ROWS]:
-        known = {each.number: heritage for each, heritage in heritages(run) if heritage is not None}
+        known = {
+            each.number: (np.bincount(heritage.labels, minlength=len(heritage.roots)), heritage.roots)
+            for each, heritage in heritages(run)
+            if heritage is not None
+        }
         if len(known) < 2:
             continue
-        shares = {of: np.array([getattr(each, of) for each in known.values()]) for of in ("nodes", "roots")}
-        shares = {of: counts / counts.sum(axis=1, keepdims=True) for of, counts in shares.items()}
+        counts = np.array(list(known.values()))
+        shares = dict(zip(("nodes", "roots"), (counts / counts.sum(axis=2, keepdims=True)).swapaxes(0, 1), strict=True))
         totals = (shares["nodes"] + shares["roots"]).sum(axis=0)
         for founder in [*np.argsort(-totals[:-1], kind="stable")[:LEADERS], *[BORN_LATER] * bool(totals[-1])]:
             labels = {"variant": run.variant.name, "run": run.number, "generation": list(known), "founder": founder}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpexp.arrays import Ints
-from gpexp.kernels import kernel
+from gpexp.kernels import borrowing, inlined, kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.census.overlay import population_count
 
@@ -37,42 +37,21 @@ def largest_shared(programs: Trees, share: float, most_work: int = MOST_WORK) ->
 def _candidates(codes: Ints, offsets: Ints, arity: Ints, least: int) -> tuple[Ints, Ints]:
     """The candidates in prefix order: each one's parent among them, and its misses as bits.
 
-    All programs are read in step. `pending` counts the places still to visit, and a program that has missed sits out
-    until that is down to its `returns_at`.
+    The places of the tree are visited in turn, and `pending` counts those still to visit. Each program has been read
+    up to its `node`, which fills the place at which `pending` is its `due`. So one that has missed sits out until then.
     """
-    count, always = len(offsets) - 1, 2**62
-    node, returns_at, here = offsets[:-1].copy(), np.full(count, always), np.empty(count, np.int32)
+    count, opens = len(offsets) - 1, arity.astype(np.int64) - 1  # The places that a symbol opens, less its own
+    node, due, here = offsets[:-1].astype(np.uint64), np.ones(count, np.int64), np.empty(count, np.int32)
     parents, misses = list(range(0)), [np.empty(0, np.uint64) for _ in range(0)]
     owners = [-1]  # The candidate above each pending place
     while owners:
-        pending, owner, leader, lead = len(owners), owners.pop(), -1, 0
-        for program in range(count):
-            is_in = returns_at[program] >= pending
-            here[program] = codes[np.uint64(node[program])] if is_in else -1
-        # Boyer and Moore's vote finds the symbol of a majority. A candidate's has one among any so many programs.
-        for code in here[: 2 * (count - least) + 1]:
-            leader = code if lead == 0 else leader
-            lead += 1 if code == leader else -1
-        matching = 0
-        for code in here:
-            matching += code == leader
-        is_candidate = leader >= 0 and matching >= least
-        missed = np.zeros((count + 63) // 64, np.uint64)
-        for program in range(count):
-            if is_candidate and here[program] == leader:
-                node[program], returns_at[program] = node[program] + 1, always
-                continue
-            missed[program >> 6] |= np.uint64(1) << np.uint64(program & 63)
-            if here[program] >= 0:
-                at, unfilled = np.uint64(node[program]), 1 if pending > 1 else 0
-                while unfilled:
-                    unfilled += arity[codes[at]] - 1
-                    at += np.uint64(1)
-                node[program], returns_at[program] = at, pending - 1
-        if is_candidate:
-            owners.extend([len(parents) for _ in range(arity[leader])])
+        pending, owner = len(owners), owners.pop()
+        code = _common_symbol(codes, opens, node, due, pending, least, here)
+        if code >= 0:
+            misses.append(_step_into(here, code, opens[code], node, due))
+            for _ in range(arity[code]):
+                owners.append(len(parents))
             parents.append(owner)
-            misses.append(missed)
     table = np.empty((len(parents), (count + 63) // 64), np.uint64)
     for candidate, missed in enumerate(misses):
         for word in range(len(missed)):
@@ -80,13 +59,65 @@ def _candidates(codes: Ints, offsets: Ints, arity: Ints, least: int) -> tuple[In
     return np.array(parents), table
 
 
+@borrowing
+def _common_symbol(codes: Ints, opens: Ints, node: Ints, due: Ints, pending: int, least: int, here: Ints) -> int:
+    """The symbol that at least so many programs have at this place, or −1. `here` gets what each has, until that is
+    known. Unsigned indices spare numba its test for negative ones.
+    """
+    allowance, leader, lead, missing = len(node) - least, -1, 0, 0
+    # Boyer and Moore's vote finds the symbol of a majority. A common symbol has one among any so many programs.
+    voters = np.uint64(min(2 * allowance + 1, len(node)))
+    for program in range(voters):
+        here[program] = code = _read(codes, opens, node, due, pending, program)
+        leader = code if lead == 0 else leader
+        lead += 1 if code == leader else -1
+    for program in range(voters):
+        missing += here[program] != leader
+    for program in range(voters, np.uint64(len(node))):
+        if missing > allowance:
+            break
+        here[program] = code = _read(codes, opens, node, due, pending, program)
+        missing += code != leader
+    return leader if missing <= allowance else -1
+
+
 @kernel
+def _step_into(here: Ints, code: int, opened: int, node: Ints, due: Ints) -> Ints:
+    """Move the programs that have this symbol here to their next node, and give the others as bits."""
+    for program in range(len(here)):
+        matches = here[program] == code
+        node[program] += np.uint64(matches)
+        due[program] += opened * matches
+    missed = np.empty((len(here) + 63) // 64, np.uint64)
+    for word in range(len(missed)):
+        bits, some = np.uint64(0), here[64 * word : 64 * word + 64]
+        for bit in range(len(some)):
+            bits |= np.uint64(some[bit] != code) << np.uint64(bit)
+        missed[word] = bits
+    return missed
+
+
+@inlined
+def _read(codes: Ints, opens: Ints, node: Ints, due: Ints, pending: int, program: int) -> int:
+    """A program's symbol at this place, or −1 if it has missed above it. Only now does it pass over the subtrees since
+    it was last read, as many programs are never read again.
+    """
+    at, unfilled = node[program], due[program] - pending
+    if unfilled > 0:
+        while unfilled:
+            unfilled += opens[codes[at]]
+            at += np.uint64(1)
+        node[program], due[program] = at, pending
+    return np.int64(codes[at]) if unfilled == 0 else -1
+
+
+@borrowing
 def _joined(lost: Ints, row: int, misses: Ints, candidate: int) -> int:
     """Put the programs that are lost with one more candidate into the next row of `lost`, and count them."""
-    total = 0
-    for word in range(misses.shape[1]):
-        lost[row + 1, word] = lost[row, word] | misses[candidate, word]
-        total += population_count(lost[row + 1, word])
+    total, before, after, own = 0, lost[row], lost[row + 1], misses[candidate]
+    for word in range(len(own)):
+        after[word] = both = before[word] | own[word]
+        total += population_count(both)
     return total
 
 
