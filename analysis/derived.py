@@ -1,6 +1,7 @@
 """What follows from a stored run: its census, its schemata, and the theory's predictions. Each is cached."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ from gpexp.variation.users_cuts import NEEDS_CODE
 
 SMALL_PROGRAM, SMALL_GENERATION, SMALL_RUN = 13, 12_000, 1_000_000
 """A run's schemata are all predicted if it stays within these: nodes, schemata, and schemata."""
+HELD_NODES = 2_000_000
+"""A run of no more nodes, over all its generations, is rebuilt once for all that is derived from it."""
 
 
 def _generations(run: StoredRun, only: int | None) -> Iterator[Generation]:
@@ -158,5 +161,6 @@ def prepare(runs: Sequence[StoredRun], wanted: Sequence[Derivation], jobs: int |
 
 
 def _fill(run: StoredRun, wanted: Sequence[Derivation]) -> None:
+    run = replace(run, held=run.nodes.sum() <= HELD_NODES)
     for each in wanted:
         each.tables(run)

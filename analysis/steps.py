@@ -65,10 +65,9 @@ def why_unmodelled(run: StoredRun, scheme: Scheme | None = None) -> str | None:
 
 def first_unsampled(run: StoredRun) -> int:
     """The first generation too large to sample. It never depends on a later one, so the tests stay sound."""
-    sizes = run.frame("generations", ["generation", "mean_size", "population"])
-    nodes = sizes.mean_size * sizes.population
-    too_large = sizes.generation[(nodes > SAMPLED_GENERATION) | (nodes.cumsum() > SAMPLED_RUN)]
-    return int(too_large.iloc[0]) if len(too_large) else run.log.last + 1
+    nodes = run.nodes.to_numpy()
+    too_large = run.nodes.index[(nodes > SAMPLED_GENERATION) | (nodes.cumsum() > SAMPLED_RUN)]
+    return int(too_large[0]) if len(too_large) else run.log.last + 1
 
 
 def is_affordable(run: StoredRun) -> bool:

@@ -34,6 +34,15 @@ class _Pieces(NamedTuple):
 
 def texts(trees: Trees, *, open_leaves: str = "#:") -> pd.Series:
     """Each tree as text that `parse` reads back. Among typed symbols, `#` is `open_leaves` and then its type."""
+    return _strings(trees, open_leaves).to_pandas()
+
+
+def text_array(trees: Trees, *, open_leaves: str = "#:") -> np.ndarray:
+    """The same as Python's strings, which for a few trees is much quicker."""
+    return _strings(trees, open_leaves).to_numpy(zero_copy_only=False)
+
+
+def _strings(trees: Trees, open_leaves: str) -> pa.Array:
     if (doubtful := in_doubt(trees)) is not None:
         codes = (trees.codes + doubtful * len(trees.symbols)).astype(np.int32)
         trees = Trees(_then_with_types(trees.symbols), codes, trees.offsets)
@@ -73,12 +82,13 @@ def _written(name: str, arity: int) -> str:
 
 def sentences(trees: Trees) -> pd.Series:
     """What each derivation tree derives: its terminals in order, with a space between those that do not join."""
-    return _printed(trees, _pieces(trees.symbols, "", sentence=True)).str.replace(" +", " ", regex=True).str.strip()
+    printed = _printed(trees, _pieces(trees.symbols, "", sentence=True)).to_pandas()
+    return printed.str.replace(" +", " ", regex=True).str.strip()
 
 
 def text(trees: Trees, index: int) -> str:
     """One of the trees as text."""
-    return str(texts(trees.take(np.array([index])))[0])
+    return str(text_array(trees.take(np.array([index])))[0])
 
 
 def terminal_text(terminal: str) -> str:
@@ -86,9 +96,9 @@ def terminal_text(terminal: str) -> str:
     return str(json.loads(terminal)) if terminal.startswith('"') else terminal
 
 
-def _printed(trees: Trees, pieces: _Pieces) -> pd.Series:
+def _printed(trees: Trees, pieces: _Pieces) -> pa.Array:
     data, offsets = _write(trees.codes, trees.offsets, trees.symbols.arity, pieces, not trees.symbols.typed)
-    return pa.LargeStringArray.from_buffers(len(trees), pa.py_buffer(offsets), pa.py_buffer(data)).to_pandas()
+    return pa.LargeStringArray.from_buffers(len(trees), pa.py_buffer(offsets), pa.py_buffer(data))
 
 
 @lru_cache(8)

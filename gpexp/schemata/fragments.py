@@ -15,7 +15,7 @@ import numpy as np
 from gpexp.arrays import Bools, Ints
 from gpexp.errors import InputError
 from gpexp.programs.parsing import is_bits
-from gpexp.programs.printing import texts
+from gpexp.programs.printing import text_array
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import anchors
@@ -71,10 +71,10 @@ class Fragments:
 
     @cached_property
     def text(self) -> str:
-        parts = []
+        parts, open_leaves = [], "" if self.symbols.is_grammar else "#:"
         for component, patterns, copies in zip(self.components, self.patterns, self.copies, strict=True):
             digits = "".join(self.symbols[code].name for code in component[0]) if len(component) > 1 else None
-            parts += [digits or texts(patterns.trees, open_leaves="" if self.symbols.is_grammar else "#:")[0]] * copies
+            parts += [digits or text_array(patterns.trees, open_leaves=open_leaves)[0]] * copies
         return "{" + ", ".join(parts) + "}"
 
     def anchors(self, programs: Trees) -> list[Bools]:

@@ -38,6 +38,8 @@ class StoredRun:
 
     whole: bool = False
     """Whether to show the generations past the study's last too, which an extension that was taken back has left."""
+    held: bool = False
+    """Whether to rebuild all its generations once and keep them, for a small run that is read many times."""
 
     @cached_property
     def log(self) -> RunLog:
@@ -163,11 +165,26 @@ class StoredRun:
             frame = self.read(segment, part, columns).to_pandas()
             yield frame if only is None else frame[frame.generation == only].reset_index(drop=True)
 
+    @cached_property
+    def nodes(self) -> pd.Series:
+        """How many each generation has, by its number."""
+        sizes = self.frame("generations", ["generation", "mean_size", "population"])
+        return (sizes.mean_size * sizes.population).set_axis(sizes.generation)
+
     def frame(self, part: str, columns: list[str] | None = None) -> pd.DataFrame:
         return pd.concat(self.frames(part, None, columns), ignore_index=True)
 
     def generations(self, numbers: Collection[int] | None = None, *, with_calls: bool = False) -> Iterator[Generation]:
         """The stored generations among `numbers`, or all of them, in order. A summary has only its last."""
+        if self.held and numbers is None and not with_calls:
+            return iter(self._held)
+        return self._replayed(numbers, with_calls)
+
+    @cached_property
+    def _held(self) -> list[Generation]:
+        return list(self._replayed(None, False))
+
+    def _replayed(self, numbers: Collection[int] | None, with_calls: bool) -> Iterator[Generation]:
         wanted = self.numbers if numbers is None else sorted(set(numbers).intersection(self.numbers))
         snapshots, replay = self.snapshots, _Replay(self)
         for number in wanted:

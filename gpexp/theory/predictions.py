@@ -11,7 +11,7 @@ from scipy.special import xlog1py
 
 from gpexp.arrays import Bools, Floats, Ints
 from gpexp.errors import NoTheory
-from gpexp.programs.printing import texts
+from gpexp.programs.printing import text_array
 from gpexp.schemata.automaton import TooLarge, counting
 from gpexp.schemata.fragments import Fragments
 from gpexp.schemata.matching import totals
@@ -93,7 +93,7 @@ def _counted(schemata: Schema, step: NextGeneration) -> Prediction:
         return Prediction(np.array([schemata.text], object), *(np.array([value]) for value in values))  # type: ignore[arg-type]
     count, elites = totals(schemata, pool.programs, [pool.counts, pool.elites])
     return Prediction(
-        schema=texts(schemata.trees).to_numpy(object),
+        schema=text_array(schemata.trees),
         fixed=schemata.is_fixed,
         rooted=schemata.is_rooted,
         instances=np.zeros(len(schemata), bool),

@@ -1,6 +1,5 @@
 """What the figures share. Series differ in dashes as well as colour, so they survive print and colour blindness."""
 
-import contextlib
 import functools
 import io
 import textwrap
@@ -10,7 +9,6 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from fontTools import subset
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -18,8 +16,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
+from PIL import Image
 
-from gpexp.analysis.figures.shared.fonts import family_with
+from gpexp.analysis.figures.shared.fonts import family_with, lean_embedding, without_ligatures
 
 WIDTH, DPI = 9.5, 150
 MOST_VARIANTS, MOST_ROWS = 15, 4
@@ -75,8 +74,6 @@ _THEME: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "text.usetex": False,
 }
-_LAYOUT_TABLES = ["GSUB", "GPOS", "GDEF", "MATH", "kern"]
-"""A PDF places each glyph itself. Cutting these tables of its font down would take as long as all the drawing."""
 
 
 class InlineFigure(Figure):
@@ -86,20 +83,15 @@ class InlineFigure(Figure):
         return rendered(self, "png")
 
 
-@contextlib.contextmanager
-def _without_layout_tables() -> Iterator[None]:
-    usual = getattr(subset.Options, "_drop_tables_default", [])
-    subset.Options._drop_tables_default = [*usual, *_LAYOUT_TABLES]
-    try:
-        yield
-    finally:
-        subset.Options._drop_tables_default = usual
-
-
 def rendered(figure: Figure, form: str) -> bytes:
     buffer = io.BytesIO()
-    with mpl.rc_context(_THEME), _without_layout_tables():
-        figure.savefig(buffer, format=form, dpi=DPI, metadata={"CreationDate": None} if form == "pdf" else None)
+    with mpl.rc_context(_THEME), lean_embedding():
+        if form == "png":
+            # Without its alpha channel, the picture is as small at a quicker level of compression.
+            figure.savefig(pixels := io.BytesIO(), format="tiff", dpi=DPI)
+            Image.open(pixels).convert("RGB").save(buffer, "png", compress_level=3, dpi=(DPI, DPI))
+        else:
+            figure.savefig(buffer, format=form, dpi=DPI, metadata={"CreationDate": None} if form == "pdf" else None)
     return buffer.getvalue()
 
 
@@ -107,6 +99,7 @@ def settle_layout(figure: Figure) -> None:
     """Work it out once. While a figure has a layout engine, each file that is saved takes a trial drawing too."""
     FigureCanvasAgg(figure)
     figure.set_dpi(DPI)
+    without_ligatures(figure)
     with mpl.rc_context(_THEME):
         if engine := figure.get_layout_engine():
             engine.execute(figure)
