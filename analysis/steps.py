@@ -132,10 +132,10 @@ class Step:
             next_count = np.array([float(occurrences(schemata, self.children) @ self.child_counts)])
             reach = self.scheme.breeding.reach(self.now.population)
         else:
-            matching = membership(schemata, self.children)
+            members, matching = (membership(schemata, each) for each in (self.theory.pool.programs, self.children))
             next_count = matching @ self.child_counts.astype(float)
             if self.descent is not None:
-                from_members = (self.descent @ membership(schemata, self.theory.pool.programs).T).T
+                from_members = (self.descent @ members.T).T
                 survived, disrupted = (from_members * matching).sum(axis=1), (from_members * ~matching).sum(axis=1)
         lengths = [len(each.schemata) if isinstance(each.schemata, Patterns) else 1 for each in asked]
         return Followed(

@@ -1,6 +1,7 @@
 """Which programs match which patterns, before or after point mutation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -35,8 +36,8 @@ def totals(patterns: Patterns, programs: Trees, values: Sequence[np.ndarray], mu
 
     With a mutation rate, each program is weighed by its chance of matching after point mutation.
     """
-    nodes, table = program_nodes(programs, mutation_rate), np.array(values, float)
-    return np.concatenate([table @ chances.T for chances in _in_batches(patterns, nodes, programs.roots)], axis=1)
+    table = np.array(values, float)
+    return np.concatenate([table @ chances.T for chances in _by_program(patterns, programs, mutation_rate)], axis=1)
 
 
 def counts(patterns: Patterns, programs: Trees, copies: Ints) -> Ints:
@@ -46,18 +47,30 @@ def counts(patterns: Patterns, programs: Trees, copies: Ints) -> Ints:
 
 def membership(patterns: Patterns, programs: Trees) -> Bools:
     """By pattern and program, whether they match."""
-    return np.concatenate([chances > 0 for chances in _in_batches(patterns, program_nodes(programs), programs.roots)])
+    return np.concatenate([chances > 0 for chances in _by_program(patterns, programs, 0)])
 
 
 def match_chances(patterns: Patterns, programs: Trees, mutation_rate: float) -> Floats:
     """By pattern and program, the chance that they match after point mutation."""
-    return np.concatenate(list(_in_batches(patterns, program_nodes(programs, mutation_rate), programs.roots)))
+    return np.concatenate(list(_by_program(patterns, programs, mutation_rate)))
 
 
 def anchors(patterns: Patterns, programs: Trees) -> Bools:
     """For each node, whether one of the patterns matches its subtree."""
     batches = _in_batches(patterns, program_nodes(programs), np.arange(len(programs.codes)))
     return np.any([chances.any(axis=0) for chances in batches], axis=0)
+
+
+def _by_program(patterns: Patterns, programs: Trees, mutation_rate: float) -> Iterable[Floats]:
+    """The batches for whole programs. One prediction asks for the same ones many times, so small ones are kept."""
+    if len(patterns) * len(programs) <= _BATCH_CELLS and len(programs.codes) <= _BATCH_CELLS:
+        return _kept(patterns, programs, mutation_rate)
+    return _in_batches(patterns, program_nodes(programs, mutation_rate), programs.roots)
+
+
+@lru_cache(4)
+def _kept(patterns: Patterns, programs: Trees, mutation_rate: float) -> list[Floats]:
+    return list(_in_batches(patterns, program_nodes(programs, mutation_rate), programs.roots))
 
 
 def _in_batches(patterns: Patterns, programs: ProgramNodes, roots: Ints) -> Iterator[Floats]:

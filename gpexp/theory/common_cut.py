@@ -113,12 +113,19 @@ def _transmission(
     roots, _, mates, key, first, size_limit, region = pairs
     at, own, context, below = laid.node, laid.own, laid.context, np.empty(len(laid.own))
     result, limited = np.zeros((2, len(starts))), size_limit < 2 * span.max()
+    contexts, subtrees, free = np.zeros((2, len(codes))), np.zeros(len(codes)), np.zeros(len(codes), np.bool_)
+    matching, takes_part = np.zeros((2, len(roots))), np.zeros((3, len(roots)), np.bool_)
     for index, start in enumerate(starts):
         # Sum the weights of matching contexts and subtrees at the nodes of each class's own program. Parents that
         # match go in row 0, and the others in row 1.
-        contexts, subtrees, free = np.zeros((2, len(codes))), np.zeros(len(codes)), np.zeros(len(codes), np.bool_)
-        matching, takes_part = np.zeros((2, len(roots))), np.zeros((3, len(roots)), np.bool_)
+        for group, root in enumerate(roots):
+            matching[0, group] = matching[1, group] = 0
+            takes_part[_MATCHES, group] = takes_part[_RECEIVES, group] = takes_part[_GIVES, group] = False
+            for node in range(root, root + span[root]):
+                contexts[0, node], contexts[1, node], subtrees[node], free[node] = 0, 0, 0, False
         for program, group in enumerate(label):
+            if weights[0, program] == 0 and weights[1, program] == 0:
+                continue
             whole, member = align(pattern, start, programs, program, laid)
             row = int(not member)
             matching[row, group] += weights[0, program] * whole
