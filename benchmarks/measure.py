@@ -1,5 +1,6 @@
 """Timing, and the rows of the result."""
 
+import os
 import subprocess
 import sys
 import time
@@ -57,7 +58,11 @@ def command(*arguments: object, **settings: object) -> Cost:
 
 def process(*words: str) -> Cost:
     start = time.perf_counter()
-    finished = subprocess.run([sys.executable, "-c", _MEASURED, *words], capture_output=True, text=True, check=False)
+    # An installed package has its bytecode, so a working copy may keep its own too.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    finished = subprocess.run(
+        [sys.executable, "-c", _MEASURED, *words], capture_output=True, text=True, check=False, env=environment
+    )
     if finished.returncode:
         raise RuntimeError(finished.stderr)
     memory, processor = map(float, finished.stdout.split())

@@ -4,6 +4,7 @@ Each node carries the number of the founder that it comes from, and is spliced j
 generation is held at a time.
 """
 
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -26,8 +27,6 @@ class Heritage(NamedTuple):
     founders: int
     labels: Ints
     """Each node's founder. One that was born later has the number after the last."""
-    roots: Ints
-    """How many roots have each label."""
     common_ancestor: int
     """The latest generation in which the lines of all roots run through one program, or NEVER."""
 
@@ -42,8 +41,7 @@ def heritages(run: StoredRun, last: int | None = None) -> Iterator[tuple[Generat
     meetings: Ints = np.full(founders - 1, NEVER)
 
     def heritage(number: int) -> Heritage:
-        roots = np.bincount(labels[offsets[:-1]], minlength=founders + 1)
-        return Heritage(founders, labels, roots, int(meetings.min(initial=number)))
+        return Heritage(founders, labels, int(meetings.min(initial=number)))
 
     yield first, heritage(first.number)
     for each in generations:
@@ -57,16 +55,15 @@ def heritages(run: StoredRun, last: int | None = None) -> Iterator[tuple[Generat
 
 
 def lineage(run: StoredRun, only: int | None, *, with_schema: bool = True) -> pd.DataFrame:
-    rows, inferred, left = [], False, None
+    rows, inferred, left = [], False, sys.maxsize
+    may_infer = run.variant.recorded or may_be_rewritten(run)
     for generation, heritage in heritages(run, only):
-        steps = generation.births.steps if generation.births and (run.variant.recorded or may_be_rewritten(run)) else ()
+        steps = generation.births.steps if generation.births and may_infer else ()
         inferred = inferred or any(np.isin(edits.stage, INFERRED).any() for edits in steps)
         row: dict[str, object] = {"generation": generation.number, "inferred": inferred}
         if heritage is not None:
-            labels, founders = heritage.labels, heritage.founders
-            row["founders"] = left = _founders_left(labels, founders, founders if left is None else left)
-            row["root_founders"] = np.count_nonzero(heritage.roots[:-1])
-            row["founders_share"] = 1 - np.count_nonzero(labels == founders) / len(labels)
+            left, at_roots, share = _tallies(heritage.labels, generation.population.roots, heritage.founders, left)
+            row |= {"founders": left, "root_founders": at_roots, "founders_share": share}
             row["common_ancestor"] = np.nan if heritage.common_ancestor == NEVER else heritage.common_ancestor
         if with_schema and only in (None, generation.number):
             row["shared_order"], row["exhaustive"] = largest_shared(generation.population, SHARE)
@@ -77,16 +74,25 @@ def lineage(run: StoredRun, only: int | None, *, with_schema: bool = True) -> pd
 
 
 @kernel
-def _founders_left(labels: Ints, founders: int, at_most: int) -> int:
-    """How many founders have a node. None comes back once lost, so the search ends if all of last time's are found."""
-    is_seen, found = np.zeros(founders + 1, np.bool_), 0
+def _tallies(labels: Ints, roots: Ints, founders: int, at_most: int) -> tuple[int, int, float]:
+    """How many founders have a node, how many a root, and their share of the nodes.
+
+    None comes back once lost, so the search for them ends if `at_most`, the last generation's number, are found.
+    """
+    is_seen, at_roots, born_later = np.zeros(founders + 1, np.bool_), 0, 0
     is_seen[founders] = True
-    for label in labels:
+    for root in roots:
+        at_roots += not is_seen[labels[root]]
+        is_seen[labels[root]] = True
+    found, node = at_roots, 0
+    while found < at_most and node < len(labels):
+        label = labels[np.uint64(node)]
         if not is_seen[label]:
             is_seen[label], found = True, found + 1
-            if found == at_most:
-                break
-    return found
+        node += 1
+    for node in range(len(labels)):
+        born_later += labels[node] == labels.dtype.type(founders)
+    return found, at_roots, 1 - born_later / len(labels)
 
 
 @kernel

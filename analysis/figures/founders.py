@@ -21,7 +21,10 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     frames = []
     for run in list(filter(is_affordable, first_runs(study.lossless)))[: style.MOST_ROWS]:
         known = {
-            each.number: (np.bincount(heritage.labels, minlength=len(heritage.roots)), heritage.roots)
+            each.number: [
+                np.bincount(labels, minlength=heritage.founders + 1)
+                for labels in (heritage.labels, heritage.labels[each.population.roots])
+            ]
             for each, heritage in heritages(run)
             if heritage is not None
         }
