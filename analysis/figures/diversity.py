@@ -32,7 +32,7 @@ FIGURE = ReportFigure(
         "means that a run has converged. Schemata are given as log₂, so each step of 1 doubles them; a program "
         "of N nodes has N on its own."
     ),
-    notes=(MEDIANS,),
+    notes=MEDIANS,
     needs="a stored generation",
     gather=gather,
     draw=diversity,

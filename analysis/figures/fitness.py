@@ -28,7 +28,7 @@ def fitness(data: pd.DataFrame) -> Figure:
 FIGURE = ReportFigure(
     title="Fitness",
     caption="The problem's own score: of the population, and of each generation's best program.",
-    notes=(MEDIANS,),
+    notes=MEDIANS,
     needs="a stored generation",
     gather=gather,
     draw=fitness,

@@ -66,7 +66,7 @@ def hyperspaces(data: pd.DataFrame) -> Figure:
         start = index % columns * 6 // columns
         ax = figure.add_subplot(cells[index // columns, start : start + 6 // columns])
         stack(ax, rows.pivot(index="generation", columns="rank", values="share"), looks, "share of the population")
-        ax.set_title(f"{name}, run {rows.run.iloc[0]}".lstrip(", "))
+        ax.set_title((f"{name}\n" if len(name) > 24 else f"{name}, " * bool(name)) + f"run {rows.run.iloc[0]}")
     for index, shape in enumerate(shapes.itertuples()):
         ax = figure.add_subplot(cells[heights.count(2.7) + index // 6, index % 6])
         draw_shape(ax, shape.hyperspace, PALETTE[shape.rank])

@@ -56,7 +56,7 @@ FIGURE = ReportFigure(
             "Which nodes are inviable cannot be known here, so only the neutral children are shown.",
             lambda data: "inviable_share" not in set(data.measure),
         ),
-        MEDIANS,
+        *MEDIANS,
     ),
     needs='log = "full", and children that an operator changed',
     gather=gather,

@@ -27,7 +27,7 @@ FIGURE = ReportFigure(
         "Size is the number of nodes, and the root has depth 0. Size that keeps rising after fitness has levelled "
         "off is bloat."
     ),
-    notes=(MEDIANS,),
+    notes=MEDIANS,
     needs="a stored generation",
     gather=gather,
     draw=size,

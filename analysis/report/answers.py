@@ -1,6 +1,6 @@
 """The first screen of a report: what a reader came to ask, in plain words."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -203,7 +203,7 @@ class Answers:
             yield {"run": run, "diagnosis": diagnosis, "rows": advice(run, diagnosis).to_dict("records")}
 
 
-def differences(comparisons: list[pd.DataFrame], by: str, level: float) -> str:
+def differences(comparisons: list[pd.DataFrame], by: str, level: float, goals: Collection[str | None]) -> str:
     """The variants that differ from their baseline, by the comparisons of best fitness and of size."""
     sentences = []
     for table, measure in zip(comparisons, ("Best fitness", "The last mean size"), strict=False):
@@ -211,8 +211,11 @@ def differences(comparisons: list[pd.DataFrame], by: str, level: float) -> str:
         clear = table[(table.p_holm < level) & is_comparable]
         for way, rows in (("higher", clear[clear.effect > 0]), ("lower", clear[clear.effect < 0])):
             if len(rows):
-                names = rows.iloc[:, : list(rows.columns).index("metric")].astype(str).agg(", ".join, axis=1)
-                sentences.append(f"{measure} is {way} for {shorten(listed(names.tolist()), 160)}.")
+                labels = rows.iloc[:, : list(rows.columns).index("metric")].astype(str).to_numpy()
+                names = [own + f" ({', '.join(others)})" * bool(others) for *others, own in labels]
+                sentences.append(f"{measure} is {way} for {shorten(listed(names), 200)}.")
+        if measure == "Best fitness" and len(clear) and "min" in goals:
+            sentences.append("Lower is better" + (" where fitness is an error." if "max" in goals else "."))
     baseline = f"{by} = {comparisons[0].baseline.iloc[0]}".removeprefix("variant = ")
     if not sentences:
         return f"None differs from {baseline} in best fitness or size by more than chance explains."

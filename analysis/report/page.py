@@ -9,6 +9,7 @@ import pandas as pd
 from gpexp.analysis import comparison, comparison_text, derived
 from gpexp.analysis.figures import FIGURE_NAMES, SECTIONS, figure_named
 from gpexp.analysis.figures.shared.sizes import models
+from gpexp.analysis.findings import listed
 from gpexp.analysis.report import html, script
 from gpexp.analysis.report.answers import Answers, differences
 from gpexp.analysis.stage_verdicts import UNCOVERED
@@ -51,6 +52,7 @@ def write_report(results: StoredStudy) -> Path:
         wanted = [(name, figure_named(name).draw, table) for name, table in data.items()]
         drawn = html.save_figures(results.folder, wanted, results.jobs, results.title("drawing"))
         answers, (by, compared) = Answers(results), _comparisons(results)
+        goals = {variant.settings.goal for variant in results.variants}
         return html.write_page(
             results.folder,
             "study.html.jinja",
@@ -61,7 +63,7 @@ def write_report(results: StoredStudy) -> Path:
             questions=answers.questions(),
             bests=list(answers.bests()),
             by_variant=answers.by_variant(),
-            differences=differences(compared, by, comparison.LEVEL) if compared else "",
+            differences=differences(compared, by, comparison.LEVEL, goals) if compared else "",
             theory=theory_line(verdicts),
             advice=list(answers.advice()),
             headlines=list(headlines(verdicts)),
@@ -149,7 +151,8 @@ def _notices(results: StoredStudy) -> Iterator[str]:
     yield from results.control_notices()
     yield from results.idle_notices()
     if estimated := dict.fromkeys(run.variant.name for run in results.stored if run.draws):
-        where = f" in {shorten('; '.join(estimated), 300)}" if len(results.variants) > 1 else ""
+        names = listed([f'"{name}"' for name in estimated])
+        where = f" in {shorten(names, 300)}" if len(results.variants) > 1 else ""
         yield (
             f"The chances of parents are estimated{where}, from draws apart from those that bred the runs. So every "
             "expectation there is an estimate too, and is marked as one."
