@@ -58,9 +58,9 @@ def _predictions(keys: dict[str, object]) -> Row:
 def infinite(scratch: Path) -> Iterator[Row]:
     variant = load_study("one-then-zeros").variants[0]
     ours = seconds(lambda: list(states(variant, 75)))
-    # The printed sums would take many minutes for all 75, so they get only the first 35, which are the cheapest.
-    theirs = seconds(lambda: list(printed.one_then_zeros(35, threshold=1e-10)), 1)
-    detail = f"{1e3 * ours:.1f} ms against {theirs:.0f} s for 35 generations of the printed sums"
+    # The printed sums would take many minutes for all 75, so they get only the first 45, which are the cheapest.
+    theirs = seconds(lambda: list(printed.one_then_zeros(45, threshold=1e-10)), 1)
+    detail = f"{1e3 * ours:.1f} ms against {theirs:.0f} s for 45 generations of the printed sums"
     yield at_least("Theorems 4 and 5, 75 generations", theirs / ours, 1000, detail)
 
     for name, glitches in (("one-then-zeros", {}), ("flat", {}), ("flat", {"glitches": {2: 0.0}})):

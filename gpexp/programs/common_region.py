@@ -14,15 +14,17 @@ def common_region(codes: Ints, key: Ints, spans: Ints, first: int, second: int, 
     The region descends while the `key` of the two codes agrees. The node where it first differs belongs to the
     region; its children do not.
     """
-    count, end = 0, first + spans[first]
-    while first < end:
-        region[count, 0], region[count, 1] = first, second
-        count += 1
-        if key[codes[first]] == key[codes[second]]:
-            first, second = first + 1, second + 1
+    # Unsigned indices spare numba its test for negative ones.
+    count, one, other, step = np.uint64(0), np.uint64(first), np.uint64(second), np.uint64(1)
+    end = one + np.uint64(spans[one])
+    while one < end:
+        region[count, 0], region[count, 1] = one, other
+        count += step
+        if key[codes[one]] == key[codes[other]]:
+            one, other = one + step, other + step
         else:
-            first, second = first + spans[first], second + spans[second]
-    return count
+            one, other = one + np.uint64(spans[one]), other + np.uint64(spans[other])
+    return np.int64(count)  # type: ignore[return-value]
 
 
 def region_buffer(trees: Trees) -> Ints:
