@@ -42,7 +42,8 @@ def _candidates(codes: Ints, offsets: Ints, arity: Ints, least: int) -> tuple[In
     """
     count, opens = len(offsets) - 1, arity.astype(np.int64) - 1  # The places that a symbol opens, less its own
     node, due, here = offsets[:-1].astype(np.uint64), np.ones(count, np.int64), np.empty(count, np.int32)
-    parents, misses = list(range(0)), [np.empty(0, np.uint64) for _ in range(0)]
+    parents = list(range(0))
+    misses: list[Ints] = [np.empty(0, np.uint64) for _ in range(0)]
     owners = [-1]  # The candidate above each pending place
     while owners:
         pending, owner = len(owners), owners.pop()
@@ -108,7 +109,7 @@ def _read(codes: Ints, opens: Ints, node: Ints, due: Ints, pending: int, program
             unfilled += opens[codes[at]]
             at += np.uint64(1)
         node[program], due[program] = at, pending
-    return np.int64(codes[at]) if unfilled == 0 else -1
+    return np.int64(codes[at]) if unfilled == 0 else -1  # type: ignore[return-value]
 
 
 @borrowing
