@@ -12,20 +12,10 @@ from gpexp.programs.printing import texts
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import counting
 from gpexp.schemata.fragments import Fragments
-from gpexp.schemata.matching import membership
-from gpexp.schemata.notation import Schema, definition_of, text_of
+from gpexp.schemata.notation import Schema, definition_of, occurrences, text_of
 from gpexp.store.summary import finite_mean
 
 MAX_INSTANCES_LISTED = 100_000
-
-
-def occurrences(schema: Schema, programs: Trees) -> np.ndarray:
-    """In each program, the number of instances, or else whether it matches; in Python's integers."""
-    return (
-        schema.instances(programs)
-        if isinstance(schema, Fragments)
-        else membership(schema, programs)[0].astype(int).astype(object)
-    )
 
 
 def describe(schemata: Sequence[Schema], programs: Trees, counts: Ints, scores: Floats) -> pd.DataFrame:

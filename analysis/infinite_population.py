@@ -17,7 +17,7 @@ from gpexp.arrays import Floats, sums_by
 from gpexp.errors import InputError, NoTheory, shorten
 from gpexp.evolution.scheme import scheme_of
 from gpexp.futures.infinite import InfinitePopulation, checked_limits
-from gpexp.futures.scoring import occurrences, solves
+from gpexp.futures.scoring import occurrence_table
 from gpexp.parallel import tracked
 from gpexp.schemata.census.listing import MAX_ROWS
 from gpexp.schemata.notation import Schema, text_of
@@ -64,8 +64,8 @@ def _over_space(variant: Variant, last: int, schemata: Sequence[Schema]) -> Iter
     settings = variant.settings
     model = InfinitePopulation(settings, problems.build(settings), variant.symbols)
     programs, scores = model.space.programs, model.candidates.scores
-    is_solution = np.where(settings.target is None, np.nan, solves(scores, settings))
-    matches = occurrences(schemata, programs)
+    is_solution = np.where(settings.target is None, np.nan, settings.is_solved_by(scores))
+    matches = occurrence_table(schemata, programs)
     for shares in model.shares(last):
         yield Summary(
             mean_size=float((shares * programs.sizes).sum()),
@@ -99,10 +99,12 @@ def _solved_share(variant: Variant, state: State) -> float:
     if settings.target is None:
         return np.nan
     if state.fit is not None:
-        return float(np.array([1 - state.mean_fitness, state.mean_fitness]) @ solves(np.array([0.0, 1.0]), settings))
+        return float(
+            np.array([1 - state.mean_fitness, state.mean_fitness]) @ settings.is_solved_by(np.array([0.0, 1.0]))
+        )
     glitches = length_equations.glitches_of(variant)
     scores = length_scores(len(state.lengths), glitches.lengths)
-    return np.nan if glitches.programs else float(state.lengths[solves(scores, settings)].sum())
+    return np.nan if glitches.programs else float(state.lengths[settings.is_solved_by(scores)].sum())
 
 
 def iterate(

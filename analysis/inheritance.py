@@ -49,8 +49,7 @@ def parts(theory: NextGeneration, children: Trees, descent: csr_array) -> list[P
     followed = np.argsort(-pool.p, kind="stable")[: min(ALLOWANCE // len(pool.programs.codes), (pool.p > 0).sum())]
     if not len(followed):
         return found
-    programs = pool.programs.take(followed)
-    patterns = Patterns.of(programs.symbols, programs.codes, programs.offsets)
+    patterns = Patterns.of_programs(pool.programs.take(followed))
     try:
         survival, creation = theory.transmission(patterns)
     except NoTheory:

@@ -20,7 +20,6 @@ from gpexp.births import Births, Origin, Stage, spliced
 from gpexp.errors import NoTheory
 from gpexp.evolution.loop import Generation
 from gpexp.problem import Problem
-from gpexp.programs.tabular import read_text
 from gpexp.programs.trees import Trees
 from gpexp.scores import gain, merit
 from gpexp.settings import Settings
@@ -53,11 +52,7 @@ def problem_of(run: StoredRun) -> Problem:
 @lru_cache(4)
 def _problem(results: Path, stored: str) -> Problem:
     settings = Settings.model_validate_json(stored)
-    files = {
-        key: file.model_copy(update={"text": read_text(results / file.stored_as)})
-        for key, file in settings.files.items()
-        if key in ("data", "test_data")
-    }
+    files = {key: file.read_from(results) for key, file in settings.files.items() if key in ("data", "test_data")}
     return problems.build(settings.model_copy(update={"files": files}))
 
 

@@ -10,7 +10,6 @@ import pandas as pd
 from scipy.sparse import coo_array
 
 from gpexp.analysis import inheritance
-from gpexp.analysis.descriptions import occurrences
 from gpexp.arrays import Floats
 from gpexp.errors import NoTheory, located
 from gpexp.evolution.loop import Generation
@@ -19,7 +18,7 @@ from gpexp.programs.distinct import distinct_trees
 from gpexp.schemata.census.listing import list_schemata
 from gpexp.schemata.fragments import Fragments
 from gpexp.schemata.matching import membership
-from gpexp.schemata.notation import Schema, parse_schemata
+from gpexp.schemata.notation import Schema, occurrences, parse_schemata
 from gpexp.schemata.patterns import KINDS, Patterns
 from gpexp.schemata.sampling import sample_fragment, sample_schema
 from gpexp.selection.base import ByStrength, Candidates

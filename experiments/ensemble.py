@@ -15,7 +15,7 @@ from gpexp.errors import InputError
 from gpexp.evolution.loop import Generation, evolve
 from gpexp.experiments import memory
 from gpexp.experiments.study import MAX_RUNS
-from gpexp.futures.scoring import occurrences, solves
+from gpexp.futures.scoring import occurrence_table
 from gpexp.parallel import in_parallel, workers
 from gpexp.programs.symbols import Symbols
 from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
@@ -78,8 +78,8 @@ def _measured(generation: Generation, settings: Settings, schemata: Sequence[str
     counts: list[float] = []
     if schemata:
         symbols, parsed = _parsed(tuple(schemata), population.symbols)
-        counts = occurrences(parsed, population.over(symbols)).sum(axis=1).tolist()
-    return [bool(solves(scores, settings).any()), is_one, *means, *counts]
+        counts = occurrence_table(parsed, population.over(symbols)).sum(axis=1).tolist()
+    return [bool(settings.is_solved_by(scores).any()), is_one, *means, *counts]
 
 
 @lru_cache(1)

@@ -18,7 +18,7 @@ from gpexp.evolution.loop import Generation
 from gpexp.experiments import ensemble, what_if
 from gpexp.experiments.study import MAX_RUNS, Experiment, load_study, shipped_studies
 from gpexp.futures.chain import Chain
-from gpexp.futures.scoring import occurrences
+from gpexp.futures.scoring import occurrence_table
 from gpexp.futures.start import random_start
 from gpexp.parallel import tracked
 from gpexp.programs.symbols import Symbols
@@ -147,7 +147,7 @@ class _Forecaster:
             first, chances = random_start(settings, problem, symbols)
         steps = settings.generations - (0 if start is None else start.number)
         chain = Chain(settings, problem, first.over(symbols), chances, steps)
-        scores, matches = chain.candidates.scores, occurrences(schemata, chain.programs)
+        scores, matches = chain.candidates.scores, occurrence_table(schemata, chain.programs)
         is_finite, scale, rows = np.isfinite(scores), headroom(scores), []
         title = f"{name}: solving" if self.progress else None
         for counts, weights, solved, failed in tracked(chain.distributions(), steps + 1, title):

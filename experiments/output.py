@@ -1,6 +1,5 @@
 """What commands give: CSV at full precision, a readable table on a terminal, or a figure's file."""
 
-import hashlib
 import math
 import sys
 from collections.abc import Iterable
@@ -15,6 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from gpexp.errors import InputError, shorten
+from gpexp.store.files import checksum
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,7 +90,7 @@ def check_figure_path(path: Path) -> None:
 
 def forecast_path(folder: Path, table: pd.DataFrame) -> Path:
     """A name within the results folder that differs for each forecast."""
-    digest = hashlib.sha256(table.to_csv().encode()).hexdigest()[:6]
+    digest = checksum(table.to_csv().encode())[:6]
     return folder / "forecasts" / f"run-{table.run[0]}-generation-{table.generation[0]}-{digest}.png"
 
 

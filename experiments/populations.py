@@ -175,8 +175,7 @@ def predict(
     `detail` there is one row a schema instead, which goes beyond the mean: variance, extinction, survival, creation.
     A `confidence` adds `least_population`, at which the schema appears in the next generation with that chance.
     """
-    if not len(schemata):
-        raise InputError('give at least one schema, as in --schema "(AND = x2)"')
+    _check_some(schemata)
     if confidence is not None and not 0 < confidence < 1:
         raise InputError(f"confidence = {confidence:g}: should be a chance between 0 and 1, such as 0.95")
     asked = _Question.read(file, settings, schemata)
@@ -199,6 +198,11 @@ def predict(
     return table[["schema", "count", "expected", *BEYOND_THE_MEAN.split(), *least, "reason"]].assign(**marks)
 
 
+def _check_some(schemata: str | Sequence[str]) -> None:
+    if not len(schemata):
+        raise InputError('give at least one schema, as in --schema "(AND = x2)"')
+
+
 def _least_population(asked: _Question, table: pd.DataFrame, confidence: float) -> pd.Series:
     asked.check_any_size()
     if not asked.scheme.rule.independent:
@@ -214,8 +218,7 @@ def explain(file: Population, schemata: str | Sequence[str], *, settings: Keys =
 
     The result prints as text, and shows as tables in Jupyter. Its `quantities`, `terms` and `bounds` are DataFrames.
     """
-    if not len(schemata):
-        raise InputError('give at least one schema, as in --schema "(AND = x2)"')
+    _check_some(schemata)
     asked = _Question.read(file, settings, schemata)
     (step, marks), unmodelled = asked.next_generation(), asked.scheme.breeding.unmodelled
     workings = [working(each, step, predictions.predict(each, step, unmodelled)) for each in asked.schemata]

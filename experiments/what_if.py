@@ -14,7 +14,6 @@ from gpexp.evolution.scheme import scheme_of
 from gpexp.experiments import trial
 from gpexp.experiments.resolve import resolve, unused_keys
 from gpexp.experiments.study import as_toml_values, stored_projects
-from gpexp.futures.scoring import solves
 from gpexp.options import plain
 from gpexp.settings import Settings
 from gpexp.store import files
@@ -41,7 +40,7 @@ class Fork(NamedTuple):
     """The best score of each generation so far."""
 
     def is_solved(self, settings: Settings) -> bool:
-        return bool(solves(self.bests, settings).any())
+        return bool(settings.is_solved_by(self.bests).any())
 
 
 def fork(folder: Path, variant: str | None, number: int, generation: int | None, changes: Mapping[str, Any]) -> Fork:

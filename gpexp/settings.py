@@ -2,13 +2,17 @@
 
 import hashlib
 import json
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, model_validator
 
+from gpexp.arrays import Bools, Floats
 from gpexp.options import Count, MeanSize, Model, Positive, Range, Rate, Texts, Whole
 from gpexp.programs.limits import Limits
-from gpexp.scores import Goal
+from gpexp.programs.tabular import read_text
+from gpexp.scores import Goal, merit
 from gpexp.usage import Usage
 
 CutPoints = Literal["nodes", "links", "koza"]
@@ -42,6 +46,10 @@ class InputFile(Model):
     @property
     def stored_as(self) -> str:
         return f"{self.stored_in}/{self.name}"
+
+    def read_from(self, folder: Path) -> Self:
+        """With its text, from the copy in a results folder."""
+        return self.model_copy(update={"text": read_text(folder / self.stored_as)})
 
 
 class Settings(Model):
@@ -125,6 +133,10 @@ class Settings(Model):
     @property
     def limits(self) -> Limits:
         return Limits(self.max_depth, self.max_size)
+
+    def is_solved_by(self, scores: Floats) -> Bools:
+        """Whether each score reaches the target. With no target, none does."""
+        return merit(scores, self.goal) >= merit(np.array(np.nan if self.target is None else self.target), self.goal)
 
     def flat(self) -> dict[str, Any]:
         """The keys and values as a study spells them, with the options of the problem and the scheme among the rest."""

@@ -2,7 +2,6 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from gpexp.analysis.figures.shared import style
 
@@ -34,9 +33,7 @@ def forecast(data: pd.DataFrame) -> Figure:
         ax.remove()
     keys = style.keys(looks)
     if not data.exact.all():
-        keys[f"95% interval, estimated from {data.samples.max():,.0f} runs"] = Patch(
-            color=style.GREY, alpha=0.35, linewidth=0
-        )
+        keys[f"95% interval, estimated from {data.samples.max():,.0f} runs"] = style.band_patch()
     style.legend(figure, keys)
     figure.suptitle(
         f"Forecast from generation {data.generation.min()}"

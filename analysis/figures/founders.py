@@ -5,33 +5,33 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from gpexp.analysis.descent.lineage import heritages
+from gpexp.analysis.descent.lineage import Heritage, heritages
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.runs import first_runs, stacked
 from gpexp.analysis.figures.shared.stacks import PALETTE, REST, stack
 from gpexp.analysis.steps import is_affordable
 from gpexp.analysis.stored_study import StoredStudy
+from gpexp.arrays import Floats
+from gpexp.programs.trees import Trees
 
 LEADERS, BORN_LATER = 7, -1
+
+
+def _shares(heritage: Heritage, population: Trees) -> dict[str, Floats]:
+    """Each founder's share of the nodes, and of the roots. Last comes that of what was born later."""
+    labels = {"nodes": heritage.labels, "roots": heritage.labels[population.roots]}
+    return {of: np.bincount(own, minlength=heritage.founders + 1) / len(own) for of, own in labels.items()}
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
     """For the first few variants' first runs: the leading founders by their numbers, and −1 for what was born later."""
     frames = []
     for run in list(filter(is_affordable, first_runs(study.lossless)))[: style.MOST_ROWS]:
-        known = {
-            each.number: [
-                np.bincount(labels, minlength=heritage.founders + 1)
-                for labels in (heritage.labels, heritage.labels[each.population.roots])
-            ]
-            for each, heritage in heritages(run)
-            if heritage is not None
-        }
+        known = {each.number: _shares(heritage, each.population) for each, heritage in heritages(run) if heritage}
         if len(known) < 2:
             continue
-        counts = np.array(list(known.values()))
-        shares = dict(zip(("nodes", "roots"), (counts / counts.sum(axis=2, keepdims=True)).swapaxes(0, 1), strict=True))
+        shares = {of: np.array([each[of] for each in known.values()]) for of in ("nodes", "roots")}
         totals = (shares["nodes"] + shares["roots"]).sum(axis=0)
         for founder in [*np.argsort(-totals[:-1], kind="stable")[:LEADERS], *[BORN_LATER] * bool(totals[-1])]:
             labels = {"variant": run.variant.name, "run": run.number, "generation": list(known), "founder": founder}

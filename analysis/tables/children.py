@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.tables.base import Pieces, Table, Wanted
+from gpexp.analysis.tables.edits import edits_of
 from gpexp.arrays import Ints
 from gpexp.births import Stage
 from gpexp.scores import gain, merit
@@ -32,23 +33,21 @@ def shares(run: StoredRun, wanted: Wanted) -> pd.DataFrame:
 
 def _children(run: StoredRun, wanted: Wanted) -> Iterator[tuple[Ints, Ints, Ints]]:
     """Segment by segment, for each varied child: its parent's generation and size, and its place in OUTCOMES."""
-    carried, goal = list[np.ndarray](), run.settings.goal
+    carried, goal = None, run.settings.goal
     for segment in run.log.segments:
-        table = run.read(segment, "individuals", ["generation", "size", "score", "parent", "rejected"])
-        edits = run.read(segment, "edits", ["generation", "child", "stage"])
-        own = [table[name].to_numpy() for name in ("generation", "size", "score")]
-        edited = np.searchsorted(own[0], edits["generation"].to_numpy()) + edits["child"].to_numpy()
-        is_varied = np.zeros(len(table), bool)
-        is_varied[edited[edits["stage"].to_numpy() != Stage.SCORE.value]] = True
+        frame = run.read(segment, "individuals", ["generation", "size", "score", "parent", "rejected"]).to_pandas()
+        edits, is_varied = edits_of(run, segment), np.zeros(len(frame), bool)
+        is_varied[edits.row[edits.stage != Stage.SCORE.value]] = True
         # A script's child may be crossed, and then have its mutation rejected.
-        is_varied &= ~table["rejected"].to_numpy() | run.variant.recorded
-        numbers, sizes, scores = map(np.concatenate, zip(carried, own, strict=True)) if carried else own
-        carried = [column[own[0] == own[0][-1]] for column in own]
-        is_wanted = wanted.generation is None or own[0] == wanted.generation + 1
-        bred = np.flatnonzero(is_varied & is_wanted & (own[0] > numbers[0]))
-        parents = np.searchsorted(numbers, own[0][bred] - 1) + table["parent"].to_numpy()[bred]
-        change = gain(merit(own[2][bred], goal), merit(scores[parents], goal), run.floor)
-        yield numbers[parents].astype(np.int64), sizes[parents].astype(np.int64), change + 1
+        frame["varied"] = is_varied & (~frame.rejected | run.variant.recorded)
+        both = frame if carried is None else pd.concat([carried, frame], ignore_index=True)
+        carried = frame[frame.generation == frame.generation.iloc[-1]]
+        numbers, merits = both.generation.to_numpy(), merit(both.score.to_numpy(), goal)
+        is_wanted = wanted.generation is None or numbers == wanted.generation + 1
+        bred = np.flatnonzero(both.varied.to_numpy() & is_wanted & (numbers > numbers[0]))
+        parents = np.searchsorted(numbers, numbers[bred] - 1) + both.parent.to_numpy()[bred]
+        change = gain(merits[bred], merits[parents], run.floor)
+        yield numbers[parents].astype(np.int64), both["size"].to_numpy(np.int64)[parents], change + 1
 
 
 def _tally(keys: Ints, outcomes: Ints) -> tuple[Ints, Ints]:

@@ -19,7 +19,7 @@ from gpexp.arrays import Floats, Ints, sums_by
 from gpexp.errors import NoTheory
 from gpexp.evolution.scheme import scheme_of
 from gpexp.futures.reachable import reachable
-from gpexp.futures.scoring import scored, solves
+from gpexp.futures.scoring import scored
 from gpexp.problem import Problem
 from gpexp.programs.distinct import distinct_trees
 from gpexp.programs.trees import Trees
@@ -132,7 +132,7 @@ class Chain:
 
     def distributions(self) -> Iterator[Distribution]:
         """Row 0 of a family's weights holds each population's chance, and row 1 the part with no solution so far."""
-        weights, is_solution = dict([self.start]), solves(self.candidates.scores, self.settings)
+        weights, is_solution = dict([self.start]), self.settings.is_solved_by(self.candidates.scores)
         solved = failed = 0.0
         going = 1.0
         for generation in range(self.generations + 1):

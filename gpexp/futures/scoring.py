@@ -4,19 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats
+from gpexp.arrays import Floats
 from gpexp.errors import NoTheory
 from gpexp.evolution.engines import DeapEngine
 from gpexp.evolution.scheme import Scheme
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
-from gpexp.schemata.matching import membership
-from gpexp.schemata.notation import Schema
-from gpexp.schemata.patterns import Patterns
-from gpexp.scores import merit
+from gpexp.schemata.notation import Schema, occurrences
 from gpexp.seeding import seeded
 from gpexp.selection.base import Candidates
-from gpexp.settings import Settings
 
 LEAST_SCORINGS = 200
 """A user's score is taken for a function of the program if it repeats itself so often."""
@@ -43,15 +39,6 @@ def scored(programs: Trees, problem: Problem, scheme: Scheme) -> Candidates:
         )
 
 
-def solves(scores: Floats, settings: Settings) -> Bools:
-    """Whether each score reaches the target. With no target, none does."""
-    target = np.array(np.nan if settings.target is None else settings.target)
-    return merit(scores, settings.goal) >= merit(target, settings.goal)
-
-
-def occurrences(schemata: Sequence[Schema], programs: Trees) -> Floats:
-    """By schema and program: 1 for a match, or else the number of instances."""
-    rows = [
-        membership(each, programs)[0] if isinstance(each, Patterns) else each.instances(programs) for each in schemata
-    ]
-    return np.array(rows, float).reshape(len(schemata), len(programs))
+def occurrence_table(schemata: Sequence[Schema], programs: Trees) -> Floats:
+    """The `occurrences`, by schema and program."""
+    return np.array([occurrences(each, programs) for each in schemata], float).reshape(len(schemata), len(programs))

@@ -1,7 +1,9 @@
-"""Reading a schema of any definition."""
+"""A schema of any definition: reading it, writing it, and finding it."""
 
 import logging
 from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from gpexp.errors import InputError, located, shorten
 from gpexp.programs.parsing import is_digit_string, parse, with_constants
@@ -11,6 +13,7 @@ from gpexp.programs.symbols import ANY_NODE, ANY_SUBTREE, Symbol, Symbols, is_wi
 from gpexp.programs.tokens import tokens_of, with_literals
 from gpexp.programs.trees import Trees
 from gpexp.schemata.fragments import Fragments, component_of
+from gpexp.schemata.matching import membership
 from gpexp.schemata.patterns import Patterns
 
 Schema = Patterns | Fragments
@@ -106,3 +109,10 @@ def with_symbols_of(schemata: Sequence[str], symbols: Symbols, *, closed: bool) 
                     logging.getLogger("gpexp").warning('no program has the symbol "%s"', use.name)
                     symbols = symbols.extended([use])
     return symbols
+
+
+def occurrences(schema: Schema, programs: Trees) -> np.ndarray:
+    """In each program, the number of instances, or else whether it matches; in Python's integers."""
+    if isinstance(schema, Fragments):
+        return schema.instances(programs)
+    return membership(schema, programs)[0].astype(int).astype(object)

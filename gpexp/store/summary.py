@@ -117,12 +117,11 @@ class RunSummary:
         population, scores, self.floor = generation.population, generation.scores, generation.floor
         self.evaluations += len(population)
         self.nodes_evaluated += len(population.codes)
-        best, sign = best_of(scores, population.sizes, settings.goal, self.floor), -1 if settings.goal == "min" else 1
+        best = best_of(scores, population.sizes, settings.goal, self.floor)
         score, size = float(scores[best]), int(population.sizes[best])
         so_far = np.nan if self.best_fitness is None else self.best_fitness, self.best_size
         if is_better((score, size), so_far, settings.goal, self.floor):
             self.best_fitness, self.best_program, self.best_size = score, text(population, best), size
             self.test_fitness = generation.test_score
-        unsolved = self.solved_generation is None and settings.target is not None
-        if unsolved and sign * top_score(scores, settings.goal) >= sign * (settings.target or 0):
+        if self.solved_generation is None and settings.is_solved_by(scores).any():
             self.solved_generation = generation.number

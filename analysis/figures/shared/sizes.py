@@ -15,7 +15,6 @@ from gpexp.evolution.scheme import scheme_of
 from gpexp.futures.infinite import checked_limits
 from gpexp.programs.distinct import distinct_shapes
 from gpexp.programs.space import checked_count, space_of
-from gpexp.programs.tabular import read_text
 from gpexp.store.manifest import Variant
 from gpexp.store.reader import StoredRun
 
@@ -59,10 +58,7 @@ def _ready(variant: Variant, folder: Path) -> Variant:
         len(distinct_shapes(space_of(variant.symbols, limits).programs).first) > QUICK_HYPERSPACES
     ):
         raise InputError("it has too many programs or hyperspaces for a report; gpexp theory iterates it")
-    texts = {
-        key: file.model_copy(update={"text": read_text(folder / file.stored_as)})
-        for key, file in settings.files.items()
-    }
+    texts = {key: file.read_from(folder) for key, file in settings.files.items()}
     return replace(variant, settings=settings.model_copy(update={"files": texts}))
 
 

@@ -220,7 +220,11 @@ def band_key(data: pd.DataFrame) -> dict[str, Artist]:
     least, most = data.runs.min(), data.runs.max()
     runs = f"{most}" if least == most else f"{least} to {most}"
     words = f"quartiles of {runs} runs" if "median" in data else f"95% interval for the mean of {runs} runs"
-    return {words: Patch(color=GREY, alpha=0.35, linewidth=0)} if most > 1 else {}
+    return {words: band_patch()} if most > 1 else {}
+
+
+def band_patch() -> Artist:
+    return Patch(color=GREY, alpha=0.35, linewidth=0)
 
 
 def has_bands(data: pd.DataFrame) -> bool:
