@@ -179,4 +179,4 @@ def test_a_clone_is_what_deap_would_make(tmp_path, held):
     with gpexp.Recorder(tmp_path):
         watched = clones()
     assert watched == clones()
-    assert gc.get_threshold()[2] <= 10
+    assert gc.get_threshold()[1] <= 10

@@ -31,8 +31,9 @@ def _are_deaps(*methods: Any) -> bool:
 
 def quick_deep_copy(construct: Any, deep_copy: DeepCopy, note: Callable[[Any, Any], None]) -> DeepCopy:
     """A stand-in for `deep_copy`. Where it passes over the tree's constructor, it calls `note(clone, tree)` instead."""
-    plain: dict[tuple[type, type], bool] = {}
-    new_list, new_object, extend = list.__new__, object.__new__, list.extend
+    plain: dict[type, type | None] = {}
+    """For each class of tree that has been met, its class of fitness; None if the two are not plain."""
+    new_list, new_object, extend, nodes_of = list.__new__, object.__new__, list.extend, list.copy
 
     def is_plain(kind: Any, fitness: Any) -> bool:
         return (
@@ -42,16 +43,17 @@ def quick_deep_copy(construct: Any, deep_copy: DeepCopy, note: Callable[[Any, An
         )
 
     def cloned(tree: Any, memo: dict[int, Any]) -> Any:
-        held = tree.__dict__
+        kind, held = type(tree), tree.__dict__
         fitness = held.get("fitness")
-        if (kinds := (type(tree), type(fitness))) not in plain:
-            plain[kinds] = is_plain(*kinds)
-        if memo or len(held) != 1 or not plain[kinds]:
+        if kind not in plain:
+            plain[kind] = type(fitness) if is_plain(kind, type(fitness)) else None
+        if memo or len(held) != 1 or plain[kind] is not type(fitness):
             return deep_copy(tree, memo)
-        clone: Any = new_list(kinds[0])
-        extend(clone, tree)
-        clone.fitness = memo[id(fitness)] = own = new_object(kinds[1])
+        clone: Any = new_list(kind)
+        extend(clone, nodes_of(tree))  # Only a plain list is copied as one block.
+        clone.fitness = memo[id(fitness)] = own = new_object(type(fitness))
         own.wvalues = fitness.wvalues
+        memo[id(memo)] = [fitness]  # What `deepcopy` keeps alive. To find no such list costs it an exception.
         note(clone, tree)
         return clone
 

@@ -94,7 +94,7 @@ class KnownOperators:
                 ):
                     call.cuts = writes[0][1], writes[0][2], writes[-1][1], writes[0][3]
                     for tree, source in zip(trees, before, strict=True):
-                        version = history.identities.by_address[id(tree)] = Version(list(tree), source, call)
+                        version = history.identities.by_address[id(tree)] = Version(list.copy(tree), source, call)
                         call.results.append(version)
                 else:
                     self._other_births(call, trees, writes)

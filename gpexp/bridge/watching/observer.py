@@ -285,14 +285,14 @@ class Observer:
 
 
 def _collect_seldom() -> Callable[[], None]:
-    """Make Python's full garbage collections rarer, and give what undoes that.
+    """Make Python look for garbage among older objects more seldom, and give what undoes that.
 
-    Versions live for a generation or two, which is just long enough to set those off again and again. Young garbage is
+    Versions live for a generation or two, which is just long enough to be searched again and again. Young garbage is
     collected as promptly as ever.
     """
     young, middle, old = gc.get_threshold()
-    gc.set_threshold(young, middle, 20 * old)
-    return lambda: gc.set_threshold(*gc.get_threshold()[:2], old)
+    gc.set_threshold(young, 20 * middle, old)
+    return lambda: gc.set_threshold(gc.get_threshold()[0], middle, gc.get_threshold()[2])
 
 
 def _loop(function: Any, given: dict[str, Any]) -> Usage:

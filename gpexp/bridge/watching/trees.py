@@ -12,7 +12,7 @@ from gpexp.bridge.watching.frames import Attention
 from gpexp.bridge.watching.identities import Identities
 from gpexp.bridge.watching.versions import Version
 
-_METHODS = ("__init__", "__deepcopy__", "__setitem__", "__getstate__", "__setstate__")
+_METHODS = ("__init__", "__deepcopy__", "__setitem__", "__getstate__", "__setstate__", "__del__")
 Note = Callable[[Any, Any], None]
 _watches: list["TreeWatch"] = []
 _originals: dict[str, Any] = {}
@@ -100,6 +100,11 @@ def _unpickled(tree: Any, state: dict[str, Any]) -> None:
             watch.identities.unpickled(tree)
 
 
+def _freed(tree: Any) -> None:
+    for watch in _watches:
+        watch.identities.by_address.pop(id(tree), None)
+
+
 def _install() -> None:
     """Each watch's methods around DEAP's own; with no watch, just those."""
     construct, deep_copy, write = (_originals[name] for name in _METHODS[:3])
@@ -108,7 +113,7 @@ def _install() -> None:
         make, note, write = watch.noting(make), watch.noting(note), watch.writing(write)
     gp.PrimitiveTree.__init__, gp.PrimitiveTree.__setitem__ = make, write
     gp.PrimitiveTree.__deepcopy__ = quick_deep_copy(construct, deep_copy, note) if note else deep_copy
-    for name, method in (("__getstate__", _pickled), ("__setstate__", _unpickled)):
+    for name, method in (("__getstate__", _pickled), ("__setstate__", _unpickled), ("__del__", _freed)):
         if _originals[name] is None and _watches:
             setattr(gp.PrimitiveTree, name, method)
         elif _originals[name] is None:
