@@ -95,7 +95,7 @@ def forecast_path(folder: Path, table: pd.DataFrame) -> Path:
 
 
 def save_figure(figure: "Figure", path: Path) -> Path:
-    from gpexp.analysis.figures.shared.style import rendered
+    from gpexp.analysis.figures.shared.saving import rendered
 
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(rendered(figure, path.suffix[1:].lower()))

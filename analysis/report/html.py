@@ -23,11 +23,10 @@ class Drawn(NamedTuple):
 
 def save_figure(folder: Path, name: str, draw: Callable[[pd.DataFrame], Any], data: pd.DataFrame) -> Drawn:
     """Write `name` as PNG, PDF and CSV."""
-    from gpexp.analysis.figures.shared.style import rendered, settle_layout
+    from gpexp.analysis.figures.shared.saving import pdf_and_png
 
-    settle_layout(figure := draw(data))
-    png = rendered(figure, "png")
-    forms = {"png": png, "pdf": rendered(figure, "pdf"), "csv": data.to_csv(index=False).encode()}
+    pdf, png = pdf_and_png(draw(data))
+    forms = {"png": png, "pdf": pdf, "csv": data.to_csv(index=False).encode()}
     paths = {f"{FIGURES}/{name}.{form}": content for form, content in forms.items()}
     checksums = {path: files.write(folder / path, content) for path, content in paths.items()}
     return Drawn(name, base64.b64encode(png).decode(), checksums)

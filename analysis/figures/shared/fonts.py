@@ -1,59 +1,54 @@
-"""Finding a font for a letter that the usual one lacks, and embedding fonts in a PDF."""
+"""The figures' font, and finding another for a letter that it lacks."""
 
 import contextlib
 import functools
-from collections.abc import Iterator
-from typing import Any
+import io
+from pathlib import Path
 
+import matplotlib as mpl
 from fontTools import subset
 from matplotlib import font_manager
-from matplotlib.figure import Figure
-from matplotlib.text import Text
 
-_UNUSED_TABLES = {"GSUB", "GPOS", "GDEF", "MATH", "kern", "post"}
-_glyph_orders: dict[tuple[str, int], list[str]] = {}
+from gpexp.store import files
+
+USUAL = "DejaVu Sans"
+_COMMON_LETTERS = "".join(map(chr, range(32, 127))) + "±·×÷α–’…₂∈−"
+
+
+def lean_family() -> str:
+    """The name of the usual font cut down to the common letters. The cut is made once, and kept in matplotlib's cache.
+
+    Each PDF embeds the glyphs that it uses, and picking those from 6,000 would take as long as all the drawing.
+    """
+    family, version = f"{USUAL} Lean", files.checksum(f"{mpl.__version__}{_COMMON_LETTERS}".encode())[:8]
+    for weight, name in {400: "DejaVuSans", 700: "DejaVuSans-Bold"}.items():
+        if not (path := Path(mpl.get_cachedir(), f"gpexp-{name}-{version}.ttf")).exists():
+            files.write(path, _cut_down(Path(mpl.get_data_path(), "fonts", "ttf", f"{name}.ttf")))
+        entry = font_manager.FontEntry(fname=str(path), name=family, weight=weight, size="scalable")
+        font_manager.fontManager.ttflist.append(entry)
+    return family
+
+
+def _cut_down(path: Path) -> bytes:
+    """It has no ligatures, as for the "fi" of "fitness" a PDF would embed the font a second time."""
+    options = subset.Options(hinting=False, legacy_kern=True, notdef_outline=True, name_IDs=["*"])
+    options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM"]
+    cutter, buffer = subset.Subsetter(options), io.BytesIO()
+    cutter.populate(text=_COMMON_LETTERS)
+    with subset.load_font(path, options) as font:
+        cutter.subset(font)
+        font.save(buffer)
+    return buffer.getvalue()
 
 
 @functools.cache
 def family_with(letter: str) -> str | None:
     """The usual family if that will do. A font of placeholders, which has a box for every letter, does not count."""
     usable = (each for each in font_manager.fontManager.ttflist if each.style == "normal" and "Last" not in each.name)
-    for name in sorted(
-        {each.name for each in usable}, key=lambda name: (name != "DejaVu Sans", "Sans" not in name, name)
-    ):
+    for name in sorted({each.name for each in usable}, key=lambda name: (name != USUAL, "Sans" not in name, name)):
         with contextlib.suppress(OSError, RuntimeError, ValueError):
-            path = font_manager.findfont(font_manager.FontProperties(family=[name]), fallback_to_default=False)
+            wanted = font_manager.FontProperties(family=[name])
+            path = font_manager.findfont(wanted, fallback_to_default=False, rebuild_if_missing=False)
             if (font := font_manager.get_font(path)).scalable and font.get_char_index(ord(letter)):
                 return name
     return None
-
-
-def without_ligatures(figure: Figure) -> None:
-    """For the "fi" of "fitness", a PDF would embed its font a second time. Older matplotlib joins no letters."""
-    if hasattr(Text, "set_fontfeatures"):
-        for text in figure.findobj(Text):
-            text.set_fontfeatures(["-liga"])
-
-
-@contextlib.contextmanager
-def lean_embedding() -> Iterator[None]:
-    """A PDF places each glyph itself and knows it by number, so its font needs no tables of layout or of names.
-    Reading those for each figure would take as long as all the drawing.
-    """
-    usual = subset.load_font
-
-    def load_font(path: object, options: subset.Options, **more: Any) -> Any:
-        font, key = usual(path, options, **more), (str(path), options.font_number)
-        if "glyf" in font:
-            if key not in _glyph_orders:
-                _glyph_orders[key] = font.getGlyphOrder()
-            font.setGlyphOrder(list(_glyph_orders[key]))
-        for table in _UNUSED_TABLES.intersection(font.keys()):
-            del font[table]
-        return font
-
-    subset.load_font = load_font
-    try:
-        yield
-    finally:
-        subset.load_font = usual

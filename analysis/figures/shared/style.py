@@ -1,7 +1,6 @@
 """What the figures share. Series differ in dashes as well as colour, so they survive print and colour blindness."""
 
 import functools
-import io
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -11,16 +10,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
-from PIL import Image
 
-from gpexp.analysis.figures.shared.fonts import family_with, lean_embedding, without_ligatures
+from gpexp.analysis.figures.shared.saving import rendered
+from gpexp.analysis.figures.shared.theme import THEME, drawable
 
-WIDTH, DPI = 9.5, 150
+WIDTH = 9.5
 MOST_VARIANTS, MOST_ROWS = 15, 4
 """A figure shows this many variants, or that many if each takes a row. Its data holds them all."""
 
@@ -45,68 +43,12 @@ LABELS = {
 Style = dict[str, Any]
 Draw = Callable[[pd.DataFrame], Figure]
 
-_THEME: dict[Any, Any] = {
-    "font.family": ["DejaVu Sans"],
-    **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize", "legend.title_fontsize"], 10.08),
-    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 9.24),
-    **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], "0.15"),
-    **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 1),
-    **dict.fromkeys(["grid.linewidth", "patch.linewidth", "xtick.minor.width", "ytick.minor.width"], 0.8),
-    **dict.fromkeys(["xtick.major.size", "ytick.major.size", "lines.markersize"], 4.8),
-    **dict.fromkeys(["xtick.minor.size", "ytick.minor.size"], 3.2),
-    **dict.fromkeys(["figure.facecolor", "axes.facecolor", "patch.edgecolor"], "white"),
-    "patch.force_edgecolor": True,
-    "axes.titley": 1.0,  # Left to place each title, matplotlib measures all the ticks at every drawing.
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#E8E8E8",
-    "grid.linestyle": "-",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-6, 7),
-    "lines.linewidth": 1.5,
-    "lines.solid_capstyle": "round",
-    "legend.frameon": False,
-    "legend.handlelength": 3,
-    "figure.constrained_layout.h_pad": 0.08,
-    "figure.constrained_layout.w_pad": 0.07,
-    "pdf.fonttype": 42,
-    "text.usetex": False,
-}
-
 
 class InlineFigure(Figure):
     """A figure that Jupyter shows even when pyplot has never been imported."""
 
     def _repr_png_(self) -> bytes:
         return rendered(self, "png")
-
-
-def rendered(figure: Figure, form: str) -> bytes:
-    buffer = io.BytesIO()
-    with mpl.rc_context(_THEME), lean_embedding():
-        if form == "png":
-            # Without its alpha channel, the picture is as small at a quicker level of compression.
-            figure.savefig(pixels := io.BytesIO(), format="tiff", dpi=DPI)
-            Image.open(pixels).convert("RGB").save(buffer, "png", compress_level=3, dpi=(DPI, DPI))
-        else:
-            figure.savefig(buffer, format=form, dpi=DPI, metadata={"CreationDate": None} if form == "pdf" else None)
-    return buffer.getvalue()
-
-
-def settle_layout(figure: Figure) -> None:
-    """Work it out once. While a figure has a layout engine, each file that is saved takes a trial drawing too."""
-    FigureCanvasAgg(figure)
-    figure.set_dpi(DPI)
-    without_ligatures(figure)
-    with mpl.rc_context(_THEME):
-        if engine := figure.get_layout_engine():
-            engine.execute(figure)
-        figure.set_layout_engine(None)
-    # The solver's last digits depend on where things lie in memory, and can move a line by a pixel.
-    for ax in figure.axes:
-        ax.set_position(tuple(np.round(ax.get_position(original=True).bounds, 7)))
 
 
 def themed_in_rows(draw: Draw) -> Draw:
@@ -121,7 +63,7 @@ def themed(draw: Draw, most: int = MOST_VARIANTS) -> Draw:
     def in_theme(data: pd.DataFrame) -> Figure:
         every = data.drop_duplicates("variant") if "variant" in data else data[:0]
         shown = every.groupby("problem").head(most) if "problem" in data else every.head(most)
-        with mpl.rc_context(_THEME):
+        with mpl.rc_context(THEME):
             if len(shown) == len(every):
                 return draw(data)
             figure = draw(data[data.variant.isin(shown.variant)])
@@ -148,17 +90,6 @@ def problems(data: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
 def literal(text: object, width: int = 36, lines: int = 2) -> str:
     """A user's text, wrapped, with nothing in it read as mathematics."""
     return textwrap.fill(drawable(str(text)), width, max_lines=lines, placeholder="…").replace("$", r"\$")
-
-
-def drawable(text: str) -> str:
-    """The text, once the theme has a font for each letter. One that no font has is given by its code point."""
-    letters = []
-    for letter in text:
-        family = "DejaVu Sans" if letter.isascii() else family_with(letter)
-        if family and family not in _THEME["font.family"]:
-            mpl.rcParams["font.family"] = _THEME["font.family"] = [*_THEME["font.family"], family]
-        letters.append(letter if family else f"[U+{ord(letter):04X}]")
-    return "".join(letters)
 
 
 def grid(rows: int, columns: int, height: float = 2.7, **options: Any) -> tuple[Figure, list[Axes]]:

@@ -1,0 +1,49 @@
+"""matplotlib's settings for every figure."""
+
+from typing import Any
+
+import matplotlib as mpl
+
+from gpexp.analysis.figures.shared.fonts import USUAL, family_with, lean_family
+
+THEME: dict[Any, Any] = {
+    "font.family": [lean_family(), USUAL],
+    **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize", "legend.title_fontsize"], 10.08),
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 9.24),
+    **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], "0.15"),
+    **dict.fromkeys(["axes.linewidth", "xtick.major.width", "ytick.major.width"], 1),
+    **dict.fromkeys(["grid.linewidth", "patch.linewidth", "xtick.minor.width", "ytick.minor.width"], 0.8),
+    **dict.fromkeys(["xtick.major.size", "ytick.major.size", "lines.markersize"], 4.8),
+    **dict.fromkeys(["xtick.minor.size", "ytick.minor.size"], 3.2),
+    **dict.fromkeys(["figure.facecolor", "axes.facecolor", "patch.edgecolor"], "white"),
+    "patch.force_edgecolor": True,
+    "axes.titley": 1.0,  # Left to place each title, matplotlib measures all the ticks at every drawing.
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#E8E8E8",
+    "grid.linestyle": "-",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-6, 7),
+    "lines.linewidth": 1.5,
+    "lines.solid_capstyle": "round",
+    "legend.frameon": False,
+    "legend.handlelength": 3,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.07,
+    "text.hinting": "none",  # As in a PDF, so that one layout suits every form.
+    "pdf.fonttype": 42,
+    "text.usetex": False,
+}
+
+
+def drawable(text: str) -> str:
+    """The text, once the theme has a font for each letter. One that no font has is given by its code point."""
+    letters = []
+    for letter in text:
+        family = USUAL if letter.isascii() else family_with(letter)
+        if family and family not in THEME["font.family"]:
+            mpl.rcParams["font.family"] = THEME["font.family"] = [*THEME["font.family"], family]
+        letters.append(letter if family else f"[U+{ord(letter):04X}]")
+    return "".join(letters)
