@@ -9,6 +9,7 @@ import scipy
 from gpexp.analysis.digest import is_impossible
 from gpexp.analysis.findings import ROUNDING, Finding, Gauge, Sum, listed
 from gpexp.analysis.inheritance import Part, binomials
+from gpexp.analysis.statistics import binomial_at_most
 from gpexp.errors import shorten
 from gpexp.store.reader import StoredRun
 from gpexp.streams import Purpose
@@ -54,9 +55,8 @@ def trials(run: StoredRun, predicted: pd.DataFrame) -> pd.DataFrame:
         impossible=impossible,
         variance=_with_error_of_estimate(rows) * (sampled & ~certain),
     )[sampled | impossible]
-    if table.empty:  # This spares loading scipy.stats.
-        return table.assign(quantile=np.nan)
-    below, at = (scipy.stats.binom.cdf(table.observed - step, table.bred, table.alpha) for step in (1, 0))
+    count, bred, alpha = (table[name].to_numpy(float) for name in ("observed", "bred", "alpha"))
+    below, at = (binomial_at_most(count - step, bred, alpha) for step in (1, 0))
     quantiles = below + run.stream(0, Purpose.QUANTILES).random(len(table)) * (at - below)
     return table.assign(quantile=np.where(table.draws > 0, np.nan, quantiles))
 

@@ -7,10 +7,10 @@ the schemata are whole programs. No two share a parent, so their terms are indep
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from gpexp.arrays import Floats
+from gpexp.arrays import Bools, Floats, Ints, sums_by
 from gpexp.errors import NoTheory
+from gpexp.kernels import kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import membership
 from gpexp.schemata.patterns import Patterns
@@ -19,6 +19,36 @@ from gpexp.theory.exact import NextGeneration
 ALLOWANCE = 30_000
 """The programs that are followed, times the nodes of all distinct programs, is at most this."""
 _CERTAIN = 1e-10
+
+
+class Descent(NamedTuple):
+    """How many children, elites included, are each distinct program and have each distinct program as first parent."""
+
+    child: Ints
+    parent: Ints
+    copies: Ints
+
+    @classmethod
+    def of(cls, children: Ints, parents: Ints) -> "Descent":
+        pairs, copies = np.unique(children << 32 | parents, return_counts=True)
+        return cls(pairs >> 32, pairs & 0xFFFFFFFF, copies)
+
+
+@kernel
+def outcomes(descent: Descent, parents_match: Bools, children_match: Bools) -> Floats:
+    """Two rows by schema: of the children whose first parent matches it, how many match too, and how many do not.
+
+    The matches are by schema and distinct program.
+    """
+    child, parent, copies = descent
+    result = np.empty((2, len(parents_match)))
+    for schema in range(len(parents_match)):
+        every = surviving = 0
+        for pair in range(len(copies)):
+            own = copies[pair] * parents_match[schema, np.uint64(parent[pair])]
+            every, surviving = every + own, surviving + own * children_match[schema, np.uint64(child[pair])]
+        result[0, schema], result[1, schema] = surviving, every - surviving
+    return result
 
 
 class Part(NamedTuple):
@@ -39,10 +69,11 @@ def binomials(name: str, observed: Floats, trials: Floats, chances: Floats, neut
     return Part(name, observed.sum(), expected.sum(), variance.sum(), expected.sum() - neutral, impossible)
 
 
-def parts(theory: NextGeneration, children: Trees, descent: csr_array) -> list[Part]:
-    """`descent` counts the children, elites included, by their own distinct program and their first parent's."""
+def parts(theory: NextGeneration, children: Trees, descent: Descent) -> list[Part]:
+    """`children` are the distinct ones."""
     pool = theory.pool
-    drawn, shares, bred = descent.sum(axis=0) - pool.elites, pool.counts / pool.size, np.array(pool.bred)
+    drawn = sums_by(descent.parent, descent.copies, len(pool.p)) - pool.elites
+    shares, bred = pool.counts / pool.size, np.array(pool.bred)
     favoured = pool.p > shares * (1 + _CERTAIN)
     found = [binomials("selection", drawn @ favoured, bred, pool.p @ favoured, bred * (shares @ favoured))]
 
@@ -55,12 +86,13 @@ def parts(theory: NextGeneration, children: Trees, descent: csr_array) -> list[P
     except NoTheory:
         return found
     known = ~theory.needs_ephemerals(patterns)
-    by_parent = (descent.T @ membership(patterns, children).T.astype(float))[:, known]
+    matching = membership(patterns, children)[known]
     followed, survival, creation = followed[known], survival[known], creation[known]
-    alike = by_parent[followed, np.arange(len(followed))]
+    alike, _ = outcomes(descent, followed[:, None] == np.arange(len(pool.p)), matching)
+    matches = matching.sum(axis=0) @ sums_by(descent.child, descent.copies, len(children))
     disrupted = drawn[followed] - (alike - pool.elites[followed])
     return [
         *found,
         binomials("disruption", disrupted, drawn[followed], 1 - survival / pool.p[followed]),
-        binomials("creation", by_parent.sum() - alike.sum(), bred, creation.sum()),
+        binomials("creation", matches - alike.sum(), bred, creation.sum()),
     ]

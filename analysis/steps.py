@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
 
 from gpexp.analysis import inheritance
 from gpexp.arrays import Floats
@@ -117,9 +116,8 @@ class Step:
         self.descent = None
         if after.births is not None:
             born = after.births.parent >= 0
-            pairs = same.label[born], distinct_trees(now.population).label[after.births.parent[born]]
-            shape = len(self.children), len(self.theory.pool.programs)
-            self.descent = coo_array((np.ones(born.sum()), pairs), shape).tocsr()
+            parents = distinct_trees(now.population).label[after.births.parent[born]]
+            self.descent = inheritance.Descent.of(same.label[born], parents)
 
     def _followed(self, schemata: Schema, asked: Sequence[Asked]) -> Followed:
         """The prediction, the count that followed, and how many children really survived and were disrupted."""
@@ -134,8 +132,7 @@ class Step:
             members, matching = (membership(schemata, each) for each in (self.theory.pool.programs, self.children))
             next_count = matching @ self.child_counts.astype(float)
             if self.descent is not None:
-                from_members = (self.descent @ members.T).T
-                survived, disrupted = (from_members * matching).sum(axis=1), (from_members * ~matching).sum(axis=1)
+                survived, disrupted = inheritance.outcomes(self.descent, members, matching)
         lengths = [len(each.schemata) if isinstance(each.schemata, Patterns) else 1 for each in asked]
         return Followed(
             prediction,

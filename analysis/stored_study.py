@@ -262,7 +262,7 @@ class StoredStudy:
     def verdicts(self, judged_as: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """The verdicts table. With `judged_as`, the same runs are held against the theory of another scheme."""
         if judged_as is None:
-            return self.table("verdicts")
+            return self._verdicts.copy()
 
         def evidence(run: StoredRun) -> Evidence:
             seen = run.log.watched.scheme if run.log.watched and not run.log.unmodelled else {}
@@ -271,6 +271,10 @@ class StoredStudy:
             return Evidence(digest(predictions), steps.sizes(run, None, scheme), parts)
 
         return self._with_swept(verdicts(self._lossless("verdicts", self.chosen(None, None, None)), evidence))
+
+    @cached_property
+    def _verdicts(self) -> pd.DataFrame:
+        return self.table("verdicts")
 
     def _with_swept(self, table: pd.DataFrame) -> pd.DataFrame:
         cells = [swept_cells(variant, self.variants) for variant in self.variants]

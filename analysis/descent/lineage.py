@@ -1,6 +1,6 @@
 """What is left of the *founders*, the programs of a run's first generation.
 
-Each node carries the number of the founder that it comes from, and is spliced just as its symbol is. So only one
+Each node is *labelled* with the founder that it comes from, and that is spliced just as its symbol is. So only one
 generation is held at a time.
 """
 
@@ -13,9 +13,10 @@ import pandas as pd
 
 from gpexp.analysis.descent.tracing import INFERRED, NEW, may_be_rewritten, root_givers, traced_generations
 from gpexp.arrays import Ints
-from gpexp.births import spliced
+from gpexp.births import Births, spliced
 from gpexp.evolution.loop import Generation
 from gpexp.kernels import kernel
+from gpexp.programs.trees import Trees
 from gpexp.schemata.consensus import largest_shared
 from gpexp.store.reader import StoredRun
 
@@ -25,33 +26,59 @@ NEVER = -1
 
 class Heritage(NamedTuple):
     founders: int
-    labels: Ints
-    """Each node's founder. One that was born later has the number after the last."""
+    nodes: Ints
+    """Each is one number, with its code in the lower half and its founder in the upper."""
     common_ancestor: int
     """The latest generation in which the lines of all roots run through one program, or NEVER."""
+
+    @property
+    def labels(self) -> Ints:
+        """Each node's founder. One that was born later has the number after the last."""
+        return self.nodes >> _half_of(self.nodes)
+
+
+def _half_of(nodes: Ints) -> int:
+    return 4 * nodes.itemsize
+
+
+class _Labelled:
+    """The `Heritage.nodes` of the latest generation. A splice takes no longer for their wider numbers, so the labels
+    come almost free with rebuilding the programs.
+    """
+
+    def begin(self, first: Trees) -> None:
+        self.founders, self.offsets = len(first), first.offsets
+        kind = np.uint32 if max(self.founders, len(first.symbols)) < 2**16 else np.uint64
+        self.nodes: Ints = first.codes.astype(kind)
+        self.nodes |= first.per_node(np.arange(self.founders, dtype=kind) << _half_of(self.nodes))
+        self.births: Births | None = None
+        """Those that made it."""
+
+    def advance(self, births: Births) -> None:
+        if births is not self.births:
+            material = births.material.astype(self.nodes.dtype) | self.founders << _half_of(self.nodes)
+            (self.nodes, self.offsets), self.births = spliced(self.nodes, self.offsets, births, material), births
+
+    def splice(self, _: Trees, births: Births) -> Trees:
+        self.advance(births)
+        codes = self.nodes.astype(births.symbols.dtype)
+        if codes.itemsize == self.nodes.itemsize:  # Any narrower type has cut the labels off.
+            codes &= 2 ** _half_of(self.nodes) - 1
+        return Trees(births.symbols, codes, self.offsets)
 
 
 def heritages(run: StoredRun, last: int | None = None) -> Iterator[tuple[Generation, Heritage | None]]:
     """Each generation, with None from the first whose births are not known."""
-    generations = traced_generations(run, None if last is None else range(last + 1))
-    first = next(generations)
-    founders, offsets = len(first.scores), first.population.offsets
-    labels = first.population.per_node(np.arange(founders, dtype=np.uint16 if founders < 2**16 else np.int32))
-    ranks: Ints = np.arange(founders)
-    meetings: Ints = np.full(founders - 1, NEVER)
-
-    def heritage(number: int) -> Heritage:
-        return Heritage(founders, labels, int(meetings.min(initial=number)))
-
-    yield first, heritage(first.number)
-    for each in generations:
+    labelled, starts = _Labelled(), 0
+    for each in traced_generations(run, None if last is None else range(last + 1), labelled.splice):
         if each.births is None:
-            yield each, None
-            break
-        labels, offsets = spliced(labels, offsets, each.births, np.full(len(each.births.material), founders))
-        ranks, meetings = _next_meetings(ranks, meetings, root_givers(each.births), each.number - 1)
-        yield each, heritage(each.number)
-    yield from ((each, None) for each in generations)
+            labelled.begin(each.as_bred)
+            ranks, meetings, starts = np.arange(len(each.scores)), np.full(len(each.scores) - 1, NEVER), starts + 1
+        else:
+            labelled.advance(each.births)
+            ranks, meetings = _next_meetings(ranks, meetings, root_givers(each.births), each.number - 1)
+        heritage = Heritage(labelled.founders, labelled.nodes, int(meetings.min(initial=each.number)))
+        yield each, heritage if starts == 1 else None
 
 
 def lineage(run: StoredRun, only: int | None, *, with_schema: bool = True) -> pd.DataFrame:
@@ -62,7 +89,9 @@ def lineage(run: StoredRun, only: int | None, *, with_schema: bool = True) -> pd
         inferred = inferred or any(np.isin(edits.stage, INFERRED).any() for edits in steps)
         row: dict[str, object] = {"generation": generation.number, "inferred": inferred}
         if heritage is not None:
-            left, at_roots, share = _tallies(heritage.labels, generation.population.roots, heritage.founders, left)
+            left, at_roots, share = _tallies(
+                heritage.nodes, _half_of(heritage.nodes), generation.population.roots, heritage.founders, left
+            )
             row |= {"founders": left, "root_founders": at_roots, "founders_share": share}
             row["common_ancestor"] = np.nan if heritage.common_ancestor == NEVER else heritage.common_ancestor
         if with_schema and only in (None, generation.number):
@@ -74,25 +103,26 @@ def lineage(run: StoredRun, only: int | None, *, with_schema: bool = True) -> pd
 
 
 @kernel
-def _tallies(labels: Ints, roots: Ints, founders: int, at_most: int) -> tuple[int, int, float]:
-    """How many founders have a node, how many a root, and their share of the nodes.
+def _tallies(nodes: Ints, half: int, roots: Ints, founders: int, at_most: int) -> tuple[int, int, float]:
+    """How many founders have a node, how many a root, and their share of the nodes. Labels start at bit `half`.
 
     None comes back once lost, so the search for them ends if `at_most`, the last generation's number, are found.
     """
-    is_seen, at_roots, born_later = np.zeros(founders + 1, np.bool_), 0, 0
+    is_seen, at_roots, born_later, shift = np.zeros(founders + 1, np.bool_), 0, 0, np.uint64(half)
     is_seen[founders] = True
     for root in roots:
-        at_roots += not is_seen[labels[root]]
-        is_seen[labels[root]] = True
+        at_roots += not is_seen[nodes[root] >> shift]
+        is_seen[nodes[root] >> shift] = True
     found, node = at_roots, 0
-    while found < at_most and node < len(labels):
-        label = labels[np.uint64(node)]
+    while found < at_most and node < len(nodes):
+        label = nodes[np.uint64(node)] >> shift
         if not is_seen[label]:
             is_seen[label], found = True, found + 1
         node += 1
-    for node in range(len(labels)):
-        born_later += labels[node] == labels.dtype.type(founders)
-    return found, at_roots, 1 - born_later / len(labels)
+    first_new = nodes.dtype.type(founders << half)
+    for node in range(len(nodes)):
+        born_later += nodes[node] >= first_new
+    return found, at_roots, 1 - born_later / len(nodes)
 
 
 @kernel

@@ -12,7 +12,7 @@ from gpexp.evolution.loop import Generation
 from gpexp.kernels import kernel
 from gpexp.programs.trees import Trees
 from gpexp.store.intake.inference import inferred
-from gpexp.store.reader import StoredRun
+from gpexp.store.reader import Splicer, StoredRun
 
 INFERRED = (Stage.USER_CROSSOVER, Stage.USER_MUTATION, Stage.UNSEEN, Stage.SCORE)
 """Stages whose true cuts are not known. Their nodes are traced by the smallest edit that explains the child."""
@@ -21,13 +21,16 @@ _IN_CHILD = -2
 _MATE, _MATERIAL = int(Origin.MATE), int(Origin.MATERIAL)
 
 
-def traced_generations(run: StoredRun, numbers: Collection[int] | None = None) -> Iterator[Generation]:
+def traced_generations(
+    run: StoredRun, numbers: Collection[int] | None = None, splicer: Splicer = splice
+) -> Iterator[Generation]:
     """Generations whose births account for every node, or else are None.
 
-    A newcomer gets the first program as its parent, and an edit that replaces all of it.
+    A newcomer gets the first program as its parent, and an edit that replaces all of it. The `splicer` is used only
+    where the stored births are already the traced ones.
     """
-    previous = None
-    for each in run.generations(numbers):
+    previous, is_traced = None, not (run.variant.recorded or may_be_rewritten(run))
+    for each in run.generations(numbers, splicer=splicer if is_traced else splice):
         births = each.births
         if births is None or previous is None or previous.number + 1 != each.number:
             births = None

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import scipy
 from matplotlib.figure import Figure
 
 from gpexp.analysis.figures.base import ReportFigure
@@ -10,6 +9,7 @@ from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import EXACT
 from gpexp.analysis.figures.shared.runs import by_run
 from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.statistics import binomial_range
 from gpexp.analysis.stored_study import StoredStudy
 
 
@@ -30,7 +30,7 @@ def expected_counts(data: pd.DataFrame) -> Figure:
         expected = np.linspace(0, min(top, bred), 200)
         areas = (2 + 3 * np.log10(rows.forecasts)) * (2 if len(panels) == 1 else 1)
         ax.scatter(rows.expected, rows.observed, s=areas, color=style.COLOURS[5], linewidth=0)
-        ax.plot(expected, np.transpose(scipy.stats.binom.interval(0.95, bred, expected / bred)), **edges)
+        ax.plot(expected, binomial_range(bred, expected / bred).T, **edges)
         ax.plot([0, top], [0, top], **EXACT)
         ax.set(xlabel="exact expected count", ylabel="observed count")
     dot = {"color": style.COLOURS[5], "marker": "o", "markersize": 4, "linestyle": "none"}

@@ -20,7 +20,7 @@ LEADERS, BORN_LATER = 7, -1
 
 def _shares(heritage: Heritage, population: Trees) -> dict[str, Floats]:
     """Each founder's share of the nodes, and of the roots. Last comes that of what was born later."""
-    labels = {"nodes": heritage.labels, "roots": heritage.labels[population.roots]}
+    labels = {"nodes": (own := heritage.labels.astype(np.intp)), "roots": own[population.roots]}
     return {of: np.bincount(own, minlength=heritage.founders + 1) / len(own) for of, own in labels.items()}
 
 

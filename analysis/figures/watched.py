@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-import scipy
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -14,6 +13,7 @@ from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, SHADE, bound_keys
 from gpexp.analysis.figures.shared.runs import first_runs, stacked
 from gpexp.analysis.figures.shared.style import themed_in_rows
+from gpexp.analysis.statistics import binomial_range
 from gpexp.analysis.steps import first_unsampled
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.programs.parsing import is_bits
@@ -38,7 +38,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
         binomial = ~rows.instances & rows["variance"].notna() & (not run.variant.recorded)
         low, high = ((rows.exact + sign * spread).clip(lower=0) for sign in (-1, 1))
         if binomial.any():
-            least, most = scipy.stats.binom.interval(0.95, rows.bred, rows.alpha)
+            least, most = binomial_range(rows.bred, rows.alpha)
             low, high = low.mask(binomial, rows.elites + least), high.mask(binomial, rows.elites + most)
         columns = {"variant": run.variant.name, "run": run.number, "schema": rows.schema, "instances": rows.instances}
         predicted = {"generation": rows.generation + 1, "count": rows.next_count, "exact": rows.exact}

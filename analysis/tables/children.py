@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.tables.base import Pieces, Table, Wanted
-from gpexp.analysis.tables.edits import edits_of
+from gpexp.analysis.tables.edits import rows_of
 from gpexp.arrays import Ints
 from gpexp.births import Stage
 from gpexp.scores import gain, merit
 from gpexp.store.reader import StoredRun
 
 OUTCOMES = ["worse", "equal", "better"]
+_OF_CHILDREN, _OF_EDITS = ["generation", "size", "score", "parent", "rejected"], ["generation", "child", "stage"]
 
 
 def rows(run: StoredRun, wanted: Wanted) -> Pieces:
@@ -35,19 +36,20 @@ def _children(run: StoredRun, wanted: Wanted) -> Iterator[tuple[Ints, Ints, Ints
     """Segment by segment, for each varied child: its parent's generation and size, and its place in OUTCOMES."""
     carried, goal = None, run.settings.goal
     for segment in run.log.segments:
-        frame = run.read(segment, "individuals", ["generation", "size", "score", "parent", "rejected"]).to_pandas()
-        edits, is_varied = edits_of(run, segment), np.zeros(len(frame), bool)
-        is_varied[edits.row[edits.stage != Stage.SCORE.value]] = True
+        table, edits = run.read(segment, "individuals", _OF_CHILDREN), run.read(segment, "edits", _OF_EDITS)
+        own, is_varied = {name: table[name].to_numpy() for name in _OF_CHILDREN}, np.zeros(len(table), bool)
+        generation, child, stage = (edits[name].to_numpy() for name in _OF_EDITS)
+        is_varied[rows_of(own["generation"], generation, child)[stage != Stage.SCORE.value]] = True
         # A script's child may be crossed, and then have its mutation rejected.
-        frame["varied"] = is_varied & (~frame.rejected | run.variant.recorded)
-        both = frame if carried is None else pd.concat([carried, frame], ignore_index=True)
-        carried = frame[frame.generation == frame.generation.iloc[-1]]
-        numbers, merits = both.generation.to_numpy(), merit(both.score.to_numpy(), goal)
+        own["varied"] = is_varied & (~own["rejected"] | run.variant.recorded)
+        both = own if carried is None else {name: np.concatenate([carried[name], own[name]]) for name in own}
+        numbers, merits = both["generation"], merit(both["score"], goal)
+        carried = {name: column[np.searchsorted(numbers, numbers[-1]) :] for name, column in both.items()}
         is_wanted = wanted.generation is None or numbers == wanted.generation + 1
-        bred = np.flatnonzero(both.varied.to_numpy() & is_wanted & (numbers > numbers[0]))
-        parents = np.searchsorted(numbers, numbers[bred] - 1) + both.parent.to_numpy()[bred]
+        bred = np.flatnonzero(both["varied"] & is_wanted & (numbers > numbers[0]))
+        parents = rows_of(numbers, numbers[bred] - 1, both["parent"][bred])
         change = gain(merits[bred], merits[parents], run.floor)
-        yield numbers[parents].astype(np.int64), both["size"].to_numpy(np.int64)[parents], change + 1
+        yield numbers[parents].astype(np.int64), both["size"][parents].astype(np.int64), change + 1
 
 
 def _tally(keys: Ints, outcomes: Ints) -> tuple[Ints, Ints]:

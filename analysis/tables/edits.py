@@ -5,6 +5,7 @@ import pandas as pd
 
 from gpexp.analysis.descent.ancestors import stage_names
 from gpexp.analysis.tables.base import INFERRED, Pieces, Table, Wanted, if_inferred
+from gpexp.arrays import Ints
 from gpexp.births import Origin
 from gpexp.store.reader import StoredRun
 from gpexp.store.run_log import Segment
@@ -14,7 +15,14 @@ def edits_of(run: StoredRun, segment: Segment) -> pd.DataFrame:
     """A segment's edits, with the `row` that each one's child has among its individuals."""
     edits = run.read(segment, "edits").to_pandas()
     generations = run.read(segment, "individuals", ["generation"])["generation"].to_numpy()
-    return edits.assign(row=np.searchsorted(generations, edits.generation) + edits.child)
+    return edits.assign(row=rows_of(generations, edits.generation.to_numpy(), edits.child.to_numpy()))
+
+
+def rows_of(generations: Ints, numbers: Ints, individuals: Ints) -> Ints:
+    """Where some individuals of the generations with those `numbers` are, in a table with that column."""
+    first = numbers.min(initial=generations[0])
+    starts = np.searchsorted(generations, np.arange(first, numbers.max(initial=first) + 1, dtype=generations.dtype))
+    return starts[numbers - first] + individuals
 
 
 def rows(run: StoredRun, wanted: Wanted) -> Pieces:

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -67,6 +68,9 @@ def main() -> None:
     # The libraries load many objects that are never garbage. Searching them, now and at exit, would take seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if sys.argv[1:2] != ["record"]:  # A recorded script gets the environment as it is.
+        # Or the threads of NumPy and SciPy would each spin for a tenth of a second whenever they run out of work.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     try:
         app()
     except (InputError, RunsFailed) as error:

@@ -31,7 +31,7 @@ class Transcriber:
         """An array of objects holds their addresses, so the few distinct nodes are found without a Python loop."""
         sizes = np.fromiter(map(len, individuals), np.int64)
         nodes = np.fromiter(chain.from_iterable(individuals), object, sizes.sum())
-        which, addresses = pd.factorize(np.frombuffer(nodes.tobytes(), np.intp))
+        which, addresses = pd.factorize(np.frombuffer(nodes.tobytes(), np.intp), size_hint=256)
         codes = [self._by_address.get(address, -1) for address in addresses.tolist()]
         if strangers := [index for index, code in enumerate(codes) if code < 0]:
             example = np.empty(len(addresses), np.intp)

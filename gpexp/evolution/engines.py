@@ -17,6 +17,7 @@ from gpexp.bridge.edits import edit
 from gpexp.bridge.individuals import Individual, individual_class
 from gpexp.errors import InputError, located
 from gpexp.problem import Problem, one_number
+from gpexp.programs.distinct import Classes, distinct_trees
 from gpexp.programs.printing import text
 from gpexp.programs.trees import Trees
 from gpexp.scores import Goal
@@ -63,49 +64,50 @@ class DeapEngine:
         return text(self.population, self._under_way)
 
     def score(self) -> Floats:
-        """As in DEAP, an unchanged individual keeps its fitness, unless the score may give another."""
+        """Unless the score may give another, an unchanged individual keeps its fitness, as in DEAP, and one of
+        several equal programs is scored for them all.
+        """
         reads_only, deterministic, evaluate = self.problem.reads_only, self.problem.deterministic, self.toolbox.evaluate
         scored = (
             self.individuals if reads_only else list(map(self.toolbox.individual, self.form.copies(self.population)))
         )
+        everyone, weighted = np.arange(len(scored)), []
+        same = distinct_trees(self.population) if reads_only and deterministic else Classes(everyone, everyone)
         (weight,), under_way = scored[0].fitness.weights, self._program_under_way
         with self.problem.scoring(under_way):
-            for self._under_way, individual in enumerate(scored):
+            for self._under_way in same.first.tolist():
                 # DEAP's `valid` and `values` would take as long as a cheap score.
-                if not (deterministic and individual.fitness.wvalues):
-                    individual.fitness.wvalues = (weight * one_number(evaluate(individual), under_way),)
+                fitness = (individual := scored[self._under_way]).fitness
+                if not (deterministic and fitness.wvalues):
+                    fitness.wvalues = (weight * one_number(evaluate(individual), under_way),)
+                weighted.append(fitness.wvalues[0])
         if not reads_only:
             with located("after scoring"):
                 left = self.form.read_back(scored)
             if not np.array_equal(left.codes, self.population.codes):
                 self.population = left
                 self.individuals = list(map(self.toolbox.individual, self.form.individuals(left)))
-        weighted = np.array([individual.fitness.wvalues[0] for individual in scored])
-        return weighted / weight
+        return np.array(weighted)[same.label] / weight
 
     @_without_collection()
     def breed(self, births: Births) -> None:
         self.form.learn(births.symbols)
-        parents, mates = (
+        offspring, mates = (
             list(map(self.individuals.__getitem__, each.tolist())) for each in (births.parent, births.mate)
         )
-        material = [self.form.nodes[code] for code in births.material.tolist()]
-        is_edited = np.zeros(len(parents), bool)
-        for step in births.steps:
-            is_edited[step.child] = True
-        offspring = list(map(self.toolbox.clone, parents, is_edited.tolist()))
+        material, clone = [self.form.nodes[code] for code in births.material.tolist()], self.toolbox.clone
+        for child in {child for step in births.steps for child in step.child.tolist()}:
+            offspring[child] = clone(offspring[child])
         for step in births.steps:
             self.toolbox.vary(offspring, step, mates, material)
         self.individuals, self.population = offspring, self.form.trees(offspring)
 
 
-def _clone(individual: Individual, to_edit: bool) -> Individual:
-    """What `copy.deepcopy` would give, several times faster. One that is to be edited has no valid fitness."""
+def _clone(individual: Individual) -> Individual:
+    """What `copy.deepcopy` would give, but with no valid fitness, and several times faster."""
     twin = list.__new__(type(individual))
-    twin += individual
-    twin.fitness = fitness = object.__new__(individual.Fitness)
-    if not to_edit:
-        fitness.wvalues = individual.fitness.wvalues
+    twin += list.copy(individual)  # Only a plain list is added as one block.
+    twin.fitness = object.__new__(individual.Fitness)
     return twin
 
 

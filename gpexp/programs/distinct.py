@@ -1,6 +1,7 @@
 """Finding equal trees, shapes and subtrees. Hashes only propose a match; a comparison decides it."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,9 +23,14 @@ class Classes(NamedTuple):
         return np.bincount(self.label, values, len(self.first)).astype(np.result_type(values, np.int64))
 
 
+_known: WeakKeyDictionary[Trees, Classes] = WeakKeyDictionary()
+
+
 def distinct_trees(trees: Trees) -> Classes:
-    """Equal trees, numbered in order of first appearance."""
-    return Classes(*_classify(trees.codes, trees.offsets, np.arange(len(trees.symbols)), True))
+    """Equal trees, numbered in order of first appearance. It is often asked of one population, so it is kept."""
+    if trees not in _known:
+        _known[trees] = Classes(*_classify(trees.codes, trees.offsets, np.arange(len(trees.symbols)), True))
+    return _known[trees]
 
 
 def distinct_shapes(trees: Trees) -> Classes:

@@ -49,7 +49,7 @@ class Trees:
     @cached_property
     def sizes(self) -> Ints:
         """The number of nodes in each tree."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @cached_property
     def depths(self) -> Ints:

@@ -82,7 +82,11 @@ class Fragments:
         return [anchors(patterns, programs) for patterns in self.patterns]
 
     def instances(self, programs: Trees) -> np.ndarray:
-        """In each program: Π over the components of C(nodes where it matches, copies), in Python's integers."""
+        """In each program: Π over the components of C(nodes where it matches, copies). A product can be huge, and so is
+        in Python's integers.
+        """
+        if self.copies == (1,):
+            return programs.per_tree(self.anchors(programs)[0])
         result = np.ones(len(programs), object)
         for matched, copies in zip(self.anchors(programs), self.copies, strict=True):
             places, which = np.unique(programs.per_tree(matched), return_inverse=True)

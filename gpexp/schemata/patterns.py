@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -29,6 +29,14 @@ class PatternNodes(NamedTuple):
     signature: Ints
     arity: Ints
     span: Ints
+
+
+@lru_cache(8)
+def _by_code(symbols: Symbols) -> Ints:
+    """The first three of the `PatternNodes`, as rows, for each code of `symbols.with_wildcards`."""
+    wildcards = np.arange(SUBTREE, symbols.signature.max() + 1)
+    symbol = np.append(np.arange(len(symbols)), np.full(len(wildcards), ANY))
+    return np.array([symbol, np.append(symbols.signature, wildcards), symbols.with_wildcards.arity], np.int32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +89,8 @@ class Patterns:
 
     @cached_property
     def nodes(self) -> PatternNodes:
-        codes, signature = self.trees.codes, self.symbols.signature
-        signatures = np.concatenate([signature, np.arange(SUBTREE, signature.max() + 1, dtype=np.int32)])
-        symbol = np.where(self.is_defining, codes.astype(np.int32), ANY)
-        return PatternNodes(symbol, signatures[codes], self.trees.symbols.arity[codes], self.trees.spans)
+        symbol, signature, arity = _by_code(self.symbols).take(self.trees.codes, axis=1)
+        return PatternNodes(symbol, signature, arity, self.trees.spans)
 
     def in_subtrees(self, marked: Bools) -> Ints:
         """For each node, how many nodes of its subtree are marked."""

@@ -41,7 +41,7 @@ def fitness(scores: Floats, goal: Goal | None) -> Floats:
 def mean_fitness(scores: Floats, counts: np.ndarray, goal: Goal | None) -> float:
     """The papers' f̄, where NaN counts as 0; NaN if some f is negative or infinite."""
     try:
-        return float(np.nan_to_num(fitness(scores, goal)) @ (counts / counts.sum()))
+        return float(np.fmax(fitness(scores, goal), 0) @ (counts / counts.sum()))
     except InputError:
         return np.nan
 

@@ -30,11 +30,15 @@ def expected_checksum(path: Path) -> str:
     return path.stem[-_DIGITS:]
 
 
-def load(run: StoredRun, name: str, columns: list[str] | None = None) -> pd.DataFrame | None:
+def load(run: StoredRun, name: str) -> pd.DataFrame | None:
     """None if the table is absent, out of date or damaged."""
+    return None if (table := _read(run, name)) is None else table.to_pandas(use_threads=False)
+
+
+def _read(run: StoredRun, name: str, columns: list[str] | None = None) -> pa.Table | None:
     for path in (run.folder / FOLDER).glob(f"{_prefix(run, name)}*.parquet"):
         with contextlib.suppress(files.DamagedFile):
-            return files.read_parquet(path, expected_checksum(path), columns).to_pandas()
+            return files.read_parquet(path, expected_checksum(path), columns)
     return None
 
 
@@ -45,12 +49,12 @@ def damaged(run: StoredRun) -> Iterator[Path]:
 
 
 def has(run: StoredRun, name: str) -> bool:
-    return load(run, name, []) is not None
+    return _read(run, name, []) is not None
 
 
 def save(run: StoredRun, name: str, table: pd.DataFrame) -> None:
     """Keep the table if the folder can be written; a read-only one just derives it each time."""
-    data = files.parquet(pa.Table.from_pandas(table, preserve_index=False))
+    data = files.parquet(pa.Table.from_pandas(table, preserve_index=False, nthreads=1))
     path = run.folder / FOLDER / f"{_prefix(run, name)}{files.checksum(data)[:_DIGITS]}.parquet"
     with contextlib.suppress(OSError):
         files.write(path, data)

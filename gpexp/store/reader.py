@@ -2,7 +2,7 @@
 
 import json
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -26,6 +26,8 @@ from gpexp.store.manifest import Variant
 from gpexp.store.run_log import ForeignRun, RunLog, Segment
 from gpexp.store.summary import RunSummary
 from gpexp.streams import Purpose, stream
+
+Splicer = Callable[[Trees, Births], Trees]
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,19 +176,24 @@ class StoredRun:
     def frame(self, part: str, columns: list[str] | None = None) -> pd.DataFrame:
         return pd.concat(self.frames(part, None, columns), ignore_index=True)
 
-    def generations(self, numbers: Collection[int] | None = None, *, with_calls: bool = False) -> Iterator[Generation]:
-        """The stored generations among `numbers`, or all of them, in order. A summary has only its last."""
+    def generations(
+        self, numbers: Collection[int] | None = None, *, with_calls: bool = False, splicer: Splicer = splice
+    ) -> Iterator[Generation]:
+        """The stored generations among `numbers`, or all of them, in order. A summary has only its last.
+
+        The `splicer` makes each population that has to be rebuilt from the one before.
+        """
         if self.held and numbers is None and not with_calls:
             return iter(self._held)
-        return self._replayed(numbers, with_calls)
+        return self._replayed(numbers, with_calls, splicer)
 
     @cached_property
     def _held(self) -> list[Generation]:
-        return list(self._replayed(None, False))
+        return list(self._replayed(None, False, splice))
 
-    def _replayed(self, numbers: Collection[int] | None, with_calls: bool) -> Iterator[Generation]:
+    def _replayed(self, numbers: Collection[int] | None, with_calls: bool, splicer: Splicer) -> Iterator[Generation]:
         wanted = self.numbers if numbers is None else sorted(set(numbers).intersection(self.numbers))
-        snapshots, replay = self.snapshots, _Replay(self)
+        snapshots, replay = self.snapshots, _Replay(self, splicer)
         for number in wanted:
             start = max(snapshots[bisect_right(snapshots, number) - 1], replay.number + 1)
             for step in range(start, number + 1):
@@ -197,8 +204,8 @@ class StoredRun:
 class _Replay:
     """Holds one segment and one population at a time."""
 
-    def __init__(self, run: StoredRun) -> None:
-        self.run, self.number = run, -1
+    def __init__(self, run: StoredRun, splicer: Splicer) -> None:
+        self.run, self.splicer, self.number = run, splicer, -1
         self.population = Trees.of(run.symbols, [])
         self.segment = Segment(-1, -1, [], {}, RunSummary())
         self.parts: dict[str, dict[str, np.ndarray]] = {}
@@ -220,7 +227,7 @@ class _Replay:
             codes = self._rows("programs")["code"].astype(symbols.dtype)
             self.population = Trees(symbols, codes, offsets_of(individuals["size"]))
         else:
-            self.population = splice(self.population, births)
+            self.population = self.splicer(self.population, births)
         scores, p, stored = individuals["score"].copy(), individuals["p"].copy(), self.population
         return Generation(
             number,

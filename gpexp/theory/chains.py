@@ -64,11 +64,9 @@ def _transmission(
         is_open = wanted[start + length[start] - 1] == SUBTREE
         defined = length[start] - is_open
         own, kinds, offered = symbol[start : start + defined], wanted[start : start + defined], np.zeros(defined + 1)
+        tally = np.zeros(defined + 1, np.int64)
         for mate in range(len(mates)):
-            nodes, tally = (
-                codes[offsets[mate] : offsets[mate + 1]],
-                np.zeros(min(defined, offsets[mate + 1] - offsets[mate]) + 1, np.int64),
-            )
+            nodes = codes[offsets[mate] : offsets[mate + 1]]
             for end in range(0 if is_open else len(nodes), (len(nodes) + (not is_open)) * (mates[mate] > 0)):
                 matched = 0
                 while matched < min(defined, end):
@@ -77,8 +75,10 @@ def _transmission(
                         break
                     matched += 1
                 tally[matched] += 1
-            for matched in range(1, len(tally)):
-                offered[defined - matched] += mates[mate] * tally[matched] / len(nodes)
+            for matched in range(1, min(defined, len(nodes)) + 1):
+                if tally[matched]:
+                    offered[defined - matched] += mates[mate] * tally[matched] / len(nodes)
+                    tally[matched] = 0
         # What matches from one node on also matches from the next. Each cut then has all the earlier offers.
         up_to = np.zeros(defined + 1)
         for h in range(defined):

@@ -53,7 +53,7 @@ class NextGeneration:
 
     def needs_ephemerals(self, patterns: Patterns) -> Bools:
         """Whether each pattern's count depends on the values of new constants."""
-        return self.mix.draws_symbols & names_redrawn_terminal(patterns)
+        return names_redrawn_terminal(patterns) if self.mix.draws_symbols else np.zeros(len(patterns), bool)
 
 
 def names_redrawn_terminal(patterns: Patterns) -> Bools:

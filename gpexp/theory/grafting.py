@@ -78,8 +78,8 @@ class Grafting:
     def expectation(self, automaton: Automaton) -> float:
         programs = self.source.programs
         inside, outside = automaton.inside_outside(programs, self.source.point_mutation_rate)
-        outside *= self._rooms.sums(self.donors.ways(automaton, inside))[self._rooms.of_node]
-        grafted = programs.per_tree(self.cuts * outside.sum(axis=1))
+        offered = self._rooms.sums(self.donors.ways(automaton, inside))[self._rooms.of_node]
+        grafted = programs.per_tree(self.cuts * np.einsum("ns,ns->n", outside, offered))
         return float(self.source.parents @ (grafted + self.unchanged * inside[programs.roots, 0]))
 
     def size_moments(self, centre: int) -> Floats:

@@ -1,6 +1,7 @@
 """A population as the theory sees it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from gpexp.arrays import Floats, Ints
 from gpexp.programs.distinct import distinct_trees
@@ -24,12 +25,12 @@ class MatingPool:
         counts, p, elites = (same.total(values) for values in (self.counts, self.p, self.elites))
         return MatingPool(self.programs.take(same.first), counts, p, elites, self.next_size)
 
-    @property
+    @cached_property
     def size(self) -> int:
         """M, the number of programs."""
         return int(self.counts.sum())
 
-    @property
+    @cached_property
     def bred(self) -> int:
         """The number of children that are bred rather than kept as elites."""
         return (self.next_size or self.size) - int(self.elites.sum())

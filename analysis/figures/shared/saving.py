@@ -4,15 +4,13 @@ import io
 import threading
 
 import matplotlib as mpl
-import numpy as np
 import png
 import pypdfium2
-from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.shared.theme import THEME
+from gpexp.analysis.figures.shared.settling import settle
+from gpexp.analysis.figures.shared.theme import DPI, THEME
 
-DPI = 150
 _POINTS_PER_INCH, _PIXELS_PER_METRE = 72, round(DPI / 0.0254)
 _one_at_a_time = threading.Lock()
 """PDFium may not be called from two threads at once."""
@@ -27,7 +25,7 @@ def rendered(figure: Figure, form: str) -> bytes:
 
 def pdf_and_png(figure: Figure) -> tuple[bytes, bytes]:
     """The PNG is a picture of the PDF, which takes a fraction of the time of a second drawing."""
-    _settle_layout(figure)
+    settle(figure)
     pdf, picture = rendered(figure, "pdf"), io.BytesIO()
     with _one_at_a_time, pypdfium2.PdfDocument(pdf) as document:
         pixels = document[0].render(DPI / _POINTS_PER_INCH, rev_byteorder=True).to_numpy()
@@ -43,25 +41,3 @@ def pdf_and_png(figure: Figure) -> tuple[bytes, bytes]:
         )
         writer.write_packed(picture, (row.tobytes() for row in pixels))
     return pdf, picture.getvalue()
-
-
-class _Measuring(FigureCanvasAgg):
-    """matplotlib remembers the sizes of texts by renderer, so all figures are measured with one."""
-
-    _shared = RendererAgg(1, 1, DPI)
-
-    def get_renderer(self) -> RendererAgg:
-        return self._shared
-
-
-def _settle_layout(figure: Figure) -> None:
-    """While a figure has a layout engine, saving it takes a trial drawing too."""
-    _Measuring(figure)
-    figure.set_dpi(DPI)
-    with mpl.rc_context(THEME):
-        if engine := figure.get_layout_engine():
-            engine.execute(figure)
-        figure.set_layout_engine(None)
-    # The solver's last digits depend on where things lie in memory, and can move a line by a pixel.
-    for ax in figure.axes:
-        ax.set_position(tuple(np.round(ax.get_position(original=True).bounds, 7)))

@@ -6,6 +6,7 @@ import matplotlib as mpl
 
 from gpexp.analysis.figures.shared.fonts import USUAL, family_with, lean_family
 
+DPI = 150
 THEME: dict[Any, Any] = {
     "font.family": [lean_family(), USUAL],
     **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize", "legend.title_fontsize"], 10.08),
