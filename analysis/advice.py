@@ -115,7 +115,7 @@ def _for_study(run: StoredRun, ceiling: int) -> Iterator[Change]:
 def _for_script(run: StoredRun, ceiling: int) -> Iterator[Change]:
     """One stage of the ledger is changed at a time, and the others are left as they were."""
     usages = run.log.watched.usages if run.log.watched else []
-    rows = per_program(derived.LEDGER.of(run).query("kind == 'size'"))
+    rows = per_program(derived.LEDGER.of(run).loc[lambda rows: rows.kind == "size"])
     by_stage = rows.pivot(index="generation", columns="stage", values="expected")
     if rows.empty or not rows.generational.all():
         return

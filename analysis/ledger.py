@@ -15,7 +15,7 @@ from gpexp.analysis.stages import UNSEEN_SELECTION, Batch, Drawn, Stages, is_jud
 from gpexp.analysis.steps import first_unsampled, sampled_patterns
 from gpexp.arrays import Bools, Floats
 from gpexp.errors import NoTheory
-from gpexp.programs.printing import texts
+from gpexp.programs.printing import text_array
 from gpexp.schemata.patterns import Patterns
 from gpexp.store.reader import StoredRun
 from gpexp.streams import Purpose
@@ -178,7 +178,7 @@ def ledger(run: StoredRun, only: int | None, schemata: Sequence[Patterns] | None
         if now.number < stop:
             measures += sampled_patterns(run, now, run.stream(now.number, Purpose.SAMPLED_SCHEMATA)).items()
         for kind, measure in measures:
-            labels = now.number, "" if measure is None else texts(measure.trees)[0], kind, stages.generational
+            labels = now.number, "" if measure is None else text_array(measure.trees)[0], kind, stages.generational
             rows += [(*labels, role, *entry) for role, entry in zip(ROLES, entries(stages, measure), strict=True)]
     return pd.DataFrame(rows, columns=["generation", "schema", "kind", "generational", "stage", *Entry._fields])
 

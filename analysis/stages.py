@@ -124,10 +124,11 @@ def _script_batch(run: StoredRun, usage: Usage, programs: Trees, calls: Calls, r
     @cache
     def theory(limited: bool) -> CallTheory:
         handed, marks = programs.take(arguments.ravel()), calls.ephemerals
-        own, ephemerals = np.isin(marks["call"], rows), np.full(len(handed.codes), -1)
-        ephemerals[handed.offsets[np.searchsorted(rows, marks["call"][own])] + marks["node"][own]] = marks["ephemeral"][
-            own
-        ]
+        ephemerals = np.full(len(handed.codes), -1)
+        if len(marks["call"]):
+            own = np.isin(marks["call"], rows)
+            nodes = handed.offsets[np.searchsorted(rows, marks["call"][own])] + marks["node"][own]
+            ephemerals[nodes] = marks["ephemeral"][own]
         return model_of(usage, run.symbols).of_calls(Handed(handed, usage.limits if limited else (), 2, ephemerals))
 
     def check(schema: Patterns) -> None:

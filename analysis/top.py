@@ -23,8 +23,8 @@ COLUMNS = ["kind", "by", "rank", "schema", "count", "mean_fitness", "growth", "o
 
 def _rounded(values: Floats | float) -> Floats:
     """To 40 bits, so that rounding error breaks no tie."""
-    mantissa, exponent = np.frexp(np.clip(values, -1e308, 1e308))
-    return np.ldexp(np.round(mantissa * 2**40), exponent - 40)
+    mantissa, exponent = np.frexp(np.minimum(np.maximum(values, -1e308), 1e308))
+    return np.ldexp(np.rint(mantissa * 2**40), exponent - 40)
 
 
 class Ranker:
@@ -42,6 +42,7 @@ class Ranker:
         self.counts = np.bincount(same.label)[order]
         self.scores = scores[order]
         self.scale = headroom(scores)
+        self._merits = np.nan_to_num(merit(self.scores, goal) / self.scale)
         self.scored = same.total(np.isfinite(now.scores))[order]
         self.earlier = before.population.take(earlier.first)
         self.earlier_shares = np.bincount(earlier.label) / len(before.scores)
@@ -69,13 +70,11 @@ class Ranker:
 
     def _best_mean(self, members: Ints, masks: Bools) -> Floats:
         """The mean merit of the best `least_count` programs, which come first. One with no score may be as good."""
-        merits = merit(self.scores[members], self.goal) / self.scale
-        taken = np.diff(np.minimum(np.cumsum(masks * self.scored[members], axis=1), self.least_count), prepend=0)
-        if (self.scored[members] < self.counts[members]).any():
-            taken = np.diff(np.minimum(np.cumsum(taken, axis=1), 1), prepend=0)
-        return _rounded(
-            np.nan_to_num(mean_of(taken @ np.nan_to_num(merits), taken.sum(axis=1), self.scale), nan=-np.inf)
-        )
+        most = 1 if (self.scored[members] < self.counts[members]).any() else self.least_count
+        so_far = np.minimum(np.cumsum(masks * self.scored[members], axis=1), most)
+        taken = so_far.copy()
+        taken[:, 1:] -= so_far[:, :-1]
+        return _rounded(np.fmax(mean_of(taken @ self._merits[members], so_far[:, -1], self.scale), -np.inf))
 
     def _schemata(self, kind: Kind, by: str) -> pd.DataFrame:
         def share(members: Ints, masks: Bools) -> Floats:

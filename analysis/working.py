@@ -130,7 +130,7 @@ def _values(terms: Terms | InstanceTerms, prediction: Prediction) -> dict[str, A
         if terms.schema.is_derivation:
             values |= {"by_mutation": terms.exposed_to_mutation, "by_crossover": terms.exposed_to_crossover}
         return values
-    schema = terms.schemata
+    schema = terms.batch
     arrays = {"m": prediction.count, "p": terms.p, "O": schema.order, "p_over_size": terms.p_over_size}
     if schema.is_fixed[0]:
         arrays |= {"p_G": terms.p_hyperspace, "L": schema.defining_length, "N": schema.length}

@@ -6,7 +6,6 @@ import tomllib
 import tracemalloc
 from collections import deque
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from gpexp.analysis.descent.lineage import lineage as lineage_of
 from gpexp.experiments.study import shipped_studies
 
 FIRST_RELEASE = "a08bc9f"
+TURNS = 3
 
 
 def workers(scratch: Path) -> Iterator[Row]:
@@ -100,28 +100,26 @@ def constants(scratch: Path) -> Iterator[Row]:
 
 
 def recorder(scratch: Path) -> Iterator[Row]:
-    """Five runs of DEAP's usual quartic regression: plain, within a Recorder, and under the command."""
-    plain = recorded = 0.0
-    for seed in range(-1, 5):  # The first pair is not counted, as it loads the kernels.
-        folders = (scratch / f"{seed}-{repeat}" for repeat in range(3))
+    """Five runs of DEAP's usual quartic regression: plain, under the command, and within a Recorder.
 
-        def record(seed: int = seed, folders: Iterator[Path] = folders) -> None:
-            with gpexp.Recorder(next(folders), toolbox=quartic.toolbox):
-                quartic.evolve(seed)
-
-        pairs = [(seconds(partial(quartic.evolve, seed), 1), seconds(record, 1)) for _ in range(3)]
-        plain, recorded = (plain, recorded) + np.min(pairs, axis=0) * (seed >= 0)
-    yield at_most("a Recorder adds", 100 * (recorded / plain - 1), 15, "%", f"to {plain / 5:.2f} s a run")
-
-    words, folder = [quartic.__file__, *map(str, range(5))], scratch / "command"
-    alone = process(sys.executable, *words)
-    whole = command("record", words[0], "--out", folder, "--no-report", "--", *words[1:])
-    detail = f"to {alone.seconds:.1f} s; {100 * (whole.processor / alone.processor - 1):.0f}% in processor time"
-    yield at_most("gpexp record, start-up included, adds", 100 * (whole.seconds / alone.seconds - 1), 15, "%", detail)
-    command("report", scratch / "0-0", "--jobs", 1)
-    report = command("report", folder, "--jobs", 1)
-    detail = f"{report.processor:.1f} s against {alone.processor:.1f} s"
-    yield at_most("the report on them, in processor time", report.processor / alone.processor, 1, "×", detail)
+    Each timing has a fresh process, since a plain run slows down among the libraries that this one has loaded. The
+    sides take turns, and each has the least of its timings.
+    """
+    script, seeds, costs = quartic.__file__, list(map(str, range(5))), []
+    for turn in range(TURNS + 1):  # The first loads the kernels.
+        folder = scratch / str(turn)
+        alone = process(sys.executable, script, *seeds)
+        whole = command("record", script, "--out", folder, "--no-report", "--", *seeds)
+        report = command("report", folder, "--jobs", 1)
+        timed = [sys.executable, "-m", "benchmarks.recorded", str(scratch / f"{turn}-within")]
+        within = subprocess.run(timed, capture_output=True, text=True, check=True).stdout.split()
+        costs.append([alone.seconds, alone.processor, whole.seconds, whole.processor, report.processor, *within])
+    plain, processor, recorded, both, reported, without, within = np.array(costs[1:], float).min(axis=0)
+    detail = f"to {plain:.1f} s; {100 * (both / processor - 1):.0f}% in processor time"
+    yield at_most("gpexp record, start-up included, adds", 100 * (recorded / plain - 1), 15, "%", detail)
+    yield at_most("a Recorder adds", 100 * (within / without - 1), 15, "%", f"to {without:.1f} s")
+    detail = f"{reported:.1f} s against {processor:.1f} s"
+    yield at_most("the report on them, in processor time", reported / processor, 1, "×", detail)
 
 
 def lineage(scratch: Path) -> Iterator[Row]:

@@ -24,7 +24,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
         .sum()
         for by in ("order", "defining_length")
     ).sort_values("variant", key=lambda names: names.map(list(rows.variant.unique()).index), kind="stable")
-    return table[table.exact > 0].rename(columns={"expected": "bound"}).eval("ratio = bound / exact")
+    return table[table.exact > 0].rename(columns={"expected": "bound"}).assign(ratio=table.expected / table.exact)
 
 
 @themed_in_rows

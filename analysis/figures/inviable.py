@@ -13,7 +13,6 @@ from gpexp.analysis.statistics import quartiles
 from gpexp.analysis.steps import is_affordable
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.tables import children
-from gpexp.analysis.tables.base import Wanted
 
 MEASURES = ["inviable_share", "protected_share", "neutral_share"]
 
@@ -21,7 +20,7 @@ MEASURES = ["inviable_share", "protected_share", "neutral_share"]
 def gather(study: StoredStudy) -> pd.DataFrame:
     frames = []
     for run in study.lossless:
-        table = children.shares(run, Wanted()).equal.rename("neutral_share").to_frame()
+        table = children.shares(run).equal.rename("neutral_share").to_frame()
         if is_affordable(run) and not code.why_unknown(run):
             table = table.join(derived.INVIABLE.of(run).set_index("generation"), how="outer")
         frames.append(table.reindex(columns=MEASURES).reset_index().assign(variant=run.variant.name))

@@ -20,7 +20,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """
     frames = []
     for run in (each for each in study.lossless if each.has_calls):
-        rows = per_program(derived.LEDGER.of(run).query("kind == 'size'"))
+        rows = per_program(derived.LEDGER.of(run).loc[lambda rows: rows.kind == "size"])
         sums = rows.groupby("stage")[["observed", "expected"]].cumsum(skipna=False)
         frames.append(sums.assign(variant=run.variant.name, stage=rows.stage, generation=rows.generation + 1))
         frames.append(frames[-1][: len(ROLES)].assign(observed=0.0, expected=0.0, generation=rows.generation.min()))

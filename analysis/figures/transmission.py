@@ -17,7 +17,8 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     table = by_run(study, lambda _, digest: digest.events.assign(order=coarse(digest.events.order)))
     if table.empty:
         return table
-    table = table.groupby(["variant", "kind", "order"], as_index=False, sort=False).sum().query("count >= 30")
+    table = table.groupby(["variant", "kind", "order"], as_index=False, sort=False).sum()
+    table = table[table["count"] >= 30]
     return stacked(
         table[["variant", "kind", "order", "count"]].assign(
             event=event, expected=table[event] / table["count"], observed=table[seen] / table["count"]

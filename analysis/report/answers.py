@@ -122,9 +122,10 @@ class Answers:
             return f"No. {which} best still improved at {_typical(runs.last_improved)}, so more generations may help."
         words = f"Yes{_in(stalled, self.runs)}: the best last improved at {_typical(stalled.last_improved)}."
         since = [
-            pd.concat(children.rows(run, Wanted())).query(f"generation >= {first}")
+            rows[rows.generation >= first]
             for index, first in stalled.last_improved.items()
             if (run := self.study.stored[index]).settings.log == "full"
+            for rows in children.rows(run, Wanted())
         ]
         if since and (total := pd.concat(since).sum()).children:
             equal, worse = total[["equal", "worse"]] / total.children

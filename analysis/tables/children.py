@@ -1,6 +1,7 @@
 """How children compare with their first parent. A copy, and a child that a limit rejected, are left out."""
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from gpexp.store.reader import StoredRun
 
 OUTCOMES = ["worse", "equal", "better"]
 _OF_CHILDREN, _OF_EDITS = ["generation", "size", "score", "parent", "rejected"], ["generation", "child", "stage"]
+_shares_of_runs: WeakKeyDictionary[StoredRun, pd.DataFrame] = WeakKeyDictionary()
 
 
 def rows(run: StoredRun, wanted: Wanted) -> Pieces:
@@ -25,11 +27,14 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
         yield pd.DataFrame(columns | dict(zip(OUTCOMES, counts, strict=True)))
 
 
-def shares(run: StoredRun, wanted: Wanted) -> pd.DataFrame:
+def shares(run: StoredRun) -> pd.DataFrame:
     """Of the better, equal and worse children, indexed by their parents' generation."""
-    tallies = [_tally(generation, outcome) for generation, _, outcome in _children(run, wanted)]
-    generations, counts = (np.hstack(each) for each in zip(*tallies, strict=True))
-    return pd.DataFrame((counts / counts.sum(axis=0)).T, pd.Index(generations, name="generation"), OUTCOMES)
+    if run not in _shares_of_runs:
+        tallies = [_tally(generation, outcome) for generation, _, outcome in _children(run, Wanted())]
+        generations, counts = (np.hstack(each) for each in zip(*tallies, strict=True))
+        index = pd.Index(generations, name="generation")
+        _shares_of_runs[run] = pd.DataFrame((counts / counts.sum(axis=0)).T, index, OUTCOMES)
+    return _shares_of_runs[run]
 
 
 def _children(run: StoredRun, wanted: Wanted) -> Iterator[tuple[Ints, Ints, Ints]]:

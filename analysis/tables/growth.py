@@ -8,7 +8,7 @@ from gpexp.store.reader import StoredRun
 
 def rows(run: StoredRun, wanted: Wanted) -> Pieces:
     if len(sizes := derived.SIZES.of(run, wanted.generation)):
-        shares = children.shares(run, wanted)
+        shares = children.shares(run)
         change = sizes.next_mean_size - sizes.mean_size
         drift = change - sizes.selection_effect - sizes.operator_bias - sizes.rejection - sizes.replacement
         yield sizes.assign(growth=change, drift=drift, estimated=sizes.draws > 0).join(shares, on="generation")

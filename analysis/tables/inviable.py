@@ -14,7 +14,7 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
         table = table.merge(part, how="left", on="generation")
     reason = inviable.why_unknown(run)
     yield table.astype(dict.fromkeys(table.columns.drop(["generation", "reason"]), float)).assign(
-        neutral_share=table.generation.map(children.shares(run, wanted).equal),
+        neutral_share=table.generation.map(children.shares(run).equal),
         estimated=inviable.is_estimated(run) | (table.generation.isin(run.draws) & (not reason)),
         reason=reason or table.reason,
     )

@@ -4,20 +4,20 @@ They share the plan, and so every random choice. They differ in how programs are
 """
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
-from deap import base
+from deap import base, gp
 
 from gpexp.arrays import Floats
 from gpexp.births import Births, splice
 from gpexp.bridge.edits import edit
-from gpexp.bridge.individuals import Individual, individual_class
+from gpexp.bridge.individuals import individual_class
 from gpexp.errors import InputError, located
 from gpexp.problem import Problem, one_number
-from gpexp.programs.distinct import Classes, distinct_trees
+from gpexp.programs.distinct import distinct_trees
 from gpexp.programs.printing import text
 from gpexp.programs.trees import Trees
 from gpexp.scores import Goal
@@ -48,7 +48,7 @@ def _without_collection() -> Iterator[None]:
 
 
 class DeapEngine:
-    """Individuals are `PrimitiveTree`s with a `fitness`, and a `Toolbox` clones, varies and evaluates them."""
+    """Individuals are `PrimitiveTree`s, and a `Toolbox` clones, varies and evaluates them."""
 
     def __init__(self, problem: Problem, population: Trees, goal: Goal | None) -> None:
         self.problem, self.form, self.population = problem, problem.form(), population
@@ -57,37 +57,35 @@ class DeapEngine:
         self.toolbox.register("clone", _clone)
         self.toolbox.register("vary", edit)
         self.toolbox.register("evaluate", problem.score)
-        self.individuals = list(map(self.toolbox.individual, self.form.individuals(population)))
+        self.individuals = self.form.individuals(population)
+        self._scores = np.full(len(population), np.nan)
+        """As in DEAP, an unchanged individual keeps its score. The others have NaN."""
         self._under_way = 0
 
     def _program_under_way(self) -> str:
         return text(self.population, self._under_way)
 
     def score(self) -> Floats:
-        """Unless the score may give another, an unchanged individual keeps its fitness, as in DEAP, and one of
-        several equal programs is scored for them all.
-        """
-        reads_only, deterministic, evaluate = self.problem.reads_only, self.problem.deterministic, self.toolbox.evaluate
-        scored = (
-            self.individuals if reads_only else list(map(self.toolbox.individual, self.form.copies(self.population)))
-        )
-        everyone, weighted = np.arange(len(scored)), []
-        same = distinct_trees(self.population) if reads_only and deterministic else Classes(everyone, everyone)
-        (weight,), under_way = scored[0].fitness.weights, self._program_under_way
+        if self.problem.reads_only and self.problem.deterministic:
+            same = distinct_trees(self.population)
+            scores = self._scores[same.first]
+            scores[np.isnan(scores)] = self._evaluated(self.individuals, same.first[np.isnan(scores)].tolist())
+            self._scores = scores[same.label]
+            return self._scores
+        copies = list(map(self.toolbox.individual, self.form.copies(self.population)))
+        scores = np.array(self._evaluated(copies, range(len(copies))))
+        with located("after scoring"):
+            left = self.form.read_back(copies)
+        if not np.array_equal(left.codes, self.population.codes):
+            self.population, self.individuals = left, self.form.individuals(left)
+        return scores
+
+    def _evaluated(self, individuals: Sequence[gp.PrimitiveTree], numbers: Iterable[int]) -> list[float]:
+        scores, evaluate, under_way = [], self.toolbox.evaluate, self._program_under_way
         with self.problem.scoring(under_way):
-            for self._under_way in same.first.tolist():
-                # DEAP's `valid` and `values` would take as long as a cheap score.
-                fitness = (individual := scored[self._under_way]).fitness
-                if not (deterministic and fitness.wvalues):
-                    fitness.wvalues = (weight * one_number(evaluate(individual), under_way),)
-                weighted.append(fitness.wvalues[0])
-        if not reads_only:
-            with located("after scoring"):
-                left = self.form.read_back(scored)
-            if not np.array_equal(left.codes, self.population.codes):
-                self.population = left
-                self.individuals = list(map(self.toolbox.individual, self.form.individuals(left)))
-        return np.array(weighted)[same.label] / weight
+            for self._under_way in numbers:
+                scores.append(one_number(evaluate(individuals[self._under_way]), under_way))
+        return scores
 
     @_without_collection()
     def breed(self, births: Births) -> None:
@@ -95,19 +93,21 @@ class DeapEngine:
         offspring, mates = (
             list(map(self.individuals.__getitem__, each.tolist())) for each in (births.parent, births.mate)
         )
-        material, clone = [self.form.nodes[code] for code in births.material.tolist()], self.toolbox.clone
-        for child in {child for step in births.steps for child in step.child.tolist()}:
-            offspring[child] = clone(offspring[child])
+        material, is_edited = [self.form.nodes[code] for code in births.material.tolist()], np.zeros(len(mates), bool)
+        for step in births.steps:
+            is_edited[step.child] = True
+        for child in np.flatnonzero(is_edited).tolist():
+            offspring[child] = self.toolbox.clone(offspring[child])
         for step in births.steps:
             self.toolbox.vary(offspring, step, mates, material)
         self.individuals, self.population = offspring, self.form.trees(offspring)
+        self._scores = np.where(is_edited, np.nan, self._scores[births.parent])
 
 
-def _clone(individual: Individual) -> Individual:
-    """What `copy.deepcopy` would give, but with no valid fitness, and several times faster."""
-    twin = list.__new__(type(individual))
-    twin += list.copy(individual)  # Only a plain list is added as one block.
-    twin.fitness = object.__new__(individual.Fitness)
+def _clone(tree: gp.PrimitiveTree) -> gp.PrimitiveTree:
+    """What `copy.deepcopy` would give, several times faster."""
+    twin = list.__new__(gp.PrimitiveTree)
+    twin += list.copy(tree)  # Only a plain list is added as one block.
     return twin
 
 

@@ -1,5 +1,7 @@
 """Finding equal trees, shapes and subtrees. Hashes only propose a match; a comparison decides it."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -23,16 +25,26 @@ class Classes(NamedTuple):
         return np.bincount(self.label, values, len(self.first)).astype(np.result_type(values, np.int64))
 
 
-_known: WeakKeyDictionary[Trees, Classes] = WeakKeyDictionary()
+def _kept(function: Callable[[Trees], Classes]) -> Callable[[Trees], Classes]:
+    """A population is asked the same many times, so the answer lasts as long as it does."""
+    known = WeakKeyDictionary[Trees, Classes]()
+
+    @wraps(function)
+    def once(trees: Trees) -> Classes:
+        if trees not in known:
+            known[trees] = function(trees)
+        return known[trees]
+
+    return once
 
 
+@_kept
 def distinct_trees(trees: Trees) -> Classes:
-    """Equal trees, numbered in order of first appearance. It is often asked of one population, so it is kept."""
-    if trees not in _known:
-        _known[trees] = Classes(*_classify(trees.codes, trees.offsets, np.arange(len(trees.symbols)), True))
-    return _known[trees]
+    """Equal trees, numbered in order of first appearance."""
+    return Classes(*_classify(trees.codes, trees.offsets, np.arange(len(trees.symbols)), True))
 
 
+@_kept
 def distinct_shapes(trees: Trees) -> Classes:
     """Trees of one hyperspace, numbered in order of first appearance."""
     key = trees.symbols.signature.astype(np.int64)

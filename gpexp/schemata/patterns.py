@@ -92,6 +92,11 @@ class Patterns:
         symbol, signature, arity = _by_code(self.symbols).take(self.trees.codes, axis=1)
         return PatternNodes(symbol, signature, arity, self.trees.spans)
 
+    @property
+    def signatures(self) -> Ints:
+        """By code. An `=` has that of the symbols that it stands for."""
+        return _by_code(self.symbols)[1]
+
     def in_subtrees(self, marked: Bools) -> Ints:
         """For each node, how many nodes of its subtree are marked."""
         before = offsets_of(marked.astype(np.int64))
@@ -123,10 +128,3 @@ class Patterns:
     def is_rooted(self) -> Bools:
         """Whether each pattern has no `=`."""
         return self.trees.per_tree(~self.is_defining & ~self.is_subtree) == 0
-
-    @cached_property
-    def hyperspaces(self) -> "Patterns":
-        """G(H): each pattern with every defining node replaced by `=`."""
-        blank = np.arange(len(self.trees.symbols))
-        blank[: len(self.symbols)] = self.symbols.blank
-        return Patterns.of(self.symbols, blank[self.trees.codes], self.trees.offsets)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, groups_of
-from gpexp.programs.distinct import distinct_shapes, distinct_trees
+from gpexp.arrays import Floats, Ints, sums_by
+from gpexp.programs.distinct import distinct_by, distinct_shapes
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import totals
 from gpexp.schemata.patterns import Patterns
@@ -24,33 +24,38 @@ from gpexp.theory.pool import MatingPool
 class Terms:
     """The quantities that the bounds are written in, for some schemata in one population."""
 
-    def __init__(self, schemata: Patterns, pool: MatingPool, mix: Mix) -> None:
-        self.schemata, self.pool, self.mix = schemata, pool, mix
-        self.p, self.p_over_size = totals(schemata, pool.programs, [pool.p, pool.p / pool.programs.sizes])
-        self.fragility = schemata.defining_length / np.maximum(schemata.length - 1, 1)
-        self.unmutated = (1 - mix.point_mutation_rate) ** schemata.order
+    def __init__(self, batch: Patterns, pool: MatingPool, mix: Mix, rows: Ints | None = None) -> None:
+        """The schemata are those `rows` of a `batch`, by default all. A batch is matched only once."""
+        rows = np.arange(len(batch)) if rows is None else rows
+        self.batch, self.rows, self.pool, self.mix = batch, rows, pool, mix
+        self.p, self.p_over_size = totals(batch, pool.programs, [pool.p, pool.p / pool.programs.sizes])[:, rows]
+        self.order = batch.order[rows]
+        self.fragility = batch.defining_length[rows] / np.maximum(batch.length[rows] - 1, 1)
+        self.unmutated = (1 - mix.point_mutation_rate) ** self.order
+
+    @cached_property
+    def _shapes(self) -> tuple[Ints, Ints]:
+        """The number of each fixed schema's hyperspace, and of each program's."""
+        both = Trees.join([self.batch.trees.take(self.rows), Patterns.of_programs(self.pool.programs).trees])
+        labels = distinct_by(both, self.batch.signatures).label
+        return labels[: len(self.rows)], labels[len(self.rows) :]
 
     @cached_property
     def p_hyperspace(self) -> Floats:
         """p(G(H))."""
-        return totals(self.schemata.hyperspaces, self.pool.programs, [self.pool.p])[0]
+        of_schemata, of_programs = self._shapes
+        return sums_by(of_programs, self.pool.p, of_schemata.max() + 1)[of_schemata]
 
     @cached_property
     def p_diff(self) -> Floats:
         """P(child ∉ H | first parent ∈ H, second ∉ G(H)) before point mutation; 0 where there is no such pair."""
         programs, p = self.pool.programs, self.pool.p
-        result = np.zeros(len(self.schemata))
-        selected = np.flatnonzero(self.p)
-        if not (self.mix.crossovers and len(selected)):
-            return result
-        hyperspaces = self.schemata.hyperspaces.take(selected).trees
-        shape_of = distinct_trees(Trees.join([hyperspaces, Patterns.shapes_of(programs).trees])).label
-        for shape, group in enumerate(groups_of(shape_of[: len(selected)])):
-            has_shape, rows = shape_of[len(selected) :] == shape, selected[group]
+        result, (of_schemata, of_programs) = np.zeros(len(self.rows)), self._shapes
+        for shape in np.unique(of_schemata[self.p > 0]) if self.mix.crossovers else ():
+            has_shape, rows = of_programs == shape, np.flatnonzero((of_schemata == shape) & (self.p > 0))
             if (mates := p * ~has_shape).any():
                 source = Source(programs, p * has_shape, mates / mates.sum(), self.mix.limits)
-                crossover = self.mix.crossovers[0].theory(source)
-                survives = crossover.transmission(self.schemata.take(rows))[0]
+                survives, _ = self.mix.crossovers[0].theory(source).transmission(self.batch.take(self.rows[rows]))
                 result[rows] = np.maximum(1 - survives / self.p[rows], 0)
         return result
 
@@ -73,7 +78,7 @@ def poli_langdon_tight(h: Terms) -> Floats:
 
 def rosca(h: Terms) -> Floats:
     """Rosca's theorem for rooted schemata (eq. 4): p(H) [1 − (p_m + p_c) Σ_h O(H) / N(h) · p(h) / p(H)]."""
-    return h.p - (h.mix.p_mutation + h.mix.p_crossover) * h.schemata.order * h.p_over_size
+    return h.p - (h.mix.p_mutation + h.mix.p_crossover) * h.order * h.p_over_size
 
 
 def _poli_langdon_objections(pool: MatingPool, mix: Mix) -> Iterator[str]:

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from gpexp.arrays import Bools, Floats, Ints, sums_by
 from gpexp.kernels import kernel
@@ -77,9 +76,9 @@ class CommonCut:
         product of the cut's row of `outside` with the graft's row of `inside`.
         """
         programs = self.source.programs
-        nodes = np.arange(len(programs.codes))
+        cells = (self._homes[:, None] * inside.shape[1] + np.arange(inside.shape[1])).ravel()
         contexts, subtrees = (
-            csr_array((programs.per_node(weights), (self._homes, nodes)), shape=(len(nodes),) * 2) @ values
+            sums_by(cells, (programs.per_node(weights)[:, None] * values).ravel(), inside.size).reshape(inside.shape)
             for weights, values in ((self.source.parents, outside), (self.source.mates, inside))
         )
         wholes = self.classes.total(self.source.parents * whole)

@@ -118,7 +118,7 @@ def _by_programs(schemata: Patterns, step: NextGeneration, into: Prediction) -> 
     into.reason[unknown] = EPHEMERALS
     for kind, of_kind in (("fixed", into.fixed), ("rooted", into.rooted)):
         if len(rows := np.flatnonzero(of_kind)):
-            terms = Terms(schemata.take(rows), pool, step.mix)
+            terms = Terms(schemata, pool, step.mix, rows)
             _add_bounds(kind, terms, rows, step, into)
             if kind == "fixed":
                 into.p_diff[rows] = terms.p_diff

@@ -128,7 +128,8 @@ def line(ax: Axes, x: pd.Series, y: pd.Series, style: Style) -> None:
     """A lone point would be invisible as a line."""
     options: Style = {"markeredgecolor": style.get("color"), "markeredgewidth": 0.75}
     options |= ({"marker": "o"} if y.count() == 1 else {}) | style
-    points = pd.DataFrame({"x": x.to_numpy(float), "y": y.to_numpy(float)}).sort_values(["x", "y"]).to_numpy()
+    points = np.column_stack([x.to_numpy(float), y.to_numpy(float)])
+    points = points[np.lexsort(points.T[::-1])]
     ax.plot(*points[np.isfinite(points).all(axis=1)].T, **options)
 
 
