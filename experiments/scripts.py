@@ -29,7 +29,7 @@ logger = logging.getLogger("gpexp")
 
 MAX_REPEATS = 100_000
 _LAUNCH = "from gpexp.bridge.watching.launch import main; main()"
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.1
 
 
 class Recorded(NamedTuple):

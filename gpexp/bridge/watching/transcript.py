@@ -62,6 +62,7 @@ class Transcript:
             if (value := values[number]) is not _NO_VALUE and value is not nodes[number].value:
                 self._read(number)
         codes[distinct] = list(map(self._node_codes.__getitem__, distinct))
+        codes = codes.astype(np.min_scalar_type(len(self._codes)))
         if len(nodes) > _SLOTS // 8 + 2 * len(distinct):
             self._forget()
         return Programs(codes.take(numbers), np.fromiter(map(len, trees), np.int64, len(trees)))
