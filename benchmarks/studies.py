@@ -1,11 +1,13 @@
 """Whole commands."""
 
+import itertools
 import subprocess
 import sys
 import tomllib
 import tracemalloc
 from collections import deque
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -29,18 +31,26 @@ def workers(scratch: Path) -> Iterator[Row]:
 
 
 def demo(scratch: Path) -> Iterator[Row]:
-    """From the command to the report, against the first release. Both are run once before, to compile their kernels."""
+    """From the command to the report, against the first release. Both are run once before, to compile their kernels.
+
+    On the two short studies they take turns, and each has the least of its timings.
+    """
     old = _first_release(scratch)
-    for name in ("xor", "one-then-zeros", "inc-ignore"):
-        costs = []
-        for number, python in enumerate([[sys.executable], *[old] * bool(old)]):
-            words = [*python, "-m", "gpexp", "run", name, "--jobs", "1", "--out"]
-            process(*words, str(scratch / f"warm-{name}-{number}"), "--set", "runs=1", "--set", "generations=5")
-            costs.append(process(*words, str(scratch / f"{name}-{number}")))
-        yield at_most(name, costs[0].gigabytes, 1, " GB", f"{costs[0].processor:.0f} s of processor time")
-        if old:
-            detail = f"{costs[0].processor:.0f} s against {costs[1].processor:.0f} s"
-            yield at_least(f"{name}, against 0.1.0", costs[1].processor / costs[0].processor, 2, detail)
+    for name, turns in (("xor", TURNS), ("one-then-zeros", TURNS), ("inc-ignore", 1)):
+        sides = [
+            [*python, "-m", "gpexp", "run", name, "--jobs", "1", "--out"]
+            for python in ([sys.executable], old)
+            if python
+        ]
+        folders = (str(scratch / f"{name}-{number}") for number in itertools.count())
+        for words in sides:
+            process(*words, next(folders), "--set", "runs=1", "--set", "generations=5")
+        costs = [[process(*words, next(folders)) for words in sides] for _ in range(turns)]
+        ours, *theirs = (min(side, key=attrgetter("processor")) for side in zip(*costs, strict=True))
+        yield at_most(name, ours.gigabytes, 1, " GB", f"{ours.processor:.0f} s of processor time")
+        for cost in theirs:
+            detail = f"{ours.processor:.1f} s against {cost.processor:.1f} s"
+            yield at_least(f"{name}, against 0.1.0", cost.processor / ours.processor, 2, detail)
     yield at_most("bloat", command("run", "bloat", "--out", scratch / "bloat").seconds, 60, " s")
 
 

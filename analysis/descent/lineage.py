@@ -50,7 +50,7 @@ class _Labelled:
         self.founders, self.offsets = len(first), first.offsets
         kind = np.uint32 if max(self.founders, len(first.symbols)) < 2**16 else np.uint64
         self.nodes: Ints = first.codes.astype(kind)
-        self.nodes |= first.per_node(np.arange(self.founders, dtype=kind) << _half_of(self.nodes))
+        self.nodes |= first.per_node(np.arange(self.founders).astype(self.nodes.dtype) << _half_of(self.nodes))
         self.births: Births | None = None
         """Those that made it."""
 
@@ -70,6 +70,8 @@ class _Labelled:
 def heritages(run: StoredRun, last: int | None = None) -> Iterator[tuple[Generation, Heritage | None]]:
     """Each generation, with None from the first whose births are not known."""
     labelled, starts = _Labelled(), 0
+    ranks: Ints
+    meetings: Ints
     for each in traced_generations(run, None if last is None else range(last + 1), labelled.splice):
         if each.births is None:
             labelled.begin(each.as_bred)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -9,7 +10,8 @@ from hypothesis import given
 import gpexp
 from gpexp import InputError
 from gpexp.analysis.descent.ancestors import stage_names
-from gpexp.births import Origin
+from gpexp.analysis.descent.lineage import heritages
+from gpexp.births import Origin, spliced
 from gpexp.schemata.consensus import largest_shared
 from tests.effort import examples
 from tests.recording import styles
@@ -28,6 +30,14 @@ SCHEMES = {
         "elitism": 1,
     },
 }
+WITH_CONSTANTS = """
+import functools, random, gpexp
+from deap import gp
+pset = gp.PrimitiveSet("main", 1)
+pset.addPrimitive(max, 2)
+pset.addEphemeralConstant("real", functools.partial(random.random))
+problem = gpexp.Problem(pset=pset, score=len, goal="max")
+"""
 
 
 def plain(values):
@@ -83,6 +93,23 @@ def check(results):
 @pytest.mark.parametrize("name", SCHEMES)
 def test_descent_under_every_operator(study, name):
     check(study(problem="multiplexer", address_bits=1, initial_depth=[1, 2], **SMALL | SCHEMES[name]))
+
+
+@pytest.mark.parametrize("population", [12, 2**16])
+def test_labels_leave_the_programs_as_they_are(study, tmp_path, population):
+    """Constants make the codes wide, and so many founders the labels."""
+    (file := tmp_path / "constants.py").write_text(WITH_CONSTANTS)
+    problem = {"problem": "xor"} if population > 12 else {"problem": f"{file}:problem", "engine": "deap"}
+    changes = {"population": population, "generations": 2, "subtree_mutation_rate": 0.5, "crossover_rate": 0.5}
+    (run,) = study(initial_depth=[1, 1], **SMALL | changes | problem).stored
+    first = next(run.generations()).population
+    labels, offsets = first.per_node(np.arange(population)), first.offsets
+    for (each, heritage), usual in zip(heritages(run), run.generations(), strict=True):
+        if births := usual.births:
+            labels, offsets = spliced(labels, offsets, births, np.full(len(births.material), population))
+        assert np.array_equal(each.as_bred.codes, usual.as_bred.codes)
+        assert np.array_equal(heritage.labels, labels)
+    assert labels.max() == population
 
 
 @pytest.mark.parametrize("style", ["mutating_first", "with_immigrants", "plus"])

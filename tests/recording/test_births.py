@@ -11,6 +11,8 @@ import pytest
 from deap import base, creator, gp, tools
 
 import gpexp
+from gpexp.bridge.watching.observer import Observer
+from gpexp.bridge.watching.transcript import Transcript
 from tests.recording import styles
 from tests.recording.styles import (
     PSET,
@@ -111,6 +113,27 @@ def test_a_constant_that_is_tuned_in_place_is_an_inferred_edit(tmp_path):
         assert set(results.table("ledger", schemata=schema).query("stage == 'crossover'").expected.notna()) == {
             is_known
         }
+
+
+def test_a_transcript_follows_values_that_change_and_nodes_that_come_and_go():
+    transcript, symbols, kept = Transcript(), [], gp.Terminal(0, False, object)
+    for step in range(8):
+        kept.value = step // 2
+        trees = [[kept, gp.Terminal(random.randrange(300), False, object)] for _ in range(3_000)]
+        codes = transcript.programs(trees).codes
+        symbols += transcript.new_symbols()
+        assert [symbols[code].name for code in codes] == [str(node.value) for tree in trees for node in tree]
+
+
+def test_nothing_is_kept_of_a_tree_that_the_script_has_dropped():
+    observer = Observer(lambda message: None)
+    (tree,) = population(1)
+    clones = [copy.deepcopy(tree) for _ in range(100)]
+    assert len(observer.history.identities.by_address) > len(clones)
+    del clones
+    assert set(observer.history.identities.by_address) == {id(tree)}
+    observer.stop()
+    assert not hasattr(gp.PrimitiveTree, "__del__")
 
 
 def rebuilt(nodes, like):

@@ -13,6 +13,13 @@ from gpexp.store import files
 
 USUAL = "DejaVu Sans"
 _COMMON_LETTERS = "".join(map(chr, range(32, 127))) + "±·×÷α–’…₂∈−"
+_FACES = {
+    "DejaVuSans": (400, "normal"),
+    "DejaVuSans-Bold": (700, "normal"),
+    "DejaVuSans-Oblique": (400, "oblique"),
+    "DejaVuSans-BoldOblique": (700, "oblique"),
+}
+"""The slanted ones are only for those who restyle a figure, and stay whole."""
 
 
 def lean_family() -> str:
@@ -21,10 +28,12 @@ def lean_family() -> str:
     Each PDF embeds the glyphs that it uses, and picking those from 6,000 would take as long as all the drawing.
     """
     family, version = f"{USUAL} Lean", files.checksum(f"{mpl.__version__}{_COMMON_LETTERS}".encode())[:8]
-    for weight, name in {400: "DejaVuSans", 700: "DejaVuSans-Bold"}.items():
-        if not (path := Path(mpl.get_cachedir(), f"gpexp-{name}-{version}.ttf")).exists():
-            files.write(path, _cut_down(Path(mpl.get_data_path(), "fonts", "ttf", f"{name}.ttf")))
-        entry = font_manager.FontEntry(fname=str(path), name=family, weight=weight, size="scalable")
+    for name, (weight, style) in _FACES.items():
+        whole = Path(mpl.get_data_path(), "fonts", "ttf", f"{name}.ttf")
+        path = Path(mpl.get_cachedir(), f"gpexp-{name}-{version}.ttf") if style == "normal" else whole
+        if not path.exists():
+            files.write(path, _cut_down(whole))
+        entry = font_manager.FontEntry(fname=str(path), name=family, style=style, weight=weight, size="scalable")
         font_manager.fontManager.ttflist.append(entry)
     return family
 
@@ -45,9 +54,12 @@ def _cut_down(path: Path) -> bytes:
 def family_with(letter: str) -> str | None:
     """The usual family if that will do. A font of placeholders, which has a box for every letter, does not count."""
     usable = (each for each in font_manager.fontManager.ttflist if each.style == "normal" and "Last" not in each.name)
-    for name in sorted({each.name for each in usable}, key=lambda name: (name != USUAL, "Sans" not in name, name)):
+    ranked = {
+        (each.weight != 400, each.name != USUAL, "Sans" not in each.name, each.name, each.weight) for each in usable
+    }
+    for *_, name, weight in sorted(ranked):
         with contextlib.suppress(OSError, RuntimeError, ValueError):
-            wanted = font_manager.FontProperties(family=[name])
+            wanted = font_manager.FontProperties(family=[name], weight=weight)
             path = font_manager.findfont(wanted, fallback_to_default=False, rebuild_if_missing=False)
             if (font := font_manager.get_font(path)).scalable and font.get_char_index(ord(letter)):
                 return name

@@ -36,6 +36,7 @@ def settle(figure: Figure) -> None:
         if engine := figure.get_layout_engine():
             engine.execute(figure)
         figure.set_layout_engine(None)
+    FigureCanvasAgg(figure)
     # The solver's last digits depend on where things lie in memory, and can move a line by a pixel.
     for ax in figure.axes:
         ax.set_position(tuple(np.round(ax.get_position(original=True).bounds, 7)))

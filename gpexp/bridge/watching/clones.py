@@ -51,8 +51,9 @@ def quick_deep_copy(construct: Any, deep_copy: DeepCopy, note: Callable[[Any, An
             return deep_copy(tree, memo)
         clone: Any = new_list(kind)
         extend(clone, nodes_of(tree))  # Only a plain list is copied as one block.
-        clone.fitness = memo[id(fitness)] = own = new_object(type(fitness))
+        own: Any = new_object(type(fitness))
         own.wvalues = fitness.wvalues
+        clone.fitness = memo[id(fitness)] = own
         memo[id(memo)] = [fitness]  # What `deepcopy` keeps alive. To find no such list costs it an exception.
         note(clone, tree)
         return clone

@@ -1,0 +1,66 @@
+"""A figure's quick way to its files, against matplotlib's own."""
+
+import io
+
+import numpy as np
+import pypdfium2
+import pytest
+from matplotlib.font_manager import findfont
+from matplotlib.image import imread
+from scipy.ndimage import uniform_filter
+
+from gpexp.analysis.figures.shared import style
+from gpexp.analysis.figures.shared.saving import pdf_and_png, rendered
+from gpexp.analysis.figures.shared.settling import settle
+
+SCALES = ["linear", "log", "symlog"]
+
+
+def drawn(scale):
+    with style.mpl.rc_context(style.THEME):
+        figure, axes = style.grid(1, 2, sharey=True)
+        for ax in axes:
+            ax.plot([0, 1, 2], [3e7, 2e9, 9e8])
+            ax.set(yscale=scale, title=style.literal("fitness of Ωé"))
+            if scale == "linear":  # Or their number would go by the panel's height, which the layout changes.
+                ax.locator_params("y", nbins=4)
+            style.over_generations(ax, "nodes")
+        style.legend(figure, style.keys({"a line": {}}))
+    return figure
+
+
+def ticks(figure):
+    figure.draw_without_rendering()
+    for axis in (each for ax in figure.axes for each in (ax.xaxis, ax.yaxis)):
+        low, high = axis.get_view_interval()
+        every = [*axis.get_major_ticks(), *axis.get_minor_ticks()]
+        yield (
+            axis.offsetText.get_text(),
+            [(t.get_loc(), t.label1.get_text()) for t in every if low <= t.get_loc() <= high],
+        )
+
+
+@pytest.mark.parametrize("scale", SCALES)
+def test_settling_keeps_the_ticks_and_the_layout(scale):
+    settled, usual = drawn(scale), drawn(scale)
+    settle(settled)
+    assert list(ticks(settled)) == list(ticks(usual))
+    for ours, theirs in zip(settled.axes, usual.axes, strict=True):
+        assert ours.get_position().bounds == pytest.approx(theirs.get_position().bounds, abs=0.005)
+        for own, other in ((ours.xaxis.label, theirs.xaxis.label), (ours.yaxis.label, theirs.yaxis.label)):
+            place, wanted = (each.get_window_extent().get_points() / each.figure.dpi for each in (own, other))
+            assert place == pytest.approx(wanted, abs=0.03)
+
+
+def test_the_png_shows_what_matplotlib_would_draw_and_the_pdf_keeps_its_text():
+    pdf, png = pdf_and_png(figure := drawn("linear"))
+    ours, usual = (imread(io.BytesIO(each))[:490, :1425, :3].mean(axis=2) for each in (png, rendered(figure, "png")))
+    assert uniform_filter(usual, 9).min() < 0.7
+    assert np.abs(uniform_filter(ours - usual, 9)).max() < 0.2
+    assert {"fitness", "Ω", "generation"} <= set(pypdfium2.PdfDocument(pdf)[0].get_textpage().get_text_range().split())
+
+
+def test_a_figure_can_be_restyled_in_italics():
+    title = drawn("linear").axes[0].title
+    title.set_style("italic")
+    assert "Oblique" in str(findfont(title.get_fontproperties()))
