@@ -27,10 +27,8 @@ def gather(study: StoredStudy) -> pd.DataFrame:
         if not (variant.symbols.linear or variant.settings.problem == "flat"):
             continue
         model, step = iterated(study).get(variant.name), max(variant.symbols.widest, 1)
-        for generation in shown_generations(variant):
-            counts = stacked(size_counts(run, generation) for run in runs_of(study, variant))
-            if counts.empty:
-                continue
+        pooled = stacked(size_counts(run, shown_generations(variant)) for run in runs_of(study, variant))
+        for generation, counts in pooled.groupby("generation") if len(pooled) else ():
             shares = {"runs": np.bincount(counts.length, counts["count"]) / counts["count"].sum()}
             top = max(int(np.searchsorted(np.cumsum(shares["runs"]), 0.99)) + 1, 10 * step)
             if model is not None:

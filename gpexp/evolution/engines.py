@@ -4,17 +4,17 @@ They share the plan, and so every random choice. They differ in how programs are
 """
 
 import gc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
-from deap import base, gp
+from deap import base
 
 from gpexp.arrays import Floats
 from gpexp.births import Births, splice
 from gpexp.bridge.edits import edit
-from gpexp.bridge.individuals import individual_class
+from gpexp.bridge.individuals import Individual, individual_class
 from gpexp.errors import InputError, located
 from gpexp.problem import Problem, one_number
 from gpexp.programs.distinct import distinct_trees
@@ -48,66 +48,73 @@ def _without_collection() -> Iterator[None]:
 
 
 class DeapEngine:
-    """Individuals are `PrimitiveTree`s, and a `Toolbox` clones, varies and evaluates them."""
+    """Individuals are `PrimitiveTree`s with a `fitness`, and a `Toolbox` clones, varies and evaluates them.
+
+    Equal programs are one individual, and so are bred only once.
+    """
 
     def __init__(self, problem: Problem, population: Trees, goal: Goal | None) -> None:
-        self.problem, self.form, self.population = problem, problem.form(), population
+        self.problem, self.form = problem, problem.form()
         self.toolbox = base.Toolbox()
         self.toolbox.register("individual", individual_class(goal))
         self.toolbox.register("clone", _clone)
         self.toolbox.register("vary", edit)
         self.toolbox.register("evaluate", problem.score)
-        self.individuals = self.form.individuals(population)
-        self._scores = np.full(len(population), np.nan)
-        """As in DEAP, an unchanged individual keeps its score. The others have NaN."""
+        self._hold(population)
         self._under_way = 0
+
+    def _hold(self, population: Trees) -> None:
+        self.population, self.same = population, distinct_trees(population)
+        self.individuals = list(map(self.toolbox.individual, self.form.individuals(population.take(self.same.first))))
 
     def _program_under_way(self) -> str:
         return text(self.population, self._under_way)
 
     def score(self) -> Floats:
+        """A score that may edit its program, or give another number each time, gets a copy of every program."""
         if self.problem.reads_only and self.problem.deterministic:
-            same = distinct_trees(self.population)
-            scores = self._scores[same.first]
-            scores[np.isnan(scores)] = self._evaluated(self.individuals, same.first[np.isnan(scores)].tolist())
-            self._scores = scores[same.label]
-            return self._scores
+            return self._evaluated(self.individuals, self.same.first.tolist())[self.same.label]
         copies = list(map(self.toolbox.individual, self.form.copies(self.population)))
-        scores = np.array(self._evaluated(copies, range(len(copies))))
+        scores = self._evaluated(copies, range(len(copies)))
         with located("after scoring"):
             left = self.form.read_back(copies)
         if not np.array_equal(left.codes, self.population.codes):
-            self.population, self.individuals = left, self.form.individuals(left)
+            self._hold(left)
         return scores
 
-    def _evaluated(self, individuals: Sequence[gp.PrimitiveTree], numbers: Iterable[int]) -> list[float]:
-        scores, evaluate, under_way = [], self.toolbox.evaluate, self._program_under_way
+    def _evaluated(self, individuals: list[Individual], numbers: Iterable[int]) -> Floats:
+        """As in DEAP, an unchanged individual keeps its fitness. `numbers` are their places in the population."""
+        (weight,), evaluate, under_way = individuals[0].fitness.weights, self.toolbox.evaluate, self._program_under_way
         with self.problem.scoring(under_way):
-            for self._under_way in numbers:
-                scores.append(one_number(evaluate(individuals[self._under_way]), under_way))
-        return scores
+            for self._under_way, individual in zip(numbers, individuals, strict=True):
+                # DEAP's `valid` and `values` would take as long as a cheap score.
+                if not individual.fitness.wvalues:
+                    individual.fitness.wvalues = (weight * one_number(evaluate(individual), under_way),)
+        return np.array([individual.fitness.wvalues[0] for individual in individuals]) / weight
 
     @_without_collection()
     def breed(self, births: Births) -> None:
         self.form.learn(births.symbols)
+        same = distinct_trees(splice(self.population, births))
         offspring, mates = (
-            list(map(self.individuals.__getitem__, each.tolist())) for each in (births.parent, births.mate)
+            list(map(self.individuals.__getitem__, self.same.label[each[same.first]].tolist()))
+            for each in (births.parent, births.mate)
         )
-        material, is_edited = [self.form.nodes[code] for code in births.material.tolist()], np.zeros(len(mates), bool)
-        for step in births.steps:
-            is_edited[step.child] = True
-        for child in np.flatnonzero(is_edited).tolist():
+        own = (step.take(same.first[same.label[step.child]] == step.child) for step in births.steps)
+        steps = [step._replace(child=same.label[step.child]) for step in own]
+        for child in {child for step in steps for child in step.child.tolist()}:
             offspring[child] = self.toolbox.clone(offspring[child])
-        for step in births.steps:
+        material = [self.form.nodes[code] for code in births.material.tolist()]
+        for step in steps:
             self.toolbox.vary(offspring, step, mates, material)
-        self.individuals, self.population = offspring, self.form.trees(offspring)
-        self._scores = np.where(is_edited, np.nan, self._scores[births.parent])
+        self.individuals, self.same, self.population = offspring, same, self.form.trees(offspring).take(same.label)
 
 
-def _clone(tree: gp.PrimitiveTree) -> gp.PrimitiveTree:
-    """What `copy.deepcopy` would give, several times faster."""
-    twin = list.__new__(gp.PrimitiveTree)
-    twin += list.copy(tree)  # Only a plain list is added as one block.
+def _clone(individual: Individual) -> Individual:
+    """What `copy.deepcopy` would give, but with no valid fitness, and several times faster."""
+    twin = list.__new__(type(individual))
+    twin += list.copy(individual)  # Only a plain list is added as one block.
+    twin.fitness = object.__new__(individual.Fitness)
     return twin
 
 

@@ -40,12 +40,13 @@ def lean_family() -> str:
 
 def _cut_down(path: Path) -> bytes:
     """It has no ligatures, as for the "fi" of "fitness" a PDF would embed the font a second time."""
-    options = subset.Options(hinting=False, legacy_kern=True, notdef_outline=True, name_IDs=["*"])
+    options = subset.Options(hinting=False, legacy_kern=True, notdef_outline=True)
     options.drop_tables += ["GSUB", "GPOS", "GDEF", "MATH", "FFTM"]
     cutter, buffer = subset.Subsetter(options), io.BytesIO()
     cutter.populate(text=_COMMON_LETTERS)
     with subset.load_font(path, options) as font:
         cutter.subset(font)
+        font["cmap"].tables = [font["cmap"].getcmap(3, 1)]  # Unicode, which the others repeat
         font.save(buffer)
     return buffer.getvalue()
 

@@ -1,5 +1,6 @@
 """Sizes in the runs and in the infinite population."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -66,9 +67,11 @@ def iterated(study: StoredStudy) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]
     return {name: model for name, model in models(study).items() if not isinstance(model, str)}
 
 
-def size_counts(run: StoredRun, only: int | None = None) -> pd.DataFrame:
-    frames = run.frames("hyperspaces", only, ["generation", "length", "count"])
-    return stacked(frame.groupby(["generation", "length"], as_index=False)["count"].sum() for frame in frames)
+def size_counts(run: StoredRun, only: Collection[int] | None = None) -> pd.DataFrame:
+    """For all generations, or those."""
+    frames = run.frames("hyperspaces", None, ["generation", "length", "count"])
+    wanted = (frame if only is None else frame[frame.generation.isin(only)] for frame in frames)
+    return stacked(frame.groupby(["generation", "length"], as_index=False)["count"].sum() for frame in wanted)
 
 
 def has_limit(variant: Variant) -> bool:
