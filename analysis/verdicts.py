@@ -1,6 +1,6 @@
 """Does the theory agree with the runs? docs/theory.md gives the reasons for each test."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -61,23 +61,17 @@ def _findings(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence]
     """Whole generations are tested where they have a theory, and stages where they are seen or are all that has one."""
     # A script that makes the same run twice gives no more evidence than once.
     runs = list({tuple(run.log.watched.digests) if run.log.watched else run.number: run for run in runs}.values())
-    ledgers, sizes = [], []
-
-    def evidence(run: StoredRun) -> Evidence:
-        found = source(run)
-        if found.ledger is not None and len(found.ledger):
-            ledgers.append(found.ledger.assign(run=run.number))
-            sizes.append(found.sizes.mean_size)
-        return found
-
-    whole = list(_of_whole_generations(runs, evidence))
-    if not ledgers:
+    evidence = {run: source(run) for run in runs}
+    whole = list(_of_whole_generations(evidence))
+    staged = {run: found for run, found in evidence.items() if found.ledger is not None and len(found.ledger)}
+    if not staged:
         yield from whole
         return
-    ledger = pd.concat(ledgers)
+    ledger = pd.concat(pd.DataFrame(found.ledger).assign(run=run.number) for run, found in staged.items())
+    mean_size = pd.concat(found.sizes.mean_size for found in staged.values()).mean()
     for theorem, rows in (("exact", ledger[ledger.kind != "size"]), ("size", ledger[ledger.kind == "size"])):
         own = [each for each in whole if each.theorem == theorem]
-        by_stages = from_ledger(theorem, rows, pd.concat(sizes).mean()) if len(rows) else own[0]
+        by_stages = from_ledger(theorem, rows, mean_size) if len(rows) else own[0]
         yield _together(by_stages, next((each for each in own if each.applies and each is not by_stages), None))
     yield from (bounds := [each for each in whole if each.theorem in BOUNDS])
     if not bounds and (reasons := {run.log.unmodelled for run in runs if run.has_calls and run.log.unmodelled}):
@@ -97,10 +91,10 @@ def _together(by_stages: Finding, whole: Finding | None) -> Finding:
     )
 
 
-def _of_whole_generations(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence]) -> Iterator[Finding]:
+def _of_whole_generations(evidence: Mapping[StoredRun, Evidence]) -> Iterator[Finding]:
+    runs = list(evidence)
     samples, parts, comparisons, sizes, reasons, in_pairs = [], [], [], [], set(), runs[0].variant.recorded
-    for run in runs:
-        digest, own_sizes, own_parts, _ = source(run)
+    for run, (digest, own_sizes, own_parts, _) in evidence.items():
         if run.has_calls and run.log.unmodelled:
             continue
         predicted = digest.schemata

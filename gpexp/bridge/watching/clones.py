@@ -33,8 +33,7 @@ def quick_deep_copy(construct: Any, deep_copy: DeepCopy, note: Callable[[Any, An
     """A stand-in for `deep_copy`. Where it passes over the tree's constructor, it calls `note(clone, tree)` instead."""
     plain: dict[type, type | None] = {}
     """For each class of tree that has been met, its class of fitness; None if the two are not plain."""
-    new_list, extend, nodes_of = list.__new__, list.extend, list.copy
-    new_object: Callable[[type], Any] = object.__new__
+    new_list, new_object, extend, nodes_of = list.__new__, object.__new__, list.extend, list.copy
 
     def is_plain(kind: Any, fitness: Any) -> bool:
         return (
@@ -45,7 +44,7 @@ def quick_deep_copy(construct: Any, deep_copy: DeepCopy, note: Callable[[Any, An
 
     def cloned(tree: Any, memo: dict[int, Any]) -> Any:
         kind, held = type(tree), tree.__dict__
-        fitness: Any = held.get("fitness")
+        fitness = held.get("fitness")
         if kind not in plain:
             plain[kind] = type(fitness) if is_plain(kind, type(fitness)) else None
         if memo or len(held) != 1 or plain[kind] is not type(fitness):
@@ -53,7 +52,7 @@ def quick_deep_copy(construct: Any, deep_copy: DeepCopy, note: Callable[[Any, An
         clone: Any = new_list(kind)
         extend(clone, nodes_of(tree))  # Only a plain list is copied as one block.
         clone.fitness = memo[id(fitness)] = own = new_object(type(fitness))
-        own.wvalues = fitness.wvalues
+        own.wvalues = fitness.wvalues  # type: ignore[attr-defined]
         memo[id(memo)] = [fitness]  # What `deepcopy` keeps alive. To find no such list costs it an exception.
         note(clone, tree)
         return clone
