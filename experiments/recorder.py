@@ -135,3 +135,5 @@ class Recorder:
             raise
         except Exception as error:
             observer.attention.give_up(error)
+        finally:
+            observer.history.signals.release()

@@ -14,7 +14,7 @@ from gpexp.analysis.statistics import bands, quartiles
 from gpexp.analysis.stored_study import StoredStudy
 
 MARKERS = "o^sxD"
-BETTER = {"max": " (higher is better)", "min": " (lower is better)"}
+BETTER = {"max": "\n(higher is better)", "min": "\n(lower is better)"}
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
@@ -40,7 +40,7 @@ def _dots(ax: Axes, rows: pd.DataFrame, names: list[str], look: style.Style) -> 
 def bloat(data: pd.DataFrame) -> Figure:
     """Where each variant ends, in size and in fitness, and what made it grow."""
     problems = style.problems(data)
-    counts = [rows.variant.nunique() + 3 for _, rows in problems]
+    counts = [rows.variant.nunique() + 4 for _, rows in problems]
     figure, axes = style.grid(
         len(problems), 3, 0.23 * np.mean(counts), sharey="row", height_ratios=counts, width_ratios=[2, 3, 2]
     )
@@ -59,9 +59,12 @@ def bloat(data: pd.DataFrame) -> Figure:
         for cause, look in reversed(looks.items()):
             _dots(causes, rows[rows.measure == cause].round(9), names, look)
         estimated = ends.get("chances_estimated", [False] * len(names))
-        labels = [style.literal(name, 48, 1) + " *" * bool(mark) for name, mark in zip(names, estimated, strict=True)]
+        labels = [
+            style.literal(style.with_its_end(name, 48), 50, 1) + " *" * bool(mark)
+            for name, mark in zip(names, estimated, strict=True)
+        ]
         size.set_yticks(range(len(names)), labels)
-        size.set(xlabel="last mean size (nodes)", ylim=(len(names) - 0.4, -0.6), xlim=(0, None))
+        size.set(xlabel="last mean size (nodes)", ylim=(len(names) - 0.4, -0.6), xlim=(0, 1.06 * size.get_xlim()[1]))
         causes.set(xlabel="nodes added over a run", title=problem)
         fitness.set(xlabel="best fitness" + BETTER.get(" ".join(rows.goal.dropna().unique()), ""))
         if set(rows.goal) == {"min"}:

@@ -72,6 +72,8 @@ def in_deap(name: str) -> Any:
 def digest(code: CodeType) -> str:
     try:
         tokens = list(tokenize.generate_tokens(io.StringIO(inspect.getsource(code)).readline))
+    except TimeoutError:  # The script's own alarm
+        raise
     except (OSError, SyntaxError, tokenize.TokenError):
         return ""
     words = [each.string for each in tokens if each.type in (tokenize.NAME, tokenize.OP, tokenize.NUMBER)]

@@ -1,8 +1,10 @@
 """A figure's quick way to its files, against matplotlib's own."""
 
 import io
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pypdfium2
 import pytest
 from matplotlib.font_manager import findfont
@@ -58,6 +60,22 @@ def test_the_png_shows_what_matplotlib_would_draw_and_the_pdf_keeps_its_text():
     assert uniform_filter(usual, 9).min() < 0.7
     assert np.abs(uniform_filter(ours - usual, 9)).max() < 0.2
     assert {"fitness", "Ω", "generation"} <= set(pypdfium2.PdfDocument(pdf)[0].get_textpage().get_text_range().split())
+
+
+def test_a_panel_that_long_names_have_narrowed_gets_fewer_ticks():
+    with style.mpl.rc_context(style.THEME):
+        figure, (first, *_) = style.grid(1, 2)
+        first.plot([-0.6, 0.9], [0, 1])
+        first.set_yticks([0], ["a variant with a very long name " * 2])
+    settle(figure)
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in first.get_xticklabels()]
+    assert min(right.x0 - left.x1 for left, right in pairwise(boxes)) > 0.1 * figure.dpi
+
+
+def test_long_names_that_differ_at_the_end_stay_apart():
+    names = [f"standard crossover with subtree mutation and elites, as is usual, tournament_size={n}" for n in (2, 7)]
+    assert [label[-1] for label, _ in style.variants(pd.DataFrame({"variant": names}))] == ["2", "7"]
 
 
 def test_a_figure_can_be_restyled_in_italics():

@@ -4,6 +4,7 @@ import copy
 import gc
 import pickle
 import random
+import signal
 from functools import partial
 
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 from deap import base, creator, gp, tools
 
 import gpexp
+from gpexp.bridge.watching.identities import Identities
 from gpexp.bridge.watching.observer import Observer
 from gpexp.bridge.watching.transcript import Transcript
 from tests.recording import styles
@@ -125,15 +127,44 @@ def test_a_transcript_follows_values_that_change_and_nodes_that_come_and_go():
         assert [symbols[code].name for code in codes] == [str(node.value) for tree in trees for node in tree]
 
 
-def test_nothing_is_kept_of_a_tree_that_the_script_has_dropped():
+def test_nothing_is_kept_of_a_clone_that_the_script_has_dropped_and_its_finaliser_runs():
+    freed = []
+    kind = type("Mixed", (styles.Individual, type("Counted", (), {"__del__": lambda _: freed.append(1)})), {})
     observer = Observer(lambda message: None)
-    (tree,) = population(1)
-    clones = [copy.deepcopy(tree) for _ in range(100)]
-    assert len(observer.history.identities.by_address) > len(clones)
-    del clones
-    assert set(observer.history.identities.by_address) == {id(tree)}
-    observer.stop()
-    assert not hasattr(gp.PrimitiveTree, "__del__")
+    try:
+        (tree,) = population(1, kind=kind)
+        clones = [copy.deepcopy(tree) for _ in range(100)]
+        assert len(observer.history.identities.by_address) > len(clones)
+        del clones
+        assert (set(observer.history.identities.by_address), len(freed)) == ({id(tree)}, 100)
+    finally:
+        observer.stop()
+
+
+@pytest.mark.parametrize("kind", [KeyboardInterrupt, TimeoutError])
+@pytest.mark.parametrize(("owner", "method"), [(Transcript, "new_symbols"), (Identities, "parent_of")])
+def test_a_script_that_catches_its_own_alarm_gets_it_and_is_still_recorded(tmp_path, monkeypatch, kind, owner, method):
+    def ring(*_):
+        raise kind
+
+    def ringing(*arguments):
+        result = usual(*arguments)
+        monkeypatch.setattr(owner, method, usual)
+        signal.raise_signal(signal.SIGALRM)
+        return result
+
+    def script(toolbox):
+        with pytest.raises(kind):
+            run_loop(generational, toolbox, population())
+        return run_loop(generational, toolbox, population())
+
+    usual, before = getattr(owner, method), signal.signal(signal.SIGALRM, ring)
+    monkeypatch.setattr(owner, method, ringing)
+    try:
+        seen, results = recorded(tmp_path, script)
+    finally:
+        assert signal.signal(signal.SIGALRM, before) is ring
+    assert stored_texts(results.stored[-1]) == seen
 
 
 def rebuilt(nodes, like):

@@ -3,6 +3,8 @@
 matplotlib would choose and measure each panel's ticks five times on the way to a file: a third of all its work.
 """
 
+from copy import copy
+
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
@@ -28,14 +30,20 @@ def settle(figure: Figure) -> None:
     _Measuring(figure)
     figure.set_dpi(DPI)
     with mpl.rc_context(THEME):
-        for ax in figure.axes:
-            if ax.axison and ax.get_visible() and ax.get_axes_locator() is None:  # A colour bar has a locator.
-                _fix_ticks(ax.xaxis)
-                _fix_ticks(ax.yaxis)
-                _fix_margins(ax)
+        # A colour bar has a locator.
+        panels = [ax for ax in figure.axes if ax.axison and ax.get_visible() and ax.get_axes_locator() is None]
+        before = [(ax.xaxis.get_tick_space(), copy(ax.xaxis.major), copy(ax.xaxis.minor)) for ax in panels]
+        for ax in panels:
+            _fix_ticks(ax.xaxis)
+            _fix_ticks(ax.yaxis)
+            _fix_margins(ax)
         if engine := figure.get_layout_engine():
             engine.execute(figure)
         figure.set_layout_engine(None)
+        for ax, (room, major, minor) in zip(panels, before, strict=True):
+            if ax.xaxis.get_tick_space() < room:  # The layout has narrowed it, so its ticks are chosen again.
+                vars(ax.xaxis.major).update(vars(major))
+                vars(ax.xaxis.minor).update(vars(minor))
     FigureCanvasAgg(figure)
     # The solver's last digits depend on where things lie in memory, and can move a line by a pixel.
     for ax in figure.axes:

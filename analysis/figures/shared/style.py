@@ -112,9 +112,15 @@ def by_variant(data: pd.DataFrame, **options: Any) -> tuple[Figure, list[tuple[A
 def variants(data: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Each variant's label and rows. A study with no variants needs no label."""
     for name, rows in data.groupby("variant", sort=False, dropna=False):
-        label = "" if name == "default" else literal(name)
+        label = "" if name == "default" else literal(with_its_end(str(name), 64), lines=3)
         estimated = "chances_estimated" in rows and rows.chances_estimated.any()
         yield f"{label}\n(theory from estimated chances)".strip() if estimated else label, rows
+
+
+def with_its_end(name: str, most: int) -> str:
+    """A long name loses its middle, as the variants of a sweep differ at the end."""
+    start = 3 * most // 8
+    return name if len(name) <= most else f"{name[:start].rstrip()}… {name[start + 2 - most :].lstrip()}"
 
 
 def styles(names: Iterable[Any]) -> dict[Any, Style]:

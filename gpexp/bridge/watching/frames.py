@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gpexp.bridge.watching import hooks
+from gpexp.bridge.watching.signals import HeldSignals
 from gpexp.bridge.watching.versions import Call, Choice, Version
 
 
@@ -37,8 +38,8 @@ Before = Callable[[tuple[Any, ...], dict[str, Any]], Watch | None]
 class Attention:
     """The state that all handlers share. A failure of theirs is given to `give_up`, and never reaches the script."""
 
-    def __init__(self, give_up: Callable[[Exception], None]) -> None:
-        self.give_up = give_up
+    def __init__(self, give_up: Callable[[Exception], None], signals: HeldSignals) -> None:
+        self.give_up, self.signals = give_up, signals
         self.thread: int | None = threading.get_ident()
         """The one that is watched; None while muted, and once the watch is over."""
         self.is_over = False
@@ -60,6 +61,8 @@ class Attention:
                     watch = before(arguments, options)
                 except Exception as error:
                     self.give_up(error)
+                finally:
+                    self.signals.release()
             if watch is None:
                 return function(*arguments, **options)
             depth, aliases = len(frames), self.aliases
@@ -80,6 +83,8 @@ class Attention:
                     watch.after(result)
             except Exception as error:
                 self.give_up(error)
+            finally:
+                self.signals.release()
             return result
 
         return handle

@@ -19,6 +19,7 @@ from gpexp.bridge.watching import seen
 from gpexp.bridge.watching.breeding import as_table, breeding_of
 from gpexp.bridge.watching.homes import Homes, commonest_home, sample_of
 from gpexp.bridge.watching.identities import Identities
+from gpexp.bridge.watching.signals import HeldSignals
 from gpexp.bridge.watching.transcript import Transcript
 from gpexp.bridge.watching.versions import FROM_ELSEWHERE, Call, Choice, Kind, Run, Sighting, Version
 from gpexp.usage import NOT_RANDOM, Usage
@@ -30,6 +31,8 @@ WEIGHTED = attrgetter("fitness.wvalues")
 
 class History:
     def __init__(self, send: Callable[[seen.Message], None]) -> None:
+        self.signals = HeldSignals()
+        """Whoever calls `sight`, `told` or `settle` has to release them."""
         self.send, self.transcript, self.clock = send, Transcript(), itertools.count()
         self.identities = Identities(self.transcript, self._open_events)
         self.sighted = 0
@@ -52,6 +55,7 @@ class History:
 
     def sight(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> None:
         """Note a population. A handful of individuals is none, and the same one again is not another."""
+        self.signals.hold()
         like = versions[0].home() or (self.waiting[-1] if self.waiting else None)
         is_odd = len(versions) < FEWEST or self.unscored not in (None, len(versions))
         is_stray = is_odd and kind not in ("reported", "returned")
@@ -72,6 +76,7 @@ class History:
         If nothing shows where it comes from, it follows the latest one, since the script may breed in ways that cannot
         be seen. But not where that run's own descent was seen, or, unless `always_new`, where it was newly drawn.
         """
+        self.signals.hold()
         self.is_told = True
         versions = self.identities.versions_of(individuals)
         sighting = self._sighting(individuals, versions, "reported")
@@ -170,6 +175,7 @@ class History:
 
     def settle(self) -> None:
         """Take the last generation of each run: a sighting with no children, of the sort that its others were."""
+        self.signals.hold()
         for run in self.runs if not self.is_told else ():
             if last := max(self._possibly_last(run.latest), key=lambda each: each[:-1], default=None):
                 self._commit(last[-1])

@@ -20,6 +20,7 @@ from gpexp.bridge.watching.history import History
 from gpexp.bridge.watching.known_operators import KnownOperators
 from gpexp.bridge.watching.own_operators import OwnOperators
 from gpexp.bridge.watching.selections import SelectionWatch
+from gpexp.bridge.watching.signals import is_from_a_handler
 from gpexp.bridge.watching.trees import TreeWatch
 from gpexp.bridge.watching.versions import Call, Choice, Kind
 from gpexp.errors import InputError, cause_of
@@ -61,7 +62,8 @@ class Observer:
     """Watches the thread that makes it, until it is stopped."""
 
     def __init__(self, send: Callable[[seen.Message], None]) -> None:
-        self.send, self.history, self.attention = send, History(send), Attention(self._give_up)
+        self.send, self.history = send, History(send)
+        self.attention = Attention(self._give_up, self.history.signals)
         self._notices: set[str] = set()
         self._known: set[Any] = {copy.deepcopy}
         self._limits_of_own: set[Any] = set()
@@ -83,7 +85,10 @@ class Observer:
             except Exception as error:
                 self._give_up(error)
         self.detach()
-        self.send(seen.End(failure))
+        try:
+            self.send(seen.End(failure))
+        finally:
+            self.history.signals.release()
 
     def detach(self) -> None:
         self.attention.thread, self.attention.is_over = None, True
@@ -93,6 +98,8 @@ class Observer:
                 self._undo.pop()()
 
     def _give_up(self, error: Exception) -> None:
+        if is_from_a_handler(error):
+            raise error
         self.detach()
         cause = cause_of(error)
         with contextlib.suppress(Exception):

@@ -1,8 +1,10 @@
 """Watching how DEAP's trees are made and changed. A script does that so often that its methods are simply replaced."""
 
 import contextlib
+import weakref
 from collections.abc import Callable
 from threading import get_ident
+from types import MethodType
 from typing import Any
 
 from deap import gp
@@ -12,7 +14,7 @@ from gpexp.bridge.watching.frames import Attention
 from gpexp.bridge.watching.identities import Identities
 from gpexp.bridge.watching.versions import Version
 
-_METHODS = ("__init__", "__deepcopy__", "__setitem__", "__getstate__", "__setstate__", "__del__")
+_METHODS = ("__init__", "__deepcopy__", "__setitem__", "__getstate__", "__setstate__")
 Note = Callable[[Any, Any], None]
 _watches: list["TreeWatch"] = []
 _originals: dict[str, Any] = {}
@@ -35,7 +37,7 @@ class TreeWatch:
     def noting(self, before: Note | None) -> Note:
         """What notes that a tree was made from some content, once any earlier watch has."""
         attention, identities = self.attention, self.identities
-        by_address, frames = identities.by_address, attention.frames
+        by_address, forget, frames = identities.by_address, identities.by_address.pop, attention.frames
 
         def made(tree: Any, content: Any) -> None:
             if before:
@@ -47,6 +49,8 @@ class TreeWatch:
                 by_address[id(tree)] = source
             else:
                 clone = by_address[id(tree)] = Version(source.nodes, source, None)
+                # Its entry goes when the tree does. A callback in Python could swallow the script's Ctrl-C.
+                clone.watch = weakref.ref(tree, MethodType(forget, id(tree)))
                 identities.clones += 1
                 if frames:
                     frames[-1].clones.append(clone)
@@ -100,11 +104,6 @@ def _unpickled(tree: Any, state: dict[str, Any]) -> None:
             watch.identities.unpickled(tree)
 
 
-def _freed(tree: Any) -> None:
-    for watch in _watches:
-        watch.identities.by_address.pop(id(tree), None)
-
-
 def _install() -> None:
     """Each watch's methods around DEAP's own; with no watch, just those."""
     construct, deep_copy, write = (_originals[name] for name in _METHODS[:3])
@@ -113,7 +112,7 @@ def _install() -> None:
         make, note, write = watch.noting(make), watch.noting(note), watch.writing(write)
     gp.PrimitiveTree.__init__, gp.PrimitiveTree.__setitem__ = make, write
     gp.PrimitiveTree.__deepcopy__ = quick_deep_copy(construct, deep_copy, note) if note else deep_copy
-    for name, method in (("__getstate__", _pickled), ("__setstate__", _unpickled), ("__del__", _freed)):
+    for name, method in (("__getstate__", _pickled), ("__setstate__", _unpickled)):
         if _originals[name] is None and _watches:
             setattr(gp.PrimitiveTree, name, method)
         elif _originals[name] is None:

@@ -32,7 +32,9 @@ FROM_ELSEWHERE = ("unpickled", "older")
 
 
 class Version:
-    __slots__ = ("birth", "generation", "nodes", "sightings", "source")
+    __slots__ = ("birth", "generation", "nodes", "sightings", "source", "watch")
+    watch: object
+    """A clone's weak reference to its tree."""
 
     def __init__(self, nodes: list[Node], source: "Version | None", birth: "Call | Birth | Origin | None") -> None:
         """A clone has no `birth`. That of a plain swap or graft is the call itself, which spares an object."""
