@@ -230,7 +230,8 @@ def test_a_clone_is_what_deap_would_make(tmp_path, held):
         assert made[1].notes is not second.notes
         return [(type(c), list(map(id, c)), vars(c), type(c.fitness), vars(c.fitness)) for c in made]
 
+    thresholds = gc.get_threshold()
     with gpexp.Recorder(tmp_path):
         watched = clones()
     assert watched == clones()
-    assert gc.get_threshold()[1] <= 10
+    assert gc.get_threshold() == thresholds
