@@ -30,7 +30,7 @@ def bound_failures(data: pd.DataFrame) -> Figure:
             style.line(ax, own.generation, own.share, {key: BOUND[theorem][key] for key in ("color", "linestyle")})
         ax.set_ylim(top=max(1.05 * rows.share.max(), 0.05))
         style.over_generations(ax, "schemata where it fails", from_zero=True)
-        ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
     style.legend(figure, style.keys(bound_keys(data.theorem, marker="")))
     return figure
 

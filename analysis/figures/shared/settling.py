@@ -32,18 +32,21 @@ def settle(figure: Figure) -> None:
     with mpl.rc_context(THEME):
         # A colour bar has a locator.
         panels = [ax for ax in figure.axes if ax.axison and ax.get_visible() and ax.get_axes_locator() is None]
-        before = [(ax.xaxis.get_tick_space(), copy(ax.xaxis.major), copy(ax.xaxis.minor)) for ax in panels]
+        before = [(ax, ax.xaxis.get_tick_space(), copy(ax.xaxis.major), copy(ax.xaxis.minor)) for ax in panels]
         for ax in panels:
             _fix_ticks(ax.xaxis)
             _fix_ticks(ax.yaxis)
             _fix_margins(ax)
         if engine := figure.get_layout_engine():
             engine.execute(figure)
-        figure.set_layout_engine(None)
-        for ax, (room, major, minor) in zip(panels, before, strict=True):
-            if ax.xaxis.get_tick_space() < room:  # The layout has narrowed it, so its ticks are chosen again.
+            narrowed = [(ax, ticks) for ax, room, *ticks in before if ax.xaxis.get_tick_space() < room]
+            for ax, (major, minor) in narrowed:  # Their ticks have to be chosen again, and may then stick out further.
                 vars(ax.xaxis.major).update(vars(major))
                 vars(ax.xaxis.minor).update(vars(minor))
+                del ax.get_tightbbox
+            if narrowed:
+                engine.execute(figure)
+        figure.set_layout_engine(None)
     FigureCanvasAgg(figure)
     # The solver's last digits depend on where things lie in memory, and can move a line by a pixel.
     for ax in figure.axes:
