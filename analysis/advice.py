@@ -14,7 +14,6 @@ import pandas as pd
 
 from gpexp.analysis import derived
 from gpexp.analysis.diagnosis import Diagnosis
-from gpexp.analysis.ledger import per_program
 from gpexp.analysis.steps import first_unsampled, pool_of
 from gpexp.arrays import Floats
 from gpexp.errors import InputError, NoTheory
@@ -115,7 +114,7 @@ def _for_study(run: StoredRun, ceiling: int) -> Iterator[Change]:
 def _for_script(run: StoredRun, ceiling: int) -> Iterator[Change]:
     """One stage of the ledger is changed at a time, and the others are left as they were."""
     usages = run.log.watched.usages if run.log.watched else []
-    rows = per_program(derived.LEDGER.of(run).loc[lambda rows: rows.kind == "size"])
+    rows = derived.size_ledger_of(run)
     by_stage = rows.pivot(index="generation", columns="stage", values="expected")
     if rows.empty or not rows.generational.all():
         return

@@ -148,6 +148,12 @@ def predictions_of(run: StoredRun, only: int | None = None) -> Predictions:
     return whole if only is None else whole.only(whole.schemata[whole.schemata.generation == only])
 
 
+def size_ledger_of(run: StoredRun) -> pd.DataFrame:
+    """The ledger's rows for size, as changes in the mean."""
+    rows = LEDGER.of(run)
+    return ledger.per_program(rows[rows.kind == "size"])
+
+
 def digest_of(run: StoredRun) -> Digest:
     return Digest(*DIGEST.tables(run)[:-1])
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis import derived
-from gpexp.analysis.ledger import per_program
 from gpexp.analysis.steps import is_affordable
 from gpexp.arrays import Floats
 from gpexp.births import Stage
@@ -41,7 +40,7 @@ def growth_without_gain(best: Floats, sizes: Floats, goal: Goal | None, floor: f
 def stage_growth(run: StoredRun) -> pd.DataFrame:
     """The ledger's observed changes in mean size, by generation and stage. A study's follow from its births alone."""
     if run.variant.recorded:
-        rows = per_program(derived.LEDGER.of(run).loc[lambda rows: rows.kind == "size"])
+        rows = derived.size_ledger_of(run)
         return rows.pivot(index="generation", columns="stage", values="observed").reindex(columns=list(ROLES))
     born, edits = run.frame("individuals", ["size", "operator", "parent"]), run.frame("edits")
     sizes, operator, parent = (born[name].to_numpy().reshape(run.log.last + 1, -1) for name in born)

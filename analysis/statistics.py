@@ -45,7 +45,7 @@ def quartiles(table: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
 def binomial_at_most(count: Any, trials: Any, chances: Any) -> Floats:
     """The chance of so many successes or fewer. `scipy.stats` has it too, but takes a third of a second to load."""
     within = scipy.special.betaincc(count + 1.0, trials - count, chances)
-    return np.where(count < 0, 0, np.where(count >= trials, 1, within)) + 0 * np.asarray(chances)
+    return np.select([np.isnan(chances), count < 0, count >= trials], [np.nan, 0, 1], within)
 
 
 def binomial_range(trials: Any, chances: Any) -> Floats:

@@ -8,7 +8,6 @@ from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.runs import stacked
 from gpexp.analysis.figures.shared.style import themed
-from gpexp.analysis.ledger import per_program
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.usage import ROLES
 
@@ -20,7 +19,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """
     frames = []
     for run in (each for each in study.lossless if each.has_calls):
-        rows = per_program(derived.LEDGER.of(run).loc[lambda rows: rows.kind == "size"])
+        rows = derived.size_ledger_of(run)
         sums = rows.groupby("stage")[["observed", "expected"]].cumsum(skipna=False)
         frames.append(sums.assign(variant=run.variant.name, stage=rows.stage, generation=rows.generation + 1))
         frames.append(frames[-1][: len(ROLES)].assign(observed=0.0, expected=0.0, generation=rows.generation.min()))
