@@ -89,6 +89,22 @@ class Recording:
     def log(self) -> RunLog:
         return self.writer.log
 
+    @property
+    def is_open(self) -> bool:
+        return self.lock.is_locked
+
+    def reopen(self) -> None:
+        """Go on with it, if it was closed."""
+        if self.is_open:
+            return
+        self.lock.acquire()
+        if RunLog.read(self.writer.folder).last != self.log.last:
+            self.lock.release()
+            raise InputError(f"another recording has added to run {self.number} of {self.folder}")
+        self.log.complete = False
+        self.log.write(self.writer.folder)
+        self.stored_at = time.monotonic()
+
     @staticmethod
     def is_free(run: StoredRun) -> bool:
         """Whether no other recording is adding to it."""
@@ -129,11 +145,7 @@ class Recording:
         programs, scores = generation.population, generation.scores
         if self.previous < 0:
             self.floor = rounding_floor(median(scores))
-        if p is None and self.rule is not None:
-            try:
-                p = self.rule.chances(Candidates.of(programs, scores, self.settings.goal), NO_DRAWS).p
-            except InputError:
-                self.objection("proportionate selection is declared, but some generation's scores do not allow it")
+        generation = self._with_chances(generation, p)
         if len(scores) != self.settings.population:
             self.objection("the population changes size")
         if np.isnan(scores).any():
@@ -142,12 +154,25 @@ class Recording:
             self.objection("some generations are missing")
         if programs.symbols.typed and not self.undeclared and self.scheme.breeding.mix.crossovers:
             self.objection("symbols have types, among which DEAP's crossover does not choose as ours does")
-        self.writer.add(replace(generation, p=np.full(len(scores), np.nan) if p is None else p, floor=self.floor))
+        self.writer.add(generation)
         self.previous = generation.number
         # A short run that is killed should keep something, and a long one should not be cut into small pieces.
         if (now := time.monotonic()) - self.stored_at > max(FIRST_SECONDS, self.stored_at - self.begun):
             self.writer.flush()
             self.stored_at = now
+
+    def amend(self, last: Generation, p: Floats | None) -> None:
+        """Give other chances to the last generation of a run that was closed."""
+        self.writer.amend(self._with_chances(last, p))
+
+    def _with_chances(self, generation: Generation, p: Floats | None) -> Generation:
+        if p is None and self.rule is not None:
+            try:
+                candidates = Candidates.of(generation.population, generation.scores, self.settings.goal)
+                p = self.rule.chances(candidates, NO_DRAWS).p
+            except InputError:
+                self.objection("proportionate selection is declared, but some generation's scores do not allow it")
+        return replace(generation, p=np.full(len(generation.scores), np.nan) if p is None else p, floor=self.floor)
 
     def close(self, failure: str | None = None) -> None:
         self.log.complete = failure is None

@@ -97,13 +97,13 @@ class RunLog:
         """The last stored generation, or -1."""
         return self.segments[-1].last if self.segments else -1
 
-    def write(self, folder: Path) -> None:
-        """Write the record, then remove the data files that it does not name."""
+    def write(self, folder: Path, *, tidy: bool = True) -> None:
+        """Write the record. Then, if `tidy`, remove the data files that it does not name."""
         # asdict would copy every symbol, and a run with continuous constants has very many.
         segments = [vars(each) | {"summary": asdict(each.summary)} for each in self.segments]
         files.write_json(folder / FILE_NAME, asdict(replace(self, segments=[])) | {"segments": segments})
         named = {segment.path(folder, part) for segment in self.segments for part in segment.checksums}
-        for leftover in {*folder.glob("[0-9]*-*.parquet"), *folder.glob(f".*{files.PARTIAL}")} - named:
+        for leftover in {*folder.glob("[0-9]*-*.parquet"), *folder.glob(f".*{files.PARTIAL}")} - named if tidy else ():
             leftover.unlink()
 
     @classmethod

@@ -97,6 +97,27 @@ class RunWriter:
         self.log = log
         self._begin_segment()
 
+    def amend(self, generation: Generation) -> None:
+        """Store the last generation's chances of being a parent anew, if they differ. Nothing may wait to be stored."""
+        if generation.draws == self.latest.draws and np.array_equal(generation.p, self.latest.p, equal_nan=True):
+            return
+        *earlier, segment = self.log.segments
+        rows, individuals = (
+            files.read_parquet(segment.path(self.folder, name), segment.checksums[name])
+            for name in ("generations", "individuals")
+        )
+        row, _ = summarise(generation, self.settings, self.variant.recorded)
+        p = np.append(individuals["p"].to_numpy()[: -len(generation.p)], generation.p)
+        tables = {
+            "generations": pa.Table.from_pylist([*rows.to_pylist()[:-1], row]),
+            "individuals": individuals.set_column(individuals.schema.get_field_index("p"), "p", [p]),
+        }
+        # While its files change, the record must not name the segment.
+        replace(self.log, segments=earlier).write(self.folder, tidy=False)
+        for name, table in tables.items():
+            segment.checksums[name] = files.write(segment.path(self.folder, name), files.parquet(table))
+        self.log.write(self.folder)
+
 
 def _lossless(generation: Generation, *, snapshot: bool) -> Parts:
     population, births = generation.as_bred, generation.births

@@ -2,15 +2,16 @@
 
 A run that begins as a stored one does is *followed*: nothing is stored while its generations are the same. If it
 outlasts that run, it extends it. If it parts from it, it is stored whole as a new run.
+
+A script never says that a run is over. So one that seems so is closed, which stores it and frees its memory and its
+lock, and it is opened again if it does go on.
 """
 
 import hashlib
-import pickle
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,11 +19,15 @@ from gpexp.bridge.watching import seen
 from gpexp.errors import InputError
 from gpexp.programs.symbols import Symbol
 from gpexp.store import files
+from gpexp.store.intake.backlog import Backlog
 from gpexp.store.intake.run import WatchedRun, renumbered
 from gpexp.store.manifest import Manifest, is_results_folder
 from gpexp.store.reader import StoredRun
 from gpexp.store.recording import Recording
 from gpexp.store.run_log import Watched
+
+MOST_OPEN = 64
+"""Each open run holds a file, and a process may be allowed as few as 256."""
 
 
 @dataclass
@@ -33,7 +38,8 @@ class _Incoming:
     run: WatchedRun | None = None
     followed: list[tuple[StoredRun, int]] = field(default_factory=list)
     """The stored runs that it equals so far, each with the generation that it has reached there."""
-    backlog: IO[bytes] | None = None
+    backlog: list[int] = field(default_factory=list)
+    """Where those generations are in the `Backlog`."""
     checkpoint: seen.Generation | None = None
     """The unpickled parents of its first generation."""
 
@@ -48,7 +54,12 @@ class Intake:
         self._symbols: list[Symbol] = []
         self._hashes = np.empty(0, np.uint64)
         self._incoming: dict[int, _Incoming] = {}
-        self._clock = 0
+        self._clock, self._backlog = 0, Backlog(folder)
+        self._open: dict[WatchedRun, _Incoming] = {}
+        self._own: dict[int, WatchedRun] = {}
+        """The runs that this execution has added or extended, by number."""
+        self._finished: dict[int, StoredRun] = {}
+        """Others that have been read."""
 
     def receive(self, message: seen.Message) -> None:
         if isinstance(message, seen.Notice):
@@ -75,8 +86,8 @@ class Intake:
                 unfinished = [pair for pair in each.followed if not pair[0].finished and failure is None]
                 if run := self._extension(unfinished):
                     run.close(None)
-            if each.backlog is not None:
-                each.backlog.close()
+        self._open.clear()
+        self._backlog.close()
 
     def _add(self, incoming: _Incoming, told: seen.Generation) -> None:
         incoming.latest = self._clock
@@ -85,33 +96,48 @@ class Intake:
             return
         digest = files.checksum(self._hashes[told.programs.codes].tobytes() + told.values.astype("<f8").tobytes())[:16]
         if incoming.run is None:
-            if incoming.backlog is None:
-                anywhere = None if told.restored or incoming.checkpoint else 1
-                same = [
-                    (run, n)
-                    for run in self._known()
-                    for n, each in enumerate(_digests(run)[:anywhere])
-                    if each == digest
-                ]
-            else:
-                same = [(run, n + 1) for run, n in incoming.followed if _digests(run)[n + 1 : n + 2] == [digest]]
-            if same:
+            if same := self._alike(incoming, told, digest):
                 incoming.followed = same
-                incoming.backlog = incoming.backlog or tempfile.TemporaryFile(dir=self.folder, suffix=files.PARTIAL)  # noqa: SIM115
-                pickle.dump((told, digest), incoming.backlog)
+                incoming.backlog.append(self._backlog.put(told, digest))
                 return
-            if incoming.checkpoint and incoming.backlog is None:
+            if incoming.checkpoint and not incoming.backlog:
                 incoming.run, told = self._after_checkpoint(incoming.checkpoint, told)
             incoming.run = incoming.run or self._extension(incoming.followed) or self._new(incoming, told)
+            self._own[incoming.run.recording.number] = incoming.run
         incoming.run.add(told, digest)
+        self._open[incoming.run] = incoming
+        if told.breeding:  # Islands all begin before any is bred from.
+            self._set_aside(run for run, each in self._open.items() if each.latest < incoming.begun)
+        if len(self._open) > MOST_OPEN:
+            self._set_aside([min(self._open, key=lambda run: self._open[run].latest)])
 
-    def _known(self) -> Iterator[StoredRun]:
-        """The variant's sound runs that were watched."""
+    def _set_aside(self, runs: Iterable[WatchedRun]) -> None:
+        for run in list(runs):
+            del self._open[run]
+            run.close(None)
+
+    def _alike(self, incoming: _Incoming, told: seen.Generation, digest: str) -> list[tuple[StoredRun, int]]:
+        """What it still follows, with this generation."""
+        if incoming.backlog:
+            return [(run, n + 1) for run, n in incoming.followed if _digests(run)[n + 1 : n + 2] == [digest]]
+        # A script that sets one seed again and again has one run, and its copies would pass for more evidence.
+        twins = [number for number, run in self._own.items() if run.first_digest == digest]
+        self._set_aside(run for run in self._open if run.first_digest == digest)
+        anywhere = None if told.restored or incoming.checkpoint else 1
+        return [
+            (run, n) for run in self._known(twins) for n, each in enumerate(_digests(run)[:anywhere]) if each == digest
+        ]
+
+    def _known(self, own: Container[int] = ()) -> Iterator[StoredRun]:
+        """The variant's sound runs that were watched. Of this execution's, only those with the numbers `own`."""
         variants = Manifest.read(self.folder).variants if is_results_folder(self.folder) else ()
         for variant in (each for each in variants if each.name == self.variant):
-            for number in range(variant.settings.runs):
-                run = StoredRun(variant.run_folder(self.folder, number), variant, number)
+            for number in (n for n in range(variant.settings.runs) if n in own or n not in self._own):
+                run = None if number in own else self._finished.get(number)
+                run = run or StoredRun(variant.run_folder(self.folder, number), variant, number)
                 try:
+                    if run.log.complete:
+                        self._finished[number] = run
                     yield from [run] if run.log.watched and run.log.segments else []
                 except InputError:
                     continue
@@ -144,12 +170,13 @@ class Intake:
     def _extension(self, followed: list[tuple[StoredRun, int]]) -> WatchedRun | None:
         """One of the stored runs whose end has been reached, opened again."""
         for run, reached in followed:
-            if reached == run.log.last and run.log.watched and not run.faults and Recording.is_free(run):
+            is_at_end = reached == run.log.last and run.number not in self._own
+            if is_at_end and run.log.watched and not run.faults and Recording.is_free(run):
                 return self._opened(tuple(run.log.watched.weights), run.settings.population, run)
         return None
 
     def _new(self, incoming: _Incoming, told: seen.Generation) -> WatchedRun:
-        earlier = _unpickled(incoming.backlog)
+        earlier = map(self._backlog.get, incoming.backlog)
         first = next(earlier, None)
         run = self._opened(told.weights, len((first[0] if first else told).values))
         for each in [first] if first else []:
@@ -178,11 +205,3 @@ class Intake:
 
 def _digests(run: StoredRun) -> list[str]:
     return run.log.watched.digests[: run.log.last + 1] if run.log.watched else []
-
-
-def _unpickled(backlog: IO[bytes] | None) -> Iterator[tuple[seen.Generation, str]]:
-    if backlog is not None:
-        end = backlog.tell()
-        backlog.seek(0)
-        while backlog.tell() < end:
-            yield pickle.load(backlog)

@@ -37,6 +37,9 @@ class WatchedRun:
         self._held: tuple[Generation, seen.Generation, str] | None = None
         self._selection: Usage | None = None
         """The one that last drew from a whole generation."""
+        self._last: Generation | None = None
+        """Once it is closed."""
+        self.first_digest = next(iter(self.watched.digests), None)
 
     def trees(self, programs: seen.Programs) -> Trees:
         self._codes = np.append(self._codes, np.full(len(self.told_symbols) - len(self._codes), -1, np.int32))
@@ -47,6 +50,8 @@ class WatchedRun:
         return Trees(self.symbols, self._codes[programs.codes].astype(self.symbols.dtype), offsets_of(programs.sizes))
 
     def add(self, told: seen.Generation, digest: str) -> None:
+        self.first_digest = self.first_digest or digest
+        self.recording.reopen()
         population, breeding = self.trees(told.programs), told.breeding
         scores = told.values.sum(axis=1) if self.objective is None else told.values[:, self.objective]
         number = self.recording.previous + 1 + (self._held is not None)
@@ -55,7 +60,11 @@ class WatchedRun:
         found = None
         if breeding is not None and self.previous is not None:
             generation, found = self._bred(generation, self.previous, breeding)
-        self._store_held(found.p if found else None, found.estimated_from if found else 0)
+        p, draws = (found.p, found.estimated_from) if found else (None, 0)
+        if self._last is not None:
+            self.recording.amend(replace(self._last, draws=draws), p)
+            self._last = None
+        self._store_held(p, draws)
         self._held, self.previous = (generation, told, digest), generation.population
 
     def _bred(self, generation: Generation, previous: Trees, breeding: seen.Breeding) -> tuple[Generation, Sorted]:
@@ -100,7 +109,13 @@ class WatchedRun:
             )
 
     def close(self, failure: str | None) -> None:
-        """The last generation gets the chances that its run's selection would give it, as in a study."""
+        """The last generation gets the chances that its run's selection would give it, as in a study.
+
+        If another generation comes after all, it gets the chances that it really had.
+        """
+        if failure is None and not self.recording.is_open:
+            return
+        self.recording.reopen()
         p, draws = None, 0
         if self._held is not None and self._selection is not None:
             generation, told, _ = self._held
@@ -111,6 +126,7 @@ class WatchedRun:
                 )
             except NoTheory:
                 p = np.full(len(sizes), np.nan)
+        self._last = self._held[0] if self._held else self._last
         self._store_held(p, draws)
         self.recording.close(failure)
 
