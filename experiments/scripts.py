@@ -5,16 +5,14 @@ loaded before that, so the rest loads while it runs.
 """
 
 import contextlib
-import itertools
 import logging
 import os
-import pickle
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -207,35 +205,23 @@ def _has_the_terminal() -> bool:
         return False
 
 
-def _messages(spool: Path, status: "Future[int]") -> Iterator[Any]:
-    from gpexp.bridge.watching.launch import message_path
-
-    for number in itertools.count():
-        path = message_path(spool, number)
-        while not (path.exists() or status.done()):
-            wait([status], _POLL_SECONDS)
-        if not path.exists():
-            return
-        message = pickle.loads(path.read_bytes())
-        path.unlink()
-        yield message
-
-
 def _taken_in(
     spool: Path, status: "Future[int]", folder: Path, variant: str, declared: Mapping[str, Any], objective: int | None
 ) -> "Intake":
     """Store what one repeat tells, until it has ended. Repeats are stored in order, so run numbers never vary."""
+    from gpexp.bridge.watching.spool import messages
     from gpexp.store.intake.intake import Intake
 
-    intake, messages = Intake(folder, variant, declared, objective), _messages(spool, status)
+    intake = Intake(folder, variant, declared, objective)
+    told = messages(spool, status.done, lambda: wait([status], _POLL_SECONDS))
     try:
-        for message in messages:
+        for message in told:
             intake.receive(message)
     except Exception as error:
         intake.notices.append(f"the rest of the script, which goes on: {cause_of(error)}")
         with contextlib.suppress(Exception):
             intake.close(f"recording stopped: {cause_of(error)}")
-        for _ in messages:
+        for _ in told:
             pass
     intake.close(f"the script was cut off, with exit status {status.result()}")
     return intake

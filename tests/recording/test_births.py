@@ -1,7 +1,9 @@
 """The births that are seen of a script, however it varies and clones."""
 
+import contextlib
 import copy
 import gc
+import itertools
 import pickle
 import random
 import signal
@@ -12,7 +14,9 @@ import pytest
 from deap import base, creator, gp, tools
 
 import gpexp
+from gpexp.bridge.watching import limits
 from gpexp.bridge.watching.identities import Identities
+from gpexp.bridge.watching.limits import Limits
 from gpexp.bridge.watching.observer import Observer
 from gpexp.bridge.watching.transcript import Transcript
 from tests.recording import styles
@@ -149,8 +153,8 @@ def test_a_script_that_catches_its_own_alarm_gets_it_and_is_still_recorded(tmp_p
 
     def ringing(*arguments):
         result = usual(*arguments)
-        monkeypatch.setattr(owner, method, usual)
-        signal.raise_signal(signal.SIGALRM)
+        if next(calls) == 0:
+            signal.raise_signal(signal.SIGALRM)
         return result
 
     def script(toolbox):
@@ -158,7 +162,7 @@ def test_a_script_that_catches_its_own_alarm_gets_it_and_is_still_recorded(tmp_p
             run_loop(generational, toolbox, population())
         return run_loop(generational, toolbox, population())
 
-    usual, before = getattr(owner, method), signal.signal(signal.SIGALRM, ring)
+    usual, calls, before = getattr(owner, method), itertools.count(), signal.signal(signal.SIGALRM, ring)
     monkeypatch.setattr(owner, method, ringing)
     try:
         seen, results = recorded(tmp_path, script)
@@ -225,6 +229,7 @@ def test_a_clone_is_what_deap_would_make(tmp_path, held):
 
     def clones():
         made = [*map(copy.deepcopy, (first, second, unscored)), *copy.deepcopy([first])]
+        made += [*map(base.Toolbox().clone, (first, second, unscored)), *base.Toolbox().clone([first])]
         tree, its_fitness = copy.deepcopy((first, first.fitness))
         assert tree.fitness is its_fitness is not first.fitness
         assert made[1].notes is not second.notes
@@ -235,3 +240,46 @@ def test_a_clone_is_what_deap_would_make(tmp_path, held):
         watched = clones()
     assert watched == clones()
     assert gc.get_threshold() == thresholds
+
+
+def test_a_toolbox_pickles_with_its_own_clone_and_gets_it_back(tmp_path):
+    toolbox = base.Toolbox()
+    with gpexp.Recorder(tmp_path, toolbox=toolbox):
+        assert b"gpexp" not in pickle.dumps(toolbox)
+    assert toolbox.clone.func is copy.deepcopy
+
+
+@pytest.mark.parametrize("recorders", [1, 2])
+def test_spares_that_are_made_late_are_those_that_deap_would_make(tmp_path, monkeypatch, recorders):
+    """The limits are so tight that both children often become one spare, and one limit rejects the other's spare."""
+    fitness = creator.MetaCreator("Fitness", base.Fitness, {"weights": (-1.0,)})
+    kind, late = creator.MetaCreator("Individual", gp.PrimitiveTree, {"fitness": fitness}), []
+
+    def script(*folders):
+        toolbox, seen = toolbox_with(limit=2), []
+        for alias in ("mate", "mutate"):
+            toolbox.decorate(alias, gp.staticLimit(len, 5))
+
+        def mate(*parents):
+            children = usual(*parents)
+            seen.append(
+                (styles.texts(children), [each.fitness.wvalues for each in children], children[0] is children[1])
+            )
+            return children
+
+        usual, toolbox.mate = toolbox.mate, mate
+        with contextlib.ExitStack() as stack:
+            for folder in folders:
+                stack.enter_context(gpexp.Recorder(tmp_path / folder, toolbox=toolbox))
+            return run_loop(generational, toolbox, population(kind=kind)), seen, random.random()
+
+    spare = Limits._spare
+    monkeypatch.setattr(Limits, "_spare", lambda *given: late.append(1) or spare(*given))
+    plain = script()
+    assert script(*["late", "other"][:recorders]) == plain
+    assert any(is_one for *_, is_one in plain[1])
+    assert bool(late) == (recorders == 1)
+    monkeypatch.setattr(limits, "is_plain", lambda _: False)
+    assert script("early") == plain
+    for name in ("births", "edits", "ledger"):
+        pd.testing.assert_frame_equal(*(gpexp.load(tmp_path / each, jobs=1).table(name) for each in ("late", "early")))

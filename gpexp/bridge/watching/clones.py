@@ -1,4 +1,4 @@
-"""A quicker way to the very clone that DEAP would make. The time that it saves pays for much of the watching.
+"""Quicker ways to the very clones that DEAP would make. The time that they save pays for much of the watching.
 
 DEAP's deep copy builds the tree through its constructor, and its fitness twice. For classes that come straight from
 `creator.create`, those constructors have no effect but to fill in the two objects, so they are filled in directly.
@@ -57,4 +57,18 @@ def quick_deep_copy(construct: Any, deep_copy: DeepCopy, note: Callable[[Any, An
         note(clone, tree)
         return clone
 
+    cloned.plain = plain  # type: ignore[attr-defined]
     return cloned
+
+
+def is_plain(tree: Any) -> bool:
+    """Whether it is known that no code of the script's runs when it is cloned."""
+    try:
+        return type(tree).__deepcopy__.plain[type(tree)] is type(tree.fitness) and len(tree.__dict__) == 1
+    except (AttributeError, KeyError):
+        return False
+
+
+def deep_copy_of(x: Any, memo: dict[int, Any] | None = None) -> Any:
+    """`copy.deepcopy`, without the bookkeeping that a lone tree has no use for."""
+    return x.__deepcopy__({}) if memo is None and isinstance(x, gp.PrimitiveTree) else base.deepcopy(x, memo)

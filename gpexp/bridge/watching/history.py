@@ -55,7 +55,6 @@ class History:
 
     def sight(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> None:
         """Note a population. A handful of individuals is none, and the same one again is not another."""
-        self.signals.hold()
         like = versions[0].home() or (self.waiting[-1] if self.waiting else None)
         is_odd = len(versions) < FEWEST or self.unscored not in (None, len(versions))
         is_stray = is_odd and kind not in ("reported", "returned")
@@ -66,6 +65,7 @@ class History:
             self._sighting(individuals, versions, kind)
             return
         if twin.run is None and kind == "reported" and not all(map(is_, map(WEIGHTED, individuals), twin.weighted)):
+            self.signals.hold()
             twin.versions, twin.weighted = versions, list(map(WEIGHTED, individuals))
             twin.programs = self.transcript.programs(individuals)
         twin.kinds.add(kind)
@@ -95,6 +95,7 @@ class History:
         return None
 
     def _sighting(self, individuals: Sequence[Any], versions: list[Version], kind: Kind) -> Sighting:
+        self.signals.hold()
         newborn = [version for version in versions if version.sightings is None]
         if parents := self._bred_from(sample_of(newborn), len(versions) if 2 * len(newborn) > len(versions) else 0):
             if parents.before and self._is_unbred(parents):

@@ -8,7 +8,7 @@ import inspect
 from collections.abc import Callable
 from functools import partial
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, Self
 
 Handler = Callable[[Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
 """Takes the function, its arguments and its keywords, and has to call it."""
@@ -91,22 +91,34 @@ def hook(function: FunctionType, handler: Handler) -> Callable[[], None]:
     return unhook
 
 
-class Handled(partial[Any]):
-    """A toolbox's entry with a handler around it. It is still a `partial` of the same function, and pickles as one."""
+class StandIn(partial[Any]):
+    """What takes the place of a toolbox's entry. It is still a `partial`, and pickles as that entry."""
 
-    __slots__ = ("handler", "plain")
-    handler: Handler
+    __slots__ = ("plain",)
     plain: partial[Any]
 
     @classmethod
-    def of(cls, entry: partial[Any], handler: Handler) -> "Handled":
-        handled = cls(entry.func, *entry.args, **entry.keywords)
-        vars(handled).update(vars(entry))
-        handled.plain, handled.handler = entry, handler
+    def of(cls, entry: partial[Any], function: Callable[..., Any]) -> Self:
+        stand_in = cls(function, *entry.args, **entry.keywords)
+        vars(stand_in).update(vars(entry))
+        stand_in.plain = entry
+        return stand_in
+
+    def __reduce__(self) -> Any:
+        return self.plain.__reduce__()
+
+
+class Handled(StandIn):
+    """An entry with a handler around it."""
+
+    __slots__ = ("handler",)
+    handler: Handler
+
+    @classmethod
+    def around(cls, entry: partial[Any], handler: Handler) -> StandIn:
+        handled = cls.of(entry, entry.func)
+        handled.handler = handler
         return handled
 
     def __call__(self, /, *arguments: Any, **options: Any) -> Any:
         return self.handler(self.plain, arguments, options)
-
-    def __reduce__(self) -> Any:
-        return self.plain.__reduce__()

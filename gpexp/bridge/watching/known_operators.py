@@ -1,4 +1,4 @@
-"""Watching DEAP's own crossovers and mutations, our drop-ins, and `staticLimit` around those.
+"""Watching DEAP's own crossovers and mutations, and our drop-ins.
 
 A script calls these for every child, so they have handlers of their own that do as little as they can.
 """
@@ -6,7 +6,6 @@ A script calls these for every child, so they have handlers of their own that do
 import inspect
 from collections.abc import Callable
 from itertools import chain
-from operator import is_
 from threading import get_ident
 from typing import Any
 
@@ -18,7 +17,7 @@ from gpexp.bridge.watching import hooks
 from gpexp.bridge.watching.frames import Attention
 from gpexp.bridge.watching.history import History
 from gpexp.bridge.watching.versions import Birth, Call, Version
-from gpexp.usage import Ephemeral, Limit, PrimitiveSet, Role, Usage
+from gpexp.usage import Ephemeral, PrimitiveSet, Role, Usage
 
 _OWN_GENERATOR = "its expr is not one plain call of genFull, genGrow or genHalfAndHalf"
 _PLAIN = ("cxOnePoint", "cxOnePointLeafBiased", "mutUniform", "mutNodeReplacement")
@@ -28,48 +27,49 @@ _PLAIN = ("cxOnePoint", "cxOnePointLeafBiased", "mutUniform", "mutNodeReplacemen
 class KnownOperators:
     def __init__(self, attention: Attention, history: History, done: Callable[[Call], None]) -> None:
         self.attention, self.history, self.done = attention, history, done
-        self._latest: Call | None = None
+        self.latest: Call | None = None
         self._usages: dict[tuple[Any, ...], tuple[Usage, object]] = {}
         """By keys that are quick to make, each with the objects whose addresses are in its key."""
-        self._checked: dict[tuple[Any, ...], tuple[Usage, object]] = {}
-        """The same by the arguments alone. That trusts that nothing else has changed, so it is often emptied."""
-        self._checked_at = 0
         self._ephemerals: dict[Any, Ephemeral] = {}
 
     def handler(self, role: Role, operator: Any, names: tuple[str, ...] | None) -> hooks.Handler:
         """`names` are the operator's options, or None if it has no model."""
         attention, history, count = self.attention, self.history, 2 if role == "crossover" else 1
         signature, is_plain = inspect.signature(hooks.original(operator)), operator.__name__ in _PLAIN
+        parent_of, by_address = history.identities.parent_of, history.identities.by_address
+        # Usages by the arguments alone. That trusts that nothing else has changed, so each sighting empties it.
+        checked, checked_at = dict[object, tuple[Usage, object]](), 0
 
         def usage_of(arguments: tuple[Any, ...], options: dict[str, Any], parent: Version, writes: list[Any]) -> Usage:
-            if self._checked_at != history.sighted:
-                self._checked, self._checked_at = {}, history.sighted
-            key = operator, type(arguments[0]), *map(id, arguments[count:]), *map(id, options.values())
-            if key in self._checked:
-                return self._checked[key][0]
+            nonlocal checked_at
+            if checked_at != history.sighted:
+                checked.clear()
+                checked_at = history.sighted
+            key: object = type(arguments[0])
+            if options or len(arguments) > count:
+                key = key, *map(id, arguments[count:]), *map(id, options.values())
+            if key in checked:
+                return checked[key][0]
             (bound := signature.bind(*arguments, **options)).apply_defaults()
             usage = self._usage(role, operator, names, bound.arguments, parent, writes)
             if "mode" not in bound.arguments and (
                 "expr" not in bound.arguments or usages.is_plain_generator(bound.arguments["expr"])
             ):
-                self._checked[key] = usage, (arguments[count:], options)
+                checked[key] = usage, (arguments[count:], options)
             return usage
 
         def handle(function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
             if get_ident() != attention.thread or attention.writes is not None:
                 return function(*arguments, **options)
             if len(arguments) < count:  # Parents that are given by name
-                first = list(signature.parameters)[len(arguments)]
-                if first in options:
-                    return handle(function, (*arguments, options.pop(first)), options)
-            trees, before = arguments[:count], None
+                name = list(signature.parameters)[len(arguments)]
+                if name in options:
+                    return handle(function, (*arguments, options.pop(name)), options)
+                return function(*arguments, **options)
+            first, last, before = arguments[0], arguments[count - 1], None
             try:
-                if (
-                    len(trees) == count
-                    and isinstance(trees[0], gp.PrimitiveTree)
-                    and isinstance(trees[-1], gp.PrimitiveTree)
-                ):
-                    before = list(map(history.identities.parent_of, trees))
+                if isinstance(first, gp.PrimitiveTree) and isinstance(last, gp.PrimitiveTree):
+                    before = [parent_of(first), parent_of(last)] if count == 2 else [parent_of(first)]
             except Exception as error:
                 attention.give_up(error)
             if before is None:
@@ -83,21 +83,17 @@ class KnownOperators:
             finally:
                 attention.writes = None
             try:
-                call = self._latest = Call(
-                    next(history.clock), usage_of(arguments, options, before[0], writes), before, []
-                )
-                if (
-                    is_plain
-                    and len(writes) == count
-                    and not call.usage.unmodelled
-                    and (count == 1 or trees[0] is not trees[1])
-                ):
+                usage = usage_of(arguments, options, before[0], writes)
+                call = self.latest = Call(next(history.clock), usage, before, results := [])
+                if is_plain and len(writes) == count and not usage.unmodelled and (count == 1 or first is not last):
                     call.cuts = writes[0][1], writes[0][2], writes[-1][1], writes[0][3]
-                    for tree, source in zip(trees, before, strict=True):
-                        version = history.identities.by_address[id(tree)] = Version(list.copy(tree), source, call)
-                        call.results.append(version)
+                    by_address[id(first)] = version = Version(list.copy(first), before[0], call)
+                    results.append(version)
+                    if count == 2:
+                        by_address[id(last)] = version = Version(list.copy(last), before[1], call)
+                        results.append(version)
                 else:
-                    self._other_births(call, trees, writes)
+                    self._other_births(call, arguments[:count], writes)
                 self.done(call)
             except Exception as error:
                 attention.give_up(error)
@@ -174,45 +170,3 @@ class KnownOperators:
             and (heights.get("type_") or pset.ret) is kind
             and (len(pset.terminals.keys() | pset.primitives.keys()) == 1 or usages.is_plain_generator(given["expr"]))
         )
-
-    def add_limit(self, call: Call, limit: Limit) -> None:
-        if (key := (id(call.usage), limit)) not in self._usages:
-            self._usages[key] = call.usage._replace(limits=(*call.usage.limits, limit)), call.usage
-        call.usage = self._usages[key][0]
-
-    def limit_handler(self, limit: Limit) -> hooks.Handler:
-        """For a `staticLimit` with nothing but known functions within it. Its spare clones count as the parents."""
-        attention = self.attention
-
-        def handle(function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-            if get_ident() != attention.thread:
-                return function(*arguments, **options)
-            aliases, attention.aliases, self._latest = attention.aliases, True, None
-            try:
-                result = function(*arguments, **options)
-            finally:
-                attention.aliases = aliases
-            try:
-                if (call := self._latest) is not None:
-                    self.add_limit(call, limit)
-                    if not all(map(is_, result, arguments)):
-                        self.reject(call, result)
-            except Exception as error:
-                attention.give_up(error)
-            return result
-
-        return handle
-
-    def reject(self, call: Call, returned: list[Any]) -> None:
-        """Give a call the results that its limit returned. Those that are not its own are clones of its parents."""
-        history, before = self.history, call.arguments
-        for side, tree in enumerate(returned):
-            version = history.identities.version_of(tree)
-            if version not in call.results:
-                sources = [place for place, each in enumerate(before) if each in (version, version.source)]
-                parent = next(iter(sources or (place for place, each in enumerate(before) if each.is_like(tree))))
-                birth = Birth(call.usage, before[1 - parent] if before[1:] else None, (), rejected=True)
-                version = history.identities.born(tree, before[parent], birth)
-            if version is not call.results[side]:
-                call.spell_out()
-                call.results[side] = version

@@ -1,7 +1,6 @@
 """Putting the handlers on DEAP's functions, and taking them off again."""
 
 import contextlib
-import copy
 import gc
 import inspect
 import os
@@ -14,10 +13,11 @@ from typing import Any
 from deap import algorithms, base, gp, tools
 
 from gpexp.bridge import usages
-from gpexp.bridge.watching import hooks, seen
+from gpexp.bridge.watching import clones, hooks, seen
 from gpexp.bridge.watching.frames import Attention, Frame, Watch
 from gpexp.bridge.watching.history import History
 from gpexp.bridge.watching.known_operators import KnownOperators
+from gpexp.bridge.watching.limits import Limits
 from gpexp.bridge.watching.own_operators import OwnOperators
 from gpexp.bridge.watching.selections import SelectionWatch
 from gpexp.bridge.watching.signals import is_from_a_handler
@@ -65,13 +65,14 @@ class Observer:
         self.send, self.history = send, History(send)
         self.attention = Attention(self._give_up, self.history.signals)
         self._notices: set[str] = set()
-        self._known: set[Any] = {copy.deepcopy}
+        self._known: set[Any] = {base.deepcopy, clones.deep_copy_of}
         self._limits_of_own: set[Any] = set()
         """The functions that are watched, and those limits among them that are around a script's own code."""
         self._trees = TreeWatch(self.attention, self.history.identities)
         self._undo: list[Callable[[], None]] = [self._trees.stop]
         self._operators = KnownOperators(self.attention, self.history, self._called)
-        self._own_operators = OwnOperators(self._operators)
+        self._limits = Limits(self._operators, observers)
+        self._own_operators = OwnOperators(self._operators, self._limits)
         self._selections = SelectionWatch(self.history, self._chose, self._notice)
         self._undo += [] if observers else [_collect_seldom()]
         observers.append(self)
@@ -187,7 +188,7 @@ class Observer:
             self._known.add(wrapper)
             self._watch_limit(wrapper.__wrapped__)
             if (limit := usages.limit_of(wrapper)) and self._is_known_throughout(wrapper):
-                handler = self._operators.limit_handler(limit)
+                handler = self._limits.handler(wrapper, limit)
             else:
                 self._limits_of_own.add(wrapper)
                 handler = self.attention.handler(lambda given, _: self._own_operators.limited(wrapper, limit, given))
@@ -210,15 +211,16 @@ class Observer:
                 continue
             for layer in usages.layers(entry):
                 self._watch_limit(layer)
-            if self._is_known_throughout(entry):
+            plain = entry if isinstance(entry, partial) else partial(entry)
+            if plain.func is base.deepcopy:
+                stand_in = hooks.StandIn.of(plain, clones.deep_copy_of)
+            elif self._is_known_throughout(entry):
                 continue
-            handled = hooks.Handled.of(
-                entry if isinstance(entry, partial) else partial(entry),
-                self.attention.handler(partial(_by_position, own, entry)),
-            )
-            self._known.add(handled)
-            setattr(toolbox, alias, handled)
-            self._undo.append(partial(_put_back, toolbox, alias, handled, entry))
+            else:
+                stand_in = hooks.Handled.around(plain, self.attention.handler(partial(_by_position, own, entry)))
+            self._known.add(stand_in)
+            setattr(toolbox, alias, stand_in)
+            self._undo.append(partial(_put_back, toolbox, alias, stand_in, entry))
 
     def _watcher_of(self, alias: str) -> Callable[..., Watch | None] | None:
         if alias == "clone":
@@ -314,8 +316,8 @@ def _by_position(
     return own(entry, (*arguments, *options.values()))
 
 
-def _put_back(toolbox: Any, alias: str, handled: hooks.Handled, entry: Any) -> None:
-    if getattr(toolbox, alias, None) is handled:
+def _put_back(toolbox: Any, alias: str, stand_in: hooks.StandIn, entry: Any) -> None:
+    if getattr(toolbox, alias, None) is stand_in:
         setattr(toolbox, alias, entry)
 
 

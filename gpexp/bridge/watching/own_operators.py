@@ -8,6 +8,7 @@ from deap import gp
 from gpexp.bridge import usages
 from gpexp.bridge.watching.frames import Frame, Watch
 from gpexp.bridge.watching.known_operators import KnownOperators
+from gpexp.bridge.watching.limits import Limits
 from gpexp.bridge.watching.versions import Birth, Call, Version
 from gpexp.usage import Limit, Role, Usage
 
@@ -31,7 +32,8 @@ def _is_over(version: Version, limit: Limit) -> bool:
 
 
 class OwnOperators:
-    def __init__(self, known: KnownOperators) -> None:
+    def __init__(self, known: KnownOperators, limits: Limits) -> None:
+        self.limits = limits
         self.known, self.history, self.identities = known, known.history, known.history.identities
 
     def plain(self, function: Any, arguments: tuple[Any, ...]) -> Watch | None:
@@ -76,8 +78,8 @@ class OwnOperators:
                     v is own or (v in spare and _is_over(own, limit)) for v, own in zip(now, inner.results, strict=True)
                 )
             ):
-                self.known.add_limit(inner, limit)
-                self.known.reject(inner, children)
+                self.limits.add(inner, limit)
+                self.limits.reject(inner, children)
                 self.known.done(inner)
                 return
             usage = _usage_of(wrapper, before, frame)

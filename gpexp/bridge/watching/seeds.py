@@ -7,7 +7,7 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-import wrapt
+from gpexp.bridge.watching.imports import after_import
 
 _NUMPY_CLASSES = ("RandomState", "SeedSequence", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
@@ -58,4 +58,4 @@ def combine_seeds(repeat: int) -> None:
         for name in _NUMPY_CLASSES:
             setattr(module, name, _stand_in(getattr(module, name), repeat))
 
-    wrapt.register_post_import_hook(in_numpy, "numpy.random")
+    after_import("numpy.random", in_numpy)

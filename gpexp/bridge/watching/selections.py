@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from operator import attrgetter, is_
-from typing import Any
+from typing import Any, NamedTuple
 
 from deap import gp
 
@@ -30,10 +30,19 @@ def _is_fitness(individual: Any, attribute: str) -> bool:
     return hasattr(getattr(individual, attribute, None), "wvalues")
 
 
+class _Pool(NamedTuple):
+    """The individuals that a selection was handed. Its `Choice` does without them, and so keeps none alive."""
+
+    individuals: list[Any]
+    places: dict[int, int]
+    """By address."""
+    handed: Handed
+
+
 class SelectionWatch:
     def __init__(self, history: History, done: Callable[[Choice], None], refuse: Callable[[str], None]) -> None:
         self.history, self.done, self.refuse = history, done, refuse
-        self.last: Handed | None = None
+        self.last: _Pool | None = None
         """A loop may select each parent with a call of its own, from the same population."""
         self._state: object = None
 
@@ -56,7 +65,7 @@ class SelectionWatch:
         if individuals := self._scored(population):
             self.history.sight(individuals, self.history.identities.versions_of(individuals), kind)
 
-    def handed(self, population: Any, attribute: str = "fitness", kind: Kind = "selected") -> Handed | None:
+    def _pool(self, population: Any, attribute: str = "fitness", kind: Kind = "selected") -> _Pool | None:
         last = self.last
         if (
             last
@@ -65,7 +74,7 @@ class SelectionWatch:
             and all(map(is_, population, last.individuals))
         ):
             now = map(attrgetter(f"{attribute}.wvalues"), population)
-            if all(map(is_, now, last.weighted)) and self._state == (last.versions[0].generation, kind):
+            if all(map(is_, now, last.handed.weighted)) and self._state == (last.handed.versions[0].generation, kind):
                 return last
         if not (individuals := self._scored(population)):
             return None
@@ -74,24 +83,25 @@ class SelectionWatch:
         weighted = list(map(attrgetter(f"{attribute}.wvalues"), individuals))
         weights = tuple(map(float, getattr(individuals[0], attribute).weights))
         places = dict(zip(map(id, individuals), range(len(individuals)), strict=True))
-        self.last = Handed(individuals, versions, weighted, weights, places)
+        self.last = _Pool(individuals, places, Handed(versions, weighted, weights))
         self._state = versions[0].generation, kind
         return self.last
 
-    def _places(self, handed: Handed, chosen: Any) -> list[int] | None:
+    def _places(self, pool: _Pool, chosen: Any) -> list[int] | None:
         """Where the chosen, or the individuals that they are clones of, are among those handed."""
         chosen = [chosen] if isinstance(chosen, gp.PrimitiveTree) else chosen
         if not isinstance(chosen, list | tuple):
             return None
-        places: list[Any] = list(map(handed.places.get, map(id, chosen)))
+        places: list[Any] = list(map(pool.places.get, map(id, chosen)))
         if None in places and all(isinstance(each, gp.PrimitiveTree) for each in chosen):
-            by_version: dict[Any, int] = {version: place for place, version in enumerate(handed.versions)}
+            by_version: dict[Any, int] = {version: place for place, version in enumerate(pool.handed.versions)}
             versions = (self.history.identities.version_of(each) for each in chosen)
             places = [by_version.get(each, by_version.get(each.source)) for each in versions]
         return None if None in places else places
 
-    def _chose(self, usage: Usage, handed: Handed, chosen: Any) -> None:
-        if places := self._places(handed, chosen):
+    def _chose(self, usage: Usage, pool: _Pool, chosen: Any) -> None:
+        if places := self._places(pool, chosen):
+            handed = pool.handed
             self.done(Choice(next(self.history.clock), usage, handed, places))
             self._sight_survivors(handed, chosen, len(places))
             if usage.name not in NOT_RANDOM:
@@ -124,45 +134,46 @@ class SelectionWatch:
         attribute, population = given.get("fit_attr", "fitness"), given.get("individuals")
         is_fitness = attribute == "fitness" or all(_is_fitness(each, attribute) for each in self._scored(population))
         kind: Kind = "ranked" if function.__name__ in NOT_RANDOM else "selected"
-        if (handed := self.handed(population, attribute if is_fitness else "fitness", kind)) is None:
+        if (pool := self._pool(population, attribute if is_fitness else "fitness", kind)) is None:
             if kind == "selected" and function.__name__ != "selRandom":
                 self._note_unscored(population)
             return None
 
         def after(chosen: Any) -> None:
             if is_fitness:
-                usage = self._usage(function, names, given, getattr(handed.individuals[0], attribute))
+                usage = self._usage(function, names, given, getattr(pool.individuals[0], attribute))
             else:
                 usage = Usage("selection", function.__name__, unmodelled=f"its fit_attr, {attribute}, is not a Fitness")
-            self._chose(usage, handed, chosen)
+            self._chose(usage, pool, chosen)
 
         return Watch(after, mutes=True)
 
     def own(self, function: Any, arguments: tuple[Any, ...]) -> Watch | None:
         """A script's own `select`. If it gives just what DEAP's selections gave it, those calls stand for it."""
-        if not arguments or (handed := self.handed(arguments[0])) is None:
+        if not arguments or (pool := self._pool(arguments[0])) is None:
             return None
-        frame = Frame()
+        frame, handed = Frame(), pool.handed
 
         def after(chosen: Any) -> None:
-            places = self._places(handed, chosen) or []
+            places = self._places(pool, chosen) or []
             inner = Counter(each.handed.versions[place] for each in frame.choices for place in each.chosen)
             if inner == Counter(handed.versions[place] for place in places):
                 for choice in frame.choices:
                     self.done(choice)
                 self._sight_survivors(handed, chosen, len(places))
             else:
-                self._chose(usages.unknown_function("selection", function, calls_deap=bool(inner)), handed, chosen)
+                self._chose(usages.unknown_function("selection", function, calls_deap=bool(inner)), pool, chosen)
 
         return Watch(after, frame)
 
     def var_or(self, function: Any, population: Any, frame: Frame) -> Callable[[Any], None]:
         """`varOr` draws its own parents uniformly: two different ones to cross, and else one."""
-        handed, time = self.handed(population), next(self.history.clock)
+        pool, time = self._pool(population), next(self.history.clock)
 
         def after(offspring: Any) -> None:
-            if handed is None or not is_genuine("varOr", function):
+            if pool is None or not is_genuine("varOr", function):
                 return
+            handed = pool.handed
             by_version: dict[Any, int] = {version: place for place, version in enumerate(handed.versions)}
             drawn = [
                 *(each for call in frame.calls for each in call.arguments),

@@ -32,7 +32,7 @@ class HeldSignals:
 
     def release(self) -> None:
         """Give the script its handlers back, and then the signals that came meanwhile."""
-        for number in list(self._handlers):
+        for number in list(self._handlers) if self._handlers else ():
             signal.signal(number, self._handlers[number])
             del self._handlers[number]
         while self._waiting:

@@ -6,7 +6,7 @@ changes. Versions are found by the address of their tree, which leaves no mark o
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from gpexp.bridge.nodes import Node
 from gpexp.bridge.watching.seen import NOT_PLAIN, Programs, Write
@@ -138,12 +138,9 @@ class Call:
 class Handed(NamedTuple):
     """What a selection was handed."""
 
-    individuals: list[Any]
     versions: list[Version]
     weighted: list[tuple[float, ...]]
     weights: tuple[float, ...]
-    places: dict[int, int]
-    """By address."""
 
 
 @dataclass(eq=False)
