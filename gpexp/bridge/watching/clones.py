@@ -20,7 +20,7 @@ def _is_created(kind: Any, parent: type, *held: str) -> bool:
     return (
         own_parent is parent
         and tuple(name for name, value in attributes.items() if isinstance(value, type)) == held
-        and not any(name.startswith("__") or name == "wvalues" for name in attributes)
+        and not any(name.startswith("__") or name in ("wvalues", "height") for name in attributes)
         and _are_deaps(kind.__init__)
     )
 
@@ -40,6 +40,7 @@ def quick_deep_copy(construct: Any, deep_copy: DeepCopy, note: Callable[[Any, An
             _is_created(kind, gp.PrimitiveTree, "fitness")
             and _is_created(fitness, base.Fitness)
             and _are_deaps(construct, deep_copy, base.Fitness.__init__, fitness.__deepcopy__)
+            and _are_deaps(getattr(kind.height, "fget", None))
         )
 
     def cloned(tree: Any, memo: dict[int, Any]) -> Any:
@@ -62,7 +63,7 @@ def quick_deep_copy(construct: Any, deep_copy: DeepCopy, note: Callable[[Any, An
 
 
 def is_plain(tree: Any) -> bool:
-    """Whether it is known that no code of the script's runs when it is cloned."""
+    """Whether it is known that no code of the script's runs when it is cloned or measured."""
     try:
         return type(tree).__deepcopy__.plain[type(tree)] is type(tree.fitness) and len(tree.__dict__) == 1
     except (AttributeError, KeyError):

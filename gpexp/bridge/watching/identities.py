@@ -53,7 +53,8 @@ class Identities:
         """As a rule all are known and unchanged, and that can be told with no Python loop."""
         with contextlib.suppress(KeyError, ValueError):
             versions = list(map(self.by_address.__getitem__, map(id, trees)))
-            if all(map(list.__eq__, trees, map(_NODES, versions))):
+            are_lists = all(kind.__eq__ is list.__eq__ for kind in set(map(type, trees)))
+            if are_lists and trees == list(map(_NODES, versions)):
                 return versions
         return list(map(self.version_of, trees))
 

@@ -35,13 +35,14 @@ class Limits:
         attention, operators, observers = self.attention, self.operators, self.observers
         held = inspect.getclosurevars(hooks.original(wrapper)).nonlocals
         operator, measure, most = held["func"], held["key"], held["max_value"]
+        safe_size = limit.most + (limit.measure == "height")
 
         def thrifty(parents: tuple[Any, ...], options: dict[str, Any]) -> list[Any]:
-            """What the wrapper does, but with no spare made until it is needed."""
+            """What the wrapper does. But a spare is made only if it is needed, and a small child is not measured."""
             programs, spares = list(map(list.copy, parents)), {}
             children = list(operator(*parents, **options))
             for side, child in enumerate(children):
-                if measure(child) > most:
+                if len(child) > safe_size and measure(child) > most:
                     if (place := random.choice(range(len(parents)))) not in spares:
                         spares[place] = self._spare(parents, place, programs[place])
                     children[side] = spares[place]
