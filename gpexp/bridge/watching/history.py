@@ -9,7 +9,7 @@ A generation goes on with the run whose latest generation it descends from. Othe
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter, is_
 from typing import Any
 
@@ -265,18 +265,20 @@ class History:
     def _taken(self, run: Run, until: int) -> tuple[list[Call], list[Choice]]:
         """The calls and choices of a run up to a time. Those that concern no population that was seen are dropped."""
 
-        def split(events: list[Any], homes: Iterable[Sighting | None]) -> tuple[list[Any], list[Any]]:
+        def split(events: list[Any], home_of: Callable[[Any], Sighting | None]) -> tuple[list[Any], list[Any]]:
             own, others = [], []
-            for event, home in zip(events, homes, strict=True):
-                if event.time < until and home is not None and home.run is run:
+            for event in events:
+                if event.time > until:
+                    others.append(event)
+                elif (home := home_of(event)) is not None and home.run is run:
                     own.append(event)
-                elif event.time > until or (home.is_latest if home else _first_of(event).sighted()):
+                elif home.is_latest if home else _first_of(event).sighted():
                     others.append(event)
             return own, others
 
-        homes = Homes(self.choices)
-        calls, self.calls = split(self.calls, map(homes.of_call, self.calls))
-        choices, self.choices = split(self.choices, homes.of_choices.values())
+        homes = Homes([each for each in self.choices if each.time < until])
+        calls, self.calls = split(self.calls, homes.of_call)
+        choices, self.choices = split(self.choices, homes.of_choices.__getitem__)
         return calls, choices
 
 
