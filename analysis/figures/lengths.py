@@ -24,10 +24,12 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """
     frames = []
     for variant in study.variants:
-        if not (variant.symbols.linear or variant.settings.problem == "flat"):
+        runs = runs_of(study, variant)
+        symbols = [run.symbols for run in runs] if variant.recorded else [variant.symbols]
+        if not (all(each.linear for each in symbols) or variant.settings.problem == "flat"):
             continue
         model, step = iterated(study).get(variant.name), max(variant.symbols.widest, 1)
-        pooled = stacked(size_counts(run, shown_generations(variant)) for run in runs_of(study, variant))
+        pooled = stacked(size_counts(run, shown_generations(variant)) for run in runs)
         for generation, counts in pooled.groupby("generation") if len(pooled) else ():
             shares = {"runs": np.bincount(counts.length, counts["count"]) / counts["count"].sum()}
             top = max(int(np.searchsorted(np.cumsum(shares["runs"]), 0.99)) + 1, 10 * step)

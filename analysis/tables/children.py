@@ -1,7 +1,6 @@
 """How children compare with their first parent. A copy, and a child that a limit rejected, are left out."""
 
 from collections.abc import Iterator
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,12 @@ from gpexp.analysis.tables.base import Pieces, Table, Wanted
 from gpexp.analysis.tables.edits import rows_of
 from gpexp.arrays import Ints
 from gpexp.births import Stage
+from gpexp.keeping import kept
 from gpexp.scores import gain, merit
 from gpexp.store.reader import StoredRun
 
 OUTCOMES = ["worse", "equal", "better"]
 _OF_CHILDREN, _OF_EDITS = ["generation", "size", "score", "parent", "rejected"], ["generation", "child", "stage"]
-_shares_of_runs: WeakKeyDictionary[StoredRun, pd.DataFrame] = WeakKeyDictionary()
 
 
 def rows(run: StoredRun, wanted: Wanted) -> Pieces:
@@ -27,14 +26,12 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
         yield pd.DataFrame(columns | dict(zip(OUTCOMES, counts, strict=True)))
 
 
+@kept
 def shares(run: StoredRun) -> pd.DataFrame:
     """Of the better, equal and worse children, indexed by their parents' generation."""
-    if run not in _shares_of_runs:
-        tallies = [_tally(generation, outcome) for generation, _, outcome in _children(run, Wanted())]
-        generations, counts = (np.hstack(each) for each in zip(*tallies, strict=True))
-        index = pd.Index(generations, name="generation")
-        _shares_of_runs[run] = pd.DataFrame((counts / counts.sum(axis=0)).T, index, OUTCOMES)
-    return _shares_of_runs[run]
+    tallies = [_tally(generation, outcome) for generation, _, outcome in _children(run, Wanted())]
+    generations, counts = (np.hstack(each) for each in zip(*tallies, strict=True))
+    return pd.DataFrame((counts / counts.sum(axis=0)).T, pd.Index(generations, name="generation"), OUTCOMES)
 
 
 def _children(run: StoredRun, wanted: Wanted) -> Iterator[tuple[Ints, Ints, Ints]]:

@@ -66,7 +66,8 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("gpexp").setLevel(logging.INFO)
     # The libraries load many objects that are never garbage. Searching them, now and at exit, would take seconds.
-    gc.set_threshold(100_000, 50)
+    # A run calls users' code often, and that may leave garbage which is large.
+    gc.set_threshold(1_000_000 if sys.argv[1:2] in (["record"], ["report"]) else 100_000, 50)
     atexit.register(gc.freeze)
     if sys.argv[1:2] != ["record"]:  # A recorded script gets the environment as it is.
         # Or the threads of NumPy and SciPy would each spin for a tenth of a second whenever they run out of work.

@@ -1,13 +1,11 @@
 """Finding equal trees, shapes and subtrees. Hashes only propose a match; a comparison decides it."""
 
-from collections.abc import Callable
-from functools import wraps
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gpexp.arrays import Ints
+from gpexp.keeping import kept
 from gpexp.kernels import kernel
 from gpexp.programs.trees import Trees
 
@@ -25,26 +23,13 @@ class Classes(NamedTuple):
         return np.bincount(self.label, values, len(self.first)).astype(np.result_type(values, np.int64))
 
 
-def _kept(function: Callable[[Trees], Classes]) -> Callable[[Trees], Classes]:
-    """A population is asked the same many times, so the answer lasts as long as it does."""
-    known = WeakKeyDictionary[Trees, Classes]()
-
-    @wraps(function)
-    def once(trees: Trees) -> Classes:
-        if trees not in known:
-            known[trees] = function(trees)
-        return known[trees]
-
-    return once
-
-
-@_kept
+@kept
 def distinct_trees(trees: Trees) -> Classes:
     """Equal trees, numbered in order of first appearance."""
     return Classes(*_classify(trees.codes, trees.offsets, np.arange(len(trees.symbols)), True))
 
 
-@_kept
+@kept
 def distinct_shapes(trees: Trees) -> Classes:
     """Trees of one hyperspace, numbered in order of first appearance."""
     key = trees.symbols.signature.astype(np.int64)

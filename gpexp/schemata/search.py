@@ -69,12 +69,9 @@ def best_schemata(
         schema, table = closure(programs.take(members), kind)
         if schema.order[0] >= least_order and not np.isnan(value := measure.value(members, schema)):
             (heapq.heappush if len(best) < limit else heapq.heappushpop)(best, (value, -total, -next(ticket), schema))
-        # Each symbol that enough programs have at a wildcard narrows the set.
-        pairs, which = np.unique(np.arange(len(table))[:, None] * len(programs.symbols) + table, return_inverse=True)
-        enough = np.bincount(which.ravel(), np.tile(counts[members], len(table))) >= least_count
-        wildcard, symbol = np.divmod(pairs[enough], len(programs.symbols))
-        offer(members, table[wildcard] == symbol[:, None])
-        visits, cells = visits + 1, cells + len(members) * (int(schema.length[0]) + 4 * len(symbol))
+        masks = _narrowings(table, counts[members], least_count)
+        offer(members, masks)
+        visits, cells = visits + 1, cells + len(members) * (int(schema.length[0]) + 4 * len(masks))
     return Found([entry[3] for entry in sorted(best, reverse=True)], True)
 
 
@@ -88,6 +85,24 @@ def closure(programs: Trees, kind: Kind) -> tuple[Patterns, Ints]:
     varies = (table != table[:, :1]).any(axis=1)
     codes = np.where(varies, symbols.blank[table[:, 0]] if kind == "fixed" else np.int32(len(symbols)), table[:, 0])
     return Patterns.of(symbols, codes, np.array([0, len(codes)])), table[varies]
+
+
+@kernel
+def _narrowings(table: Ints, counts: Ints, least_count: int) -> Bools:
+    """For each wildcard, and each symbol that enough programs have there: which programs those are."""
+    found = []
+    for wildcard, symbols in enumerate(table):
+        order, total = np.argsort(symbols), 0
+        for place, program in enumerate(order):
+            total += counts[program]
+            if place + 1 == len(order) or symbols[order[place + 1]] != symbols[program]:
+                if total >= least_count:
+                    found.append((wildcard, symbols[program]))
+                total = 0
+    masks = np.empty((len(found), len(counts)), np.bool_)
+    for row, (wildcard, symbol) in enumerate(found):
+        masks[row] = table[wildcard] == symbol
+    return masks
 
 
 @kernel

@@ -12,7 +12,7 @@ from matplotlib import font_manager
 from gpexp.store import files
 
 USUAL = "DejaVu Sans"
-_COMMON_LETTERS = "".join(map(chr, range(32, 127))) + "±·×÷α–’…₂∈−"
+_COMMON_LETTERS = "".join(map(chr, range(32, 127))) + "±·×÷α–’…₂∈−⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
 _FACES = {
     "DejaVuSans": (400, "normal"),
     "DejaVuSans-Bold": (700, "normal"),

@@ -3,6 +3,7 @@
 matplotlib would choose and measure each panel's ticks five times on the way to a file: a third of all its work.
 """
 
+import re
 from copy import copy
 
 import matplotlib as mpl
@@ -18,6 +19,9 @@ from gpexp.analysis.figures.shared.theme import DPI, THEME
 
 _RENDERER = RendererAgg(1, 1, DPI)
 """matplotlib remembers the sizes of texts by renderer, so all figures are measured with one."""
+_POWER = re.compile(r"\$\\mathdefault\{(-?)(?:([\d.]+)\\times)?(\d+)(?:\^\{(-?\d+)\})?\}\$")
+"""A tick label of a logarithmic axis: its sign, factor, base and exponent."""
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class _Measuring(FigureCanvasAgg):
@@ -60,10 +64,18 @@ def _fix_ticks(axis: Axis) -> None:
         if len(places) and ticker.formatter is not None:
             labels, is_major = np.array(ticker.formatter.format_ticks(list(places))), ticker is axis.major
             in_view = np.abs(axis.get_transform().transform(places) - (low + high) / 2) < (high - low) * (0.5 + 1e-10)
-            fixed = FixedFormatter(labels[in_view].tolist())
+            fixed = FixedFormatter(list(map(_as_plain_text, labels[in_view])))
             fixed.set_offset_string(ticker.formatter.get_offset())
             (axis.set_major_locator if is_major else axis.set_minor_locator)(FixedLocator(np.array(places)[in_view]))
             (axis.set_major_formatter if is_major else axis.set_minor_formatter)(fixed)
+
+
+def _as_plain_text(label: str) -> str:
+    """To load the parser and the fonts of mathematics would take as long as two figures do."""
+    if (power := _POWER.fullmatch(label)) is None:
+        return str(label)
+    sign, factor, base, exponent = power.groups("")
+    return f"{sign and '−'}{factor}{factor and '×'}{base}{exponent.translate(_RAISED)}"
 
 
 def _fix_margins(ax: Axes) -> None:
