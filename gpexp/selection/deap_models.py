@@ -1,5 +1,6 @@
 """Exact models of DEAP's own selections and of our drop-ins, each as a `Usage` describes it."""
 
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,7 @@ def study_keys(usage: Usage) -> dict[str, object] | None:
     return {"selection": name} | {key: options[option] for key, option in keys.items()}
 
 
+@lru_cache(16)
 def selection_of(usage: Usage) -> Selection | None:
     """None unless it draws each parent independently."""
     options = dict(usage.options)
@@ -122,13 +124,13 @@ def draws_of(
     if usage.name.startswith("sel") and np.isnan(weighted).any():
         raise NoTheory("some scores are NaN, which DEAP does not rank in any set way")
     candidates = candidates_of(weighted, sizes)
-    best_first = np.argsort(-candidates.scores, kind="stable")
+    best_first = partial(np.argsort, -candidates.scores, kind="stable")
     if usage.name == "selBest":
-        return Draws(np.bincount(best_first[:count], minlength=size) / count, 0)
+        return Draws(np.bincount(best_first()[:count], minlength=size) / count, 0)
     with np.errstate(all="ignore"):
         values = weighted / weights
     if usage.name == "selRoulette":
-        return Draws(_roulette(values[:, 0], best_first), count)
+        return Draws(_roulette(values[:, 0], best_first()), count)
     try:
         selection = selection_of(usage)
     except InputError as error:

@@ -19,10 +19,10 @@ class Tournament(ByStrength):
             no_better = below + tied
             at_most = (no_better / no_better[-1]) ** self.tournament_size
             # A difference of two near powers would lose a very rare level, as an infinite population can have.
-            is_rare = (tied > 0) & (tied < 1e-9 * no_better)
-            rarity = np.divide(tied, no_better, out=np.zeros(len(tied)), where=is_rare)
-            return np.where(
-                is_rare, at_most * -np.expm1(self.tournament_size * np.log1p(-rarity)), np.diff(at_most, prepend=0.0)
-            )
+            chances = at_most - np.append(0.0, at_most[:-1])
+            if len(rare := np.flatnonzero((tied > 0) & (tied < 1e-9 * no_better))):
+                rarity = tied[rare] / no_better[rare]
+                chances[rare] = at_most[rare] * -np.expm1(self.tournament_size * np.log1p(-rarity))
+            return chances
 
         return by_level(strengths, candidates.counts, wins)

@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from copy import copy
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ SNAPSHOT_BITS_PER_BIRTH = 64
 Parts = dict[str, dict[str, Any]]
 """The columns that one generation adds to each file."""
 
+_BYTES = attrgetter("nbytes")
 _NARROW = {"operator": np.int8, "stage": np.int8, "origin": np.int8, "rejected": np.bool_}
 
 
@@ -43,7 +45,7 @@ class RunWriter:
 
     def _begin_segment(self) -> None:
         self.rows: list[dict[str, float]] = []
-        self.parts: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.parts: dict[str, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
         self.snapshots: list[int] = []
         self.bytes, self.begun = 0, time.monotonic()
 
@@ -68,9 +70,8 @@ class RunWriter:
 
     def _buffer(self, number: int, parts: Parts) -> None:
         for name, columns in parts.items():
-            length = len(next(iter(columns.values())))
-            self.parts[name].append({"generation": np.full(length, number, np.int32)} | columns)
-            self.bytes += 4 * length + sum(column.nbytes for column in columns.values())
+            self.parts[name].append((number, columns))
+            self.bytes += 4 * _length(columns) + sum(map(_BYTES, columns.values()))
         if "programs" in parts:
             self.snapshots.append(number)
             self.snapshot = number
@@ -148,10 +149,17 @@ def _without_population(segment: Segment) -> Segment:
     return replace(segment, snapshots=[], checksums=checksums)
 
 
-def _table(pieces: list[dict[str, Any]]) -> pa.Table:
-    columns = {name: [piece[name] for piece in pieces] for name in pieces[0]}
+def _length(columns: dict[str, Any]) -> int:
+    return len(next(iter(columns.values())))
+
+
+def _table(pieces: list[tuple[int, dict[str, Any]]]) -> pa.Table:
+    """Of some generations, each with its number."""
+    numbers, own = zip(*pieces, strict=True)
+    columns = {name: [piece[name] for piece in own] for name in own[0]}
     return pa.table(
-        {
+        {"generation": np.repeat(np.array(numbers, np.int32), list(map(_length, own)))}
+        | {
             name: np.concatenate(parts) if isinstance(parts[0], np.ndarray) else pa.chunked_array(parts)
             for name, parts in columns.items()
         }

@@ -83,6 +83,9 @@ def breeding_of(
             births[numbers[version]] = seen.Birth(
                 number_of(version.source), mate, birth.usage, birth.writes, birth.rejected
             )
+    for version in interim:  # Or it and its call would keep each other, and all their kin, until a search for garbage.
+        if type(version.birth) is Call:
+            version.birth = version.birth.birth_of(version)
     kept = np.fromiter(map(members.__contains__, after.versions), bool, after.size)
     return seen.Breeding(
         interim=script.programs([version.nodes for version in interim]),

@@ -126,12 +126,18 @@ class Call:
     """See `seen.CALL_COLUMNS`."""
     ephemerals: Sequence[tuple[int, int]] = ()
 
+    def birth_of(self, result: Version) -> Birth:
+        """What a plain call comes to for one of its results."""
+        (cut, removed, graft, added), arguments = self.cuts, self.arguments
+        if result is not self.results[0]:
+            return Birth(self.usage, arguments[0], [(graft, added, removed, cut)])
+        mate = arguments[1] if arguments[1:] else None
+        return Birth(self.usage, mate, [(cut, removed, added, graft if mate else None)])
+
     def spell_out(self) -> None:
         """Give each result of a plain call a birth of its own, since the call will be plain no longer."""
-        cut, removed, graft, added = self.cuts
-        writes = [(cut, removed, added, graft if self.arguments[1:] else None), (graft, added, removed, cut)]
-        for side, version in enumerate(self.results if self.cuts != NOT_PLAIN else ()):
-            version.birth = Birth(self.usage, self.arguments[1 - side] if self.arguments[1:] else None, [writes[side]])
+        for version in self.results if self.cuts != NOT_PLAIN else ():
+            version.birth = self.birth_of(version)
         self.cuts = NOT_PLAIN
 
 

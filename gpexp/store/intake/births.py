@@ -1,6 +1,7 @@
 """A script's births as lists of edits, with a step for each call that a child went through."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -58,14 +59,16 @@ def traced(previous: Trees, children: Trees, pedigree: Pedigree, breeding: seen.
         programs, new = pedigree.programs, table[:, _ORIGIN] == Origin.MATERIAL.value
         material = programs.subtrees(programs.offsets[table[new, _PROGRAM]] + table[new, _GRAFT], table[new, _ADDED])
         table[new, _GRAFT] = material.roots
-        edits = Edits(*np.delete(table, [_STEP, _PROGRAM], axis=1).T.copy())
-        steps = tuple(edits.take(table[:, _STEP] == step) for step in np.unique(table[:, _STEP]))
+        columns = table.T[[_CHILD, _STAGE, _CUT, _REMOVED, _ORIGIN, _GRAFT, _ADDED]].copy()
+        ends = np.bincount(table[:, _STEP]).cumsum().tolist()
+        steps = tuple(Edits(*columns[:, start:stop]) for start, stop in pairwise([0, *ends]) if start < stop)
         return Births(programs.symbols, operator, parent, mate, rejected, steps, material.codes)
 
     # A script can change a constant's value in place, and so in every program that shares the node.
     births, known = births_of(table), np.flatnonzero(parent >= 0)
     made = splice(previous, births)
-    if edited := not np.array_equal(made.take(known).codes, children.take(known).codes):
+    compared = (each.take(known) if len(strangers) else each for each in (made, children))
+    if edited := not np.array_equal(*(each.codes for each in compared)):
         fixes = (
             (each, inferred(made[each].tolist(), children[each].tolist(), [], pedigree.arity))
             for each in known.tolist()

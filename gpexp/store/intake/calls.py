@@ -1,12 +1,13 @@
 """A script's calls, sorted into the stages of a generation, with the chances of each selection."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpexp.arrays import Bools, Floats, Ints
+from gpexp.arrays import Bools, Floats, Ints, offsets_of
 from gpexp.births import Stage
 from gpexp.bridge.usages import IN_DEAP
 from gpexp.bridge.watching import seen
@@ -73,12 +74,16 @@ def sorted_calls(
 ) -> Sorted:
     """`number_of` notes a usage in the run, and gives its place there."""
     programs, children = pedigree.programs, len(breeding.same_as)
+
+    def tally(*numbers: Ints) -> Ints:
+        return np.bincount(np.concatenate([np.arange(0), *numbers]), minlength=len(programs))
+
     first_interim = len(programs) - len(breeding.interim.sizes)
     parents, table = first_interim - children, breeding.calls[breeding.calls[:, -1] > 0, :5]
     arguments, results = (columns[columns >= 0] for columns in (table[:, 1:3], table[:, 3:5]))
     # A selection that is handed any child chooses survivors.
     later, earlier = ([c for c in breeding.choices if pedigree.steps[c.handed].any() == has] for has in (True, False))
-    varied = roots[arguments[~np.isin(arguments, results)]]
+    varied = roots[arguments[tally(results)[arguments] == 0]]
     unvaried = roots[parents:first_interim][_never_called(breeding.same_as, pedigree) & (not later)]
     varied, used = varied[varied >= 0], np.append(varied[varied >= 0], unvaried[unvaried >= 0])
 
@@ -108,9 +113,6 @@ def sorted_calls(
             estimates += [draws.estimated_from] if draws.estimated_from else []
     if not parental and len(used):
         tables.append((len(tables), -1, *np.unique(used, return_counts=True), 0, np.nan, np.nan))
-
-    def tally(*numbers: Ints) -> Ints:
-        return np.bincount(np.concatenate([np.arange(0), *numbers]), minlength=len(programs))
 
     # Each parent that was drawn is used once, and so is each result. Any other child is a program that was kept.
     selected, is_born = tally(*map(_chosen, parental)) if parental else tally(used), pedigree.source >= 0
@@ -150,10 +152,11 @@ def _columns(kinds: Mapping[str, type], rows: ArrayLike) -> Columns:
     return dict(zip(kinds, np.array(rows, np.int32).reshape(-1, len(kinds)).T.copy(), strict=True))
 
 
-def _stacked(tables: list[tuple[object, ...]]) -> Columns:
-    """Each table has a number or an array for each column."""
-    full = [np.broadcast_arrays(*table) for table in tables]  # type: ignore[arg-type]
-    return {
-        name: np.concatenate([np.empty(0, kind), *(table[place] for table in full)]).astype(kind)
-        for place, (name, kind) in enumerate(SELECTION_COLUMNS.items())
-    }
+def _stacked(tables: list[tuple[Any, ...]]) -> Columns:
+    """Each table has a number or an array for each column, and the third is an array."""
+    starts = offsets_of(np.array([len(table[2]) for table in tables], np.int64)).tolist()
+    columns = {name: np.empty(starts[-1], kind) for name, kind in SELECTION_COLUMNS.items()}
+    for table, (start, stop) in zip(tables, pairwise(starts), strict=True):
+        for column, values in zip(columns.values(), table, strict=True):
+            column[start:stop] = values
+    return columns

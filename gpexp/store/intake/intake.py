@@ -94,7 +94,9 @@ class Intake:
         if not told.values.shape[1]:
             incoming.checkpoint = told
             return
-        digest = files.checksum(self._hashes[told.programs.codes].tobytes() + told.values.astype("<f8").tobytes())[:16]
+        digest = files.checksum(self._hashes.take(told.programs.codes).tobytes() + told.values.astype("<f8").tobytes())[
+            :16
+        ]
         if incoming.run is None:
             if same := self._alike(incoming, told, digest):
                 incoming.followed = same

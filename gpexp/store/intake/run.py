@@ -42,12 +42,14 @@ class WatchedRun:
         self.first_digest = next(iter(self.watched.digests), None)
 
     def trees(self, programs: seen.Programs) -> Trees:
-        self._codes = np.append(self._codes, np.full(len(self.told_symbols) - len(self._codes), -1, np.int32))
-        if len(new := programs.codes[self._codes[programs.codes] < 0]):
+        if unknown := len(self.told_symbols) - len(self._codes):
+            self._codes = np.append(self._codes, np.full(unknown, -1, np.int32))
+        if len(new := programs.codes[(codes := self._codes.take(programs.codes)) < 0]):
             new = new[np.sort(np.unique(new, return_index=True)[1])]
             self.symbols = self.symbols.extended(symbols := [self.told_symbols[code] for code in new])
             self._codes[new] = [self.symbols.codes[symbol] for symbol in symbols]
-        return Trees(self.symbols, self._codes[programs.codes].astype(self.symbols.dtype), offsets_of(programs.sizes))
+            codes = self._codes.take(programs.codes)
+        return Trees(self.symbols, codes.astype(self.symbols.dtype), offsets_of(programs.sizes))
 
     def add(self, told: seen.Generation, digest: str) -> None:
         self.first_digest = self.first_digest or digest
