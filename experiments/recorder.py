@@ -1,10 +1,8 @@
 """Recording a DEAP script from within, as in a notebook."""
 
 import logging
-import math
 import os
 import sys
-import time
 import traceback
 import weakref
 from collections.abc import Mapping, Sequence
@@ -12,38 +10,40 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from gpexp.bridge.watching import seen
 from gpexp.bridge.watching.observer import Observer
 from gpexp.bridge.watching.selections import objection
+from gpexp.bridge.watching.spool import Spool
 from gpexp.errors import InputError
-from gpexp.experiments.outcome import outcome_of
-from gpexp.seeding import undisturbed
-from gpexp.store.intake.intake import Intake
-from gpexp.store.recording import check_recordable, declared_settings
+from gpexp.experiments.outcome import Outcome, in_words
+from gpexp.experiments.storer import Storer
+from gpexp.experiments.storing import Destination, Scratch
 
 logger = logging.getLogger("gpexp")
 
 
-BATCH_SECONDS = 0.5
+class _Watch:
+    """An observer of this process, with the storer that it tells."""
 
+    def __init__(self, destination: Destination) -> None:
+        self.spool, self.process = Scratch(destination.folder), os.getpid()
+        self.storer = Storer.at_work_on(self.spool, destination)
+        self.observer, self.is_over = Observer(Spool(self.spool.path).send), False
+        self.runs_checked = 0
 
-class _Batches:
-    """Messages are stored several at a time, which is a third quicker than taking turns with the script."""
-
-    def __init__(self, intake: Intake) -> None:
-        self.intake, self.waiting, self.stored_at = intake, list[seen.Message](), -math.inf
-
-    def send(self, message: seen.Message) -> None:
-        self.waiting.append(message)
-        if not isinstance(message, seen.Generation) or time.monotonic() - self.stored_at > BATCH_SECONDS:
-            self.store()
-
-    def store(self) -> None:
-        batch, self.waiting = self.waiting, []
-        with undisturbed():
-            for message in batch:
-                self.intake.receive(message)
-        self.stored_at = time.monotonic()
+    def stop(self, failure: str | None = None) -> Outcome | None:
+        """None if it has been stopped already, or belongs to the process that this one is a fork of."""
+        if self.is_over or os.getpid() != self.process:
+            return None
+        self.is_over = True
+        notices = []
+        try:
+            self.observer.stop(failure)
+        except OSError as error:  # As when the disk is full
+            notices.append(f"the end of the script: {error}")
+        finally:
+            outcome = self.storer.outcome(is_last=True)
+            self.spool.remove()
+        return outcome._replace(notices=[*outcome.notices, *notices])
 
 
 class Recorder:
@@ -66,14 +66,13 @@ class Recorder:
         objective: int | None = None,
         variant: str = "default",
     ) -> None:
-        self.folder, self.stats, self.objective, self.variant = Path(folder).absolute(), stats, objective, variant
-        self.toolbox, self.declared = toolbox, dict(settings or {})
-        declared_settings(self.declared)
-        check_recordable(self.folder)
-        self._watching: tuple[Observer, Intake] | None = None
+        self.folder, self.stats, self.toolbox = Path(folder).absolute(), stats, toolbox
+        self._destination = Destination(self.folder, variant, dict(settings or {}), objective)
+        self._destination.check()
+        self._watch: _Watch | None = None
 
     def __enter__(self) -> Self:
-        self._observer()
+        self._watching()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
@@ -81,27 +80,23 @@ class Recorder:
             None if error is None else f"the script stopped: {traceback.format_exception_only(error)[-1].strip()}"
         )
 
-    def _observer(self) -> Observer:
-        if self._watching is None:
-            intake = Intake(self.folder, self.variant, self.declared, self.objective)
-
-            self._batches = _Batches(intake)
-            self._watching = Observer(self._batches.send), intake
-            self._watching[0].watch_toolbox(self.toolbox)
+    def _watching(self) -> _Watch:
+        if self._watch is None:
+            self._watch = _Watch(self._destination)
+            self._watch.observer.watch_toolbox(self.toolbox)
             # A recorder that is never closed still keeps what it has.
-            self._at_exit = weakref.finalize(self, self._watching[0].stop)
-        return self._watching[0]
+            self._at_exit = weakref.finalize(self, self._watch.stop)
+        return self._watch
 
     def close(self, failure: str | None = None) -> None:
-        """End the runs, and leave DEAP as it was."""
-        if self._watching is not None:
-            (observer, intake), self._watching = self._watching, None
+        """End the runs, wait until they are stored, and leave DEAP as it was."""
+        if self._watch is not None:
+            watch, self._watch = self._watch, None
             self._at_exit.detach()
-            observer.stop(failure)
-            for line in (
-                outcome_of(intake) if intake.notices or intake.contradictions or not (intake.stored or failure) else ()
-            ):
-                logger.warning("gpexp: %s", line)
+            outcome = watch.stop(failure)
+            if outcome and (outcome.notices or outcome.contradictions or not (outcome.stored or failure)):
+                for line in in_words(outcome):
+                    logger.warning("gpexp: %s", line)
 
     @property
     def fields(self) -> list[str]:
@@ -109,8 +104,8 @@ class Recorder:
 
     def compile(self, population: Sequence[Any]) -> dict[str, Any]:
         """DEAP's hook: store a generation. It goes on with the run that it descends from, or else begins one."""
-        if self._watching is None:  # It is too late to see the algorithm begin.
-            self._observer().watch_toolbox(sys._getframe(1).f_locals.get("toolbox"))
+        if self._watch is None:  # It is too late to see the algorithm begin.
+            self._watching().observer.watch_toolbox(sys._getframe(1).f_locals.get("toolbox"))
         self._tell(population, always_new=False)
         return self.stats.compile(population) if self.stats else {}
 
@@ -124,16 +119,19 @@ class Recorder:
             raise InputError("a generation needs individuals, and each needs a fitness; evaluate, then record")
         if reason := next(filter(None, map(objection, individuals)), None):
             raise InputError(reason)
-        observer = self._observer()
+        watch = self._watching()
+        observer = watch.observer
         if observer.attention.is_over:  # It has given up, and said why.
             return
         try:
             observer.history.told(individuals, always_new=always_new)
-            self._batches.store()
-        except InputError:  # A mistake in the call, which the script should hear of at once
-            observer.detach()
-            raise
         except Exception as error:
             observer.attention.give_up(error)
         finally:
             observer.history.signals.release()
+        # The script should hear at once of a mistake in its call. That shows when a run begins.
+        if len(observer.history.runs) > watch.runs_checked:
+            watch.runs_checked = len(observer.history.runs)
+            if mistake := watch.storer.outcome(is_last=False).mistake:
+                watch.stop()
+                raise InputError(mistake)

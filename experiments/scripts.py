@@ -10,24 +10,23 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gpexp.errors import InputError, cause_of
+from gpexp.errors import InputError
+from gpexp.experiments.outcome import Outcome, in_words
+from gpexp.experiments.storing import POLL_SECONDS, Destination, Scratch, Storing
 
 if TYPE_CHECKING:
     from gpexp.analysis.results import Results
-    from gpexp.store.intake.intake import Intake
 
 logger = logging.getLogger("gpexp")
 
 MAX_REPEATS = 100_000
 _LAUNCH = "from gpexp.bridge.watching.launch import main; main()"
-_POLL_SECONDS = 0.1
 
 
 class Recorded(NamedTuple):
@@ -56,28 +55,20 @@ def record(
     With several `runs`, the first is the script as it is, and in each other every seed that it sets is combined with
     the repeat's number. `variant`, `objective` and `settings` are as for a Recorder.
     """
-    folder, declared = (
-        (Path("results", Path(script).stem) if out is None else Path(out)).absolute(),
-        dict(settings or {}),
-    )
-    _check(Path(script), folder, runs, jobs, declared)
-    made = [each for each in (folder, *folder.parents) if not each.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
-    with (
-        tempfile.TemporaryDirectory(".partial", ".", folder) as spools,
-        _Repeats(script, arguments, folder, Path(spools)) as repeats,
-    ):
-        statuses = repeats.start(runs, jobs)
-        intakes = [
-            _taken_in(repeats.spool(n), status, folder, variant, declared, objective)
-            for n, status in enumerate(statuses)
-        ]
-        if has_runs := any(each.stored or each.repeated for each in intakes):
-            repeats.keep_outputs()
-
-    from gpexp.experiments.outcome import outcome_of
-
-    for line in outcome_of(*intakes):
+    folder = (Path("results", Path(script).stem) if out is None else Path(out)).absolute()
+    destination = Destination(folder, variant, dict(settings or {}), objective)
+    _check(Path(script), runs, jobs)
+    destination.check()
+    spools = Scratch(folder)
+    try:
+        with _Repeats(script, arguments, folder, spools.path) as repeats:
+            statuses = repeats.start(runs, jobs)
+            outcomes = [_taken_in(repeats.spool(n), status, destination) for n, status in enumerate(statuses)]
+            if has_runs := any(each.stored or each.repeated for each in outcomes):
+                repeats.keep_outputs()
+    finally:
+        spools.remove()
+    for line in in_words(*outcomes):
         logger.warning("gpexp: %s", line)
     codes = [each.result() for each in statuses]
     for number, code in enumerate(codes):
@@ -85,9 +76,6 @@ def record(
             logger.warning("gpexp: repeat %d exited with status %d; see %s", number, code, repeats.output(number))
     status = next(filter(None, codes), 0)
     if not has_runs:
-        with contextlib.suppress(OSError):
-            for each in made:
-                each.rmdir()
         return Recorded(status, None)
     if not report or repeats.interrupted:
         return Recorded(status, folder)
@@ -103,7 +91,7 @@ def record(
     return Recorded(status, folder, results)
 
 
-def _check(script: Path, folder: Path, runs: int, jobs: int | None, declared: Mapping[str, Any]) -> None:
+def _check(script: Path, runs: int, jobs: int | None) -> None:
     if not script.is_file():
         raise InputError(f"{script}: no such file")
     if script.suffix == ".ipynb":
@@ -114,11 +102,6 @@ def _check(script: Path, folder: Path, runs: int, jobs: int | None, declared: Ma
         from gpexp.parallel import workers
 
         workers(jobs)
-    if declared or (folder.exists() and (folder.is_file() or any(folder.iterdir()))):
-        from gpexp.store.recording import check_recordable, declared_settings
-
-        declared_settings(declared)
-        check_recordable(folder)
 
 
 class _Repeats:
@@ -205,23 +188,10 @@ def _has_the_terminal() -> bool:
         return False
 
 
-def _taken_in(
-    spool: Path, status: "Future[int]", folder: Path, variant: str, declared: Mapping[str, Any], objective: int | None
-) -> "Intake":
+def _taken_in(spool: Path, status: "Future[int]", destination: Destination) -> Outcome:
     """Store what one repeat tells, until it has ended. Repeats are stored in order, so run numbers never vary."""
-    from gpexp.bridge.watching.spool import messages
-    from gpexp.store.intake.intake import Intake
-
-    intake = Intake(folder, variant, declared, objective)
-    told = messages(spool, status.done, lambda: wait([status], _POLL_SECONDS))
-    try:
-        for message in told:
-            intake.receive(message)
-    except Exception as error:
-        intake.notices.append(f"the rest of the script, which goes on: {cause_of(error)}")
-        with contextlib.suppress(Exception):
-            intake.close(f"recording stopped: {cause_of(error)}")
-        for _ in told:
-            pass
-    intake.close(f"the script was cut off, with exit status {status.result()}")
-    return intake
+    storing = Storing(spool, destination)
+    while not wait([status], POLL_SECONDS).done:
+        storing.catch_up()
+    storing.close(f"the script was cut off, with exit status {status.result()}")
+    return storing.outcome

@@ -1,5 +1,6 @@
 import gc
 import io
+import os
 import sys
 import threading
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 twins.fill_in()
+os.environ["PYTHONWARNINGS"] = "error::RuntimeWarning"  # For the processes that tests start, as for this one.
 gc.set_threshold(100_000)  # As the command does. The libraries leave many objects that are never garbage.
 
 WORKED_EXAMPLE = """program,fitness

@@ -1,14 +1,30 @@
 """Recording a script within a test."""
 
+import contextlib
+
 import pytest
 
 import gpexp
+from gpexp.bridge.watching.observer import Observer
+from gpexp.store.intake.intake import Intake
 from tests.recording.styles import toolbox_with
 
 
-def recorded(folder, script, toolbox=None):
+@contextlib.contextmanager
+def stored_at_once(folder, toolbox):
+    """A Recorder's twin, which stores each generation as it comes, in this process."""
+    observer, failure = Observer(Intake(folder, "default", {}, None).receive), "it raised"
+    observer.watch_toolbox(toolbox)
+    try:
+        yield
+        failure = None
+    finally:
+        observer.stop(failure)
+
+
+def recorded(folder, script, toolbox=None, recorder=gpexp.Recorder):
     toolbox = toolbox or toolbox_with()
-    with gpexp.Recorder(folder, toolbox=toolbox):
+    with recorder(folder, toolbox=toolbox):
         seen = script(toolbox)
     return seen, gpexp.load(folder, jobs=1)
 

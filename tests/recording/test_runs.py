@@ -7,7 +7,6 @@ import random
 from collections import Counter
 from dataclasses import replace
 from functools import partial
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ import pytest
 from deap import algorithms, gp, tools
 
 import gpexp
-from gpexp.experiments import recorder
 from gpexp.store.intake import intake
 from tests.recording import styles
 from tests.recording.styles import (
@@ -28,7 +26,7 @@ from tests.recording.styles import (
     stored_texts,
     toolbox_with,
 )
-from tests.recording.support import assert_stages_sum, lengths, recorded
+from tests.recording.support import assert_stages_sum, lengths, recorded, stored_at_once
 
 
 def test_runs_in_turn_are_apart_even_from_one_first_population(tmp_path):
@@ -98,8 +96,7 @@ def test_runs_that_are_over_are_stored_and_hold_no_file(tmp_path):
         assert lengths(gpexp.load(tmp_path, jobs=1))[:7] == [4] * 7
         return held
 
-    with mock.patch.object(recorder, "BATCH_SECONDS", -1):
-        assert len(set(recorded(tmp_path, script)[0])) == 1
+    assert len(set(recorded(tmp_path, script, recorder=stored_at_once)[0])) == 1
 
 
 @pytest.mark.parametrize("most_open", [1, 64])
@@ -109,7 +106,7 @@ def test_a_run_that_is_closed_too_soon_is_stored_as_if_it_never_was(tmp_path, mo
 
     def stored(folder):
         toolbox = toolbox_with()
-        with contextlib.suppress(ZeroDivisionError), gpexp.Recorder(folder, toolbox=toolbox):
+        with contextlib.suppress(ZeroDivisionError), stored_at_once(folder, toolbox):
             islands = [population(30, seed) for seed in range(3)]
             for turn in range(3):
                 toolbox.register("select", tools.selTournament, tournsize=2 + turn)

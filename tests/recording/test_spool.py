@@ -1,4 +1,4 @@
-"""How a script's messages reach the command, and how its imports are noticed."""
+"""How a script's messages reach the process that stores them, and how its imports are noticed."""
 
 import importlib
 import sys
@@ -9,13 +9,11 @@ from gpexp.bridge.watching.imports import after_import
 
 def test_messages_come_in_order_while_they_are_written_and_files_that_are_read_go(tmp_path, monkeypatch):
     monkeypatch.setattr(spool, "FILE_BYTES", 100)
-    sender, unsent = spool.Spool(tmp_path), [bytes(size) for size in range(40)]
-
-    def wait():
-        for _ in range(min(3, len(unsent))):
-            sender.send(unsent.pop())
-
-    assert list(map(len, spool.messages(tmp_path, lambda: not unsent, wait))) == list(reversed(range(40)))
+    sender, unread = spool.Spool(tmp_path), spool.Unread(tmp_path)
+    for start in range(0, 40, 5):
+        for size in range(start, start + 5):
+            sender.send(bytes(size))
+        assert list(map(len, unread)) == list(range(start, start + 5))
     assert [path.name for path in tmp_path.iterdir()] == [str(sender.number)] != ["0"]
 
 
@@ -27,7 +25,7 @@ def test_a_message_that_is_cut_short_is_left_out(tmp_path):
     data = (tmp_path / "0").read_bytes()
     for size in range(first, len(data)):
         (tmp_path / "0").write_bytes(data[:size])
-        assert list(spool.messages(tmp_path, lambda: True, None)) == ["whole"]
+        assert list(spool.Unread(tmp_path)) == ["whole"]
 
 
 def test_an_action_follows_an_import_once_even_if_the_module_was_looked_for_before(tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ import gpexp
 from gpexp.selection import lexicase
 from tests.recording import styles
 from tests.recording.styles import PSET, Individual, generational, population, run_loop, toolbox_with
+from tests.recording.support import stored_at_once
 
 
 def results_of(folder, toolbox, size=200, generations=15, kind=Individual, **options):
@@ -147,8 +148,8 @@ def test_what_is_seen_wins_over_what_is_declared(tmp_path, caplog):
     assert "say tournament_size = 2, but the script calls selTournament(tournsize=7)" in caplog.text
 
 
-def recorded_loop(folder, step, toolbox=None, size=40, generations=6):
-    with gpexp.Recorder(folder, toolbox=(toolbox := toolbox or toolbox_with(limit=None))):
+def recorded_loop(folder, step, toolbox=None, size=40, generations=6, recorder=gpexp.Recorder):
+    with recorder(folder, toolbox=(toolbox := toolbox or toolbox_with(limit=None))):
         run_loop(step, toolbox, population(size), generations, tools.Statistics())
     return gpexp.load(folder, jobs=1)
 
@@ -198,6 +199,8 @@ def test_a_choice_of_survivors_that_is_sometimes_amended_has_no_model(tmp_path):
 
 def test_an_estimated_choice_of_survivors_is_marked(tmp_path, monkeypatch):
     monkeypatch.setattr(lexicase, "MAX_STEPS", 0)
-    results = recorded_loop(tmp_path, lambda box, people: tools.selLexicase(people + generational(box, people), 40))
+    results = recorded_loop(
+        tmp_path, lambda box, people: tools.selLexicase(people + generational(box, people), 40), recorder=stored_at_once
+    )
     ledger = results.table("ledger")
     assert ledger.estimated.tolist() == (ledger.stage == "replacement").tolist()

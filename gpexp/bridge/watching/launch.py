@@ -15,10 +15,15 @@ from gpexp.bridge.watching.imports import after_import
 from gpexp.bridge.watching.spool import Spool
 
 
-def _watch(spool: Spool, failures: list[str]) -> None:
+def _watch(spool: Spool, command: int, failures: list[str]) -> None:
     from gpexp.bridge.watching.observer import Observer
 
-    observer, process = Observer(spool.send), os.getpid()
+    def send(message: object) -> None:
+        if os.getppid() != command:  # It was killed outright, and that is meant for the script too.
+            os._exit(1)
+        spool.send(message)
+
+    observer, process = Observer(send), os.getpid()
 
     @atexit.register
     def stop() -> None:
@@ -34,7 +39,8 @@ def main() -> None:
 
         combine_seeds(int(repeat))
     spool, failures, path = Spool(Path(folder)), list[str](), Path(sys.argv[0]).absolute()
-    after_import("deap", lambda _: _watch(spool, failures))
+    command = os.getppid()
+    after_import("deap", lambda _: _watch(spool, command, failures))
     sys.path.insert(0, str(path.resolve().parent))
     script = sys.modules["__main__"] = types.ModuleType("__main__")
     vars(script).update(__file__=str(path), __builtins__=builtins, __loader__=SourceFileLoader("__main__", str(path)))

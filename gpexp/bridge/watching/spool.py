@@ -1,12 +1,11 @@
-"""The *spool*: a folder through which a recorded script's messages reach `gpexp record`.
+"""The *spool*: a folder through which a recorded script's messages reach the process that stores them.
 
-The script appends them to numbered files, which the command reads and deletes. So the script never waits for the
+The script appends them to numbered files, which that process reads and deletes. So the script never waits for the
 storing, and what it has told survives its being killed.
 """
 
-import os
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,13 +17,10 @@ _LENGTH_BYTES = 8
 
 class Spool:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.reader = folder, os.getppid()
-        self.number = self.written = 0
+        self.folder, self.number, self.written = folder, 0, 0
 
     def send(self, message: object) -> None:
         """No file stays open, for the script to close or to hand on to its own processes."""
-        if os.getppid() != self.reader:  # The command was killed outright, and that is meant for the script too.
-            os._exit(1)
         data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
         if self.written >= FILE_BYTES:
             self.number, self.written = self.number + 1, 0
@@ -34,25 +30,26 @@ class Spool:
         self.written = earlier + len(data)
 
 
-def messages(folder: Path, is_over: Callable[[], bool], wait: Callable[[], object]) -> Iterator[Any]:
-    """Each as it comes, until the script is over. One that was cut short is left out."""
-    number = place = 0
-    while True:
-        # Both are asked before the reading, so that nothing can be written after it and be missed.
-        was_over, has_next = is_over(), (folder / str(number + 1)).exists()
-        if (path := folder / str(number)).exists():
-            with path.open("rb") as file:
-                file.seek(place)
-                while (data := _next_pickle(file)) is not None:
-                    place = file.tell()
-                    yield pickle.loads(data)
-        if has_next:
+class Unread:
+    """Each pass over it gives the messages that have come since the last. One that was cut short is left out."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.number, self.place = folder, 0, 0
+
+    def __iter__(self) -> Iterator[Any]:
+        while True:
+            # Asked before the reading, so that nothing can be added to this file afterwards and be missed.
+            has_next = (self.folder / str(self.number + 1)).exists()
+            if (path := self.folder / str(self.number)).exists():
+                with path.open("rb") as file:
+                    file.seek(self.place)
+                    while (data := _next_pickle(file)) is not None:
+                        self.place = file.tell()
+                        yield pickle.loads(data)
+            if not has_next:
+                return
             path.unlink(missing_ok=True)
-            number, place = number + 1, 0
-        elif was_over:
-            return
-        else:
-            wait()
+            self.number, self.place = self.number + 1, 0
 
 
 def _next_pickle(file: BinaryIO) -> bytes | None:

@@ -1,0 +1,79 @@
+"""Storing what a watched script puts in its spool. The heavy libraries are loaded only once that begins."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gpexp.bridge.watching.spool import Unread
+from gpexp.errors import InputError, cause_of
+from gpexp.experiments.outcome import Outcome
+
+POLL_SECONDS = 0.1
+
+
+class Destination(NamedTuple):
+    """A results folder, and what a Recorder or the command was told of the runs."""
+
+    folder: Path
+    variant: str
+    declared: Mapping[str, Any]
+    objective: int | None
+
+    def check(self) -> None:
+        folder = self.folder
+        if self.declared or (folder.exists() and (folder.is_file() or any(folder.iterdir()))):
+            from gpexp.store.recording import check_recordable, declared_settings
+
+            declared_settings(self.declared)
+            check_recordable(folder)
+
+
+class Scratch:
+    """A place for spools within a results folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._made = [each for each in (folder, *folder.parents) if not each.exists()]
+        folder.mkdir(parents=True, exist_ok=True)
+        self.path = Path(tempfile.mkdtemp(".partial", ".", folder))
+
+    def remove(self) -> None:
+        """Folders that were made for it go too, unless something has been stored."""
+        shutil.rmtree(self.path, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            for each in self._made:
+                each.rmdir()
+
+
+class Storing:
+    """Of one spool. After a failure its messages are only thrown away."""
+
+    def __init__(self, spool: Path, destination: Destination) -> None:
+        from gpexp.store.intake.intake import Intake
+
+        self._unread, self._intake = Unread(spool), Intake(*destination)
+        self._error: Exception | None = None
+
+    def catch_up(self) -> None:
+        for message in self._unread:
+            try:
+                if self._error is None:
+                    self._intake.receive(message)
+            except Exception as error:
+                self._error = error
+                with contextlib.suppress(Exception):
+                    self._intake.close(f"recording stopped: {cause_of(error)}")
+
+    def close(self, failure: str) -> None:
+        """`failure` is for runs that are still open, as they are only if the script never told its end."""
+        self.catch_up()
+        self._intake.close(failure)
+
+    @property
+    def outcome(self) -> Outcome:
+        intake, error = self._intake, self._error
+        stopped = [f"the rest of the script, which goes on: {cause_of(error)}"] if error else []
+        mistake = str(error) if isinstance(error, InputError) else None
+        return Outcome(intake.stored, intake.repeated, [*intake.notices, *stopped], intake.contradictions, mistake)
