@@ -64,8 +64,7 @@ def test_the_manual_names_everything():
     assert [name for name in gpexp.catalogue().name if f"`{name}`" not in page("settings.md")] == []
     assert [name for name in TABLE_NAMES if ", ".join(table_named(name).columns.split()) not in page("tables.md")] == []
     assert [name for name in gpexp.__all__ if not re.search(rf"[`.]{name}\b", page("api.md"))] == []
-    names = [each.name or each.callback.__name__ for each in cli.app.registered_commands]
-    assert [name for name in names if f"| `gpexp {name}" not in page("commands.md")] == []
+    assert [name for name in cli.app.commands if f"| `gpexp {name}" not in page("commands.md")] == []
     assert [each.name for each in PAGES[1:] if f"(docs/{each.name})" not in PAGES[0].read_text()] == []
     for name in ("CHANGELOG.md", "CITATION.cff"):
         assert gpexp.__version__ in (ROOT / name).read_text()

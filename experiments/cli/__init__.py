@@ -1,4 +1,7 @@
-"""The command line. Each command is a thin call of a public function, imported only when it runs."""
+"""The command line. Each command is a thin call of a public function, imported only when it runs.
+
+The options that a command does not name go to that function as they are.
+"""
 
 import atexit
 import gc
@@ -6,24 +9,16 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Callable
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 import gpexp
 from gpexp.errors import InputError, RunsFailed
 from gpexp.experiments.cli import populations, results, studies
 from gpexp.experiments.cli.shared import stop
 
-app = typer.Typer(
-    help="A laboratory for schema theory in genetic programming.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-_COMMANDS: list[Callable[..., None]] = [
+_COMMANDS = [
     studies.run,
     studies.record,
     results.report,
@@ -42,21 +37,24 @@ _COMMANDS: list[Callable[..., None]] = [
     results.verify,
     studies.list_,
 ]
-for _command in _COMMANDS:
-    app.command(_command.__name__.rstrip("_"))(_command)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"gpexp {gpexp.__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of use, not of the alphabet."""
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)
 
 
-@app.callback()
-def options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
-) -> None:
-    pass
+@click.group(cls=_Commands, commands=_COMMANDS, context_settings={"show_default": True, "max_content_width": 120})
+@click.version_option(gpexp.__version__, message="gpexp %(version)s", help="Show the version.")
+def app() -> None:
+    """A laboratory for schema theory in genetic programming."""
 
 
 def main() -> None:
@@ -73,7 +71,7 @@ def main() -> None:
         # Or the threads of NumPy and SciPy would each spin for a tenth of a second whenever they run out of work.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     try:
-        app()
+        app(prog_name="gpexp")
     except (InputError, RunsFailed) as error:
         stop(str(error), 2 if isinstance(error, InputError) else 1)
     except MemoryError:

@@ -1,65 +1,65 @@
 """The commands that read one population from a file."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-import typer
+import click
 
 import gpexp
 from gpexp.errors import InputError
-from gpexp.experiments.cli.shared import File, Schemata, Sets, Xlsx, settings_of, show
+from gpexp.experiments.cli.shared import FILE, SCHEMATA, SETS, XLSX, settings_of, show
 
 
-def census(
-    file: File,
-    listing: Annotated[bool, typer.Option("--list", help="A row for each schema or, with --schema, instance.")] = False,
-    by_order: Annotated[bool, typer.Option("--by-order", help="A row for each order.")] = False,
-    kind: Annotated[str, typer.Option(help="fixed or rooted.")] = "fixed",
-    schemata: Schemata = None,
-    xlsx: Xlsx = None,
-    sets: Sets = None,
-) -> None:
+@click.command()
+@FILE
+@click.option("--list", "listing", is_flag=True, help="A row for each schema or, with --schema, instance.")
+@click.option("--by-order", is_flag=True, help="A row for each order.")
+@click.option("--kind", default="fixed", help="fixed or rooted.")
+@SCHEMATA
+@XLSX
+@SETS
+def census(file: Path, xlsx: Path | None, sets: Sequence[str], **options: Any) -> None:
     """Count the programs, hyperspaces and schemata of a population."""
-    show(
-        [gpexp.census(file, schemata or (), kind=kind, listing=listing, by_order=by_order, settings=settings_of(sets))],
-        xlsx,
-    )
+    show([gpexp.census(file, settings=settings_of(sets), **options)], xlsx)
 
 
+@click.command()
+@FILE
+@SCHEMATA
+@click.option("--detail", is_flag=True, help="Variance, extinction, survival, creation and more.")
+@click.option("--explain", is_flag=True, help="Show the working, term by term.")
+@click.option("--confidence", type=float, help="Add the least population at which a schema appears with this chance.")
+@XLSX
+@SETS
 def predict(
-    file: File,
-    schemata: Schemata = None,
-    detail: Annotated[
-        bool, typer.Option("--detail", help="Variance, extinction, survival, creation and more.")
-    ] = False,
-    explain: Annotated[bool, typer.Option("--explain", help="Show the working, term by term.")] = False,
-    confidence: Annotated[
-        float | None, typer.Option(help="Add the least population at which a schema appears with this chance.")
-    ] = None,
-    xlsx: Xlsx = None,
-    sets: Sets = None,
+    file: Path,
+    schemata: Sequence[str],
+    detail: bool,
+    explain: bool,
+    confidence: float | None,
+    xlsx: Path | None,
+    sets: Sequence[str],
 ) -> None:
-    """Give each schema's expected count in the next generation, and its bounds."""
+    """Give each schema's next expected count, and its bounds."""
     if not explain:
-        show(
-            [gpexp.predict(file, schemata or (), detail=detail, confidence=confidence, settings=settings_of(sets))],
-            xlsx,
-        )
+        show([gpexp.predict(file, schemata, detail=detail, confidence=confidence, settings=settings_of(sets))], xlsx)
         return
     if detail or confidence is not None:
         raise InputError("--explain goes with neither --detail nor --confidence; ask for them apart")
-    explanation = gpexp.explain(file, schemata or (), settings=settings_of(sets))
+    explanation = gpexp.explain(file, schemata, settings=settings_of(sets))
     if xlsx is None:
         print(explanation)
     else:
         show([explanation.terms], xlsx)
 
 
-def expand(
-    file: File,
-    schema: Annotated[str, typer.Option(metavar="H", help='Such as "(AND # x2)".')],
-    depth: Annotated[int, typer.Option(help="The greatest depth of a piece.")],
-    xlsx: Xlsx = None,
-    sets: Sets = None,
-) -> None:
+@click.command()
+@FILE
+@click.option("--schema", required=True, metavar="H", help='Such as "(AND # x2)".')
+@click.option("--depth", required=True, type=int, help="The greatest depth of a piece.")
+@XLSX
+@SETS
+def expand(file: Path, schema: str, depth: int, xlsx: Path | None, sets: Sequence[str]) -> None:
     """Split a rooted schema and its expectation into fixed schemata."""
     show([gpexp.expand(file, schema, depth, settings=settings_of(sets))], xlsx)

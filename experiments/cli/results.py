@@ -1,105 +1,94 @@
 """The commands that read a results folder."""
 
 import sys
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any
 
-import typer
+import click
 
 import gpexp
 from gpexp.analysis.tables import TABLE_NAMES
-from gpexp.experiments.cli.shared import Folder, Generation, Jobs, Schemata, Variant, Xlsx, show, stop
+from gpexp.experiments.cli.shared import FOLDER, GENERATION, JOBS, SCHEMATA, VARIANT, XLSX, show, stop, tell
 
 
-def report(folder: Folder, jobs: Jobs = None) -> None:
+@click.command()
+@FOLDER
+@JOBS
+def report(folder: Path, jobs: int | None) -> None:
     """Write the report again from stored runs."""
-    typer.echo(f"Report: {gpexp.load(folder, jobs=jobs, progress=True).report()}", err=True)
+    tell(f"Report: {gpexp.load(folder, jobs=jobs, progress=True).report()}")
 
 
-def table(
-    folder: Folder,
-    name: Annotated[str, typer.Argument(metavar="TABLE", help=f"One of {', '.join(TABLE_NAMES)}.")],
-    variant: Variant = None,
-    run: Annotated[int | None, typer.Option(help="Only this run.")] = None,
-    generation: Generation = None,
-    kind: Annotated[str | None, typer.Option(help="The kind of schema: fixed (the default) or rooted.")] = None,
-    schemata: Schemata = None,
-    individual: Annotated[int | None, typer.Option(help="With --generation, the program whose past to trace.")] = None,
-    xlsx: Xlsx = None,
-    jobs: Jobs = None,
-) -> None:
+@click.command()
+@FOLDER
+@click.argument("name", metavar="TABLE", help=f"One of {', '.join(TABLE_NAMES)}.")
+@VARIANT
+@click.option("--run", type=int, help="Only this run.")
+@GENERATION
+@click.option("--kind", help="The kind of schema: fixed (the default) or rooted.")
+@SCHEMATA
+@click.option("--individual", type=int, help="With --generation, the program whose past to trace.")
+@XLSX
+@JOBS
+def table(folder: Path, name: str, xlsx: Path | None, jobs: int | None, **options: Any) -> None:
     """Print one table of a results folder."""
-    results = gpexp.load(folder, jobs=jobs, progress=sys.stderr.isatty())
-    chosen: dict[str, Any] = {"variant": variant, "run": run, "generation": generation, "individual": individual}
-    show(results.pieces(name, kind=kind, schemata=schemata or (), **chosen), xlsx)
+    show(gpexp.load(folder, jobs=jobs, progress=sys.stderr.isatty()).pieces(name, **options), xlsx)
 
 
-def phylogeny(
-    folder: Folder,
-    variant: Variant = None,
-    run: Annotated[int, typer.Option(help="The run to export.")] = 0,
-    roots_only: Annotated[bool, typer.Option("--roots-only", help="One ancestor each: who gave its root.")] = False,
-) -> None:
+@click.command()
+@FOLDER
+@VARIANT
+@click.option("--run", default=0, help="The run to export.")
+@click.option("--roots-only", is_flag=True, help="One ancestor each: who gave its root.")
+def phylogeny(folder: Path, **options: Any) -> None:
     """Print a run's family tree in the ALife standard format."""
-    show([gpexp.load(folder).phylogeny(variant=variant, run=run, roots_only=roots_only)])
+    show([gpexp.load(folder).phylogeny(**options)])
 
 
-def top(
-    folder: Folder,
-    variant: Variant = None,
-    run: Annotated[int, typer.Option(help="The run to look at.")] = 0,
-    generation: Annotated[int | None, typer.Option(help="By default the last.")] = None,
-    since: Annotated[int | None, typer.Option(help="Where growth is measured from; by default the first.")] = None,
-    kind: Annotated[str | None, typer.Option(help="fixed, rooted or subtree; by default all.")] = None,
-    by: Annotated[str | None, typer.Option(help="frequent, fittest or growing; by default all.")] = None,
-    limit: Annotated[int, typer.Option(help="Rows in each list.")] = 5,
-    least_count: Annotated[int | None, typer.Option(help="By default 5% of the population.")] = None,
-    least_order: Annotated[int, typer.Option(help="Leave out schemata with fewer symbols.")] = 2,
-    xlsx: Xlsx = None,
-) -> None:
-    """List a run's most frequent, fittest and fastest-growing schemata."""
-    found = gpexp.load(folder).top(
-        variant=variant,
-        run=run,
-        generation=generation,
-        since=since,
-        kind=kind,
-        by=by,
-        limit=limit,
-        least_count=least_count,
-        least_order=least_order,
-    )
-    show([found], xlsx)
+@click.command()
+@FOLDER
+@VARIANT
+@click.option("--run", default=0, help="The run to look at.")
+@click.option("--generation", type=int, help="By default the last.")
+@click.option("--since", type=int, help="Where growth is measured from; by default the first.")
+@click.option("--kind", help="fixed, rooted or subtree; by default all.")
+@click.option("--by", help="frequent, fittest or growing; by default all.")
+@click.option("--limit", default=5, help="Rows in each list.")
+@click.option("--least-count", type=int, help="By default 5% of the population.")
+@click.option("--least-order", default=2, help="Leave out schemata with fewer symbols.")
+@XLSX
+def top(folder: Path, xlsx: Path | None, **options: Any) -> None:
+    """List the most frequent, fittest and fastest-growing schemata."""
+    show([gpexp.load(folder).top(**options)], xlsx)
 
 
-def compare(
-    folder: Folder,
-    by: Annotated[str, typer.Option(metavar="KEY", help='A swept key, or "variant".')],
-    metric: Annotated[str, typer.Option(metavar="COLUMN", help="Of runs, or of the last generation.")] = "best_fitness",
-    baseline: Annotated[str | None, typer.Option(help="The value to test against; by default the first.")] = None,
-    latex: Annotated[bool, typer.Option("--latex", help="Print a LaTeX table.")] = False,
-) -> None:
+@click.command()
+@FOLDER
+@click.option("--by", required=True, metavar="KEY", help='A swept key, or "variant".')
+@click.option("--metric", default="best_fitness", metavar="COLUMN", help="Of runs, or of the last generation.")
+@click.option("--baseline", help="The value to test against; by default the first.")
+@click.option("--latex", is_flag=True, help="Print a LaTeX table.")
+def compare(folder: Path, latex: bool, **options: Any) -> None:
     """Set variants side by side, with paired tests."""
     from gpexp.analysis import comparison_text
 
-    result = gpexp.compare(folder, by, metric=metric, baseline=baseline)
+    result = gpexp.compare(folder, **options)
     if latex:
         print(comparison_text.latex(result), end="")
     else:
         show([comparison_text.for_print(result).assign(differs=result.differs) if sys.stdout.isatty() else result])
     for note in comparison_text.notes(result):
-        typer.echo(note, err=True)
+        tell(note)
 
 
-def verify(
-    folder: Folder,
-    replay: Annotated[
-        bool, typer.Option("--replay", help="Also breed some generations again; runs the study's code.")
-    ] = False,
-    jobs: Jobs = None,
-) -> None:
+@click.command()
+@FOLDER
+@click.option("--replay", is_flag=True, help="Also breed some generations again; runs the study's code.")
+@JOBS
+def verify(folder: Path, **options: Any) -> None:
     """Check a results folder. Exits 1 if anything is missing, damaged, foreign or out of date."""
-    faults = gpexp.verify(folder, replay=replay, jobs=jobs, progress=sys.stderr.isatty())
+    faults = gpexp.verify(folder, progress=sys.stderr.isatty(), **options)
     if len(faults):
         show([faults])
         stop(f"{folder} is not sound; running the study again rebuilds what is missing, damaged or out of date", 1)
-    typer.echo(f"{folder} is sound.", err=True)
+    tell(f"{folder} is sound.")

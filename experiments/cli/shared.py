@@ -4,32 +4,31 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 import gpexp
 
 if TYPE_CHECKING:
     import pandas as pd
 
+EXPERIMENT = click.argument("experiment", help="A shipped study's name, or a TOML file.")
+FOLDER = click.argument("folder", type=Path, metavar="DIR", help="A results folder.")
+FILE = click.argument("file", type=Path, help="A population: CSV with a program column, or one program a line.")
+SETS = click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Override a setting; repeatable.")
+JOBS = click.option("--jobs", type=int, help="Worker processes; by default one for each core.")
+OUT = click.option("--out", type=Path, metavar="DIR", help="By default results/NAME.")
+VARIANT = click.option("--variant", help="Only the variant of this name.")
+SCHEMATA = click.option("--schema", "schemata", multiple=True, metavar="H", help='Such as "(AND = x2)"; repeatable.')
+XLSX = click.option("--xlsx", type=Path, metavar="FILE", help="Write a workbook instead, with text kept as text.")
+GENERATION = click.option("--generation", type=int, help="Only this generation.")
 
-Experiment = Annotated[str, typer.Argument(help="A shipped study's name, or a TOML file.")]
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
-File = Annotated[Path, typer.Argument(help="A population: CSV with a program column, or one program a line.")]
-Sets = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a setting; repeatable.")]
-Jobs = Annotated[int | None, typer.Option(help="Worker processes; by default one for each core.")]
-Out = Annotated[Path | None, typer.Option(metavar="DIR", help="By default results/NAME.")]
-Variant = Annotated[str | None, typer.Option(help="Only the variant of this name.")]
-Schemata = Annotated[list[str] | None, typer.Option("--schema", metavar="H", help='Such as "(AND = x2)"; repeatable.')]
-Xlsx = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a workbook instead, with text kept as text.")]
-Generation = Annotated[int | None, typer.Option(help="Only this generation.")]
 
-
-def settings_of(assignments: list[str] | None) -> dict[str, Any]:
+def settings_of(assignments: Iterable[str]) -> dict[str, Any]:
     from gpexp.experiments.study import parse_overrides
 
-    return parse_overrides(assignments or [])
+    return parse_overrides(list(assignments))
 
 
 def show(pieces: Iterable["pd.DataFrame"], xlsx: Path | None = None) -> None:
@@ -46,6 +45,11 @@ def show(pieces: Iterable["pd.DataFrame"], xlsx: Path | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def tell(message: str) -> None:
+    """Standard output is for tables alone."""
+    click.echo(message, err=True)
+
+
 def stop(message: str, status: int) -> None:
-    typer.echo(f"gpexp: {message}", err=True)
+    tell(f"gpexp: {message}")
     sys.exit(status)

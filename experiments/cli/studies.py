@@ -1,160 +1,147 @@
 """The commands that run something, or look ahead."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 import gpexp
 from gpexp.experiments.cli.shared import (
-    Experiment,
-    Generation,
-    Jobs,
-    Out,
-    Schemata,
-    Sets,
-    Variant,
-    Xlsx,
+    EXPERIMENT,
+    GENERATION,
+    JOBS,
+    OUT,
+    SCHEMATA,
+    SETS,
+    VARIANT,
+    XLSX,
     settings_of,
     show,
+    tell,
 )
 
 
-def run(
-    experiment: Experiment,
-    out: Out = None,
-    jobs: Jobs = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Breed on this Dask cluster.")] = None,
-    no_report: Annotated[bool, typer.Option("--no-report", help="Only breed and store the runs.")] = False,
-    sets: Sets = None,
-) -> None:
+@click.command()
+@EXPERIMENT
+@OUT
+@JOBS
+@click.option("--scheduler", metavar="ADDRESS", help="Breed on this Dask cluster.")
+@click.option("--no-report", is_flag=True, help="Only breed and store the runs.")
+@SETS
+def run(experiment: str, no_report: bool, sets: Sequence[str], **options: Any) -> None:
     """Run a study and write its report. Run again, it resumes."""
-    results = gpexp.run(
-        experiment, out, settings=settings_of(sets), jobs=jobs, scheduler=scheduler, report=not no_report
-    )
+    results = gpexp.run(experiment, settings=settings_of(sets), report=not no_report, **options)
     if no_report:
-        typer.echo(f"Results: {results.folder}", err=True)
+        tell(f"Results: {results.folder}")
         return
     if results.lossless:
         from gpexp.analysis.verdicts import as_shown
 
         show([as_shown(results.verdicts()).drop(columns=list(results.variants[0].swept))])
-    typer.echo(f"Report: {results.folder / 'report.html'}", err=True)
+    tell(f"Report: {results.folder / 'report.html'}")
 
 
-def record(
-    script: Annotated[str, typer.Argument(help="A Python script that uses DEAP's GP.")],
-    arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- ITS ARGUMENTS]", show_default=False)] = None,
-    out: Out = None,
-    runs: Annotated[int, typer.Option(help="Repeat it, with each seed combined with the repeat's number.")] = 1,
-    jobs: Jobs = None,
-    no_report: Annotated[bool, typer.Option("--no-report", help="Only store the runs.")] = False,
-    variant: Annotated[str, typer.Option(help="A name for this set-up, to compare it with others.")] = "default",
-    objective: Annotated[int | None, typer.Option(help="Of several objectives, the one that tables show.")] = None,
-    sets: Sets = None,
-) -> None:
-    """Run a DEAP script as it is, record its runs, and write their report."""
-    status, folder, results = gpexp.record(
-        script,
-        out,
-        arguments=arguments or (),
-        runs=runs,
-        jobs=jobs,
-        variant=variant,
-        objective=objective,
-        settings=settings_of(sets) if sets else None,
-        report=not no_report,
-    )
+@click.command()
+@click.argument("script", help="A Python script that uses DEAP's GP.")
+@click.argument("arguments", nargs=-1, metavar="[-- ITS ARGUMENTS]", help="The script gets these as they are.")
+@OUT
+@click.option("--runs", default=1, help="Repeat it, with each seed combined with the repeat's number.")
+@JOBS
+@click.option("--no-report", is_flag=True, help="Only store the runs.")
+@click.option("--variant", default="default", help="A name for this set-up, to compare it with others.")
+@click.option("--objective", type=int, help="Of several objectives, the one that tables show.")
+@SETS
+def record(script: str, no_report: bool, variant: str, sets: Sequence[str], **options: Any) -> None:
+    """Record a DEAP script as it is, and write its report."""
+    settings = settings_of(sets) if sets else None
+    status, folder, results = gpexp.record(script, variant=variant, settings=settings, report=not no_report, **options)
     if results is not None:
         verdicts = results.verdicts()
         for row in verdicts[verdicts.theorem.isin(["exact", "size"]) & (verdicts.variant == variant)].itertuples():
-            typer.echo(f"{row.theorem}: {row.verdict if row.applies else 'does not apply'}. {row.detail}", err=True)
-        typer.echo(f"Report: {results.folder / 'report.html'}", err=True)
+            tell(f"{row.theorem}: {row.verdict if row.applies else 'does not apply'}. {row.detail}")
+        tell(f"Report: {results.folder / 'report.html'}")
     elif folder is not None:
-        typer.echo(f"Results: {folder}", err=True)
-    raise typer.Exit(status)
+        tell(f"Results: {folder}")
+    sys.exit(status)
 
 
-def theory(
-    experiment: Experiment,
-    schemata: Schemata = None,
-    variant: Variant = None,
-    lengths: Annotated[bool, typer.Option("--lengths", help="The share of each length.")] = False,
-    generation: Generation = None,
-    xlsx: Xlsx = None,
-    sets: Sets = None,
-) -> None:
+@click.command()
+@EXPERIMENT
+@SCHEMATA
+@VARIANT
+@click.option("--lengths", is_flag=True, help="The share of each length.")
+@GENERATION
+@XLSX
+@SETS
+def theory(experiment: str, xlsx: Path | None, sets: Sequence[str], **options: Any) -> None:
     """Iterate the infinite population of a study."""
-    chosen: dict[str, Any] = {
-        "variant": variant,
-        "schemata": schemata or (),
-        "lengths": lengths,
-        "generation": generation,
-    }
-    show(
-        [gpexp.infinite_population(experiment, settings=settings_of(sets), progress=sys.stderr.isatty(), **chosen)],
-        xlsx,
-    )
+    table = gpexp.infinite_population(experiment, settings=settings_of(sets), progress=sys.stderr.isatty(), **options)
+    show([table], xlsx)
 
 
-def forecast(
-    experiment: Annotated[str, typer.Argument(help="A shipped study's name, a TOML file, or a results folder.")],
-    schemata: Schemata = None,
-    variant: Variant = None,
-    run: Annotated[int | None, typer.Option(help="The stored run to start from; by default 0.")] = None,
-    generation: Annotated[int | None, typer.Option(help="Its generation; by default the last.")] = None,
-    samples: Annotated[int, typer.Option(help="Runs to breed, where the chain is too large.")] = 200,
-    estimate: Annotated[bool, typer.Option("--estimate", help="Breed them even where it is not.")] = False,
-    figure: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A .png, .pdf or .svg; for a folder, by default in DIR/forecasts."),
-    ] = None,
-    xlsx: Xlsx = None,
-    jobs: Jobs = None,
-    sets: Sets = None,
-) -> None:
-    """Say when runs will be solved or converge; or, from a stored generation, what a change would do."""
+@click.command()
+@click.argument("experiment", help="A shipped study's name, a TOML file, or a results folder.")
+@SCHEMATA
+@VARIANT
+@click.option("--run", type=int, help="The stored run to start from; by default 0.")
+@click.option("--generation", type=int, help="Its generation; by default the last.")
+@click.option("--samples", default=200, help="Runs to breed, where the chain is too large.")
+@click.option("--estimate", is_flag=True, help="Breed them even where it is not.")
+@click.option(
+    "--figure", type=Path, metavar="FILE", help="A .png, .pdf or .svg; for a folder, by default in DIR/forecasts."
+)
+@XLSX
+@JOBS
+@SETS
+def forecast(experiment: str, figure: Path | None, xlsx: Path | None, sets: Sequence[str], **options: Any) -> None:
+    """Say when runs will be solved or converge.
+
+    From a stored generation, say what a change would do.
+    """
     from gpexp.experiments.output import check_figure_path, forecast_path, save_figure, with_intervals_joined
 
     if figure is not None:
         check_figure_path(figure)
-    chosen: dict[str, Any] = {"variant": variant, "run": run, "generation": generation, "settings": settings_of(sets)}
-    how: dict[str, Any] = {"samples": samples, "estimate": estimate, "jobs": jobs, "progress": sys.stderr.isatty()}
-    table = gpexp.forecast(experiment, schemata or (), **chosen, **how)
+    table = gpexp.forecast(experiment, settings=settings_of(sets), progress=sys.stderr.isatty(), **options)
     show([with_intervals_joined(table) if sys.stdout.isatty() and xlsx is None else table], xlsx)
     if figure is not None or "future" in table:
         path = save_figure(gpexp.figures.forecast(table), figure or forecast_path(Path(experiment), table))
-        typer.echo(f"Figure: {path}", err=True)
+        tell(f"Figure: {path}")
 
 
-def reproduce(
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default results/reproduce[-quick].")] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="The same at small scale, in under a minute.")] = False,
-    jobs: Jobs = None,
-) -> None:
+@click.command()
+@click.option("--out", type=Path, metavar="DIR", help="By default results/reproduce[-quick].")
+@click.option("--quick", is_flag=True, help="The same at small scale, in under a minute.")
+@JOBS
+def reproduce(**options: Any) -> None:
     """Redraw every figure of both papers, and check their claims."""
-    show([gpexp.reproduce(out, quick=quick, jobs=jobs).drop(columns="criterion")])
+    show([gpexp.reproduce(**options).drop(columns="criterion")])
 
 
-def import_(
-    file: Annotated[Path, typer.Argument(help="CSV with generation, program and fitness.")],
-    out: Out = None,
-    sets: Sets = None,
-) -> None:
+@click.command("import")
+@click.argument("file", type=Path, help="CSV with generation, program and fitness.")
+@OUT
+@SETS
+def import_(file: Path, out: Path | None, sets: Sequence[str]) -> None:
     """Store another tool's runs as a results folder."""
-    typer.echo(f"Results: {gpexp.import_runs(file, out, settings=settings_of(sets)).folder}", err=True)
+    tell(f"Results: {gpexp.import_runs(file, out, settings=settings_of(sets)).folder}")
 
 
-def audit(
-    operator: Annotated[str, typer.Argument(help="Such as my_file.py:mate or deap.gp:cxOnePoint.")],
-    samples: Annotated[int, typer.Option(help="Children for each choice of parents.")] = 2000,
-    sets: Sets = None,
-) -> None:
-    """Say which modelled operator a DEAP function matches, and if it biases size."""
+@click.command()
+@click.argument("operator", help="Such as my_file.py:mate or deap.gp:cxOnePoint.")
+@click.option("--samples", default=2000, help="Children for each choice of parents.")
+@SETS
+def audit(operator: str, samples: int, sets: Sequence[str]) -> None:
+    """Say which modelled operator a DEAP function matches.
+
+    Also say whether it biases size.
+    """
     show([gpexp.audit(operator, samples=samples, settings=settings_of(sets))])
 
 
+@click.command("list")
 def list_() -> None:
     """List the problems, operators, selections, studies and settings."""
     show([gpexp.catalogue()])

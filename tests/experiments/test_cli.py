@@ -3,6 +3,8 @@ import sys
 
 import pytest
 
+import gpexp
+
 H = "(AND (OR = =) (= = x2))"
 TINY = ["--set", "runs=2", "--set", "generations=3", "--jobs", "1"]
 
@@ -99,6 +101,19 @@ def test_bad_input_exits_2_with_one_message_and_writes_nothing(command, worked_e
     assert list(worked_example.parent.iterdir()) == [worked_example]
 
 
-def test_help_loads_nothing_heavy():
-    code = "import sys, gpexp.experiments.cli; print({'numpy', 'pandas', 'numba', 'pydantic'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+def test_ctrl_c_exits_130_and_says_nothing(command, monkeypatch):
+    def interrupted():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(gpexp, "catalogue", interrupted, raising=False)
+    assert vars(command("list")) == {"status": 130, "out": "", "err": ""}
+
+
+def test_a_command_loads_nothing_heavy_before_its_work():
+    code = """
+import sys, gpexp, gpexp.experiments.cli
+gpexp.record = lambda *_, **__: sys.exit(str({"numpy", "pandas", "numba", "pydantic"} & set(sys.modules)))
+gpexp.experiments.cli.main()
+"""
+    words = [sys.executable, "-c", code, "record", "script.py", "--runs", "2"]
+    assert subprocess.run(words, capture_output=True, text=True).stderr == "set()\n"
