@@ -4,11 +4,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import census, engines, regression, studies, theory
+from benchmarks import census, engines, recording, regression, studies, theory
 
-BENCHMARKS = {
-    function.__name__: function for module in (theory, census, engines, regression, studies) for function in module.ALL
-}
+MODULES = (theory, census, engines, regression, studies, recording)
+BENCHMARKS = {function.__name__: function for module in MODULES for function in module.ALL}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"unknown benchmark {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")

@@ -14,7 +14,6 @@ import numpy as np
 
 import gpexp
 from benchmarks.measure import Cost, Row, at_least, at_most, command, process, seconds
-from examples import quartic
 from gpexp.analysis.descent.lineage import lineage as lineage_of
 from gpexp.experiments.study import shipped_studies
 
@@ -109,29 +108,6 @@ def constants(scratch: Path) -> Iterator[Row]:
     yield at_most("1,000 generations against 100", long / short, 12, "×", f"{long:.0f} s against {short:.1f} s")
 
 
-def recorder(scratch: Path) -> Iterator[Row]:
-    """Five runs of DEAP's usual quartic regression: plain, under the command, and within a Recorder.
-
-    Each timing has a fresh process, since a plain run slows down among the libraries that this one has loaded. The
-    sides take turns, and each has the least of its timings.
-    """
-    script, seeds, costs = quartic.__file__, list(map(str, range(5))), []
-    for turn in range(TURNS + 1):  # The first loads the kernels.
-        folder = scratch / str(turn)
-        alone = process(sys.executable, script, *seeds)
-        whole = command("record", script, "--out", folder, "--no-report", "--", *seeds)
-        report = command("report", folder, "--jobs", 1)
-        timed = [sys.executable, "-m", "benchmarks.recorded", str(scratch / f"{turn}-within")]
-        within = subprocess.run(timed, capture_output=True, text=True, check=True).stdout.split()
-        costs.append([alone.seconds, alone.processor, whole.seconds, whole.processor, report.processor, *within])
-    plain, processor, recorded, both, reported, without, within = np.array(costs[1:], float).min(axis=0)
-    detail = f"to {plain:.1f} s; {100 * (both / processor - 1):.0f}% in processor time"
-    yield at_most("gpexp record, start-up included, adds", 100 * (recorded / plain - 1), 15, "%", detail)
-    yield at_most("a Recorder adds", 100 * (within / without - 1), 15, "%", f"to {without:.1f} s")
-    detail = f"{reported:.1f} s against {processor:.1f} s"
-    yield at_most("the report on them, in processor time", reported / processor, 1, "×", detail)
-
-
 def lineage(scratch: Path) -> Iterator[Row]:
     """The 11-multiplexer, with 1,000 programs for 200 generations."""
     sizes = {"runs": 1, "generations": 200}
@@ -152,4 +128,4 @@ def lineage(scratch: Path) -> Iterator[Row]:
     )
 
 
-ALL = [lineage, workers, demo, scaling, generations_table, constants, recorder]
+ALL = [lineage, workers, demo, scaling, generations_table, constants]

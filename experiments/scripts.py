@@ -170,7 +170,7 @@ class _Repeats:
                     output = stack.enter_context(self.spool(number).with_suffix(".txt").open("wb"))
                     streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
                 words = [sys.executable, "-P", "-c", _LAUNCH, str(self.spool(number)), str(number), *self.words]
-                self.running.add(process := subprocess.Popen(words, **streams))
+                self.running.add(process := subprocess.Popen(words, env=os.environ, **streams))
                 code = process.wait()
                 self.running.remove(process)
             status.set_result(code if code >= 0 else 128 - code)

@@ -1,17 +1,23 @@
-"""Storing what a watched script puts in its spool. The heavy libraries are loaded only once that begins."""
+"""Storing what a watched script puts in its spool.
+
+The heavy libraries are loaded only once the first message comes, so as not to slow the script's own start.
+"""
 
 import contextlib
 import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpexp.bridge.watching.spool import Unread
 from gpexp.errors import InputError, cause_of
 from gpexp.experiments.outcome import Outcome
 
-POLL_SECONDS = 0.1
+if TYPE_CHECKING:
+    from gpexp.store.intake.intake import Intake
+
+POLL_SECONDS = 0.02
 
 
 class Destination(NamedTuple):
@@ -51,13 +57,16 @@ class Storing:
     """Of one spool. After a failure its messages are only thrown away."""
 
     def __init__(self, spool: Path, destination: Destination) -> None:
-        from gpexp.store.intake.intake import Intake
-
-        self._unread, self._intake = Unread(spool), Intake(*destination)
+        self._unread, self._destination = Unread(spool), destination
+        self._intake: Intake | None = None
         self._error: Exception | None = None
 
     def catch_up(self) -> None:
         for message in self._unread:
+            if self._intake is None:
+                from gpexp.store.intake.intake import Intake
+
+                self._intake = Intake(*self._destination)
             try:
                 if self._error is None:
                     self._intake.receive(message)
@@ -69,11 +78,14 @@ class Storing:
     def close(self, failure: str) -> None:
         """`failure` is for runs that are still open, as they are only if the script never told its end."""
         self.catch_up()
-        self._intake.close(failure)
+        if self._intake is not None:
+            self._intake.close(failure)
 
     @property
     def outcome(self) -> Outcome:
         intake, error = self._intake, self._error
+        if intake is None:
+            return Outcome(0, 0, [], [])
         stopped = [f"the rest of the script, which goes on: {cause_of(error)}"] if error else []
         mistake = str(error) if isinstance(error, InputError) else None
         return Outcome(intake.stored, intake.repeated, [*intake.notices, *stopped], intake.contradictions, mistake)

@@ -67,9 +67,10 @@ def main() -> None:
     # A run calls users' code often, and that may leave garbage which is large.
     gc.set_threshold(1_000_000 if sys.argv[1:2] in (["record"], ["report"]) else 100_000, 50)
     atexit.register(gc.freeze)
-    if sys.argv[1:2] != ["record"]:  # A recorded script gets the environment as it is.
-        # Or the threads of NumPy and SciPy would each spin for a tenth of a second whenever they run out of work.
-        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Or the threads of NumPy and SciPy would each spin for a tenth of a second whenever they run out of work.
+    # A recorded script gets `os.environ`, which `putenv` leaves as it is.
+    if "OPENBLAS_THREAD_TIMEOUT" not in os.environ:
+        (os.putenv if sys.argv[1:2] == ["record"] else os.environ.__setitem__)("OPENBLAS_THREAD_TIMEOUT", "16")
     try:
         app(prog_name="gpexp")
     except (InputError, RunsFailed) as error:

@@ -1,6 +1,7 @@
 """A figure's quick way to its files, against matplotlib's own."""
 
 import io
+import unicodedata
 from itertools import pairwise
 
 import numpy as np
@@ -9,26 +10,33 @@ import pypdfium2
 import pytest
 from matplotlib.font_manager import findfont
 from matplotlib.image import imread
+from matplotlib.mathtext import MathTextParser
 from scipy.ndimage import uniform_filter
 
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.saving import pdf_and_png, rendered
 from gpexp.analysis.figures.shared.settling import settle
 
-SCALES = ["linear", "log", "symlog"]
 
-
-def drawn(scale):
+def drawn(scale, values=(3e7, 2e9, 9e8)):
     with style.mpl.rc_context(style.THEME):
         figure, axes = style.grid(1, 2, sharey=True)
         for ax in axes:
-            ax.plot([0, 1, 2], [3e7, 2e9, 9e8])
+            ax.plot([0, 1, 2], values)
             ax.set(yscale=scale, title=style.literal("fitness of Ωé"))
             if scale == "linear":  # Or their number would go by the panel's height, which the layout changes.
                 ax.locator_params("y", nbins=4)
             style.over_generations(ax, "nodes")
         style.legend(figure, style.keys({"a line": {}}))
     return figure
+
+
+def as_read(label):
+    """The characters that matplotlib sets for it, each with whether it is raised."""
+    if "$" not in label:
+        return [(unicodedata.normalize("NFKC", each), "SUPERSCRIPT" in unicodedata.name(each)) for each in label]
+    glyphs = MathTextParser("path").parse(label).glyphs
+    return [(chr(glyph[2]), glyph[1] < glyphs[0][1]) for glyph in glyphs]
 
 
 def ticks(figure):
@@ -38,11 +46,18 @@ def ticks(figure):
         every = [*axis.get_major_ticks(), *axis.get_minor_ticks()]
         yield (
             axis.offsetText.get_text(),
-            [(t.get_loc(), t.label1.get_text()) for t in every if low <= t.get_loc() <= high],
+            [(t.get_loc(), as_read(t.label1.get_text())) for t in every if low <= t.get_loc() <= high],
         )
 
 
-@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize(("scale", "values"), [("log", [2e-4, 3e-4, 5e-4]), ("symlog", [-2000, 0, 300])])
+def test_powers_become_plain_text_that_reads_the_same(scale, values):
+    settle(settled := drawn(scale, values))
+    assert list(ticks(settled)) == list(ticks(drawn(scale, values)))
+    assert "$" not in "".join(each.get_text() for each in settled.axes[0].get_yticklabels(which="both"))
+
+
+@pytest.mark.parametrize("scale", ["linear", "log", "symlog"])
 def test_settling_keeps_the_ticks_and_the_layout(scale):
     settled, usual = drawn(scale), drawn(scale)
     settle(settled)

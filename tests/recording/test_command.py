@@ -51,7 +51,7 @@ def script(tmp_path, monkeypatch):
 def test_a_script_runs_as_under_python_and_scores_in_other_processes(script):
     name = script("""
 if __name__ == "__main__":
-    import joblib, multiprocessing, helper
+    import joblib, multiprocessing, os, helper
     random.seed(int(input()))
     with multiprocessing.Pool(1) as pool:
         toolbox.register("map", pool.map)
@@ -60,10 +60,12 @@ if __name__ == "__main__":
         return joblib.Parallel(2)(joblib.delayed(lambda box, tree: box.evaluate(tree))(toolbox, each) for each in trees)
     toolbox.register("map", through_joblib)
     print(list(map(str, evolve(1))), random.random(), sys.argv, __file__, sys.path[0], "pandas" in sys.modules)
+    print(sorted(os.environ))
     sys.exit(3)
 """)
     Path("helper.py").touch()
-    options = {"input": "7", "capture_output": True, "text": True, "check": False}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS")}
+    options = {"input": "7", "env": environment, "capture_output": True, "text": True, "check": False}
     plain = subprocess.run([sys.executable, name, "--runs", "a b"], **options)
     ours = subprocess.run(
         [sys.executable, "-m", "gpexp", "record", name, "--no-report", "--", "--runs", "a b"], **options

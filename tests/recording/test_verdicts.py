@@ -46,6 +46,7 @@ def test_the_usual_script_agrees_in_every_stage_and_fills_every_table(tmp_path):
 
     page = results.report().read_text()
     assert "mutUniform(expr=genFull, min_=0, max_=2), staticLimit of height 4" in page
+    assert "lengths" not in {path.stem for path in (tmp_path / "figures").iterdir()}  # It is for linear programs.
     drawn = results.figure_data("ledger").query("generation == 15").set_index("stage")
     assert drawn["observed"].sum() == pytest.approx(growth.growth.sum())
     assert drawn.expected["selection"] == pytest.approx(growth.selection_effect.sum())
