@@ -5,7 +5,8 @@ from functools import wraps
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-_Subject, _Answer = TypeVar("_Subject"), TypeVar("_Answer")
+_Subject = TypeVar("_Subject")
+_Answer = TypeVar("_Answer")
 
 
 def kept(function: Callable[[_Subject], _Answer]) -> Callable[[_Subject], _Answer]:

@@ -67,8 +67,8 @@ def traced(previous: Trees, children: Trees, pedigree: Pedigree, breeding: seen.
     # A script can change a constant's value in place, and so in every program that shares the node.
     births, known = births_of(table), np.flatnonzero(parent >= 0)
     made = splice(previous, births)
-    compared = (each.take(known) if len(strangers) else each for each in (made, children))
-    if edited := not np.array_equal(*(each.codes for each in compared)):
+    spliced, real = (each.take(known) if len(strangers) else each for each in (made, children))
+    if edited := not np.array_equal(spliced.codes, real.codes):
         fixes = (
             (each, inferred(made[each].tolist(), children[each].tolist(), [], pedigree.arity))
             for each in known.tolist()

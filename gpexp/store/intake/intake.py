@@ -94,9 +94,8 @@ class Intake:
         if not told.values.shape[1]:
             incoming.checkpoint = told
             return
-        digest = files.checksum(self._hashes.take(told.programs.codes).tobytes() + told.values.astype("<f8").tobytes())[
-            :16
-        ]
+        content = self._hashes.take(told.programs.codes).tobytes() + told.values.astype("<f8").tobytes()
+        digest = files.checksum(content)[:16]
         if incoming.run is None:
             if same := self._alike(incoming, told, digest):
                 incoming.followed = same
