@@ -126,7 +126,8 @@ class Recording:
         try:
             self.scheme = rejudged(self.variant.settings, seen, recorded=True)
         except InputError:
-            self.undeclared = f"a study has no {' with '.join(str(seen[key]) for key in REGISTRIES if key in seen)}"
+            scheme = " with ".join(str(seen[key]) for key in REGISTRIES if key in seen)
+            self.undeclared = f"the scheme, {scheme}, is not one that a study can have"
         else:
             self.undeclared = _scheme_objection(known, self.scheme)
             is_declared = {"selection", *type(self.scheme.rule).model_fields} <= self.declared.keys()

@@ -132,7 +132,7 @@ def limited():
         (SCHEME | {"tournament_size": 3}, Toolbox, 0.8, "selTournament(tournsize=2)", ""),
         (SCHEME | {"selection": "proportionate"}, Toolbox, 0.8, "selTournament(tournsize=2)", ""),
         (SCHEME, limited, 0.8, "", "staticLimit"),
-        (SCHEME | {"crossover_points": "koza"}, leaf_biased, 0.8, "cxOnePointLeafBiased(termpb=0.1)", "a study has no"),
+        (SCHEME | {"crossover_points": "koza"}, leaf_biased, 0.8, "cxOnePointLeafBiased(termpb=0.1)", "study can have"),
     ],
 )
 def test_the_bounds_go_by_the_scheme_that_is_seen(tmp_path, settings, toolbox, cxpb, contradiction, objection):
