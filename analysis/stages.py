@@ -86,17 +86,13 @@ def stages_of(run: StoredRun, now: Generation, after: Generation) -> Stages | No
     return _of_script(run, now, after, after.calls) if after.calls else _of_study(run, now, after)
 
 
-def _no_model(usage: Usage) -> str:
-    return f"{usage.name} has no model: {usage.unmodelled}"
-
-
 def _of_script(run: StoredRun, now: Generation, after: Generation, calls: Calls) -> Stages:
     assert run.log.watched is not None and after.births is not None
     usages, programs = run.log.watched.usages, Trees.join([now.population, after.population, calls.interim])
     selections, table = [], calls.selections
     for rows in filter(len, groups_of(table["selection"])):
         usage = usages[number] if (number := table["usage"][rows[0]]) >= 0 else None
-        reason = UNSEEN_SELECTION if usage is None else _no_model(usage) if usage.unmodelled else ""
+        reason = UNSEEN_SELECTION if usage is None else usage.without_model if usage.unmodelled else ""
         if not reason and np.isnan(table["spread"][rows[0]]):
             reason = f"{usage} has no model for some of the scores"
         arrays = table["program"][rows], table["drawn"][rows], table["p"][rows]
@@ -104,7 +100,7 @@ def _of_script(run: StoredRun, now: Generation, after: Generation, calls: Calls)
         selections.append(Drawn(role, *arrays, table["spread"][rows[0]], table["draws"][rows[0]], reason))
     roots = np.concatenate([np.arange(len(now.scores)), after.births.parent, calls.interim_parents])
     # A function that is DEAP's in some calls may be so just where it liked the outcome. So those calls do not count.
-    unmodelled = {each.role: _no_model(each) for each in usages if each.unmodelled}
+    unmodelled = {each.role: each.without_model for each in usages if each.unmodelled}
     batches = [
         _script_batch(run, usages[number], programs, calls, rows)
         for number, rows in enumerate(groups_of(calls.operators["usage"]))

@@ -7,13 +7,13 @@ import traceback
 import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import TracebackType
+from types import CodeType, TracebackType
 from typing import Any, Self
 
 from gpexp.bridge.watching.observer import Observer
 from gpexp.bridge.watching.selections import objection
 from gpexp.bridge.watching.spool import Spool
-from gpexp.errors import InputError
+from gpexp.errors import InputError, script_failure
 from gpexp.experiments.outcome import Outcome, in_words
 from gpexp.experiments.storer import Storer
 from gpexp.experiments.storing import Destination, Scratch
@@ -29,6 +29,26 @@ class _Watch:
         self.storer = Storer.at_work_on(self.spool, destination)
         self.observer, self.is_over = Observer(Spool(self.spool.path).send), False
         self.runs_checked = 0
+        self.heard_from(None)
+
+    def heard_from(self, code: CodeType | None) -> None:
+        """Note the function that has told of a generation."""
+        self._teller, self._earlier_error = code, id(getattr(sys, "last_value", None))
+
+    def uncaught_error(self) -> BaseException | None:
+        """One that has broken that function off since. A Recorder with no `with` has no other way to learn of it."""
+        error = getattr(sys, "last_value", None)
+        if error is None or id(error) == self._earlier_error:
+            return None
+        codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+        return error if self._teller is None or self._teller in codes else None
+
+    def close(self, error: BaseException | None) -> None:
+        """Stop, and say what the user has to know."""
+        outcome = self.stop(failure := script_failure(error))
+        if outcome and (outcome.notices or outcome.contradictions or not (outcome.stored or failure)):
+            for line in in_words(outcome):
+                logger.warning("gpexp: %s", line)
 
     def stop(self, failure: str | None = None) -> Outcome | None:
         """None if it has been stopped already, or belongs to the process that this one is a fork of."""
@@ -67,8 +87,7 @@ class Recorder:
         variant: str = "default",
     ) -> None:
         self.folder, self.stats, self.toolbox = Path(folder).absolute(), stats, toolbox
-        self._destination = Destination(self.folder, variant, dict(settings or {}), objective)
-        self._destination.check()
+        self._destination = Destination.of(self.folder, variant, settings, objective)
         self._watch: _Watch | None = None
 
     def __enter__(self) -> Self:
@@ -76,27 +95,25 @@ class Recorder:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        self.close(
-            None if error is None else f"the script stopped: {traceback.format_exception_only(error)[-1].strip()}"
-        )
+        self._close(error)
 
     def _watching(self) -> _Watch:
         if self._watch is None:
-            self._watch = _Watch(self._destination)
+            self._watch = watch = _Watch(self._destination)
             self._watch.observer.watch_toolbox(self.toolbox)
             # A recorder that is never closed still keeps what it has.
-            self._at_exit = weakref.finalize(self, self._watch.stop)
+            self._at_exit = weakref.finalize(self, lambda: watch.close(watch.uncaught_error()))
         return self._watch
 
-    def close(self, failure: str | None = None) -> None:
-        """End the runs, wait until they are stored, and leave DEAP as it was."""
+    def close(self) -> None:
+        """End the runs, wait until they are stored, and leave DEAP as it was. The end of a `with` block does this."""
+        self._close(None)
+
+    def _close(self, error: BaseException | None) -> None:
         if self._watch is not None:
             watch, self._watch = self._watch, None
             self._at_exit.detach()
-            outcome = watch.stop(failure)
-            if outcome and (outcome.notices or outcome.contradictions or not (outcome.stored or failure)):
-                for line in in_words(outcome):
-                    logger.warning("gpexp: %s", line)
+            watch.close(error)
 
     @property
     def fields(self) -> list[str]:
@@ -120,6 +137,7 @@ class Recorder:
         if reason := next(filter(None, map(objection, individuals)), None):
             raise InputError(reason)
         watch = self._watching()
+        watch.heard_from(sys._getframe(2).f_code)
         observer = watch.observer
         if observer.attention.is_over:  # It has given up, and said why.
             return

@@ -56,9 +56,8 @@ def record(
     the repeat's number. `variant`, `objective` and `settings` are as for a Recorder.
     """
     folder = (Path("results", Path(script).stem) if out is None else Path(out)).absolute()
-    destination = Destination(folder, variant, dict(settings or {}), objective)
     _check(Path(script), runs, jobs)
-    destination.check()
+    destination = Destination.of(folder, variant, settings, objective)
     spools = Scratch(folder)
     try:
         with _Repeats(script, arguments, folder, spools.path) as repeats:
@@ -192,6 +191,6 @@ def _taken_in(spool: Path, status: "Future[int]", destination: Destination) -> O
     """Store what one repeat tells, until it has ended. Repeats are stored in order, so run numbers never vary."""
     storing = Storing(spool, destination)
     while not wait([status], POLL_SECONDS).done:
-        storing.catch_up()
+        storing.keep_up()
     storing.close(f"the script was cut off, with exit status {status.result()}")
     return storing.outcome

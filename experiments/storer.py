@@ -12,17 +12,22 @@ import queue
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gpexp.experiments.outcome import Outcome
 from gpexp.experiments.storing import POLL_SECONDS, Destination, Scratch, Storing
 
-_SERVE = "from gpexp.experiments.storer import serve; serve()"
+_SERVE = "import sys; sys.path += sys.argv[1:]; from gpexp.experiments.storer import serve; serve()"
+"""The script's own folders come last, so that a file there cannot pass for a module that the storer needs."""
+_IDLE_SECONDS = 1
 
 
 class _Job(NamedTuple):
     spool: Scratch
     destination: Destination
+    script: int
+    """The id of its process."""
 
 
 class _Question(NamedTuple):
@@ -36,12 +41,11 @@ class Storer:
     """The script's side."""
 
     def __init__(self) -> None:
-        settings = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
         self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-c", _SERVE],
+            [sys.executable, "-P", "-c", _SERVE, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | settings,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             # Ctrl-C is meant for the script alone.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
@@ -55,7 +59,7 @@ class Storer:
         except IndexError:
             storer = cls()
         storer = storer if storer._process.poll() is None else cls()
-        storer._tell(_Job(spool, destination))
+        storer._tell(_Job(spool, destination, os.getpid()))
         return storer
 
     def outcome(self, *, is_last: bool) -> Outcome:
@@ -99,29 +103,32 @@ def serve() -> None:
     os.dup2(2, 1)
 
     def listen() -> None:
+        pipe = os.fdopen(os.dup(0), "rb")  # Python cannot exit while a thread is reading `sys.stdin` itself.
         try:
             while True:
-                requests.put(pickle.load(sys.stdin.buffer))
+                requests.put(pickle.load(pipe))
         except EOFError:
             pass
         finally:
             requests.put(None)
+
+    def next_request(seconds: float, meanwhile: Callable[[], None]) -> Any:
+        """Forks may outlive the script, and hold its pipe open."""
+        while not hasattr(os, "fork") or os.getppid() == job.script:
+            with contextlib.suppress(queue.Empty):
+                return requests.get(timeout=seconds)
+            meanwhile()
+        return None
 
     def answer(question: _Question, storing: Storing) -> None:
         with contextlib.suppress(OSError):
             answers.write(pickle.dumps((question.number, storing.outcome)))
 
     threading.Thread(target=listen, daemon=True).start()
-    while (job := requests.get()) is not None:
+    job = requests.get()
+    while job is not None:
         storing = Storing(job.spool.path, job.destination)
-        while True:
-            try:
-                question = requests.get(timeout=POLL_SECONDS)
-            except queue.Empty:
-                storing.catch_up()
-                continue
-            if question is None or question.is_last:
-                break
+        while (question := next_request(POLL_SECONDS, storing.keep_up)) and not question.is_last:
             storing.catch_up()
             answer(question, storing)
         storing.close("the script was cut off")
@@ -129,3 +136,4 @@ def serve() -> None:
         if question is None:
             return
         answer(question, storing)
+        job = next_request(_IDLE_SECONDS, lambda: None)

@@ -4,6 +4,7 @@ The heavy libraries are loaded only once the first message comes, so as not to s
 """
 
 import contextlib
+import logging
 import shutil
 import tempfile
 from collections.abc import Mapping
@@ -28,13 +29,17 @@ class Destination(NamedTuple):
     declared: Mapping[str, Any]
     objective: int | None
 
-    def check(self) -> None:
-        folder = self.folder
-        if self.declared or (folder.exists() and (folder.is_file() or any(folder.iterdir()))):
+    @classmethod
+    def of(cls, folder: Path, variant: str, settings: Mapping[str, Any] | None, objective: int | None) -> "Destination":
+        """Refuses what can be seen to be wrong before the script has run."""
+        if not isinstance(settings, Mapping | None):
+            raise InputError(f'settings = {settings!r}: should be a dict, such as {{"target": 0}}')
+        if settings or (folder.exists() and (folder.is_file() or any(folder.iterdir()))):
             from gpexp.store.recording import check_recordable, declared_settings
 
-            declared_settings(self.declared)
+            declared_settings(settings or {})
             check_recordable(folder)
+        return cls(folder, str(variant), dict(settings or {}), objective)
 
 
 class Scratch:
@@ -60,6 +65,13 @@ class Storing:
         self._unread, self._destination = Unread(spool), destination
         self._intake: Intake | None = None
         self._error: Exception | None = None
+
+    def keep_up(self) -> None:
+        """Catch up with a script that is still running. If that fails, the user should not wait for its end to hear."""
+        was_sound = self._error is None
+        self.catch_up()
+        if was_sound and self._error is not None:
+            logging.getLogger("gpexp").warning("gpexp: recording has stopped: %s", cause_of(self._error))
 
     def catch_up(self) -> None:
         for message in self._unread:

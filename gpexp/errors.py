@@ -37,6 +37,13 @@ def cause_of(error: Exception) -> str:
     return str(error) if isinstance(error, InputError | OSError) else "".join(traceback.format_exception(error))
 
 
+def script_failure(error: BaseException | None) -> str | None:
+    """What to store of a script that ended with this. An exit with status 0 is no failure."""
+    if error is None or (isinstance(error, SystemExit) and not error.code):
+        return None
+    return f"the script stopped: {traceback.format_exception_only(error)[-1].strip()}"
+
+
 def shorten(text: str, width: int = 60) -> str:
     """`text` on one line of at most `width` characters."""
     line = " ".join(text[: 4 * width].split())

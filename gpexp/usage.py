@@ -13,6 +13,7 @@ ROLES: tuple[Role, ...] = ("selection", "crossover", "mutation", "replacement")
 
 NOT_RANDOM = ("selBest", "selWorst", "selNSGA2", "selNSGA3", "selSPEA2")
 """DEAP's selections that rank the individuals and take the first. They give elites, survivors or parents."""
+NOT_MODELLED = "gpexp has no model of it"
 
 
 class Limit(NamedTuple):
@@ -58,6 +59,10 @@ class Usage(NamedTuple):
     """Why its name does not say what it does, if that is so."""
     altered: bool = False
     """Whether it passes for one of DEAP's functions, and is not."""
+
+    @property
+    def without_model(self) -> str:
+        return f"{self.name} has no model" + f": {self.unmodelled}" * (self.unmodelled != NOT_MODELLED)
 
     def __str__(self) -> str:
         options = ", ".join(f"{key}={shorten(str(value), 30)}" for key, value in self.options)

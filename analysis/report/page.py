@@ -36,7 +36,8 @@ class SettingRow(NamedTuple):
 def write_report(results: StoredStudy) -> Path:
     results.check_some_sound(results.planned)
     if not results.stored:
-        raise InputError(f"{results.folder} has no stored generation yet; run the study again")
+        cure = "close any Recorder that is still open" if results.variants[0].recorded else "run the study again"
+        raise InputError(f"{results.folder} has no stored generation yet; {cure}")
     with locked(results.folder):
         parts = [
             derived.CENSUS["fixed"],

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gpexp.analysis.stored_study import StoredStudy
+from gpexp.births import Stage
 from gpexp.errors import shorten
+from gpexp.store.reader import StoredRun
 
 MOST_ROWS = 40
+_STAGES = {"crossover": [Stage.CROSSOVER, Stage.USER_CROSSOVER], "mutation": [Stage.MUTATION, Stage.USER_MUTATION]}
 
 
 def scheme_table(study: StoredStudy) -> pd.DataFrame:
@@ -32,11 +35,24 @@ def scheme_table(study: StoredStudy) -> pd.DataFrame:
     return table.loc[:, (table != "").any()]
 
 
+def _may_have_passed(run: StoredRun, stages: list[Stage]) -> bool:
+    """Whether some program went through one of those stages, or came about in a way that was not seen."""
+    if any(edits.stage.isin([*stages, Stage.UNSEEN]).any() for edits in run.frames("edits")):
+        return True
+    born = run.frame("individuals", ["generation", "operator"])
+    return not born.operator[born.generation > 0].isin(list(set(Stage) - {Stage.NEWCOMER})).all()
+
+
 def notices(study: StoredStudy) -> Iterator[str]:
     for variant in study.variants:
-        watched = [run.log.watched for run in study.stored if run.variant is variant and run.log.watched]
+        runs = [run for run in study.stored if run.variant is variant]
+        watched = [run.log.watched for run in runs if run.log.watched]
         where = f'In variant "{variant.name}", ' if len(study.variants) > 1 else "Here, "
         yield from dict.fromkeys(sentence for each in watched for sentence in each.contradictions)
+        for role, stages in _STAGES.items():
+            is_called = any(usage.role == role for each in watched for usage in each.usages)
+            if is_called and not any(_may_have_passed(run, stages) for run in runs):
+                yield f"{where}the script calls a {role}, but nothing that it changed is in any generation."
         if variant.objective:
             shown = "the sum of the objectives" if variant.objective == "sum" else f"objective {variant.objective}"
             yield f"{where}fitness is {shown}. The objectives table has them all, numbered from 0."

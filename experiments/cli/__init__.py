@@ -51,7 +51,11 @@ class _Commands(click.Group):
             ctx.exit(130)
 
 
-@click.group(cls=_Commands, commands=_COMMANDS, context_settings={"show_default": True, "max_content_width": 120})
+@click.group(
+    cls=_Commands,
+    commands=_COMMANDS,
+    context_settings={"show_default": True, "max_content_width": 120, "help_option_names": ["-h", "--help"]},
+)
 @click.version_option(gpexp.__version__, message="gpexp %(version)s", help="Show the version.")
 def app() -> None:
     """A laboratory for schema theory in genetic programming."""

@@ -48,7 +48,7 @@ def run(experiment: str, no_report: bool, sets: Sequence[str], **options: Any) -
 @click.argument("arguments", nargs=-1, metavar="[-- ITS ARGUMENTS]", help="The script gets these as they are.")
 @OUT
 @click.option("--runs", default=1, help="Repeat it, with each seed combined with the repeat's number.")
-@JOBS
+@click.option("--jobs", type=int, help="Repeats at once, and the report's workers; by default one for each core.")
 @click.option("--no-report", is_flag=True, help="Only store the runs.")
 @click.option("--variant", default="default", help="A name for this set-up, to compare it with others.")
 @click.option("--objective", type=int, help="Of several objectives, the one that tables show.")

@@ -118,7 +118,7 @@ def draws_of(
     """For a call that chose `count`, among them `pairs` pairs without replacement; or a NoTheory error."""
     size = len(sizes)
     if usage.unmodelled:
-        raise NoTheory(f"{usage.name} has no model: {usage.unmodelled}")
+        raise NoTheory(usage.without_model)
     if usage.name in ("varOr", "selRandom"):
         return Draws(np.full(size, 1 / size), count - 2 * pairs / max(size - 1, 1))
     if usage.name.startswith("sel") and np.isnan(weighted).any():

@@ -44,7 +44,7 @@ def is_empty(folder: Path) -> bool:
 
 def check_ours(folder: Path) -> None:
     if not is_empty(folder) and not is_results_folder(folder):
-        raise InputError(f"{folder} is not empty and does not hold gpexp results; {_ELSEWHERE}")
+        raise InputError(f"{folder} is not empty and does not hold gpexp results; choose another folder")
 
 
 def planned(folder: Path, name: str, command: str, variants: Sequence[Variant]) -> Manifest:

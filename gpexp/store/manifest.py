@@ -96,6 +96,7 @@ class Variant:
         }
         settings = validated(Settings, entry["settings"], recorded=entry["declared"] is not None)
         parsed: dict[str, Any] = {"settings": settings, "symbols": Symbols.of(entry["symbols"])}
+        parsed["name"] = str(entry["name"])  # A Recorder of 0.1.0 stored a number as it was.
         return cls(**entry | lists | parsed)
 
     def run_folder(self, results: Path, run: int) -> Path:

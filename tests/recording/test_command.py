@@ -114,7 +114,8 @@ def test_what_cannot_be_recorded_is_named(script, caplog, body, words):
 
 
 def test_a_script_that_raises_keeps_its_traceback_and_what_it_had(script, capfd):
-    assert gpexp.record(script("evolve(); evolve(2); 1 / 0"), "out", report=False).status == 1
+    name = script("evolve(); left = iter(range(50, -1, -1)); toolbox.evaluate = lambda _: (1 / next(left),); evolve(9)")
+    assert gpexp.record(name, "out", report=False).status == 1
     results = gpexp.load("out")
     assert capfd.readouterr().err.startswith(
         f'Traceback (most recent call last):\n  File "{Path("mine.py").absolute()}"'
@@ -128,7 +129,7 @@ def test_a_script_that_raises_keeps_its_traceback_and_what_it_had(script, capfd)
 def test_a_failure_to_store_does_not_stop_the_script(script, capfd, caplog):
     assert gpexp.record(script("evolve(); print('the end')"), "out", objective=4) == (0, None, None)
     assert capfd.readouterr().out.endswith("the end\n")
-    assert "pick one with objective=0 to 0" in caplog.text
+    assert "objective = 4, but the fitness has only one" in caplog.text
 
 
 @pytest.mark.parametrize("target", ["the script", "the command"])

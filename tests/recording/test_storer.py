@@ -21,12 +21,15 @@ import os, signal, sys, gpexp
 from examples.quartic import *
 recorder = gpexp.Recorder(sys.argv[1]).__enter__()
 people = [creator.Individual(gp.genFull(pset, 1, 3)) for _ in range(40)]
-algorithms.eaSimple(people, toolbox, 0.5, 0.1, 5, tools.Statistics(), verbose=False)
+for generations in (2, 3):
+    algorithms.eaSimple(people, toolbox, 0.5, 0.1, generations, tools.Statistics(), verbose=False)
 print(sorted({"numba", "pandas", "pyarrow"} & set(sys.modules)), flush=True)
 """
 ENDINGS = {
     "never closed": "",
     "killed": "os.kill(os.getpid(), signal.SIGKILL)",
+    "killed, but its fork lives on": "child = os.fork(); "
+    "os.kill(os.getpid(), signal.SIGKILL) if child else recorder._watch.storer._process.stdout.read(); os._exit(0)",
     "forked": "sys.exit() if not os.fork() else os.wait(); recorder.close()",
     "Ctrl-C": "signal.signal(signal.SIGINT, print); os.killpg(0, signal.SIGINT); recorder.close()",
 }
@@ -45,17 +48,49 @@ def test_it_stores_what_the_script_s_own_process_would_and_serves_again(tmp_path
     assert storers[0] is storers[1]
 
 
+def run_script(text, *arguments):
+    words = [sys.executable, "-c", text, *arguments]
+    return subprocess.run(words, capture_output=True, text=True, cwd=Path(__file__).parents[2], start_new_session=True)
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs fork and signals")
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_however_the_script_ends_its_run_is_stored_and_nothing_is_left(tmp_path, ending):
     """The output is whole only once the storer has ended too, since they share their standard error."""
-    words = [sys.executable, "-c", SCRIPT + ENDINGS[ending], tmp_path]
-    done = subprocess.run(words, capture_output=True, text=True, cwd=Path(__file__).parents[2], start_new_session=True)
+    done = run_script(SCRIPT + ENDINGS[ending], tmp_path)
     assert (done.stdout[:3], done.stderr) == ("[]\n", "")
     (run,) = gpexp.load(tmp_path, jobs=1).stored
-    assert (run.log.last, run.finished) == (5, ending != "killed")
+    assert (run.log.last, run.finished) == (5, not ending.startswith("killed"))
     assert gpexp.verify(tmp_path).empty
     assert not list(tmp_path.glob("*.partial"))
+
+
+@pytest.mark.parametrize("fails", ["in the run", "after it"])
+def test_a_recorder_with_no_block_knows_a_run_that_was_broken_off_and_names_a_contradiction(tmp_path, fails):
+    text = """
+import sys, gpexp
+from examples.quartic import *
+scores = iter(range(100 if sys.argv[2] == "in the run" else 1000))
+toolbox.register("evaluate", lambda _: (scores.__next__() if scores.__length_hint__() else 1 / 0,))
+people = [creator.Individual(gp.genFull(pset, 1, 3)) for _ in range(40)]
+recorder = gpexp.Recorder(sys.argv[1], settings={"selection": "tournament", "tournament_size": 7})
+algorithms.eaSimple(people, toolbox, 0.5, 0.1, 10, recorder, verbose=False)
+raise OSError
+"""
+    assert "The settings say tournament_size = 7" in run_script(text, tmp_path, fails).stderr
+    (run,) = gpexp.load(tmp_path, jobs=1).stored
+    assert run.log.failure == (
+        "the script stopped: ZeroDivisionError: division by zero" if fails == "in the run" else None
+    )
+    assert run.finished == (run.log.last == 10) == (fails == "after it")
+
+
+def test_a_file_of_the_script_s_does_not_pass_for_a_module_that_it_needs(tmp_path, monkeypatch):
+    (tmp_path / "timeit.py").write_text("raise SystemExit")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(storer, "_idle", [])
+    assert lengths(recorded(tmp_path / "out", script)[1]) == [6]
+    storer._dismiss()
 
 
 def test_if_it_dies_the_script_goes_on_and_hears_of_it(tmp_path, caplog):

@@ -17,7 +17,7 @@ from gpexp.bridge.watching import hooks
 from gpexp.bridge.watching.frames import Attention
 from gpexp.bridge.watching.history import History
 from gpexp.bridge.watching.versions import Birth, Call, Version
-from gpexp.usage import Ephemeral, PrimitiveSet, Role, Usage
+from gpexp.usage import NOT_MODELLED, Ephemeral, PrimitiveSet, Role, Usage
 
 _OWN_GENERATOR = "its expr is not one plain call of genFull, genGrow or genHalfAndHalf"
 _PLAIN = ("cxOnePoint", "cxOnePointLeafBiased", "mutUniform", "mutNodeReplacement")
@@ -131,7 +131,7 @@ class KnownOperators:
     ) -> Usage:
         name, pset, script = function.__name__, given.get("pset"), self.history.transcript
         if names is None:
-            return Usage(role, name, unmodelled="gpexp has no model of it")
+            return Usage(role, name, unmodelled=NOT_MODELLED)
         options = usages.plain_options(names, given)
         kinds = [type(tree) for tree in given.values() if isinstance(tree, gp.PrimitiveTree)]
         is_sound = (function.__module__.startswith("gpexp.") or is_genuine(name, function)) and all(

@@ -6,13 +6,13 @@ import atexit
 import builtins
 import os
 import sys
-import traceback
 import types
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
 from gpexp.bridge.watching.imports import after_import
 from gpexp.bridge.watching.spool import Spool
+from gpexp.errors import script_failure
 
 
 def _watch(spool: Spool, command: int, failures: list[str]) -> None:
@@ -47,8 +47,8 @@ def main() -> None:
     try:
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(script))
     except BaseException as error:
-        if not isinstance(error, SystemExit) or error.code:
-            failures.append(f"the script stopped: {traceback.format_exception_only(error)[-1].strip()}")
+        if failure := script_failure(error):
+            failures.append(failure)
         if isinstance(error, Exception):
             sys.excepthook(type(error), error, error.with_traceback(error.__traceback__.tb_next).__traceback__)  # type: ignore[union-attr]
             sys.exit(1)

@@ -263,12 +263,14 @@ class Observer:
 
     def _algorithm(self, function: Any, given: dict[str, Any]) -> Watch:
         self.watch_toolbox(given["toolbox"])
-        self.history.algorithms = [_loop(function, given)]
+        self.history.algorithms, earlier = [_loop(function, given)], len(self.history.runs)
 
         def after(_: Any) -> None:
             self._selections.sight(given["population"], "returned")
             self.history.settle()
             self.history.algorithms = []
+            if len(self.history.runs) == earlier + 1:  # More would be runs within this one's scoring.
+                self.send(seen.Returned(earlier))
 
         return Watch(after)
 

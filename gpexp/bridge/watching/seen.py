@@ -107,8 +107,14 @@ class Notice(NamedTuple):
     text: str
 
 
+class Returned(NamedTuple):
+    """One call of an algorithm of DEAP's has bred this run from its start, and has returned."""
+
+    run: int
+
+
 class End(NamedTuple):
     failure: str | None
 
 
-Message = Generation | Notice | End
+Message = Generation | Notice | Returned | End

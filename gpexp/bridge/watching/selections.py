@@ -12,7 +12,7 @@ from gpexp.bridge.genuine import compares_as_in_deap, is_genuine
 from gpexp.bridge.watching.frames import Frame, Watch
 from gpexp.bridge.watching.history import WEIGHTED, History
 from gpexp.bridge.watching.versions import Choice, Handed, Kind
-from gpexp.usage import NOT_RANDOM, Usage
+from gpexp.usage import NOT_MODELLED, NOT_RANDOM, Usage
 
 SEVERAL_TREES = "an individual holds several trees, as with ADFs; only individuals of one tree can be recorded"
 NOT_TREES = "the individuals are not of gp.PrimitiveTree; only tree GP can be recorded"
@@ -115,7 +115,7 @@ class SelectionWatch:
     def _usage(self, function: Any, names: tuple[str, ...] | None, given: dict[str, Any], fitness: Any) -> Usage:
         name = function.__name__
         if names is None:
-            return Usage("selection", name, unmodelled="gpexp has no model of it")
+            return Usage("selection", name, unmodelled=NOT_MODELLED)
         usage = Usage("selection", name, usages.plain_options(names, given))
         if not (function.__module__.startswith("gpexp.") or is_genuine(name, function)):
             return usage._replace(unmodelled=usages.ALTERED, altered=True)

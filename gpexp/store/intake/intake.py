@@ -42,6 +42,8 @@ class _Incoming:
     """Where those generations are in the `Backlog`."""
     checkpoint: seen.Generation | None = None
     """The unpickled parents of its first generation."""
+    has_returned: bool = False
+    """Whether it is known to be over, whatever becomes of the script."""
 
 
 class Intake:
@@ -64,6 +66,10 @@ class Intake:
     def receive(self, message: seen.Message) -> None:
         if isinstance(message, seen.Notice):
             self.notices.append(message.text)
+        elif isinstance(message, seen.Returned):
+            incoming = self._incoming[message.run]
+            incoming.has_returned = True
+            self._set_aside(run for run in self._open if run is incoming.run)
         elif isinstance(message, seen.End):
             self.close(message.failure)
         else:
@@ -77,20 +83,21 @@ class Intake:
         newest = max((each.begun for each in self._incoming.values()), default=0)
         while self._incoming:
             each = self._incoming.pop(next(iter(self._incoming)))
+            own = failure if each.latest >= newest and not each.has_returned else None
             if each.run is not None:
-                each.run.close(failure if each.latest >= newest else None)
+                each.run.close(own)
                 self.stored += 1
                 self.contradictions += each.run.watched.contradictions
             elif each.followed:
                 self.repeated += 1
-                unfinished = [pair for pair in each.followed if not pair[0].finished and failure is None]
+                unfinished = [pair for pair in each.followed if not pair[0].finished and own is None]
                 if run := self._extension(unfinished):
                     run.close(None)
         self._open.clear()
         self._backlog.close()
 
     def _add(self, incoming: _Incoming, told: seen.Generation) -> None:
-        incoming.latest = self._clock
+        incoming.latest, incoming.has_returned = self._clock, False
         if not told.values.shape[1]:
             incoming.checkpoint = told
             return
@@ -150,6 +157,8 @@ class Intake:
         if objective not in (None, *range(len(weights))):
             raise InputError(
                 f"the fitness has {len(weights)} objectives; pick one with objective=0 to {len(weights) - 1}"
+                if len(weights) > 1
+                else f"objective = {objective}, but the fitness has only one; leave that out"
             )
         goal = "max" if weights[objective or 0] > 0 else "min"
         if self.declared.get("goal", goal) != goal:

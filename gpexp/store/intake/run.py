@@ -7,7 +7,7 @@ import numpy as np
 
 from gpexp.arrays import Floats, Ints, offsets_of
 from gpexp.bridge.watching import seen
-from gpexp.errors import NoTheory
+from gpexp.errors import InputError, NoTheory
 from gpexp.evolution.loop import Generation
 from gpexp.programs.symbols import Symbol
 from gpexp.programs.trees import Trees
@@ -19,6 +19,8 @@ from gpexp.store.intake.pedigree import Pedigree
 from gpexp.store.recording import Recording
 from gpexp.streams import Purpose, stream
 from gpexp.usage import Usage
+
+NOT_WHOLE = "the script makes programs that are not whole trees, as crossing an individual with itself can"
 
 
 class WatchedRun:
@@ -53,8 +55,10 @@ class WatchedRun:
 
     def add(self, told: seen.Generation, digest: str) -> None:
         self.first_digest = self.first_digest or digest
-        self.recording.reopen()
         population, breeding = self.trees(told.programs), told.breeding
+        if not _are_whole(population):
+            raise InputError(f"{NOT_WHOLE}, and has one in a generation")
+        self.recording.reopen()
         scores = told.values.sum(axis=1) if self.objective is None else told.values[:, self.objective]
         number = self.recording.previous + 1 + (self._held is not None)
         objectives = told.values if len(told.weights) > 1 else None
@@ -69,8 +73,15 @@ class WatchedRun:
         self._store_held(p, draws)
         self._held, self.previous = (generation, told, digest), generation.population
 
-    def _bred(self, generation: Generation, previous: Trees, breeding: seen.Breeding) -> tuple[Generation, Sorted]:
-        interim = self.trees(breeding.interim)
+    def _bred(
+        self, generation: Generation, previous: Trees, breeding: seen.Breeding
+    ) -> tuple[Generation, Sorted | None]:
+        if not _are_whole(interim := self.trees(breeding.interim)):
+            # Its births cannot be stored, and the generations whose births can are no fair sample.
+            for usage in [*breeding.usages, *(choice.usage for choice in breeding.choices)]:
+                self._number_of(usage._replace(unmodelled=NOT_WHOLE))
+            self.recording.objection(NOT_WHOLE)
+            return replace(generation, population=generation.population.over(self.symbols)), None
         for pset in filter(None, (usage.pset for usage in breeding.usages)):
             self.symbols = self.symbols.extended([*pset.symbols, *(each.symbol for each in pset.ephemerals)])
         parts = [each.over(self.symbols) for each in (previous, generation.population, interim)]
@@ -131,6 +142,13 @@ class WatchedRun:
         self._last = self._held[0] if self._held else self._last
         self._store_held(p, draws)
         self.recording.close(failure)
+
+
+def _are_whole(programs: Trees) -> bool:
+    """Whether the last node of each, and no other, fills the last place for an argument."""
+    filled = np.cumsum(1 - programs.symbols.arity.take(programs.codes))
+    completed = np.maximum.accumulate(filled)
+    return np.array_equal(np.searchsorted(completed, np.arange(len(programs)) + 1) + 1, programs.offsets[1:])
 
 
 def renumbered(breeding: seen.Breeding, places: Ints, size: int) -> seen.Breeding:

@@ -32,5 +32,5 @@ MODELS: dict[str, type[OperatorModel]] = {
 def model_of(usage: Usage, symbols: Symbols) -> OperatorModel:
     """It depends on no population, so one serves every generation."""
     if usage.unmodelled:
-        raise NoTheory(f"{usage.name} has no model: {usage.unmodelled}")
+        raise NoTheory(usage.without_model)
     return MODELS[usage.name](usage, symbols)

@@ -1,0 +1,126 @@
+"""Scripts that end badly, or have a bug of their own."""
+
+import itertools
+import random
+
+import numpy as np
+import pytest
+from deap import algorithms
+
+import gpexp
+from gpexp.analysis.report.script import notices
+from gpexp.bridge.watching.observer import Observer
+from gpexp.bridge.watching.spool import Spool
+from gpexp.experiments.storing import Destination, Storing
+from gpexp.programs.symbols import Symbol, Symbols
+from gpexp.programs.trees import Trees
+from gpexp.store.intake.run import NOT_WHOLE, _are_whole
+from tests.recording.styles import generational, population, run_loop, scored, toolbox_with
+from tests.recording.support import lengths, recorded
+
+
+def evolve(toolbox, people, generations=3):
+    algorithms.eaSimple(people, toolbox, 0.5, 0.2, generations, verbose=False)
+
+
+@pytest.mark.parametrize(
+    ("script", "error", "finished"),
+    [
+        (lambda toolbox: evolve(toolbox, population()), OSError("no plot"), True),
+        (lambda toolbox: [evolve(toolbox, people) for people in [population()] * 2], OSError(), False),
+        (lambda toolbox: run_loop(generational, toolbox, population()), OSError(), False),
+        (lambda toolbox: run_loop(generational, toolbox, population()), SystemExit(2), False),
+        (lambda toolbox: run_loop(generational, toolbox, population()), SystemExit(0), True),
+    ],
+)
+def test_a_run_is_finished_if_the_script_ends_well_or_one_algorithm_returned_it(tmp_path, script, error, finished):
+    for _ in range(2):  # The second time, it is only recognised.
+        with pytest.raises(type(error)), gpexp.Recorder(tmp_path):
+            script(toolbox_with())
+            raise error
+        assert [run.finished for run in gpexp.load(tmp_path, jobs=1).stored] == [finished]
+
+
+def broken(toolbox, people):
+    """A clone that has lost its last node in an operator."""
+    toolbox.register("mutate", lambda tree: (tree.pop(), tree)[1:])
+    return toolbox.mutate(toolbox.clone(max(people, key=len)))[0]
+
+
+def test_broken_trees_that_are_thrown_away_cost_the_verdict_but_not_the_run(tmp_path):
+    def step(toolbox, people):
+        children = generational(toolbox_with(), people)
+        if random.random() < 0.5:
+            broken(toolbox, people)
+        return children
+
+    _, results = recorded(tmp_path, lambda toolbox: run_loop(step, toolbox, population(), 8))
+    assert lengths(results) == [9]
+    assert 0 < results.table("births").generation.nunique() < 8
+    verdicts = results.verdicts()
+    assert not verdicts.applies.any()
+    assert NOT_WHOLE in verdicts.detail[0]
+    assert gpexp.verify(tmp_path).empty
+    assert results.report().exists()
+
+
+def test_a_broken_tree_in_a_generation_stops_the_recording_in_plain_words(tmp_path, caplog):
+    def step(toolbox, people):
+        return [broken(toolbox, people), *generational(toolbox_with(), people)[1:]]
+
+    assert lengths(recorded(tmp_path, lambda toolbox: run_loop(step, toolbox, population(), 1))[1]) == [1]
+    assert f"{NOT_WHOLE}, and has one in a generation" in caplog.text
+    assert "Traceback" not in caplog.text
+    assert gpexp.verify(tmp_path).empty
+
+
+def test_whole_trees_are_those_that_can_be_read_to_their_very_end():
+    def rest(codes):
+        """What is left after one tree, or None if there is too little."""
+        if not codes:
+            return None
+        left = codes[1:]
+        for _ in range(codes[0]):
+            left = None if left is None else rest(left)
+        return left
+
+    symbols = Symbols(Symbol(f"f{arity}", arity) for arity in range(3))
+    lists = [each for size in range(4) for each in itertools.product(range(3), repeat=size)]
+    for pair in itertools.product(lists, repeat=2):
+        programs = Trees.of(symbols, [np.array(each, np.uint8) for each in pair])
+        assert _are_whole(programs) == all(rest(each) == () for each in pair), pair
+
+
+def test_the_report_says_if_the_children_are_thrown_away(tmp_path):
+    def step(toolbox, people):
+        parents = list(map(toolbox.clone, toolbox.select(people, len(people))))
+        toolbox.mate(*map(toolbox.clone, parents[:2]))
+        return scored(algorithms.varAnd(parents, toolbox, 0, 0.3))
+
+    _, results = recorded(tmp_path, lambda toolbox: run_loop(step, toolbox, population()))
+    assert list(notices(results)) == [
+        "Here, the script calls a crossover, but nothing that it changed is in any generation."
+    ]
+
+
+def test_a_mistake_is_named_while_the_script_is_still_running(tmp_path, caplog):
+    storing = Storing(tmp_path, Destination(tmp_path / "out", "default", {}, objective=1))
+    observer = Observer(Spool(tmp_path).send)
+    try:
+        evolve(toolbox_with(), population())
+        storing.keep_up()
+        storing.keep_up()
+    finally:
+        observer.stop()
+    assert caplog.messages == [
+        "gpexp: recording has stopped: objective = 1, but the fitness has only one; leave that out"
+    ]
+
+
+def test_a_variant_may_be_named_by_a_number_but_settings_must_be_a_dict(tmp_path):
+    for variant in (3, "3", "big"):
+        with gpexp.Recorder(tmp_path, variant=variant):
+            evolve(toolbox_with(), population())
+    assert [each.name for each in gpexp.load(tmp_path).variants] == ["3", "big"]
+    with pytest.raises(gpexp.InputError, match="should be a dict"):
+        gpexp.Recorder(tmp_path, settings="target=0")
