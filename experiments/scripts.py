@@ -16,7 +16,7 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gpexp.errors import InputError
+from gpexp.errors import InputError, cause_of
 from gpexp.experiments.outcome import Outcome, in_words
 from gpexp.experiments.storing import POLL_SECONDS, Destination, Scratch, Storing
 
@@ -84,8 +84,8 @@ def record(
     results = load(folder, jobs=jobs, progress=sys.stderr.isatty())
     try:
         results.report()
-    except (InputError, OSError) as error:  # The status is still the script's.
-        logger.warning("gpexp: no report was written: %s", error)
+    except Exception as error:  # The status is still the script's.
+        logger.warning("gpexp: no report was written: %s", cause_of(error))
         return Recorded(status, folder)
     return Recorded(status, folder, results)
 

@@ -15,11 +15,13 @@ from gpexp.usage import ROLES
 def gather(study: StoredStudy) -> pd.DataFrame:
     """Each stage's change in mean size since generation 0, as a mean over the runs.
 
-    Once one generation has no expectation, the later sums have none.
+    Once one generation has no expectation, the later sums have none. A generation with no births ends them all.
     """
     frames = []
     for run in (each for each in study.lossless if each.has_calls):
-        rows = derived.size_ledger_of(run)
+        if (rows := derived.size_ledger_of(run)).empty:
+            continue
+        rows = rows[(rows.generation.diff() > 1).cumsum() == 0]
         sums = rows.groupby("stage")[["observed", "expected"]].cumsum(skipna=False)
         frames.append(sums.assign(variant=run.variant.name, stage=rows.stage, generation=rows.generation + 1))
         frames.append(frames[-1][: len(ROLES)].assign(observed=0.0, expected=0.0, generation=rows.generation.min()))

@@ -126,6 +126,12 @@ def test_a_script_that_raises_keeps_its_traceback_and_what_it_had(script, capfd)
     ]
 
 
+def test_a_failure_to_report_leaves_the_script_s_status(script, caplog, monkeypatch):
+    monkeypatch.setattr(gpexp.Results, "report", lambda _: 1 / 0)
+    assert gpexp.record(script("evolve()"), "out") == (0, Path("out").absolute(), None)
+    assert "no report was written" in caplog.text
+
+
 def test_a_failure_to_store_does_not_stop_the_script(script, capfd, caplog):
     assert gpexp.record(script("evolve(); print('the end')"), "out", objective=4) == (0, None, None)
     assert capfd.readouterr().out.endswith("the end\n")

@@ -1,7 +1,6 @@
 """Scripts that end badly, or have a bug of their own."""
 
 import itertools
-import random
 
 import numpy as np
 import pytest
@@ -47,21 +46,25 @@ def broken(toolbox, people):
     return toolbox.mutate(toolbox.clone(max(people, key=len)))[0]
 
 
-def test_broken_trees_that_are_thrown_away_cost_the_verdict_but_not_the_run(tmp_path):
+@pytest.mark.parametrize(("when", "known"), [({2}, [1, 2, 4, 5]), ({0, 1, 2, 3, 4}, [])])
+def test_broken_trees_that_are_thrown_away_cost_the_verdict_but_not_the_run(tmp_path, when, known):
+    clock = itertools.count()
+
     def step(toolbox, people):
         children = generational(toolbox_with(), people)
-        if random.random() < 0.5:
+        if next(clock) in when:
             broken(toolbox, people)
         return children
 
-    _, results = recorded(tmp_path, lambda toolbox: run_loop(step, toolbox, population(), 8))
-    assert lengths(results) == [9]
-    assert 0 < results.table("births").generation.nunique() < 8
-    verdicts = results.verdicts()
-    assert not verdicts.applies.any()
-    assert NOT_WHOLE in verdicts.detail[0]
+    _, results = recorded(tmp_path, lambda toolbox: run_loop(step, toolbox, population()))
+    assert lengths(results) == [6]
+    assert sorted(set(results.table("births").generation)) == known
+    assert not results.verdicts().applies.any()
+    assert NOT_WHOLE in results.verdicts().detail[0]
     assert gpexp.verify(tmp_path).empty
     assert results.report().exists()
+    if known:
+        assert results.figure_data("ledger").generation.max() == 2
 
 
 def test_a_broken_tree_in_a_generation_stops_the_recording_in_plain_words(tmp_path, caplog):
