@@ -77,10 +77,10 @@ class WatchedRun:
         self, generation: Generation, previous: Trees, breeding: seen.Breeding
     ) -> tuple[Generation, Sorted | None]:
         if not _are_whole(interim := self.trees(breeding.interim)):
+            self.recording.objection(NOT_WHOLE)
             # Its births cannot be stored, and the generations whose births can are no fair sample.
             for usage in [*breeding.usages, *(choice.usage for choice in breeding.choices)]:
                 self._number_of(usage._replace(unmodelled=NOT_WHOLE))
-            self.recording.objection(NOT_WHOLE)
             return replace(generation, population=generation.population.over(self.symbols)), None
         for pset in filter(None, (usage.pset for usage in breeding.usages)):
             self.symbols = self.symbols.extended([*pset.symbols, *(each.symbol for each in pset.ephemerals)])
