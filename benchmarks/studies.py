@@ -58,7 +58,9 @@ def _first_release(scratch: Path) -> list[str]:
     archive, site = scratch / "first.tar", scratch / "first"
     if subprocess.run(["git", "archive", FIRST_RELEASE, "-o", archive], capture_output=True, check=False).returncode:
         return []
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, archive], check=True)
+    install = [sys.executable, "-m", "pip", "install", "-q", "--target", str(site)]
+    subprocess.run([*install, "--no-deps", archive], check=True)
+    subprocess.run([*install, "typer"], check=True)  # Its other libraries are ours too.
     return ["env", f"PYTHONPATH={site}", sys.executable, "-P"]
 
 
