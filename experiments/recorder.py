@@ -35,17 +35,17 @@ class _Watch:
         """Note the function that has told of a generation."""
         self._teller, self._earlier_error = code, id(getattr(sys, "last_value", None))
 
-    def uncaught_error(self) -> BaseException | None:
-        """One that has broken that function off since. A Recorder with no `with` has no other way to learn of it."""
+    def uncaught_failure(self) -> str | None:
+        """An error that has broken that function off since. With no `with`, nothing else tells of it."""
         error = getattr(sys, "last_value", None)
         if error is None or id(error) == self._earlier_error:
             return None
         codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
-        return error if self._teller is None or self._teller in codes else None
+        return script_failure(error) if self._teller is None or self._teller in codes else None
 
-    def close(self, error: BaseException | None) -> None:
+    def close(self, failure: str | None) -> None:
         """Stop, and say what the user has to know."""
-        outcome = self.stop(failure := script_failure(error))
+        outcome = self.stop(failure)
         if outcome and (outcome.notices or outcome.contradictions or not (outcome.stored or failure)):
             for line in in_words(outcome):
                 logger.warning("gpexp: %s", line)
@@ -95,25 +95,22 @@ class Recorder:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._close(error)
+        self.close(script_failure(error))
 
     def _watching(self) -> _Watch:
         if self._watch is None:
             self._watch = watch = _Watch(self._destination)
             self._watch.observer.watch_toolbox(self.toolbox)
             # A recorder that is never closed still keeps what it has.
-            self._at_exit = weakref.finalize(self, lambda: watch.close(watch.uncaught_error()))
+            self._at_exit = weakref.finalize(self, lambda: watch.close(watch.uncaught_failure()))
         return self._watch
 
-    def close(self) -> None:
+    def close(self, failure: str | None = None) -> None:
         """End the runs, wait until they are stored, and leave DEAP as it was. The end of a `with` block does this."""
-        self._close(None)
-
-    def _close(self, error: BaseException | None) -> None:
         if self._watch is not None:
             watch, self._watch = self._watch, None
             self._at_exit.detach()
-            watch.close(error)
+            watch.close(failure)
 
     @property
     def fields(self) -> list[str]:

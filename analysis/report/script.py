@@ -37,10 +37,10 @@ def scheme_table(study: StoredStudy) -> pd.DataFrame:
 
 def _may_have_passed(run: StoredRun, stages: list[Stage]) -> bool:
     """Whether some program went through one of those stages, or came about in a way that was not seen."""
-    if any(edits.stage.isin([*stages, Stage.UNSEEN]).any() for edits in run.frames("edits")):
+    if any(edits.stage.isin([*stages, Stage.UNSEEN]).any() for edits in run.frames("edits", columns=["stage"])):
         return True
     born = run.frame("individuals", ["generation", "operator"])
-    return not born.operator[born.generation > 0].isin(list(set(Stage) - {Stage.NEWCOMER})).all()
+    return born.operator[born.generation > 0].isin([Stage.NEWCOMER, -1]).any()  # −1 where births are not known
 
 
 def notices(study: StoredStudy) -> Iterator[str]:

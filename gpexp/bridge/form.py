@@ -119,10 +119,7 @@ class DeapForm(Transcriber):
                     "change every program that has it; put a new node in its place instead"
                 )
         trees = self.trees(individuals)
-        # A tree's last node, and no other, is the first to fill more places than have been opened.
-        unfilled = np.cumsum(trees.symbols.arity[trees.codes] - 1, dtype=np.int64)
-        closed = np.flatnonzero(np.diff(np.minimum.accumulate(np.append(0, unfilled))))
-        if not np.array_equal(closed + 1, trees.offsets[1:]):
+        if not trees.are_whole():
             raise InputError("a tree was left with arguments missing or left over")
         return trees
 

@@ -82,6 +82,12 @@ class Trees:
     def node_types(self) -> Ints:
         return self.symbols.returns[self.codes]
 
+    def are_whole(self) -> bool:
+        """Whether each tree's last node, and no other, is the first to fill more places than have been opened."""
+        unfilled = np.cumsum(self.symbols.arity.take(self.codes) - 1, dtype=np.int64)
+        closed = np.flatnonzero(np.diff(np.minimum.accumulate(np.append(0, unfilled))))
+        return np.array_equal(closed + 1, self.offsets[1:])
+
     def over(self, symbols: Symbols) -> "Trees":
         """The same trees, among symbols that go on from their own."""
         if symbols is self.symbols:

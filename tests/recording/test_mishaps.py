@@ -13,7 +13,7 @@ from gpexp.bridge.watching.spool import Spool
 from gpexp.experiments.storing import Destination, Storing
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
-from gpexp.store.intake.run import NOT_WHOLE, _are_whole
+from gpexp.store.intake.run import NOT_WHOLE
 from tests.recording.styles import generational, population, run_loop, scored, toolbox_with
 from tests.recording.support import lengths, recorded
 
@@ -91,7 +91,7 @@ def test_whole_trees_are_those_that_can_be_read_to_their_very_end():
     lists = [each for size in range(4) for each in itertools.product(range(3), repeat=size)]
     for pair in itertools.product(lists, repeat=2):
         programs = Trees.of(symbols, [np.array(each, np.uint8) for each in pair])
-        assert _are_whole(programs) == all(rest(each) == () for each in pair), pair
+        assert programs.are_whole() == all(rest(each) == () for each in pair), pair
 
 
 def test_the_report_says_if_the_children_are_thrown_away(tmp_path):

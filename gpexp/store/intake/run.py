@@ -56,7 +56,7 @@ class WatchedRun:
     def add(self, told: seen.Generation, digest: str) -> None:
         self.first_digest = self.first_digest or digest
         population, breeding = self.trees(told.programs), told.breeding
-        if not _are_whole(population):
+        if not population.are_whole():
             raise InputError(f"{NOT_WHOLE}, and has one in a generation")
         self.recording.reopen()
         scores = told.values.sum(axis=1) if self.objective is None else told.values[:, self.objective]
@@ -76,7 +76,8 @@ class WatchedRun:
     def _bred(
         self, generation: Generation, previous: Trees, breeding: seen.Breeding
     ) -> tuple[Generation, Sorted | None]:
-        if not _are_whole(interim := self.trees(breeding.interim)):
+        interim = self.trees(breeding.interim)
+        if not interim.are_whole():
             self.recording.objection(NOT_WHOLE)
             # Its births cannot be stored, and the generations whose births can are no fair sample.
             for usage in [*breeding.usages, *(choice.usage for choice in breeding.choices)]:
@@ -142,13 +143,6 @@ class WatchedRun:
         self._last = self._held[0] if self._held else self._last
         self._store_held(p, draws)
         self.recording.close(failure)
-
-
-def _are_whole(programs: Trees) -> bool:
-    """Whether the last node of each, and no other, fills the last place for an argument."""
-    filled = np.cumsum(1 - programs.symbols.arity.take(programs.codes))
-    completed = np.maximum.accumulate(filled)
-    return np.array_equal(np.searchsorted(completed, np.arange(len(programs)) + 1) + 1, programs.offsets[1:])
 
 
 def renumbered(breeding: seen.Breeding, places: Ints, size: int) -> seen.Breeding:
