@@ -1,5 +1,6 @@
 """What each stage of a recorded script did to mean size, beside what it should have done."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -19,12 +20,13 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """
     frames = []
     for run in (each for each in study.lossless if each.has_calls):
-        if (rows := derived.size_ledger_of(run)).empty:
+        rows = derived.size_ledger_of(run)
+        rows = rows[rows.generation == np.arange(len(rows)) // len(ROLES)]
+        if rows.empty:
             continue
-        rows = rows[(rows.generation.diff() > 1).cumsum() == 0]
         sums = rows.groupby("stage")[["observed", "expected"]].cumsum(skipna=False)
         frames.append(sums.assign(variant=run.variant.name, stage=rows.stage, generation=rows.generation + 1))
-        frames.append(frames[-1][: len(ROLES)].assign(observed=0.0, expected=0.0, generation=rows.generation.min()))
+        frames.append(frames[-1][: len(ROLES)].assign(observed=0.0, expected=0.0, generation=0))
     if (table := stacked(frames)).empty:
         return table
     groups = table.groupby(["variant", "stage", "generation"], sort=False)

@@ -46,7 +46,7 @@ def broken(toolbox, people):
     return toolbox.mutate(toolbox.clone(max(people, key=len)))[0]
 
 
-@pytest.mark.parametrize(("when", "known"), [({2}, [1, 2, 4, 5]), ({0, 1, 2, 3, 4}, [])])
+@pytest.mark.parametrize(("when", "known"), [({2}, [1, 2, 4, 5]), ({0}, [2, 3, 4, 5]), ({0, 1, 2, 3, 4}, [])])
 def test_broken_trees_that_are_thrown_away_cost_the_verdict_but_not_the_run(tmp_path, when, known):
     clock = itertools.count()
 
@@ -63,7 +63,8 @@ def test_broken_trees_that_are_thrown_away_cost_the_verdict_but_not_the_run(tmp_
     assert NOT_WHOLE in results.verdicts().detail[0]
     assert gpexp.verify(tmp_path).empty
     assert results.report().exists()
-    if known:
+    assert (tmp_path / "figures/ledger.png").exists() == (1 in known)  # Its sums start from generation 0.
+    if 1 in known:
         assert results.figure_data("ledger").generation.max() == 2
 
 
