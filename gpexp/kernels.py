@@ -1,52 +1,100 @@
-"""The decorators that compile a loop over arrays."""
+"""The decorators that compile a loop over arrays with numba, and keep its machine code on disk.
+
+numba's cache takes a file's machine code to be current if the kernel's own source file is unchanged. That misses the
+kernels that it calls. A write that fails, or that races with another process, can also leave the wrong code in a file.
+So each file is named after a digest of all that went into it, and a file of that name can hold nothing else.
+"""
 
 import contextlib
-from collections.abc import Callable
-from pathlib import Path
+import hashlib
+from collections.abc import Callable, Iterator
+from enum import EnumMeta
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numba
-from filelock import FileLock
-from numba.core.caching import FunctionCache
-
-from gpexp.source import source_digest
+import numpy as np
+from llvmlite import binding
+from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
-class _SharedCache(FunctionCache):
-    """numba's cache, made safe for upgrades and for several processes."""
-
-    def __init__(self, function: Callable[..., object]) -> None:
-        super().__init__(function)
-        # numba looks only at the kernel's own file, but its machine code also holds the kernels that it calls.
-        self._cache_file._source_stamp = (self._cache_file._source_stamp, source_digest())
-
-    def save_overload(self, signature: object, compiled: object) -> None:
-        """Two processes that compile one kernel for different types get the same file, unless they take turns."""
-        with contextlib.suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock")):
-            super().save_overload(signature, compiled)
-
-
 def kernel(function: _Function) -> _Function:
     """Compile with numba."""
-    return _cached(numba.njit(error_model="numpy")(function), function)
-
-
-def _cached(compiled: Any, function: _Function) -> _Function:
-    """Keep the machine code on disk, if any cache folder is writable."""
-    with contextlib.suppress(RuntimeError):
-        compiled._cache = _SharedCache(function)
-    return compiled
+    return _cached(numba.njit(error_model="numpy")(function))
 
 
 def inlined(function: _Function) -> _Function:
-    """A piece of a kernel that is copied into each caller, which spares it counting references to its arrays."""
+    """A short piece of a kernel, which is copied into each caller to spare the call."""
     return numba.njit(error_model="numpy", inline="always")(function)
 
 
-def borrowing(function: _Function) -> _Function:
-    """A kernel that makes no array, and so need not count references to those that it is handed. It is copied into
-    each caller. The counting and the call would each cost more than a short kernel's work.
+def _cached(dispatcher: Any) -> Any:
+    """Give each signature a cache file of its own, just before it is loaded or compiled."""
+    function, compile_for = dispatcher.py_func, dispatcher.compile
+    name = function.__qualname__
+
+    def compile_through_cache(signature: Any) -> Any:
+        if signature not in dispatcher.overloads:
+            function.__qualname__ = f"{name}.{_digest(dispatcher, signature)}"  # numba names the file after this.
+            with contextlib.suppress(RuntimeError):  # No folder is writable.
+                dispatcher.enable_caching()
+            function.__qualname__ = name
+        try:
+            return compile_for(signature)
+        except OSError:  # The machine code could not be saved, but it is there.
+            return compile_for(signature)
+
+    dispatcher.compile = compile_through_cache
+    return dispatcher
+
+
+def _digest(dispatcher: Any, signature: Any) -> str:
+    processor = binding.get_host_cpu_name(), binding.get_process_triple()
+    parts = [numba.__version__, np.__version__, *processor, *_ingredients((dispatcher, signature))]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _ingredients(value: Any) -> Iterator[object]:
+    """What decides the machine code: a kernel's bytecode, the kernels and constants that it names, and the fields of
+    its named tuples. They are read from memory, since the files may have been upgraded since they were imported.
     """
-    return _cached(numba.njit(error_model="numpy", _nrt=False, forceinline=True)(function), function)
+    parts: Any = ()
+    if is_jitted(value):
+        yield sorted(value.targetoptions.items())
+        parts = [value.py_func]
+    elif isinstance(value, FunctionType):
+        parts = [value.__code__, value.__defaults__, *_globals_named_by(value)]
+    elif isinstance(value, CodeType):
+        yield value.co_code, value.co_names, value.co_varnames
+        parts = value.co_consts
+    elif isinstance(value, numba.types.BaseNamedTuple):
+        parts = [value.instance_class, *value.types]
+    elif isinstance(value, EnumMeta):
+        yield dict(value.__members__)
+    elif isinstance(value, type):
+        yield value.__qualname__, getattr(value, "_fields", ())
+    elif isinstance(value, tuple):
+        parts = value
+    elif isinstance(value, np.ndarray):
+        yield value.dtype, value.tolist()
+    elif not isinstance(value, ModuleType):
+        yield value
+    for part in parts:
+        yield from _ingredients(part)
+
+
+def _globals_named_by(function: FunctionType) -> list[object]:
+    """With the attributes that it takes from gpexp's own modules."""
+    names = list(dict.fromkeys(_names_in(function.__code__)))
+    found = [function.__globals__[name] for name in names if name in function.__globals__]
+    modules = [each for each in found if isinstance(each, ModuleType) and each.__name__.startswith("gpexp")]
+    return found + [vars(module)[name] for module in modules for name in names if name in vars(module)]
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):  # a comprehension
+            yield from _names_in(constant)

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from gpexp.arrays import Bools, Floats, Ints
-from gpexp.kernels import borrowing, inlined, kernel
+from gpexp.kernels import inlined, kernel
 from gpexp.programs.distinct import distinct_subtrees
 from gpexp.programs.trees import Trees
 
@@ -83,7 +83,7 @@ def _plan(codes: Ints, spans: Ints, label: Ints, first: Ints, wholes: Ints) -> t
     return steps, step_of[wholes], rows
 
 
-@borrowing
+@inlined
 def _apply(code: int, values: Floats, into: int, left: int, right: int) -> None:
     """One function, from two rows of `values` to a third. A loop with no branch takes several cases at a time."""
     out, a, b = values[into], values[left], values[right]
@@ -138,7 +138,7 @@ def _run(
     return means
 
 
-@borrowing
+@inlined
 def _add_eight(squares: Floats, cases: int, sums: Floats, start: int) -> None:
     """Add the eight rows of `squares`, each in order, to the eight sums from `start`."""
     a, b, c, d, e, f, g, h = sums[start : start + 8]

@@ -17,7 +17,7 @@ import numpy as np
 
 from gpexp.arrays import Floats, Ints
 from gpexp.errors import NoTheory
-from gpexp.kernels import borrowing, kernel
+from gpexp.kernels import inlined, kernel
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.fragments import Codes, Component, Fragments
@@ -191,7 +191,7 @@ def _shared_out(counts: tuple[int, ...], takers: int) -> Iterator[tuple[tuple[in
             yield first, *rest
 
 
-@borrowing
+@inlined
 def _children_of(node: int, arity: int, span: Ints, into: Ints) -> None:
     """Write the node of each argument into `into`."""
     child = node + 1

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpexp.arrays import Ints
-from gpexp.kernels import borrowing, inlined, kernel
+from gpexp.kernels import inlined, kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.census.overlay import population_count
 
@@ -60,26 +60,26 @@ def _candidates(codes: Ints, offsets: Ints, arity: Ints, least: int) -> tuple[In
     return np.array(parents), table
 
 
-@borrowing
+@inlined
 def _common_symbol(codes: Ints, opens: Ints, node: Ints, due: Ints, pending: int, least: int, here: Ints) -> int:
     """The symbol that at least so many programs have at this place, or −1. `here` gets what each has, until that is
-    known. Unsigned indices spare numba its test for negative ones.
+    known. The programs are read a block at a time.
     """
     allowance, leader, lead, missing = len(node) - least, -1, 0, 0
     # Boyer and Moore's vote finds the symbol of a majority. A common symbol has one among any so many programs.
-    voters = np.uint64(min(2 * allowance + 1, len(node)))
-    for program in range(voters):
-        here[program] = code = _read(codes, opens, node, due, pending, program)
-        leader = code if lead == 0 else leader
-        lead += 1 if code == leader else -1
-    for program in range(voters):
-        missing += here[program] != leader
-    for program in range(voters, np.uint64(len(node))):
+    voters = 2 * allowance + 1
+    for start in range(0, len(node), voters):
+        block = slice(start, start + voters)
+        read = here[block]
+        _read(codes, opens, node[block], due[block], pending, read)
+        for program in range(len(read) if start == 0 else 0):
+            leader = read[program] if lead == 0 else leader
+            lead += 1 if read[program] == leader else -1
+        for program in range(len(read)):
+            missing += read[program] != leader
         if missing > allowance:
-            break
-        here[program] = code = _read(codes, opens, node, due, pending, program)
-        missing += code != leader
-    return leader if missing <= allowance else -1
+            return -1
+    return leader
 
 
 @kernel
@@ -99,25 +99,26 @@ def _step_into(here: Ints, code: int, opened: int, node: Ints, due: Ints) -> Int
 
 
 @inlined
-def _read(codes: Ints, opens: Ints, node: Ints, due: Ints, pending: int, program: int) -> int:
-    """A program's symbol at this place, or −1 if it has missed above it. Only now does it pass over the subtrees since
-    it was last read, as many programs are never read again.
+def _read(codes: Ints, opens: Ints, node: Ints, due: Ints, pending: int, here: Ints) -> None:
+    """Give `here` each program's symbol at this place, or −1 if it has missed above it. Only now does a program pass
+    over the subtrees since it was last read, as many are never read again.
     """
-    at, unfilled = node[program], due[program] - pending
-    if unfilled > 0:
-        while unfilled:
-            unfilled += opens[codes[at]]
-            at += np.uint64(1)
-        node[program], due[program] = at, pending
-    return np.int64(codes[at]) if unfilled == 0 else -1  # type: ignore[return-value]
+    for program in range(len(here)):
+        at, unfilled = node[program], due[program] - pending
+        if unfilled > 0:
+            while unfilled:
+                unfilled += opens[codes[at]]
+                at += np.uint64(1)  # An unsigned index spares numba its test for a negative one.
+            node[program], due[program] = at, pending
+        here[program] = np.int64(codes[at]) if unfilled == 0 else -1
 
 
-@borrowing
+@inlined
 def _joined(lost: Ints, row: int, misses: Ints, candidate: int) -> int:
     """Put the programs that are lost with one more candidate into the next row of `lost`, and count them."""
-    total, before, after, own = 0, lost[row], lost[row + 1], misses[candidate]
-    for word in range(len(own)):
-        after[word] = both = before[word] | own[word]
+    total = 0
+    for word in range(misses.shape[1]):
+        lost[row + 1, word] = both = lost[row, word] | misses[candidate, word]
         total += population_count(both)
     return total
 

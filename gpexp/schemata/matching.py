@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpexp.arrays import Bools, Floats, Ints
-from gpexp.kernels import borrowing, inlined, kernel
+from gpexp.kernels import inlined, kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import ANY, SUBTREE, PatternNodes, Patterns
 
@@ -80,7 +80,7 @@ def _in_batches(patterns: Patterns, programs: ProgramNodes, roots: Ints) -> Iter
         yield _chances(patterns.nodes, patterns.trees.roots[start : start + step], programs, roots)
 
 
-@borrowing
+@inlined
 def symbol_chance(wanted: int, code: int, fates: Floats) -> float:
     """The chance that a node matches a pattern's node of its own signature after point mutation."""
     return 1.0 if wanted == ANY else fates[code, int(wanted == code)]
@@ -145,7 +145,7 @@ def alignment_buffer(patterns: Patterns) -> Alignment:
     return Alignment(np.empty(room, np.int64), *np.empty((4, room)))
 
 
-@borrowing
+@inlined
 def align(
     pattern: PatternNodes, start: int, programs: ProgramNodes, program: int, into: Alignment
 ) -> tuple[float, bool]:

@@ -8,7 +8,7 @@ positions are left, and so is followed no further. In an evolved population most
 import numpy as np
 
 from gpexp.arrays import Bools, Floats, Ints
-from gpexp.kernels import borrowing, kernel
+from gpexp.kernels import inlined, kernel
 from gpexp.programs.distinct import empty_table, mix, slot_of
 
 MEMBERS_PER_SET = 16
@@ -76,7 +76,7 @@ def _varying_columns(codes: Ints, roots: Ints, size: int) -> tuple[Ints, Ints]:
     return columns, last_difference
 
 
-@borrowing
+@inlined
 def _equal(members: Ints, start: int, stop: int, other: int, other_stop: int) -> bool:
     """Whether two stretches of `members` are the same."""
     if stop - start != other_stop - other:

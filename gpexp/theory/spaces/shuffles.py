@@ -10,7 +10,7 @@ import numpy as np
 
 from gpexp.arrays import Floats, Ints
 from gpexp.errors import NoTheory
-from gpexp.kernels import borrowing, kernel
+from gpexp.kernels import inlined, kernel
 from gpexp.programs.common_region import common_region, region_buffer
 from gpexp.programs.distinct import distinct_shapes
 from gpexp.programs.space import Space
@@ -54,7 +54,7 @@ def by_shuffling(space: Space) -> Step:
     return lambda p: _shuffled(shapes, p, np.add.reduceat(p, first), region_buffer(examples))
 
 
-@borrowing
+@inlined
 def _spread(sizes: Ints, strides: Ints, into: Ints) -> int:
     """Write Σ index × stride for each cell of an array with axes of these sizes, in order. Give the number of cells."""
     into[0], cells = 0, 1
