@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-long test-release fuzz lint paper bench
+.PHONY: install demo test test-long test-release test-oldest fuzz lint paper bench
 
 install: $(INSTALLED)
 
@@ -23,6 +23,13 @@ test-long: $(INSTALLED)
 
 test-release: $(INSTALLED)
 	$(BIN)/pytest -q -m release tests/test_release.py
+
+# Each dependency at its lower bound in pyproject.toml.
+test-oldest:
+	$(PYTHON) -m venv --clear build/oldest
+	sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml > build/oldest/bounds.txt
+	build/oldest/bin/pip install --quiet --constraint build/oldest/bounds.txt --editable ".[dev]"
+	build/oldest/bin/pytest -q -n auto --dist worksteal
 
 fuzz: $(INSTALLED)
 	FUZZ_CASES=500000 $(BIN)/pytest -q -n auto tests/programs/test_fuzz.py

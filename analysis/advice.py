@@ -1,6 +1,7 @@
 """What would have stopped a run's bloat: the exact theory of other schemes, applied to the run's own populations.
 
-Each figure is for one step. Another scheme would soon have other populations, and that is not followed.
+Each figure is for one step. Another scheme would soon have other populations, and that is not followed. No
+other crossover is offered, since a crossover acts through which children are fit, and one step cannot show that.
 """
 
 import contextlib
@@ -14,6 +15,7 @@ import pandas as pd
 
 from gpexp.analysis import derived
 from gpexp.analysis.diagnosis import Diagnosis
+from gpexp.analysis.findings import listed
 from gpexp.analysis.steps import first_unsampled, pool_of
 from gpexp.arrays import Floats
 from gpexp.errors import InputError, NoTheory
@@ -28,6 +30,7 @@ from gpexp.selection.tournament import Tournament
 from gpexp.store.reader import StoredRun
 from gpexp.streams import Purpose
 from gpexp.theory.size import expected_growth
+from gpexp.usage import NOT_RANDOM
 
 GENERATIONS = 8
 """So many of the spell are tried, evenly spaced."""
@@ -101,9 +104,6 @@ def _for_study(run: StoredRun, ceiling: int) -> Iterator[Change]:
         yield changed("a smaller tournament", tournament_size=_smaller(settings.tournament_size))
     if not isinstance(scheme.rule, DoubleTournament):
         yield changed("a double tournament", selection="double-tournament")
-    for name in ("size-fair", "one-point") if scheme.breeding.mix.crossovers else ():
-        if name != settings.crossover:
-            yield changed(f"{name} crossover", crossover=name)
     rates = {key: getattr(settings, key) for key in ("subtree_mutation_rate", "headless_chicken_rate", "mutation_rate")}
     if any(rates.values()):
         yield changed(_LESS_MUTATION, **{key: rate / 2 for key, rate in rates.items() if rate})
@@ -139,25 +139,23 @@ def _for_script(run: StoredRun, ceiling: int) -> Iterator[Change]:
         return Change(name, f'toolbox.register("select", {line})', partial(selecting, selection))
 
     yield Change(AS_RUN, "", partial(scaled, "selection", 1))
-    size = options.get("tournsize", options.get("fitness_size", 2))
-    if not run.variant.objective:  # DEAP's tournaments would compare all of the objectives.
-        if "tournsize" in options and size > 2:
-            line = f"tools.selTournament, tournsize={_smaller(size)}"
-            yield select("a smaller tournament", line, lambda _: Tournament(tournament_size=_smaller(size)))
-        if "parsimony_size" not in options:
-            line = f"tools.selDoubleTournament, fitness_size={size}, parsimony_size=1.4, fitness_first=True"
-            yield select(
-                "a double tournament", line, lambda _: DoubleTournament(tournament_size=size, size_pressure=1.4)
-            )
-    crossovers = [usage for usage in usages if usage.role == "crossover"]
-    if crossovers and all(
-        each.name.startswith("cx") and {x.measure for x in each.limits} <= {"height"} for each in crossovers
-    ):
-        line = 'toolbox.register("mate", gpexp.operators.one_point_crossover)'
-        yield Change("one-point crossover", line, partial(scaled, "crossover", 0))
+    selections = [usage for usage in usages if usage.role == "selection" and usage.name not in NOT_RANDOM]
+    names = {usage.name for usage in selections}
+    sizes = {value for usage in selections for key, value in usage.options if key == "tournsize"}
+    size: Any = sizes.pop() if len(sizes) == 1 else None
+    compares_one_score = not run.variant.objective  # DEAP's tournaments would compare all of the objectives.
+    # Two of the changes write a plain tournament, so they suit only a script that has one.
+    is_tournament = compares_one_score and size is not None and names == {"selTournament"}
+    if is_tournament and size > 2:
+        line = f"tools.selTournament, tournsize={_smaller(size)}"
+        yield select("a smaller tournament", line, lambda _: Tournament(tournament_size=_smaller(size)))
+    if compares_one_score and "selDoubleTournament" not in names:
+        line = f"tools.selDoubleTournament, fitness_size={size or 2}, parsimony_size=1.4, fitness_first=True"
+        name = "a double tournament" + f" in place of {listed(sorted(names))}" * (not is_tournament and bool(names))
+        yield select(name, line, lambda _: DoubleTournament(tournament_size=size or 2, size_pressure=1.4))
     if options.get("mutpb"):
         yield Change(_LESS_MUTATION, f"mutpb={options['mutpb'] / 2:g}", partial(scaled, "mutation", 0.5))
-    if not run.variant.objective:
+    if is_tournament:
         line = f"gpexp.operators.ceiling_selection, max_mean_size={ceiling}, tournsize={size}"
         yield select(_CEILING, line, partial(_held_by_script, size))
 

@@ -30,7 +30,9 @@ def for_print(table: pd.DataFrame) -> pd.DataFrame:
     metric = table.metric.iloc[0]
 
     def cells(form: str, *columns: str) -> list[str]:
-        return ["" if np.isnan(row).any() else form.format(*row) for row in table[list(columns)].to_numpy(float)]
+        return [
+            "" if np.isnan(row).any() else form.format(*row) for row in table[list(columns)].astype(float).to_numpy()
+        ]
 
     def number(value: float) -> str:
         if metric == "solved_generation" and value == np.inf:
@@ -38,17 +40,22 @@ def for_print(table: pd.DataFrame) -> pd.DataFrame:
         return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"
 
     quartiles = table[["median", "q1", "q3"]].to_numpy(float)
+    counts = (
+        ("better", "equal", "worse") if table.better.count() == table.equal.count() else ("higher", "equal", "lower")
+    )
     columns = {
         "runs": table.runs.astype(str),
         f"{metric}: median [quartiles]": [
             "" if np.isnan(row).all() else "{} [{}, {}]".format(*map(number, row)) for row in quartiles
         ],
+        " / ".join(counts): cells("{:.0f} / {:.0f} / {:.0f}", *counts),
         "effect": cells("{:+.2f}", "effect"),
         "p": cells("{:.2g}", "p_holm"),
         "solved [95% interval]": cells("{:.0%} [{:.0%}, {:.0%}]", "solved_share", "solved_low", "solved_high"),
         "p solved": cells("{:.2g}", "solved_p_holm"),
     }
-    return pd.concat([_labels(table), pd.DataFrame(columns)], axis="columns")
+    against = {"baseline": table.baseline} if table.baseline.nunique() > 1 else {}
+    return pd.concat([_labels(table), pd.DataFrame(against | columns)], axis="columns")
 
 
 def _labels(table: pd.DataFrame) -> pd.DataFrame:

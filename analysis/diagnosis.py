@@ -7,40 +7,80 @@ import pandas as pd
 
 from gpexp.analysis import derived
 from gpexp.analysis.steps import is_affordable
-from gpexp.arrays import Floats
+from gpexp.arrays import Floats, Ints
 from gpexp.births import Stage
 from gpexp.scores import Goal, gain, merit
 from gpexp.store.reader import StoredRun
 from gpexp.usage import ROLES
 
-SLIGHT_GAIN, SLIGHT_FALL = 0.05, 0.1
-"""Next to no gain: at most this share of the run's whole gain and, for an error, at most this share of itself."""
-LEAST_FACTOR, LEAST_NODES, LEAST_SHARE, LEAST_GENERATIONS = 1.5, 5, 0.25, 5
-"""Bloat multiplies mean size by this, adds so many nodes and this share of the run's growth, and lasts so long."""
+SLIGHT_GAIN, SLIGHT_FALL, NEGLIGIBLE = 0.05, 0.1, 0.001
+"""The three shares in `Progress.of`."""
+LEAST_FACTOR, LEAST_NODES, LEAST_SHARE = 1.5, 5, 0.25
+"""Bloat multiplies mean size by this factor, and adds so many nodes and this share of the run's growth."""
+LEAST_GENERATIONS = 5
+"""Bloat lasts at least so long. Of a shorter run, it is not said whether it bloated or stalled."""
+STALLED = 0.25
+"""An unsolved run has stalled if it made no gain that matters in this last share of it."""
 CHANCE = "chance"
 
 
-def growth_without_gain(best: Floats, sizes: Floats, goal: Goal | None, floor: float) -> tuple[int, int] | None:
-    """The first and last places of the spell of bloat that adds most. Only growth that lasts counts."""
-    merits = np.fmax.accumulate(np.where(np.isfinite(best), merit(best, goal), np.nan))
-    if np.isnan(merits[-1]):
-        return None
-    merits = np.where(np.isnan(merits), np.nanmin(merits), merits)
-    allowed = SLIGHT_GAIN * merits[-1] - SLIGHT_GAIN * merits[0]
-    if goal == "min" and merits[-1] <= 0:
-        allowed = np.minimum(allowed, -SLIGHT_FALL * merits)
-    ends = np.searchsorted(merits, merits + allowed + floor, side="right") - 1
-    added = np.minimum.accumulate(sizes[::-1])[::-1][ends] - sizes
-    least = np.maximum((LEAST_FACTOR - 1) * sizes, max(LEAST_NODES, LEAST_SHARE * (sizes[-1] - sizes[0])))
-    is_bloat = (added >= least) & (ends - np.arange(len(ends)) >= LEAST_GENERATIONS)
-    start = int(np.where(is_bloat, added, 0).argmax())
-    return (start, int(ends[start])) if is_bloat.any() else None
+class Progress(NamedTuple):
+    """How a run's best score rose. The arrays have an entry for each stored generation."""
+
+    numbers: Ints
+    best: Floats
+    """The best score so far."""
+    idle_until: Ints
+    """The place of the last generation up to which no further gain matters."""
+
+    @classmethod
+    def of(cls, numbers: Ints, best: Floats, goal: Goal | None, floor: float) -> "Progress | None":
+        """The one rule for a gain that matters, by which both stalling and bloat are judged. None with no score.
+
+        A gain matters if it is over SLIGHT_GAIN of the run's whole gain or, for an error, over SLIGHT_FALL of that
+        error. It never does if it is within NEGLIGIBLE of the score.
+        """
+        merits = np.fmax.accumulate(np.where(np.isfinite(best), merit(best, goal), np.nan))
+        if np.isnan(merits[-1]):
+            return None
+        merits = np.where(np.isnan(merits), np.nanmin(merits), merits)
+        slight = np.full(len(merits), SLIGHT_GAIN * merits[-1] - SLIGHT_GAIN * merits[0])
+        if goal == "min" and merits[-1] <= 0:
+            slight = np.minimum(slight, -SLIGHT_FALL * merits)
+        with np.errstate(over="ignore"):
+            reach = merits + np.maximum(slight, NEGLIGIBLE * np.abs(merits)) + floor
+        return cls(numbers, merit(merits, goal), np.searchsorted(merits, reach, side="right") - 1)
+
+    @property
+    def last_gain(self) -> int:
+        """The place of the first generation after which no gain matters."""
+        return int((self.idle_until == len(self.numbers) - 1).argmax())
+
+    def bloat(self, sizes: Floats) -> tuple[int, int] | None:
+        """The first and last places of the spell of bloat that adds most. Only growth that lasts counts."""
+        ends = self.idle_until
+        added = np.minimum.accumulate(sizes[::-1])[::-1][ends] - sizes
+        least = np.maximum((LEAST_FACTOR - 1) * sizes, max(LEAST_NODES, LEAST_SHARE * (sizes[-1] - sizes[0])))
+        is_bloat = (added >= least) & (self.numbers[ends] - self.numbers >= LEAST_GENERATIONS)
+        start = int(np.where(is_bloat, added, 0).argmax())
+        return (start, int(ends[start])) if is_bloat.any() else None
+
+
+def progress_of(run: StoredRun) -> Progress | None:
+    table = run.frame("generations", ["generation", "best_fitness"])
+    return Progress.of(table.generation.to_numpy(), table.best_fitness.to_numpy(), run.settings.goal, run.floor)
+
+
+def has_no_error(run: StoredRun) -> bool:
+    """Whether a run with no target has brought a score that is minimised down to 0, but for rounding."""
+    best = run.log.summary.best_fitness
+    return run.settings.goal == "min" and run.settings.target is None and best is not None and 0 <= best <= run.floor
 
 
 def stage_growth(run: StoredRun) -> pd.DataFrame:
     """The ledger's observed changes in mean size, by generation and stage. A study's follow from its births alone."""
     if run.variant.recorded:
-        rows = derived.size_ledger_of(run)
+        rows = derived.size_ledger_of(run).astype({"generation": "int64"})  # An import has no rows.
         return rows.pivot(index="generation", columns="stage", values="observed").reindex(columns=list(ROLES))
     born, edits = run.frame("individuals", ["size", "operator", "parent"]), run.frame("edits")
     sizes, operator, parent = (born[name].to_numpy().reshape(run.log.last + 1, -1) for name in born)
@@ -58,12 +98,15 @@ def stage_growth(run: StoredRun) -> pd.DataFrame:
 
 
 class Diagnosis(NamedTuple):
-    """Generations are None where the thing never happened, or is not known."""
+    """A field is None where it is not known. A generation is also None where the thing never happened."""
 
-    last_improved: int
     first_size: float
     last_size: float
-    bloats: bool
+    last_improved: int | None = None
+    last_gain: int | None = None
+    """The generation of the last gain that matters. `last_improved` counts any that is more than rounding."""
+    stalled: bool | None = None
+    bloats: bool | None = None
     bloat_from: int | None = None
     bloat_until: int | None = None
     bloat_nodes: float = np.nan
@@ -72,23 +115,37 @@ class Diagnosis(NamedTuple):
     driver_nodes: float = np.nan
     one_ancestor: bool | None = None
     one_ancestor_from: int | None = None
+    collapsed: bool | None = None
     collapsed_from: int | None = None
 
 
 def diagnose(run: StoredRun) -> Diagnosis:
     table = run.frame("generations")
-    numbers, best, sizes = (table[name].to_numpy() for name in ("generation", "best_fitness", "mean_size"))
-    merits = merit(best, run.settings.goal)
-    improved = numbers[gain(merits, np.append(np.nan, np.fmax.accumulate(merits)[:-1]), run.floor) > 0]
-    found: dict[str, Any] = {"collapsed_from": _from(numbers, table.programs <= (table.population / 10).clip(lower=1))}
-    if spell := growth_without_gain(best, sizes, run.settings.goal, run.floor):
-        first, last = numbers[list(spell)].tolist()
-        found |= {"bloat_from": first, "bloat_until": last, "bloat_nodes": sizes[spell[1]] - sizes[spell[0]]}
-        found |= _driver(run, first, last) if run.settings.log == "full" else {}
-    if is_affordable(run) and pd.notna((lineage := derived.FOUNDERS.of(run)).founders.iloc[-1]):
+    numbers, sizes = table.generation.to_numpy(), table.mean_size.to_numpy()
+    found: dict[str, Any] = {}
+    if progress := progress_of(run):
+        merits = merit(progress.best, run.settings.goal)
+        found["last_improved"] = int(max(numbers[1:][gain(merits[1:], merits[:-1], run.floor) > 0], default=numbers[0]))
+        found["last_gain"] = last_gain = int(numbers[progress.last_gain])
+        if (length := numbers[-1] - numbers[0]) >= LEAST_GENERATIONS:
+            is_solved = run.log.summary.solved_generation is not None or has_no_error(run)
+            found["stalled"] = not is_solved and bool(numbers[-1] - last_gain >= STALLED * length)
+            found |= _bloat(run, numbers, sizes, progress.bloat(sizes))
+    if table.population.iloc[-1] > 1:  # A lone program, such as a run's champion, is no population.
+        since = _from(numbers, table.programs <= (table.population / 10).clip(lower=1))
+        found |= {"collapsed": since is not None, "collapsed_from": since}
+    if len(numbers) > 1 and is_affordable(run) and pd.notna((lineage := derived.FOUNDERS.of(run)).founders.iloc[-1]):
         since = _from(numbers, lineage.common_ancestor.notna())
         found |= {"one_ancestor": since is not None, "one_ancestor_from": since}
-    return Diagnosis(int(max(improved, default=numbers[0])), sizes[0], sizes[-1], spell is not None, **found)
+    return Diagnosis(sizes[0], sizes[-1], **found)
+
+
+def _bloat(run: StoredRun, numbers: Ints, sizes: Floats, spell: tuple[int, int] | None) -> dict[str, Any]:
+    if spell is None:
+        return {"bloats": False}
+    first, last = numbers[list(spell)].tolist()
+    found = {"bloats": True, "bloat_from": first, "bloat_until": last, "bloat_nodes": sizes[spell[1]] - sizes[spell[0]]}
+    return found | (_driver(run, first, last) if run.settings.log == "full" else {})
 
 
 def _from(numbers: np.ndarray, holds: pd.Series) -> int | None:
@@ -109,5 +166,7 @@ def _driver(run: StoredRun, first: int, last: int) -> dict[str, Any]:
 
 
 def as_table(diagnoses: list[Diagnosis]) -> pd.DataFrame:
-    generations = dict.fromkeys(("bloat_from", "bloat_until", "one_ancestor_from", "collapsed_from"), "Int64")
-    return pd.DataFrame(diagnoses, columns=Diagnosis._fields).astype(generations | {"one_ancestor": "boolean"})
+    generations = ("last_improved", "last_gain", "bloat_from", "bloat_until", "one_ancestor_from", "collapsed_from")
+    truths = ("stalled", "bloats", "one_ancestor", "collapsed")
+    types = dict.fromkeys(generations, "Int64") | dict.fromkeys(truths, "boolean")
+    return pd.DataFrame(diagnoses, columns=Diagnosis._fields).astype(types)

@@ -150,7 +150,9 @@ def _of_study(run: StoredRun, now: Generation, after: Generation) -> Stages:
         programs.append(splice(now.as_bred, replace(births, steps=steps)).by_value())
     every, bred = Trees.join(programs), np.flatnonzero(births.operator != Stage.ELITE)
     counts, independent = np.bincount(births.parent[bred], minlength=size), run.scheme.rule.independent
-    drawn = Drawn("selection", np.arange(size), counts, now.p, len(bred) if independent else np.nan, now.draws)
+    # Chances that are the mating pool's own shares would only expect what was observed.
+    p = np.full(size, np.nan) if now.draws == size else now.p
+    drawn = Drawn("selection", np.arange(size), counts, p, len(bred) if independent else np.nan, now.draws)
 
     def batches() -> Iterator[Batch]:
         for stage, (_, operator) in breeding.shares.items():

@@ -14,6 +14,7 @@ import pandas as pd
 from gpexp.analysis import derived, steps
 from gpexp.analysis.descent.phylogeny import phylogeny
 from gpexp.analysis.digest import digest
+from gpexp.analysis.problem_names import problem_names
 from gpexp.analysis.schema_tables import checked_kind
 from gpexp.analysis.tables import table_named
 from gpexp.analysis.tables.base import Option, Wanted
@@ -52,6 +53,11 @@ class StoredStudy:
     @property
     def variants(self) -> tuple[Variant, ...]:
         return self.manifest.variants
+
+    @cached_property
+    def problems(self) -> dict[str, str]:
+        """The name of each variant's problem. Scores can be compared only between variants that have the same."""
+        return problem_names(self.variants)
 
     @cached_property
     def planned(self) -> list[StoredRun]:

@@ -1,5 +1,6 @@
 """Runs on a Dask cluster. Workers need no shared disk: a task takes what a run goes on from, and brings back files."""
 
+import asyncio
 import contextlib
 import json
 import logging
@@ -43,8 +44,14 @@ def connected(address: str) -> Iterator["Cluster"]:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError):
         raise InputError(f"no Dask scheduler answers at {address}; start one with: dask scheduler") from None
+    logging.getLogger("distributed.client").addFilter(_is_no_cancellation)
     with client:
         yield Cluster(client)
+
+
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """A client that is closed while it tries to reach a lost scheduler logs a traceback that says nothing."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
 
 
 class Cluster:
@@ -59,11 +66,12 @@ class Cluster:
     def outcomes(self, tasks: Sequence[Task]) -> Iterator[Outcome]:
         """Only as many rounds are sent as there are threads, and that is asked again and again: workers come and go."""
         from distributed import KilledWorker, wait
+        from distributed.comm import CommClosedError
 
         waiting, under_way = deque(tasks), dict[Any, Task]()
-        if waiting and not self.client.nthreads():
-            logger.info("waiting for a Dask worker")
         try:
+            if waiting and not self.client.nthreads():
+                logger.info("waiting for a Dask worker")
             while waiting or under_way:
                 for _ in range(min(self.width - len(under_way), len(waiting))):
                     task = waiting.popleft()
@@ -81,7 +89,7 @@ class Cluster:
                         waiting.appendleft(task)
         except KilledWorker:
             raise WorkerDied from None
-        except (CancelledError, ConnectionError):
+        except (CancelledError, CommClosedError, ConnectionError):
             raise RunsFailed("the Dask scheduler went away; run the same command to carry on") from None
 
 
@@ -114,7 +122,8 @@ def _one_round(parcel: tuple[str, bytes]) -> tuple[Outcome, RunLog, dict[str, by
         log.write(folder)
         breed = _in_own_process if draws_globally(variant.settings, variant.symbols) else breed_on
         outcome = breed(Task(folder, variant, run), log, allowed, seconds)
-        made = {path.name: path.read_bytes() for path in folder.glob("*.parquet") if path.name not in known}
+        found = {path.name: path.read_bytes() for path in folder.glob("*.parquet")}
+        made = {name: data for name, data in found.items() if known.get(name) != data}
         return outcome, replace(RunLog.read(folder), failure=outcome.failure), made
 
 

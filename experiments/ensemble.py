@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -59,7 +58,7 @@ def _batch(
         own = user_code.afresh(settings)
         problem = problems.build(own)
         per_node = memory.bytes_per_node(own, problem.symbols)
-        generations = chain([] if start is None else [start], evolve(own, problem, FIRST_RUN + run, start, anyway=True))
+        generations = evolve(own, problem, FIRST_RUN + run, start, anyway=True)
         with contextlib.suppress(NothingToSelect):
             for row, generation in zip(rows, generations, strict=True):
                 row[:] = _measured(generation, own, schemata)

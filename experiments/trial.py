@@ -11,7 +11,9 @@ from gpexp.errors import InputError, located, shorten
 from gpexp.evolution.engines import DeapEngine
 from gpexp.evolution.initialisers import first_population
 from gpexp.evolution.loop import Generation, evolve
+from gpexp.evolution.scheme import scheme_of
 from gpexp.experiments import memory
+from gpexp.experiments.resuming import from_afresh
 from gpexp.problem import Problem
 from gpexp.programs.printing import text
 from gpexp.programs.trees import Trees
@@ -56,7 +58,9 @@ def try_first_generation(variant: Variant) -> None:
     except MemoryError as error:
         raise InputError(f"{error}; lower population or initial_depth") from None
     with located("run 0"):
-        next(evolve(settings, problem, 0))
+        # A user's selection is called only to breed.
+        tried = settings.model_copy(update={"generations": 0}) if scheme_of(settings).calls_selection else settings
+        next(evolve(tried, problem, 0))
         if user_code.is_reference(settings.problem):
             _check_one_score(settings, sample)
 
@@ -97,8 +101,8 @@ def _check_first_generation(run: StoredRun) -> None:
     columns = ["mean_fitness", "best_fitness", *["test_fitness"] * run.variant.tested]
 
     def replayed() -> Floats:
-        settings = user_code.afresh(run.settings.model_copy(update={"generations": 0}))
-        row, _ = summarise(next(evolve(settings, problems.build(settings), run.number)), settings, recorded=False)
+        settings = run.settings.model_copy(update={"generations": 0})
+        row, _ = summarise(next(from_afresh(settings, run.number)), settings, recorded=False)
         return np.array([row[column] for column in columns], float)
 
     before, now = next(run.frames("generations", 0))[columns].to_numpy(float)[0], replayed()
@@ -124,9 +128,11 @@ def check_stored_scores(stored: Generation, settings: Settings) -> None:
 
 
 def _rescored(programs: Trees, settings: Settings, seeds: Sequence[int]) -> list[Floats] | None:
-    """The scores under each seed; None if scoring edits the programs."""
-    engine, scores = DeapEngine(problems.build(user_code.afresh(settings)), programs, settings.goal), []
+    """The scores under each seed. None if scoring edits the programs, or keeps state and so may change by design."""
+    own = user_code.afresh(settings)
+    engine, scores = DeapEngine(problems.build(own), programs, settings.goal), []
+    state = user_code.state_of(code := user_code.loaded(own))
     for seed in seeds:
         with seeded(seed):
             scores.append(engine.score())
-    return scores if engine.population is programs else None
+    return scores if engine.population is programs and user_code.state_of(code) == state else None

@@ -13,9 +13,9 @@ from gpexp import problems, user_code
 from gpexp.analysis.results import Results
 from gpexp.errors import InputError
 from gpexp.evolution.loop import Generation, evolve
+from gpexp.experiments.resuming import from_afresh, is_same, keeps_state
 from gpexp.experiments.study import stored_projects
 from gpexp.parallel import in_parallel
-from gpexp.programs.printing import texts
 from gpexp.programs.tabular import read_text
 from gpexp.seeding import other_threads_may_draw
 from gpexp.settings import Settings
@@ -105,28 +105,33 @@ def _run_faults(root: Path, run: StoredRun, replay: bool, changed_versions: str)
 
 def _differing(root: Path, run: StoredRun) -> Iterator[int]:
     settings = _with_stored_files(root, run.variant)
-    problem = problems.build(settings)
-    if settings.log == "summary":
+    if run.scheme.calls_selection and set(run.draws.values()) - {settings.population}:
+        logger.warning("%s is not bred again: gpexp 0.2.0 called its selection in another way", run.folder)
+        return
+    if settings.log == "summary" or keeps_state(settings, run.number, next(run.generations([0]))):
         # Only the first generations can be reached without breeding the whole run.
         stored = run.frame("generations")
-        for bred in islice(evolve(settings, problem, run.number), min(REPLAYED, len(stored))):
+        for bred in islice(from_afresh(settings, run.number), min(REPLAYED, len(stored))):
             row = pd.Series(summarise(bred, settings, False)[0], dtype=float)
-            if not row.equals(stored.loc[bred.number, row.index].astype(float)):
+            row = row.drop(["effective_parents", "selection_draws"]) if np.isnan(bred.p).all() else row
+            if not np.allclose(row, stored.loc[bred.number, row.index].astype(float), 1e-9, run.floor, True):
                 yield bred.number
         return
     drawn = run.stream(0, Purpose.REPLAY).permutation(run.log.last)[: REPLAYED - 1].tolist()
-    stored_generations, previous = run.generations({0, *drawn, *(number + 1 for number in drawn)}), None
-    for generation in stored_generations:
-        sampled = generation.number == 0 or generation.number - 1 in drawn
-        if sampled and not _same(next(evolve(settings, problem, run.number, previous)), generation):
-            yield generation.number
+    problem, previous = problems.build(settings), None
+    for generation in run.generations({0, *drawn, *(number + 1 for number in drawn)}):
+        if generation.number == 0 or generation.number - 1 in drawn:
+            bred = next(islice(evolve(settings, problem, run.number, previous), previous is not None, None))
+            if not (is_same(bred, generation) and _has_same_chances(bred, generation)):
+                yield generation.number
         previous = generation
 
 
-def _same(bred: Generation, stored: Generation) -> bool:
-    scores = np.array_equal(bred.scores, stored.scores, equal_nan=True)
-    selection = scores and np.allclose(bred.p, stored.p, 1e-9, 0, True)
-    return bool(selection and texts(bred.population).equals(texts(stored.population)))
+def _has_same_chances(bred: Generation, stored: Generation) -> bool:
+    """Scores that differ by rounding can be ranked in another order, and a last generation may have no chances."""
+    if not np.array_equal(bred.scores, stored.scores, equal_nan=True) or np.isnan(bred.p).all():
+        return True
+    return bool(np.allclose(bred.p, stored.p, 1e-8, 0))
 
 
 def _with_stored_files(root: Path, variant: Variant) -> Settings:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from gpexp.evolution.loop import Generation
 from gpexp.evolution.scheme import scheme_of
 from gpexp.experiments import trial
 from gpexp.experiments.resolve import resolve, unused_keys
+from gpexp.experiments.resuming import from_afresh, is_same, keeps_state
 from gpexp.experiments.study import as_toml_values, stored_projects
 from gpexp.options import plain
 from gpexp.settings import Settings
@@ -60,12 +62,26 @@ def fork(folder: Path, variant: str | None, number: int, generation: int | None,
     futures = {UNCHANGED: _settings(folder, run.variant, shared, start)}
     with located(str(folder)):
         trial.check_stored_scores(start, futures[UNCHANGED])
+        if start.number and keeps_state(futures[UNCHANGED], run.number, start):
+            _check_state_is_idle(run, futures[UNCHANGED], start)
     if changes:
         name = ", ".join(f"{key}={plain(value)}" for key, value in changes.items())
         futures[name] = _settings(folder, run.variant, shared | changes, start)
     history = run.frame("generations", ["generation", "best_fitness"])
     bests = history.best_fitness[history.generation <= start.number].to_numpy()
     return Fork(start, futures, {"variant": run.variant.name, "run": run.number}, bests)
+
+
+def _check_state_is_idle(run: StoredRun, settings: Settings, start: Generation) -> None:
+    """A future starts with the code freshly loaded. That will do for a cache or a simulator, but not for a schedule."""
+    previous = next(run.generations([start.number - 1])) if run.settings.log == "full" else None
+    as_run = settings.model_copy(update={"seed": run.settings.seed})
+    if previous is None or not is_same(list(islice(from_afresh(as_run, run.number, previous), 2))[-1], start):
+        raise InputError(
+            "the study's code keeps state between calls, which is not stored, so a forecast cannot take it up at "
+            f"generation {start.number}; start from generation 0, or run a study with the change"
+        )
+    logger.warning("The study's code keeps state between calls. In each future, that state starts afresh.")
 
 
 def _chosen(study: StoredStudy, variant: str | None, number: int, generation: int | None) -> StoredRun:

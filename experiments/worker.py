@@ -10,10 +10,9 @@ from typing import NamedTuple
 from filelock import FileLock
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from gpexp import problems, user_code
 from gpexp.errors import InputError
-from gpexp.evolution.loop import evolve
 from gpexp.experiments import memory
+from gpexp.experiments.resuming import from_afresh, resumed
 from gpexp.parallel import on_workers
 from gpexp.store.folder import LOCK
 from gpexp.store.manifest import Variant
@@ -67,14 +66,15 @@ def breed_on(task: Task, log: RunLog, allowed_bytes: int, seconds: float = float
     """Go on from the last generation that `log` names. A failure is recorded in the folder, and is not raised."""
     (folder, variant, run), deadline = task, time.monotonic() + seconds
     log.write(folder)
-    after = next(StoredRun(folder, variant, run).generations([log.last])) if log.segments else None
-    writer, outcome, settings = (
-        RunWriter(folder, variant, log),
-        Outcome(variant.name, run),
-        user_code.afresh(variant.settings),
-    )
+    writer = RunWriter(folder, variant, log)
+    outcome, settings = Outcome(variant.name, run), variant.settings
     try:
-        generations, after = evolve(settings, problems.build(settings), run, after), None
+        if log.segments:
+            generations, was_bred_again = resumed(settings, run, next(StoredRun(*task).generations([log.last])))
+            writer.amend(next(generations))
+            deadline = float("inf") if was_bred_again else deadline  # Or each round would breed it all again.
+        else:
+            generations = from_afresh(settings, run)
         per_node = memory.bytes_per_node(settings, variant.symbols)
         for generation in generations:
             writer.add(generation)

@@ -1,5 +1,8 @@
 """Array types, and small operations on arrays."""
 
+import math
+from itertools import repeat
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -32,3 +35,13 @@ def draws_from(p: Floats, count: int, rng: np.random.Generator) -> Ints:
     """`count` independent draws from the chances p, in time linear in both."""
     possible = np.flatnonzero(p)
     return rng.permutation(np.repeat(possible, rng.multinomial(count, p[possible])))
+
+
+def powers(bases: Floats, exponent: int) -> Floats:
+    """`bases ** exponent`, as NumPy gives it on a processor without AVX-512.
+
+    With AVX-512 the last digit can differ, and that is enough to change which parents a seed draws.
+    """
+    if exponent == 2:
+        return bases * bases
+    return np.fromiter(map(math.pow, bases.tolist(), repeat(exponent)), float, len(bases))

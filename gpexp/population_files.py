@@ -3,8 +3,8 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,9 +15,11 @@ from deap import gp
 from gpexp.arrays import Floats, Ints
 from gpexp.bridge.form import Transcriber
 from gpexp.errors import InputError, located, shorten
+from gpexp.programs.infix import VARIABLE
 from gpexp.programs.parsing import encode, is_digit_string, parse, with_constants, within_limit
 from gpexp.programs.printing import texts
-from gpexp.programs.reading import Runs, distinct_runs, is_infix, read
+from gpexp.programs.reading import Runs, distinct_runs, read
+from gpexp.programs.style import style_of
 from gpexp.programs.symbols import Symbol, Symbols, is_wildcard, misplaced_wildcard, unquoted
 from gpexp.programs.tabular import Sheet, read_sheet, read_text
 from gpexp.programs.tokens import tokens_of
@@ -27,6 +29,10 @@ logger = logging.getLogger("gpexp")
 
 _LINES_CHECKED = 20
 """So many lines of a file with no header are searched for signs of a table or a log."""
+_PROBLEM_COLUMNS = ("problem", "benchmark", "dataset", "data set", "data_set", "data")
+_HEADING = re.compile(
+    r"(best_?)?(equation|expr|expression|formula|individual|model|phenotype|program|solution|tree)s?", re.I
+)
 
 Population: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence[str | gp.PrimitiveTree]
 """A file; a DataFrame with a file's columns; or programs, as text or as DEAP's individuals."""
@@ -51,7 +57,7 @@ def read_population(population: Population, symbols: Symbols | None = None) -> P
     """Read one population. Without `symbols`, they are those that it uses."""
     file = read_programs(population, symbols)
     for column in ("variant", "run", "generation"):
-        if column in file.sheet.header and len(set(file.sheet.cells(column).values())) > 1:
+        if file.sheet.varies(column):
             raise InputError(
                 f"{place_of(population)}: the rows come from more than one {column}; keep those of one population, "
                 "or read the whole file as runs with gpexp import"
@@ -71,12 +77,29 @@ def read_programs(
                 f'there is no column "{missing[0]}". This needs a table, such as a CSV file, with the header '
                 f"{','.join(columns)} and a row for each program; another tool's own log has to be converted to that"
             )
-        sheet = sheet or _bare_programs(content or "")
+        sheet = sheet or _bare_programs(content or "", symbols)
+        if dropped := _dropped_rows(sheet, symbols):
+            cause = (
+                f"{len(dropped):,} of {len(sheet.rows):,} rows hold None, which gplearn leaves for a dropped program"
+            )
+            if "generation" in columns:
+                raise InputError(
+                    f"line {min(dropped)}: {cause}; runs need whole generations, so save each as it is bred"
+                )
+            logger.warning(
+                "%s: %s. They are left out, so this is not the whole population.", place_of(population), cause
+            )
+            sheet = replace(sheet, rows={line: row for line, row in sheet.rows.items() if line not in dropped})
         for number, line in enumerate(sheet.title, 1):
             if line.lstrip('" ').startswith("("):
                 raise InputError(f"line {number}: a program stands above the header")
         if not sheet.rows:
             raise InputError("there is no program in it")
+        if several := next(filter(sheet.varies, _PROBLEM_COLUMNS), None):
+            raise InputError(
+                f"the rows come from more than one {several}, and scores of different problems cannot be pooled or "
+                f"compared; give each {several} a file of its own"
+            )
         counts = sheet.numbers("count", whole=True) if "count" in sheet.header else np.ones(len(sheet.rows))
         if not counts.all():
             raise InputError(f"line {list(sheet.rows)[counts.argmin()]}: the count is 0")
@@ -108,9 +131,38 @@ def _sheet_of(population: Any) -> Sheet:
     return Sheet([], header, dict(enumerate(rows, 1)), ",")
 
 
-def _bare_programs(content: str) -> Sheet:
+def _dropped_rows(sheet: Sheet, symbols: Symbols | None) -> set[int]:
+    """The lines that hold None, unless that is a terminal."""
+    cells = sheet.cells("program")
+    dropped = {line for line, text in cells.items() if text.strip() == "None"}
+    others = (text for line, text in cells.items() if line not in dropped)
+    return set() if not dropped or _is_terminal("None", others, symbols) else dropped
+
+
+def _is_terminal(word: str, programs: Iterable[str], symbols: Symbols | None) -> bool:
+    """Whether a word is one of the symbols or, with none given, is used in those programs."""
+    if symbols is not None:
+        return word in symbols.arities
+    return any(map(re.compile(rf"(?<!\w){re.escape(word)}(?!\w)").search, programs))
+
+
+def _bare_programs(content: str, symbols: Symbols | None) -> Sheet:
+    """One program a line, perhaps under a heading other than `program`."""
     rows = dict(_wrapped_programs(content))
+    first, *others = [text.strip() for (text,) in rows.values()] or [""]
+    word = first.strip('"')
+    is_a_word = word.isidentifier() and word not in ("None", "True", "False") and not re.fullmatch(VARIABLE, word)
+    if others and is_a_word and not _is_terminal(word, others, symbols):
+        if _HEADING.fullmatch(word) and (sheet := read_sheet(content, word.lower())):
+            return replace(sheet, header=["program"])
+        if not all(text.isidentifier() for text in others):
+            raise InputError(
+                f'line {next(iter(rows))}: "{shorten(word)}" may be a heading or a program; start the file with the '
+                'heading "program"'
+            )
     for line, (text,) in list(rows.items())[:_LINES_CHECKED]:
+        if re.fullmatch(r'"[^"]*\w\([^"]*,[^"]*"', text.strip()):
+            raise InputError(f'line {line}: the quotes make this one name; start the file with the heading "program"')
         outside = text
         while (shorter := re.sub(r'"[^"]*"|\([^()]*\)|\[[^][]*\]', "_", outside)) != outside and len(text) < 10_000:
             outside = shorter
@@ -160,10 +212,10 @@ def _infer(lines: dict[str, int]) -> tuple[Symbols, dict[str, Runs]]:
         )
     seen: dict[str, dict[int, int]] = {}
     """For each name, the first line to use it at each arity."""
-    runs, among_infix = {}, any(map(is_infix, lines))
+    runs, style = {}, style_of(lines)
     for text, line in lines.items():
         with located(f'line {line}: "{shorten(text)}"'):
-            runs[text] = read(text, among_infix=among_infix)
+            runs[text] = read(text, style=style)
             for symbol, _ in distinct_runs(runs[text]).values():
                 if is_wildcard(symbol.name):
                     raise misplaced_wildcard(symbol.name)
@@ -176,7 +228,7 @@ def _infer(lines: dict[str, int]) -> tuple[Symbols, dict[str, Runs]]:
                         f"but a function on line {arities[max(arities)]}"
                     )
     for name, arities in seen.items():
-        if len(arities) > 1 and 0 not in arities and not among_infix:
+        if len(arities) > 1 and 0 not in arities and not style.infix:
             uses = " and ".join(f"{arity} on line {line}" for arity, line in arities.items())
             logger.warning('"%s" has several numbers of arguments, %s; each is a symbol of its own', name, uses)
     return Symbols(sorted(Symbol(name, arity) for name, arities in seen.items() for arity in arities)), runs

@@ -11,6 +11,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from gpexp.errors import InputError, shorten, unknown
 from gpexp.programs.symbols import Symbols
 from gpexp.seeding import seeded
@@ -92,6 +94,23 @@ def running(settings: Settings, key: str) -> Running:
 def afresh(settings: Settings) -> Settings:
     """The same settings with their code not yet executed, so that a run sees nothing that another has left."""
     return settings.model_copy(update={"files": copy.deepcopy(settings.files)}) if settings.files else settings
+
+
+def loaded(settings: Settings) -> list[Any]:
+    """The objects that the settings name in a user's own files."""
+    return [load(settings, key) for key, file in settings.files.items() if file.project is not None]
+
+
+def state_of(code: Any) -> str | None:
+    """A digest of all that a user's code can reach in its own files: globals, closures and attributes.
+
+    If a call changes it, the code keeps state. It is None if some of that, such as an open file, cannot be read.
+    """
+    try:
+        with seeded(0):  # `from random import choice` brings the global generator along, which is not theirs.
+            return hashlib.sha256(cloudpickle.dumps(code)).hexdigest()
+    except Exception:
+        return None
 
 
 def with_dependencies(settings: Settings) -> Settings:

@@ -1,5 +1,9 @@
 """The artificial ant on the Santa Fe trail (Koza 1992): fitness is the pellets eaten, of 89, in 600 steps."""
 
+from collections.abc import Callable
+from operator import methodcaller
+from typing import Any
+
 import numpy as np
 from deap import gp
 
@@ -46,8 +50,9 @@ TRAIL = """
 ................................
 """
 _FOOD = np.array([[cell == "#" for cell in row] for row in TRAIL.split()])
-_NAMES = {"if_food_ahead": 2, "prog2": 2, "prog3": 3, "move": 0, "left": 0, "right": 0}
 _IF_FOOD_AHEAD, _, _, _MOVE, _LEFT, _RIGHT = range(6)
+
+Routine = Callable[[Any], object]
 
 
 class Options(Model):
@@ -55,13 +60,13 @@ class Options(Model):
 
 
 def build(options: Options) -> Problem:
-    # These primitives act rather than return values, so `_walk` gives them their meaning.
+    # A program compiles to a routine, which takes an ant: an object with `food_ahead`, `move`, `left` and `right`.
     pset = gp.PrimitiveSet("main", 0)
-    for name, arity in _NAMES.items():
-        if arity:
-            pset.addPrimitive(tuple, arity, name=name)
-        else:
-            pset.addTerminal(name, name=name)
+    pset.addPrimitive(_if_food_ahead, 2, name="if_food_ahead")
+    pset.addPrimitive(_in_turn, 2, name="prog2")
+    pset.addPrimitive(_in_turn, 3, name="prog3")
+    for action in ("move", "left", "right"):
+        pset.addTerminal(methodcaller(action), name=action)
     form = DeapForm(pset)
     return Problem(
         pset=pset,
@@ -72,6 +77,14 @@ def build(options: Options) -> Problem:
         target=PELLETS,
         initial_depth=(2, 5),
     )
+
+
+def _if_food_ahead(then: Routine, otherwise: Routine) -> Routine:
+    return lambda ant: (then if ant.food_ahead() else otherwise)(ant)
+
+
+def _in_turn(*routines: Routine) -> Routine:
+    return lambda ant: [routine(ant) for routine in routines]
 
 
 def score_flat(programs: Trees) -> Floats:

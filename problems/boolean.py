@@ -12,14 +12,19 @@ from gpexp.kernels import inlined, kernel
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 
-GATES: dict[str, tuple[Callable[..., int], int]] = {
-    "AND": (lambda a, b: a & b, 2),
-    "OR": (lambda a, b: a | b, 2),
-    "NAND": (lambda a, b: ~(a & b), 2),
-    "NOR": (lambda a, b: ~(a | b), 2),
-    "NOT": (lambda a: ~a, 1),
-    "IF": (lambda a, b, c: (a & b) | (~a & c), 3),
-}
+
+def gates_for(true: int) -> dict[str, tuple[Callable[..., int], int]]:
+    """Each gate with its arity. `true` is True for truth values, and −1 for integers with a bit for each case."""
+    return {
+        "AND": (lambda a, b: a & b, 2),
+        "OR": (lambda a, b: a | b, 2),
+        "NAND": (lambda a, b: (a & b) ^ true, 2),
+        "NOR": (lambda a, b: (a | b) ^ true, 2),
+        "NOT": (lambda a: a ^ true, 1),
+        "IF": (lambda a, b, c: (a & b) | ((a ^ true) & c), 3),
+    }
+
+
 _WORDS_AT_ONCE = 32
 TWO_INPUT_GATES = ("AND", "OR", "NAND", "NOR")
 
@@ -35,14 +40,15 @@ def boolean_problem(
     pset = gp.PrimitiveSet("main", len(inputs))
     pset.renameArguments(**{f"ARG{index}": name for index, name in enumerate(inputs)})
     for name in gates:
-        pset.addPrimitive(*GATES[name], name=name)
+        pset.addPrimitive(*gates_for(True)[name], name=name)
     cases = 2 ** len(inputs)
 
     def column(answer: Callable[[int], int]) -> int:
         return int("".join(str(answer(case) & 1) for case in reversed(range(cases))), 2)
 
     columns = {f"ARG{index}": column(index.__rrshift__) for index in range(len(inputs))}
-    meanings, target, every_case = pset.context | columns, column(wanted), 2**cases - 1
+    meanings = {name: gate for name, (gate, _) in gates_for(-1).items()} | columns
+    target, every_case = column(wanted), 2**cases - 1
 
     def score(individual: gp.PrimitiveTree) -> float:
         return (~(evaluate(individual, meanings) ^ target) & every_case).bit_count()

@@ -1,8 +1,13 @@
 """Grammar-guided GP (Whigham 1995): individuals are derivation trees, and score as the programs that they derive."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from deap import gp
 
 from gpexp.arrays import Floats, Ints
@@ -21,16 +26,37 @@ from gpexp.programs.trees import Trees
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "grammars").glob("*.bnf"))}
 
 
+@dataclass(frozen=True)
+class Derivation:
+    """What `gp.compile` makes of a derivation tree. Call it with the problem's inputs to run the derived program."""
+
+    rules: tuple[int, ...]
+    """In prefix order."""
+    compiled: Callable[[tuple[int, ...]], Any]
+
+    def __call__(self, *inputs: Any) -> Any:
+        program = self.compiled(self.rules)
+        return program(*inputs) if inputs else program
+
+
 def guided(problem: Problem, rules: Symbols) -> Problem:
     """The problem, with a grammar's rules as its symbols."""
+
+    def compiled(codes: tuple[int, ...]) -> Any:
+        return gp.compile(own_form.copies(derived(Trees.of(rules, [np.array(codes)])))[0], problem.pset)
+
+    def expanded(code: int, *parts: Derivation) -> Derivation:
+        return Derivation((code, *chain.from_iterable(part.rules for part in parts)), compiled)
+
     kinds = {name: type(name, (), {}) for name in rules.types}
     pset = gp.PrimitiveSetTyped("main", [], kinds[rules.types[0]])
     for code, rule in enumerate(rules):
+        takes, returns = [kinds[name] for name in rule.takes], kinds[rule.returns]
         if rule.arity:
-            pset.addPrimitive(tuple, [kinds[name] for name in rule.takes], kinds[rule.returns], name=str(code))
+            pset.addPrimitive(partial(expanded, code), takes, returns, name=f"rule{code}")
         else:
-            pset.addTerminal((), kinds[rule.returns], name=str(code))
-    named_as = Symbols(rules[int(node.name)] for node in nodes_of(pset))
+            pset.addTerminal(expanded(code), returns, name=f"rule{code}")
+    named_as = Symbols(rules[int(node.name.removeprefix("rule"))] for node in nodes_of(pset))
     form, own_form = DeapForm(pset, named_as), problem.form()
     score_flat, errors_flat, individual_of = problem.score_flat, problem.errors_flat, individual_class(problem.goal)
 

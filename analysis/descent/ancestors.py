@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.descent.tracing import INFERRED, NEW, contributing_mates, root_givers, sources, traced_generations
+from gpexp.analysis.descent.tracing import (
+    NEW,
+    contributing_mates,
+    inferred_stages,
+    root_givers,
+    sources,
+    traced_generations,
+)
 from gpexp.arrays import Floats, Ints
 from gpexp.births import Births, Stage
 from gpexp.errors import InputError
@@ -85,7 +92,7 @@ class Ancestors:
             held.append(np.bincount(holders, minlength=len(sizes)))
             born[nodes], born_in[nodes] = number, holders
             if births is not None:
-                inferred[nodes] |= np.isin(holders, _with_inferred_edits(births))
+                inferred[nodes] |= np.isin(holders, _with_inferred_edits(births, self.run))
                 holders, positions, stages = sources(births, holders, positions)
                 born_by[nodes[holders == NEW]] = stages[holders == NEW]
                 nodes, positions, holders = (each[holders != NEW] for each in (nodes, positions, holders))
@@ -103,7 +110,7 @@ class Ancestors:
             if births is not None:
                 operators, mates = births.operator[ancestors], contributing_mates(births)[ancestors]
                 parents = np.where(operators == Stage.NEWCOMER.value, -1, births.parent[ancestors])
-                inferred = np.isin(ancestors, _with_inferred_edits(births))
+                inferred = np.isin(ancestors, _with_inferred_edits(births, self.run))
             columns = {"generation": np.full(len(ancestors), number), "individual": ancestors, "nodes": held[ancestors]}
             columns |= {"root_line": ancestors == root_line, "operator": operators, "parent": parents, "mate": mates}
             pieces.append(columns | {"size": sizes[ancestors], "fitness": scores[ancestors], "inferred": inferred})
@@ -159,6 +166,7 @@ class Ancestors:
         )
 
 
-def _with_inferred_edits(births: Births) -> Ints:
-    edited = [edits.child[np.isin(edits.stage, INFERRED)] for edits in births.steps]
-    return np.concatenate([np.flatnonzero(np.isin(births.operator, INFERRED)), *edited])
+def _with_inferred_edits(births: Births, run: StoredRun) -> Ints:
+    stages = inferred_stages(run)
+    edited = [edits.child[np.isin(edits.stage, stages)] for edits in births.steps]
+    return np.concatenate([np.flatnonzero(np.isin(births.operator, stages)), *edited])

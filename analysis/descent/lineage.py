@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.descent.tracing import INFERRED, NEW, may_be_rewritten, root_givers, traced_generations
+from gpexp.analysis.descent.tracing import NEW, inferred_stages, may_be_rewritten, root_givers, traced_generations
 from gpexp.arrays import Ints
 from gpexp.births import Births, spliced
 from gpexp.evolution.loop import Generation
@@ -88,7 +88,7 @@ def lineage(run: StoredRun, only: int | None, *, with_schema: bool = True) -> pd
     may_infer = run.variant.recorded or may_be_rewritten(run)
     for generation, heritage in heritages(run, only):
         steps = generation.births.steps if generation.births and may_infer else ()
-        inferred = inferred or any(np.isin(edits.stage, INFERRED).any() for edits in steps)
+        inferred = inferred or any(np.isin(edits.stage, inferred_stages(run)).any() for edits in steps)
         row: dict[str, object] = {"generation": generation.number, "inferred": inferred}
         if heritage is not None:
             left, at_roots, share = _tallies(

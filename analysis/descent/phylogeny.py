@@ -13,7 +13,7 @@ def phylogeny(run: StoredRun, *, roots_only: bool) -> pd.DataFrame:
     pieces, first_id, parents_first_id = list[pd.DataFrame](), 0, 0
     for each in traced_generations(run):
         births, individuals = each.births, np.arange(len(each.scores))
-        lists, operators = ["[NONE]"] * len(individuals), np.full(len(individuals), UNKNOWN if pieces else INITIAL)
+        lists, operators = ["[]"] * len(individuals), np.full(len(individuals), UNKNOWN if pieces else INITIAL)
         if births is not None:
             givers = root_givers(births)
             others = np.where(givers == births.parent, contributing_mates(births), births.parent)
@@ -22,7 +22,7 @@ def phylogeny(run: StoredRun, *, roots_only: bool) -> pd.DataFrame:
                 [parents_first_id + n for n in pair if n != NEW]
                 for pair in zip(givers.tolist(), others.tolist(), strict=True)
             )
-            lists, operators = [f"[{','.join(map(str, own)) or 'NONE'}]" for own in ids], births.operator
+            lists, operators = [f"[{','.join(map(str, own))}]" for own in ids], births.operator
         columns = {"id": first_id + individuals, "ancestor_list": lists, "origin_time": each.number}
         columns |= {
             "individual": individuals,

@@ -14,8 +14,7 @@ from gpexp.programs.trees import Trees
 from gpexp.store.intake.inference import inferred
 from gpexp.store.reader import Splicer, StoredRun
 
-INFERRED = (Stage.USER_CROSSOVER, Stage.USER_MUTATION, Stage.UNSEEN, Stage.SCORE)
-"""Stages whose true cuts are not known. Their nodes are traced by the smallest edit that explains the child."""
+_BY_USERS_CODE = (Stage.USER_CROSSOVER, Stage.USER_MUTATION, Stage.UNSEEN, Stage.SCORE)
 NEW = -1
 _IN_CHILD = -2
 _MATE, _MATERIAL = int(Origin.MATE), int(Origin.MATERIAL)
@@ -37,15 +36,27 @@ def traced_generations(
         elif run.variant.recorded:
             births = _with_newcomers(births, previous.as_bred, each.as_bred)
         elif may_be_rewritten(run):
-            births = _with_smallest_edits(births, previous.as_bred)
+            births = _with_smallest_edits(births, previous.as_bred, inferred_stages(run))
         yield each if births is each.births else replace(each, births=births)
         previous = each
 
 
+def inferred_stages(run: StoredRun) -> list[Stage]:
+    """The stages whose true cuts are not known. Their nodes are traced by the smallest edit that explains the child."""
+    shares = {} if run.variant.recorded else run.scheme.breeding.shares
+    return [*_BY_USERS_CODE, *(stage for stage, (_, operator) in shares.items() if not operator.tells_its_cuts)]
+
+
 def may_be_rewritten(run: StoredRun) -> bool:
-    """Whether a study's operator or score is a function whose cuts are not known."""
-    settings = run.settings
-    return settings.user_crossover == "function" or ":" in (settings.mutation or "") or run.log.unmodelled is not None
+    """Whether a study stores some children whole, since the cuts of an operator or of its score are not known."""
+    if run.variant.recorded:
+        return False
+    return run.log.unmodelled is not None or not run.scheme.breeding.shares.keys().isdisjoint(inferred_stages(run))
+
+
+def has_inferred_edits(run: StoredRun) -> bool:
+    stages = inferred_stages(run)
+    return any(edits.stage.isin(stages).any() for edits in run.frames("edits", columns=["stage"]))
 
 
 def _with_newcomers(births: Births, parents: Trees, children: Trees) -> Births:
@@ -56,16 +67,16 @@ def _with_newcomers(births: Births, parents: Trees, children: Trees) -> Births:
     return replace(births, parent=births.parent.clip(0)).then(edits, new.codes, births.symbols)
 
 
-def _with_smallest_edits(births: Births, parents: Trees) -> Births:
-    """A study stores what a user's function made as a whole new program."""
+def _with_smallest_edits(births: Births, parents: Trees, stages: list[Stage]) -> Births:
+    """A study stores what those stages made as whole new programs."""
     arity, steps = births.symbols.arity.tolist(), list[Edits]()
     for edits in births.steps:
-        if not (is_whole := np.isin(edits.stage, INFERRED)).any():
+        if not (is_whole := np.isin(edits.stage, stages)).any():
             steps.append(edits)
             continue
         before, rows = splice(parents, replace(births, steps=tuple(steps))), []
         for child, stage, _, _, _, start, size in zip(*(each.tolist() for each in edits.take(is_whole)), strict=True):
-            mate = parents[births.mate[child]].tolist() if stage == Stage.USER_CROSSOVER else []
+            mate = parents[births.mate[child]].tolist() if stage in (Stage.CROSSOVER, Stage.USER_CROSSOVER) else []
             new = births.material[start : start + size].tolist()
             for cut, removed, origin, graft, added in inferred(before[child].tolist(), new, mate, arity):
                 rows.append((child, stage, cut, removed, origin, graft + start * (origin == Origin.MATERIAL), added))

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import pandas as pd
 from matplotlib.figure import Figure
 
+from gpexp.analysis.descent.tracing import has_inferred_edits
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.errors import InputError
+
+_INFERRED = "Where an operator's true cuts are not known, they are inferred: the smallest edits that explain the child."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,22 +28,30 @@ class ReportFigure:
     """It has the figure's name."""
     rests_on_chances: bool = False
     """Whether what it shows is an estimate wherever the chances of parents are."""
-
+    rests_on_edits: bool = False
+    """Whether what it shows is inferred wherever an operator's edits are."""
     by_problem: bool = False
     """Whether variants share axes, so that a study of several problems needs a column that tells them apart."""
+    shows_scores: bool = False
+    """Whether each data set and each size of a problem must then be kept apart too."""
 
     @property
     def name(self) -> str:
         return self.draw.__name__
 
     def caption_of(self, data: pd.DataFrame) -> str:
-        return " ".join([self.caption, *(sentence for sentence, is_drawn in self.notes if is_drawn(data))])
+        notes = [sentence for sentence, is_drawn in self.notes if is_drawn(data)]
+        return " ".join([self.caption, *notes, *[_INFERRED] * ("edits_inferred" in data)])
 
     def data(self, study: StoredStudy) -> pd.DataFrame:
         table = self.gather(study) if study.stored else pd.DataFrame()
-        problems = {variant.name: variant.known_settings().get("problem") for variant in study.variants}
+        kinds = {variant.name: variant.known_settings().get("problem") for variant in study.variants}
+        problems = study.problems if self.shows_scores else kinds
         if self.by_problem and len(set(problems.values())) > 1 and len(table):
             table = table.assign(problem=table.variant.map(problems))
+        if self.rests_on_edits and len(table):
+            inferred = table.variant.isin({run.variant.name for run in study.lossless if has_inferred_edits(run)})
+            table = table.assign(edits_inferred=inferred) if inferred.any() else table
         estimated = {run.variant.name for run in study.stored if run.draws} if self.rests_on_chances else set()
         return table.assign(chances_estimated=table.variant.isin(estimated)) if estimated and len(table) else table
 

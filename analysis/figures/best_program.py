@@ -88,4 +88,5 @@ FIGURE = ReportFigure(
     needs='log = "full", births that are known, and a run that is small enough to follow',
     gather=gather,
     draw=best_program,
+    rests_on_edits=True,
 )

@@ -94,4 +94,5 @@ FIGURE = ReportFigure(
     draw=bloat,
     rests_on_chances=True,
     by_problem=True,
+    shows_scores=True,
 )

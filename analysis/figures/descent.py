@@ -59,4 +59,5 @@ FIGURE = ReportFigure(
     needs='log = "full", births that are known, and a best program that was not there at the start',
     gather=gather,
     draw=descent,
+    rests_on_edits=True,
 )

@@ -33,4 +33,5 @@ FIGURE = ReportFigure(
     gather=gather,
     draw=fitness,
     by_problem=True,
+    shows_scores=True,
 )

@@ -71,4 +71,5 @@ FIGURE = ReportFigure(
     needs='log = "full", births that are known, and a run that is small enough to follow',
     gather=gather,
     draw=founders,
+    rests_on_edits=True,
 )

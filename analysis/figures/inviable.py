@@ -60,5 +60,6 @@ FIGURE = ReportFigure(
     needs='log = "full", and children that an operator changed',
     gather=gather,
     draw=inviable,
+    rests_on_edits=True,
     by_problem=True,
 )

@@ -83,5 +83,6 @@ FIGURE = ReportFigure(
     needs='log = "full", a shipped problem whose inviable code is known, and a child that was edited only there',
     gather=gather,
     draw=protection,
+    rests_on_edits=True,
     rests_on_chances=True,
 )

@@ -87,4 +87,5 @@ FIGURE = ReportFigure(
     gather=gather,
     draw=solved,
     by_problem=True,
+    shows_scores=True,
 )

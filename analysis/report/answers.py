@@ -1,6 +1,6 @@
 """The first screen of a report: what a reader came to ask, in plain words."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +8,10 @@ import pandas as pd
 
 from gpexp.analysis import derived, inviable
 from gpexp.analysis.advice import advice
-from gpexp.analysis.diagnosis import CHANCE, as_table, diagnose
+from gpexp.analysis.descent.tracing import has_inferred_edits
+from gpexp.analysis.diagnosis import CHANCE, LEAST_GENERATIONS, as_table, diagnose, has_no_error, progress_of
 from gpexp.analysis.figures.shared.best import best_runs
 from gpexp.analysis.figures.shared.layout import Layout, laid_out, names_and_depths
-from gpexp.analysis.findings import listed
 from gpexp.analysis.steps import is_affordable
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.tables import children
@@ -19,13 +19,13 @@ from gpexp.analysis.tables.base import Wanted
 from gpexp.errors import shorten
 from gpexp.store.reader import StoredRun
 
-STALLED = 0.25
-"""An unsolved run has stalled if its best did not improve in this last share of it."""
-MOST_ADVISED = 6
+MOST_ADVISED, MOST_PROBLEMS = 6, 6
+_CANNOT_TELL = f"Not known. That needs scores over {LEAST_GENERATIONS} generations or more."
 
 
 class Best(NamedTuple):
     run: StoredRun
+    problem: str
     fitness: str
     text: str
     layout: Layout | None
@@ -71,10 +71,12 @@ def _inviable(runs: list[StoredRun]) -> str:
     return f" By the end, {about}{share:.0%} of the nodes could not affect the result."
 
 
-def _has_no_error(run: StoredRun) -> bool:
-    """Whether a score that is minimised has come down to 0, but for rounding."""
-    best = run.log.summary.best_fitness
-    return run.settings.goal == "min" and run.settings.target is None and best is not None and 0 <= best <= run.floor
+def _slight_gain(run: StoredRun) -> str:
+    """What a run that has stalled still gained, if anything."""
+    progress = progress_of(run)
+    assert progress is not None
+    before, after = (f"{score:.6g}" for score in progress.best[[progress.last_gain, -1]])
+    return f", but for a gain too slight to matter, from {before} to {after}" * (before != after)
 
 
 class Answers:
@@ -82,11 +84,11 @@ class Answers:
         self.study, self.diagnoses = study, list(map(diagnose, study.stored))
         self.runs = as_table(self.diagnoses).assign(
             variant=[run.variant.name for run in study.stored],
-            has_target=[run.settings.target is not None for run in study.stored],
-            has_no_error=list(map(_has_no_error, study.stored)),
+            problem=[study.problems[run.variant.name] for run in study.stored],
+            target=np.array([run.settings.target for run in study.stored], float),
+            has_no_error=list(map(has_no_error, study.stored)),
             solved_at=pd.array([run.log.summary.solved_generation for run in study.stored], "Int64"),
             best=[np.nan if (best := run.log.summary.best_fitness) is None else best for run in study.stored],
-            last=[run.log.last for run in study.stored],
         )
 
     def questions(self) -> list[tuple[str, str]]:
@@ -99,31 +101,44 @@ class Answers:
         return [(question, answer) for question, answer in asked.items() if answer]
 
     def _worked(self) -> str:
-        aimed = self.runs[self.runs.has_target]
-        if aimed.empty:
-            if len(done := self.runs[self.runs.has_no_error]):
-                when = _typical(done.last_improved)
-                return f"No target is set, but the error fell to 0{_in(done, self.runs)}, at {when}."
+        """Each problem has its own answer."""
+        answers = {name: self._worked_on(runs) for name, runs in self.runs.groupby("problem", sort=False)}
+        if len(answers) == 1:
+            return next(iter(answers.values()))
+        if len(answers) > MOST_PROBLEMS:
+            return f"The study has {len(answers)} problems. The table below gives the runs that each variant solved."
+        return " ".join(f"On {shorten(name)}: {answer[0].lower()}{answer[1:]}" for name, answer in answers.items())
+
+    def _worked_on(self, runs: pd.DataFrame) -> str:
+        if (aimed := runs.dropna(subset="target")).empty:
+            if len(done := runs[runs.has_no_error]):
+                return f"No target is set, but the error fell to 0{_in(done, runs)}, at {_typical(done.last_improved)}."
             hint = " Declare one with --set target=…" if self.study.variants[0].recorded else ""
             return f"No target is set, so no run counts as solved.{hint}"
         if (solved := aimed.dropna(subset="solved_at")).empty:
-            targets = {run.settings.target for run in self.study.stored} - {None}
-            which = f"the target of {number(targets.pop() or 0)}" if len(targets) == 1 else "its target"
+            which = f"the target of {aimed.target.iloc[0]:,.10g}" if aimed.target.nunique() == 1 else "its target"
             return f"No. {'The run never' if len(aimed) == 1 else 'No run'} reached {which}."
         verdict = "Yes" if len(solved) == len(aimed) else "Partly"
         return f"{verdict}. It was solved{_in(solved, aimed)}, at {_typical(solved.solved_at)}."
 
     def _stalled(self) -> str:
-        runs = self.runs[self.runs.solved_at.isna() & ~self.runs.has_no_error & (self.runs["last"] > 0)]
-        if runs.empty:
+        if (unsolved := self.runs[self.runs.solved_at.isna() & ~self.runs.has_no_error]).empty:
             return ""
-        if (stalled := runs[runs.last_improved <= (1 - STALLED) * runs["last"]]).empty:
-            which = "Where it is unsolved, the" if len(runs) < len(self.runs) else "The"
-            return f"No. {which} best still improved at {_typical(runs.last_improved)}, so more generations may help."
-        words = f"Yes{_in(stalled, self.runs)}: the best last improved at {_typical(stalled.last_improved)}."
+        if (runs := unsolved.dropna(subset="stalled")).empty:
+            return _CANNOT_TELL
+        if (stalled := runs[runs.stalled]).empty:
+            which = "Where it is unsolved, the" if len(unsolved) < len(self.runs) else "The"
+            return f"No. {which} best still improved at {_typical(runs.last_gain)}."
+        words = f"Yes{_in(stalled, self.runs)}: the best last improved at {_typical(stalled.last_gain)}"
+        if len(stalled) == 1:
+            words += f"{_slight_gain(self.study.stored[stalled.index[0]])}."
+        else:
+            words += (
+                ", but for gains too slight to matter" * bool((stalled.last_gain < stalled.last_improved).any()) + "."
+            )
         since = [
             rows[rows.generation >= first]
-            for index, first in stalled.last_improved.items()
+            for index, first in stalled.last_gain.items()
             if (run := self.study.stored[index]).settings.log == "full"
             for rows in children.rows(run, Wanted())
         ]
@@ -134,8 +149,9 @@ class Answers:
         return words
 
     def _bloated(self) -> str:
-        runs, bloating = self.runs, self.runs[self.runs.bloats]
-        if bloating.empty:
+        if (runs := self.runs.dropna(subset="bloats")).empty:
+            return _CANNOT_TELL
+        if (bloating := runs[runs.bloats]).empty:
             before, after = runs.first_size.median(), runs.last_size.median()
             but = ", but never grew much without a gain in fitness" * bool(after >= 1.5 * before)
             return f"No. Mean size went from {number(before)} to {number(after)} nodes{_medians(runs)}{but}."
@@ -152,13 +168,19 @@ class Answers:
             return "Descent was not followed."
         if (one := known[known.one_ancestor.astype(bool)]).empty:
             return "By descent, no: the roots still have several ancestors."
-        return f"By descent, yes{_in(one, known)}: all roots had one ancestor from {_typical(one.one_ancestor_from)}."
+        is_inferred = any(has_inferred_edits(self.study.stored[index]) for index in one.index)
+        return (
+            f"By descent, yes{_in(one, known)}: all roots had one ancestor from {_typical(one.one_ancestor_from)}"
+            f"{', where some cuts are inferred' * is_inferred}."
+        )
 
     def _by_text(self) -> str:
-        if (collapsed := self.runs.dropna(subset="collapsed_from")).empty:
+        if (known := self.runs.dropna(subset="collapsed")).empty:
+            return "One program is too few to judge by text."
+        if (collapsed := known[known.collapsed]).empty:
             return "By text, no: over a tenth of the programs are still distinct."
         return (
-            f"By text, yes{_in(collapsed, self.runs)}: at most a tenth of the programs were distinct from "
+            f"By text, yes{_in(collapsed, known)}: at most a tenth of the programs were distinct from "
             f"{_typical(collapsed.collapsed_from)}."
         )
 
@@ -172,15 +194,16 @@ class Answers:
         rows = []
         for name, runs in self.runs.groupby("variant", sort=False):
             drivers = runs.driver[runs.driver != ""].mode()
+            bloated = f"{runs.bloats.sum()} of {runs.bloats.count()}" if runs.bloats.count() else ""
             rows.append(
                 {
                     "variant": name,
-                    "solved": share(runs.has_target, runs.solved_at),
+                    "solved": share(runs.target.notna(), runs.solved_at),
                     "best fitness": number(runs.best.median()),
                     "mean size": f"{number(runs.first_size.median())} → {number(runs.last_size.median())}",
-                    "bloated": f"{runs.bloats.sum()} of {len(runs)}" + (f", by {drivers[0]}" if len(drivers) else ""),
+                    "bloated": bloated + (f", by {drivers[0]}" if len(drivers) else ""),
                     "one ancestor": share(runs.one_ancestor.notna(), runs.one_ancestor_from),
-                    "few programs": share(runs.bloats.notna(), runs.collapsed_from),
+                    "few programs": share(runs.collapsed.notna(), runs.collapsed_from),
                 }
             )
         table = pd.DataFrame(rows)
@@ -190,34 +213,21 @@ class Answers:
         for run in best_runs(self.study):
             summary = run.log.summary
             nodes = names_and_depths(summary.best_program)
-            fitness = number(summary.best_fitness or 0.0)
-            yield Best(run, fitness, shorten(summary.best_program, 20_000), nodes and laid_out(*nodes, 56, 6))
+            yield Best(
+                run,
+                self.study.problems[run.variant.name],
+                f"{summary.best_fitness:,.6g}",
+                shorten(summary.best_program, 20_000),
+                nodes and laid_out(*nodes, 56, 6),
+            )
 
     def advice(self) -> Iterator[dict[str, Any]]:
         """For the variants in which most runs bloat, and bloat most, on the run of each that is in the middle."""
-        bloating = self.runs[self.runs.bloats & (self.runs.groupby("variant").bloats.transform("mean") >= 0.5)]
-        bloating = bloating if len(bloating) else self.runs[self.runs.bloats]
+        bloats = self.runs.bloats.fillna(False).astype(bool)
+        bloating = self.runs[bloats & (bloats.groupby(self.runs.variant).transform("mean") >= 0.5)]
+        bloating = bloating if len(bloating) else self.runs[bloats]
         ranked = bloating.groupby("variant", sort=False).bloat_nodes.median().nlargest(MOST_ADVISED)
         for _, runs in bloating[bloating.variant.isin(ranked.index)].groupby("variant", sort=False):
             index = runs.sort_values("bloat_nodes", kind="stable").index[len(runs) // 2]
             run, diagnosis = self.study.stored[index], self.diagnoses[index]
             yield {"run": run, "diagnosis": diagnosis, "rows": advice(run, diagnosis).to_dict("records")}
-
-
-def differences(comparisons: list[pd.DataFrame], by: str, level: float, goals: Collection[str | None]) -> str:
-    """The variants that differ from their baseline, by the comparisons of best fitness and of size."""
-    sentences = []
-    for table, measure in zip(comparisons, ("Best fitness", "The last mean size"), strict=False):
-        is_comparable = ~table.differs.str.contains(r"(?:^|; )(?:problem|goal|data) =") | (measure != "Best fitness")
-        clear = table[(table.p_holm < level) & is_comparable]
-        for way, rows in (("higher", clear[clear.effect > 0]), ("lower", clear[clear.effect < 0])):
-            if len(rows):
-                labels = rows.iloc[:, : list(rows.columns).index("metric")].astype(str).to_numpy()
-                names = [own + f" ({', '.join(others)})" * bool(others) for *others, own in labels]
-                sentences.append(f"{measure} is {way} for {shorten(listed(names), 200)}.")
-        if measure == "Best fitness" and len(clear) and "min" in goals:
-            sentences.append("Lower is better" + (" where fitness is an error." if "max" in goals else "."))
-    baseline = f"{by} = {comparisons[0].baseline.iloc[0]}".removeprefix("variant = ")
-    if not sentences:
-        return f"None differs from {baseline} in best fitness or size by more than chance explains."
-    return f"Yes, from {baseline}, at the {level:.0%} level. {' '.join(sentences)}"

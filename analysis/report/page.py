@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
-from gpexp.analysis import comparison, comparison_text, derived
+from gpexp.analysis import derived
 from gpexp.analysis.figures import FIGURE_NAMES, SECTIONS, figure_named
 from gpexp.analysis.figures.shared.sizes import models
 from gpexp.analysis.findings import listed
 from gpexp.analysis.report import html, script
-from gpexp.analysis.report.answers import Answers, differences
+from gpexp.analysis.report.answers import Answers
+from gpexp.analysis.report.compared import comparisons, differences
 from gpexp.analysis.stage_verdicts import UNCOVERED
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.verdicts import LEVEL, as_shown
@@ -52,8 +53,7 @@ def write_report(results: StoredStudy) -> Path:
         data = {name: table for name in FIGURE_NAMES if len(table := figure_named(name).data(results))}
         wanted = [(name, figure_named(name).draw, table) for name, table in data.items()]
         drawn = html.save_figures(results.folder, wanted, results.jobs, results.title("drawing"))
-        answers, (by, compared) = Answers(results), _comparisons(results)
-        goals = {variant.settings.goal for variant in results.variants}
+        answers, compared = Answers(results), comparisons(results)
         return html.write_page(
             results.folder,
             "study.html.jinja",
@@ -64,7 +64,7 @@ def write_report(results: StoredStudy) -> Path:
             questions=answers.questions(),
             bests=list(answers.bests()),
             by_variant=answers.by_variant(),
-            differences=differences(compared, by, comparison.LEVEL, goals) if compared else "",
+            differences=list(map(differences, compared)),
             theory=theory_line(verdicts),
             advice=list(answers.advice()),
             headlines=list(headlines(verdicts)),
@@ -80,8 +80,7 @@ def write_report(results: StoredStudy) -> Path:
                 if (shown := [(figure_named(n), figure_named(n).caption_of(data[n])) for n in names if n in data])
             },
             left_out=[figure_named(name) for name in FIGURE_NAMES if name not in data],
-            by=by,
-            comparisons=list(map(_printed, compared)),
+            comparisons=compared,
             settings=list(_setting_rows(results)),
             assumed=sorted({key for variant in results.variants for key in variant.assumed}),
         )
@@ -155,32 +154,12 @@ def _notices(results: StoredStudy) -> Iterator[str]:
         names = listed([f'"{name}"' for name in estimated])
         where = f" in {shorten(names, 300)}" if len(results.variants) > 1 else ""
         yield (
-            f"The chances of parents are estimated{where}, from draws apart from those that bred the runs. So every "
-            "expectation there is an estimate too, and is marked as one."
+            f"The chances of parents are estimated{where}. So every expectation there is an estimate too, and is "
+            "marked as one."
         )
     for name, model in models(results).items():
         if isinstance(model, str):
             yield f'The infinite population of variant "{name}" is not shown: {model}.'
-
-
-def _comparisons(results: StoredStudy) -> tuple[str, list[pd.DataFrame]]:
-    """By named variant, or else by the last swept key."""
-    variants = results.variants
-    if len(variants) < 2 or not any(run.finished for run in results.stored):
-        return "", []
-    varied = [key for key in variants[0].swept if len({plain(variant.swept[key]) for variant in variants}) > 1]
-    by = "variant" if len({variant.block for variant in variants}) > 1 else varied[-1]
-    return by, [
-        comparison.compare(results, by, metric=each) for each in ("best_fitness", "mean_size", "nodes_evaluated")
-    ]
-
-
-def _printed(table: pd.DataFrame) -> dict[str, Any]:
-    """What all the comparisons share is given with the first."""
-    printed, is_first = comparison_text.for_print(table), table.metric.iloc[0] == "best_fitness"
-    printed = printed.assign(**{"differs from the first in": table.differs}) if is_first else printed.loc[:, :"p"]
-    notes = comparison_text.notes(table) if is_first else []
-    return {"metric": table.metric.iloc[0], "table": printed.loc[:, (printed != "").any()], "notes": notes}
 
 
 def _setting_rows(results: StoredStudy) -> Iterator[SettingRow]:

@@ -1,7 +1,7 @@
 """The ancestors of one program, with how many of its nodes each held."""
 
 from gpexp.analysis.descent.ancestors import Ancestors
-from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_traced_by_inference
+from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_inferred
 from gpexp.store.reader import StoredRun
 
 
@@ -14,5 +14,5 @@ TABLE = Table(
     columns="individual nodes root_line operator parent mate size fitness",
     rows=rows,
     options=("run", "generation", "individual"),
-    sometimes=(if_traced_by_inference,),
+    sometimes=(if_inferred,),
 )

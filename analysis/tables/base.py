@@ -8,7 +8,6 @@ import pandas as pd
 
 from gpexp.analysis.derived import Derivation
 from gpexp.analysis.descent.tracing import may_be_rewritten
-from gpexp.births import Stage
 from gpexp.schemata.notation import Schema
 from gpexp.schemata.patterns import Kind
 from gpexp.store.reader import StoredRun
@@ -57,7 +56,4 @@ class Table:
 if_tested = ("test_fitness", lambda run: run.variant.tested)
 if_estimated = ("estimated", lambda run: run.draws if run.variant.recorded else run.scheme.rule.may_estimate)
 if_several_objectives = ("objective", lambda run: run.variant.objective)
-if_traced_by_inference = ("inferred", lambda run: run.variant.recorded or may_be_rewritten(run))
-if_inferred = ("inferred", lambda run: run.variant.recorded)
-INFERRED = (Stage.USER_CROSSOVER, Stage.USER_MUTATION, Stage.UNSEEN)
-"""In a recorded run, the edits of these stages are the smallest that explain the child."""
+if_inferred = ("inferred", lambda run: run.variant.recorded or may_be_rewritten(run))

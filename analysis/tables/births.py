@@ -1,7 +1,8 @@
 """How each program was born."""
 
 from gpexp.analysis.descent.ancestors import stage_names
-from gpexp.analysis.tables.base import INFERRED, Pieces, Table, Wanted, if_inferred
+from gpexp.analysis.descent.tracing import inferred_stages
+from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_inferred
 from gpexp.analysis.tables.edits import edits_of
 from gpexp.births import Stage
 from gpexp.store.reader import StoredRun
@@ -10,7 +11,7 @@ from gpexp.store.reader import StoredRun
 def rows(run: StoredRun, wanted: Wanted) -> Pieces:
     """Where the operator made several edits, `cut` and `graft` are the first one's, and the other two are sums."""
     for segment in run.segments(wanted.generation):
-        frame, edits = run.read(segment, "individuals").to_pandas(), edits_of(run, segment)
+        frame, edits = run.read(segment, "individuals").to_pandas(), edits_of(run, segment, wanted.generation)
         by_operator = edits[~edits.stage.isin([Stage.POINT_MUTATION, Stage.SCORE])].groupby("row")
         together = by_operator.agg({"cut": "first", "removed": "sum", "graft": "first", "added": "sum"})
         born = frame.assign(
@@ -18,7 +19,7 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
             operator=stage_names(frame.operator),
             mate=frame.mate.astype("Int64").where(frame.mate >= 0),
             parent=frame.parent.astype("Int64").where(frame.parent >= 0) if run.variant.recorded else frame.parent,
-            inferred=frame.index.isin(edits.row[edits.stage.isin(INFERRED)]) | frame.operator.isin(INFERRED),
+            inferred=frame.index.isin(edits.row[edits.inferred]) | frame.operator.isin(inferred_stages(run)),
             fitness=frame.score,
             **together.reindex(frame.index, fill_value=0).astype("int32"),
         )[frame.operator >= 0]

@@ -12,7 +12,7 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
 
 TABLE = Table(
     columns="last_improved first_size last_size bloats bloat_from bloat_until bloat_nodes driver driver_nodes "
-    "one_ancestor one_ancestor_from collapsed_from",
+    "one_ancestor one_ancestor_from collapsed_from last_gain stalled collapsed",
     rows=rows,
     options=("run",),
     needs=lambda kind: [derived.FOUNDERS],

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from gpexp.analysis import derived, inviable
+from gpexp.analysis.descent.tracing import may_be_rewritten
 from gpexp.analysis.tables import children
 from gpexp.analysis.tables.base import Pieces, Table, Wanted
 from gpexp.store.reader import StoredRun
@@ -15,7 +16,8 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
     reason = inviable.why_unknown(run)
     yield table.astype(dict.fromkeys(table.columns.drop(["generation", "reason"]), float)).assign(
         neutral_share=table.generation.map(children.shares(run).equal),
-        estimated=inviable.is_estimated(run) | (table.generation.isin(run.draws) & (not reason)),
+        estimated=inviable.is_estimated(run)
+        | ((table.generation.isin(run.draws) | may_be_rewritten(run)) & (not reason)),
         reason=reason or table.reason,
     )
 

@@ -1,7 +1,7 @@
 """What is left of the first generation, and how alike the programs have become."""
 
 from gpexp.analysis import derived
-from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_traced_by_inference
+from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_inferred
 from gpexp.store.reader import StoredRun
 
 
@@ -13,5 +13,5 @@ TABLE = Table(
     columns="founders root_founders founders_share common_ancestor shared_order exhaustive",
     rows=rows,
     needs=lambda kind: [derived.LINEAGE],
-    sometimes=(if_traced_by_inference,),
+    sometimes=(if_inferred,),
 )

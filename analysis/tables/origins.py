@@ -1,7 +1,7 @@
 """The birth of each of one program's nodes, and the story of its subtree."""
 
 from gpexp.analysis.descent.ancestors import Ancestors
-from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_traced_by_inference
+from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_inferred
 from gpexp.store.reader import StoredRun
 
 
@@ -15,5 +15,5 @@ TABLE = Table(
     "mean_share last_share",
     rows=rows,
     options=("run", "generation", "individual"),
-    sometimes=(if_traced_by_inference,),
+    sometimes=(if_inferred,),
 )

@@ -20,7 +20,10 @@ from gpexp.experiments.cli.shared import FILE, SCHEMATA, SETS, XLSX, settings_of
 @XLSX
 @SETS
 def census(file: Path, xlsx: Path | None, sets: Sequence[str], **options: Any) -> None:
-    """Count the programs, hyperspaces and schemata of a population."""
+    """Count the programs, hyperspaces and schemata of a population.
+
+    FILE is CSV with a program column, or has one program a line.
+    """
     show([gpexp.census(file, settings=settings_of(sets), **options)], xlsx)
 
 
@@ -41,7 +44,10 @@ def predict(
     xlsx: Path | None,
     sets: Sequence[str],
 ) -> None:
-    """Give each schema's next expected count, and its bounds."""
+    """Give each schema's next expected count, and its bounds.
+
+    FILE is CSV with a program column, or has one program a line.
+    """
     if not explain:
         show([gpexp.predict(file, schemata, detail=detail, confidence=confidence, settings=settings_of(sets))], xlsx)
         return
@@ -61,5 +67,8 @@ def predict(
 @XLSX
 @SETS
 def expand(file: Path, schema: str, depth: int, xlsx: Path | None, sets: Sequence[str]) -> None:
-    """Split a rooted schema and its expectation into fixed schemata."""
+    """Split a rooted schema and its expectation into fixed schemata.
+
+    FILE is CSV with a program column, or has one program a line.
+    """
     show([gpexp.expand(file, schema, depth, settings=settings_of(sets))], xlsx)

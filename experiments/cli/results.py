@@ -19,9 +19,9 @@ def report(folder: Path, jobs: int | None) -> None:
     tell(f"Report: {gpexp.load(folder, jobs=jobs, progress=True).report()}")
 
 
-@click.command()
+@click.command(epilog=f"TABLE is one of {', '.join(TABLE_NAMES)}.")
 @FOLDER
-@click.argument("name", metavar="TABLE", help=f"One of {', '.join(TABLE_NAMES)}.")
+@click.argument("name", metavar="TABLE")
 @VARIANT
 @click.option("--run", type=int, help="Only this run.")
 @GENERATION

@@ -13,9 +13,9 @@ import gpexp
 if TYPE_CHECKING:
     import pandas as pd
 
-EXPERIMENT = click.argument("experiment", help="A shipped study's name, or a TOML file.")
-FOLDER = click.argument("folder", type=Path, metavar="DIR", help="A results folder.")
-FILE = click.argument("file", type=Path, help="A population: CSV with a program column, or one program a line.")
+EXPERIMENT = click.argument("experiment")
+FOLDER = click.argument("folder", type=Path, metavar="DIR")
+FILE = click.argument("file", type=Path)
 SETS = click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Override a setting; repeatable.")
 JOBS = click.option("--jobs", type=int, help="Worker processes; by default one for each core.")
 OUT = click.option("--out", type=Path, metavar="DIR", help="By default results/NAME.")

@@ -31,7 +31,10 @@ from gpexp.experiments.cli.shared import (
 @click.option("--no-report", is_flag=True, help="Only breed and store the runs.")
 @SETS
 def run(experiment: str, no_report: bool, sets: Sequence[str], **options: Any) -> None:
-    """Run a study and write its report. Run again, it resumes."""
+    """Run a study and write its report. Run again, it resumes.
+
+    EXPERIMENT is a shipped study's name, or a TOML file.
+    """
     results = gpexp.run(experiment, settings=settings_of(sets), report=not no_report, **options)
     if no_report:
         tell(f"Results: {results.folder}")
@@ -44,8 +47,8 @@ def run(experiment: str, no_report: bool, sets: Sequence[str], **options: Any) -
 
 
 @click.command()
-@click.argument("script", help="A Python script that uses DEAP's GP.")
-@click.argument("arguments", nargs=-1, metavar="[-- ITS ARGUMENTS]", help="The script gets these as they are.")
+@click.argument("script")
+@click.argument("arguments", nargs=-1, metavar="[-- ITS ARGUMENTS]")
 @OUT
 @click.option("--runs", default=1, help="Repeat it, with each seed combined with the repeat's number.")
 @click.option("--jobs", type=int, help="Repeats at once, and the report's workers; by default one for each core.")
@@ -54,7 +57,10 @@ def run(experiment: str, no_report: bool, sets: Sequence[str], **options: Any) -
 @click.option("--objective", type=int, help="Of several objectives, the one that tables show.")
 @SETS
 def record(script: str, no_report: bool, variant: str, sets: Sequence[str], **options: Any) -> None:
-    """Record a DEAP script as it is, and write its report."""
+    """Record a DEAP script as it is, and write its report.
+
+    SCRIPT is a Python script that uses DEAP's GP. It gets what follows -- as its arguments.
+    """
     settings = settings_of(sets) if sets else None
     status, folder, results = gpexp.record(script, variant=variant, settings=settings, report=not no_report, **options)
     if results is not None:
@@ -76,13 +82,16 @@ def record(script: str, no_report: bool, variant: str, sets: Sequence[str], **op
 @XLSX
 @SETS
 def theory(experiment: str, xlsx: Path | None, sets: Sequence[str], **options: Any) -> None:
-    """Iterate the infinite population of a study."""
+    """Iterate the infinite population of a study.
+
+    EXPERIMENT is a shipped study's name, or a TOML file.
+    """
     table = gpexp.infinite_population(experiment, settings=settings_of(sets), progress=sys.stderr.isatty(), **options)
     show([table], xlsx)
 
 
 @click.command()
-@click.argument("experiment", help="A shipped study's name, a TOML file, or a results folder.")
+@click.argument("experiment")
 @SCHEMATA
 @VARIANT
 @click.option("--run", type=int, help="The stored run to start from; by default 0.")
@@ -98,7 +107,8 @@ def theory(experiment: str, xlsx: Path | None, sets: Sequence[str], **options: A
 def forecast(experiment: str, figure: Path | None, xlsx: Path | None, sets: Sequence[str], **options: Any) -> None:
     """Say when runs will be solved or converge.
 
-    From a stored generation, say what a change would do.
+    From a stored generation, say what a change would do. EXPERIMENT is a shipped study's name, a TOML file, or a
+    results folder.
     """
     from gpexp.experiments.output import check_figure_path, forecast_path, save_figure, with_intervals_joined
 
@@ -121,22 +131,25 @@ def reproduce(**options: Any) -> None:
 
 
 @click.command("import")
-@click.argument("file", type=Path, help="CSV with generation, program and fitness.")
+@click.argument("file", type=Path)
 @OUT
 @SETS
 def import_(file: Path, out: Path | None, sets: Sequence[str]) -> None:
-    """Store another tool's runs as a results folder."""
+    """Store another tool's runs as a results folder.
+
+    FILE is CSV with the columns generation, program and fitness.
+    """
     tell(f"Results: {gpexp.import_runs(file, out, settings=settings_of(sets)).folder}")
 
 
 @click.command()
-@click.argument("operator", help="Such as my_file.py:mate or deap.gp:cxOnePoint.")
+@click.argument("operator")
 @click.option("--samples", default=2000, help="Children for each choice of parents.")
 @SETS
 def audit(operator: str, samples: int, sets: Sequence[str]) -> None:
     """Say which modelled operator a DEAP function matches.
 
-    Also say whether it biases size.
+    Also say whether it biases size. OPERATOR is such as my_file.py:mate or deap.gp:cxOnePoint.
     """
     show([gpexp.audit(operator, samples=samples, settings=settings_of(sets))])
 

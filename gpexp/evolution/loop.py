@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
@@ -35,7 +34,7 @@ class Generation:
     """None in the first generation."""
     scores: Floats
     p: Floats
-    """NaN if selection is impossible, which is no fault in the last generation."""
+    """NaN in a last generation from which selection is impossible, or for which a user's function is not called."""
     control_failed: bool = False
     test_score: float | None = None
     """Of the best program, if the problem has test data."""
@@ -56,9 +55,11 @@ class Generation:
 
 
 def evolve(
-    settings: Settings, problem: Problem, run: int, after: Generation | None = None, *, anyway: bool = False
+    settings: Settings, problem: Problem, run: int, start: Generation | None = None, *, anyway: bool = False
 ) -> Iterator[Generation]:
-    """The generations of one run up to `settings.generations`: all of them, or those that follow `after`.
+    """The generations of one run up to `settings.generations`: from generation 0, or from a stored `start`.
+
+    The `start` is given again first, with the chances of parents under these settings.
 
     One from which no parent can be selected is an error. With `anyway`, it is given before that error is raised.
     """
@@ -79,14 +80,16 @@ def evolve(
     def selected(number: int, scores: Floats) -> Chances:
         """With a seed of its own, so that a resumed run can work it out again."""
         candidates = Candidates.of(engine.population, scores, settings.goal)
+        if scheme.calls_selection and number >= settings.generations:
+            return _no_chances(len(scores), InputError("the last generation does not breed"))
         try:
             with located(f"generation {number}"), seeded(number, Purpose.USER_SELECTION, scheme.sees_cases):
                 draws = NO_DRAWS if isinstance(scheme.selection, ByStrength) else rng(number, Purpose.SELECTION)
-                return scheme.chances(candidates, problem, draws)
+                return scheme.selection.for_breeding(scheme.with_cases(candidates, problem), draws)
         except InputError as error:
             if number < settings.generations and not anyway:
                 raise
-            return Chances(np.full(len(scores), np.nan), partial(_fail, error))
+            return _no_chances(len(scores), error)
 
     def scored(number: int, births: Births | None, floor: float | None) -> tuple[Generation, Chances]:
         with located(f"generation {number}"):
@@ -101,18 +104,22 @@ def evolve(
         p, _, draws, failed = chances = selected(number, scores)
         return Generation(number, left.by_value(), births, scores, p, failed, test_score, floor, draws, left), chances
 
-    if after is None:
+    if start is None:
         with seeded(0):
             with located("generation 0"):
                 population = first_population(settings, problem, rng(0, Purpose.FIRST_POPULATION))
                 settings.limits.check(population)
             engine = ENGINES[settings.engine](problem, population, settings.goal)
             latest, chances = scored(0, None, None)
-        yield latest
     else:
-        engine = ENGINES[settings.engine](problem, after.as_bred, settings.goal)
-        latest, chances = after, selected(after.number, after.scores)
-        del after
+        engine = ENGINES[settings.engine](problem, start.as_bred, settings.goal)
+        chances = selected(start.number, start.scores)
+        if isinstance(scheme.rule, ByStrength) and np.allclose(chances.p, start.p, 1e-8, 0):
+            # What is stored holds, though an earlier gpexp may have rounded it in another way.
+            chances = Chances.exact(start.p, control_failed=chances.control_failed)
+        latest = replace(start, p=chances.p, draws=chances.draws, control_failed=chances.control_failed)
+        del start
+    yield latest
     while latest.number < settings.generations:
         with seeded(latest.number + 1):
             with located(f"generation {latest.number}"):
@@ -128,8 +135,11 @@ def evolve(
         yield latest
 
 
-def _fail(error: InputError, count: int, rng: np.random.Generator) -> NoReturn:
-    raise error
+def _no_chances(population: int, error: InputError) -> Chances:
+    def pick(count: int, rng: np.random.Generator) -> NoReturn:
+        raise error
+
+    return Chances(np.full(population, np.nan), pick)
 
 
 def _with_edits_of_score(births: Births, born: Trees, left: Trees) -> Births:

@@ -62,10 +62,19 @@ class Scheme:
     def sees_cases(self) -> bool:
         return self.rule.needs_cases or isinstance(self.rule, UsersWeights | UsersFunction)
 
+    @property
+    def calls_selection(self) -> bool:
+        """Whether the selection is a user's DEAP function, which a run must call only to breed."""
+        return isinstance(self.rule, UsersFunction)
+
     def chances(self, candidates: Candidates, problem: Problem | None, rng: np.random.Generator) -> Chances:
-        if problem is not None and candidates.programs is not None and self.sees_cases:
-            candidates = candidates._replace(errors=problem.errors(candidates.programs), problem=problem)
-        return self.selection.chances(candidates, rng)
+        return self.selection.chances(self.with_cases(candidates, problem), rng)
+
+    def with_cases(self, candidates: Candidates, problem: Problem | None) -> Candidates:
+        """The candidates with their errors on each case, if the selection looks at those."""
+        if problem is None or candidates.programs is None or not self.sees_cases:
+            return candidates
+        return candidates._replace(errors=problem.errors(candidates.programs), problem=problem)
 
     def pool(self, candidates: Candidates, p: Floats) -> MatingPool:
         return _pool(candidates, p, self.elitism)

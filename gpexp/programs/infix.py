@@ -1,11 +1,15 @@
-"""Arithmetic in infix notation, such as `a*b + exp(-c)`. Other infix operators are refused, never misread."""
+"""Arithmetic in infix notation, such as `a*b + exp(-c)`.
 
+Each piece is a number, an operator, or a name that is plain, quoted or indexed. Anything else is refused.
+"""
+
+import json
 import re
-from collections.abc import Mapping, Set
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Set
 
 from gpexp.errors import InputError, shorten
-from gpexp.programs.tokens import PUNCTUATION, constant_value
+from gpexp.programs.symbols import is_wildcard
+from gpexp.programs.tokens import DOUBLE_QUOTED, PUNCTUATION, SINGLE_QUOTED, constant_value, indexed_name, string_name
 
 Arities = Mapping[str, Set[int]]
 """The known symbols: the arities of each name."""
@@ -13,62 +17,22 @@ Uses = list[tuple[str, int]]
 """A tree in prefix order, as names with the arities they are used at."""
 
 _PRECEDENCE = {("+", 2): 1, ("-", 2): 1, ("*", 2): 2, ("/", 2): 2, ("-", 1): 3, ("^", 2): 4, ("**", 2): 4}
-_ARITHMETIC = {name for name, _ in _PRECEDENCE}
+ARITHMETIC = {name for name, _ in _PRECEDENCE}
 _USUAL_NAMES = dict(zip(_PRECEDENCE, ("add", "sub", "mul", "div", "neg", "pow", "pow"), strict=True))
 """What an operator stands for in a problem that has no symbol of that very name."""
 
-_OTHER_OPERATOR = re.compile(r"[<>]=?|[=!]=|&&?|\|\|?|%|//|and|or|xor|nand|nor|mod", re.IGNORECASE)
-_SIGNS = re.compile(r'[^\w"#=(),][^\w"#(),]*')
-_OTHER_WITHIN = re.compile(r"[\w.\]](?:[<>]=?|<<|>>|[=!]=|&&?|\|\|?|[%×÷·−≤≥≠])[\w.]")
-_ARITHMETIC_WITHIN = re.compile(r"[\w.\]](?:\*\*?|\+)-?[\w.]")
-_OPERAND = r"(?:[A-Za-z]_?[0-9]*|ARG[0-9]+|\w+\[[0-9]+\]|[0-9]+\.?[0-9]*)"
-_NAME_OR_ARITHMETIC = re.compile(rf"-{_OPERAND}|-?{_OPERAND}(?:[-/]{_OPERAND})+")
-_PIECE = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][+-]?[0-9]+|\*\*|[-+*/^]|[^-+*/^]+")
-_ADVICE = "write it as (+ a (* b c)) or +(a, *(b, c)), with double quotes around a name that holds an operator"
-
-
-def _is_name(word: str, known: Arities) -> bool:
-    """Whether a word is certainly one symbol."""
-    return word in PUNCTUATION or word[0] == '"' or word in known or constant_value(word.partition(":")[0]) is not None
-
-
-def is_infix(text: str, tokens: list[str], known: Arities) -> bool:
-    """Whether there is arithmetic between operands. Any other operator there is an error."""
-    words = [word for word in set(tokens) if 0 not in known.get(word, ())]
-    strange = sorted(word for word in words if not _is_name(word, known))
-    for word in strange:
-        if _OTHER_WITHIN.search(word):
-            raise InputError(f'"{shorten(word)}" may be a name or an infix operation; {_ADVICE}')
-    operators = {word for word in words if word in _ARITHMETIC or _OTHER_OPERATOR.fullmatch(word)}
-    if '"' not in text:  # One that always opens a list needs no search.
-        operators -= {word for word in operators if word.isalpha() and tokens.count(word) == text.count(f"({word} ")}
-    between = {b for a, b in pairwise(tokens) if b in operators and a not in ("(", ",")} if operators else set()
-    if signs := set(filter(_SIGNS.fullmatch, strange)) - operators:
-        triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
-        between |= {b for a, b, c in triples if b in signs and a not in ("(", ",") and c not in (")", ",")}
-    if other := sorted(between - _ARITHMETIC):
-        raise InputError(f'"{other[0]}" stands between its arguments, but only + - * / ^ are read so; {_ADVICE}')
-    if between or any(map(_ARITHMETIC_WITHIN.search, strange)):
-        return True
-    if any(word[0] in "+-" and f"){word}" in text for word in words if word not in _ARITHMETIC and word not in known):
-        return True
-    return any(_touches_a_bracket(word, text) for word in strange if word not in _ARITHMETIC)
-
-
-def _touches_a_bracket(word: str, text: str) -> bool:
-    """Whether a word holds an operator next to a bracket: `f(x)*2`, `a*(…)` or `-f(x)`, but not Lisp's `1+(…)`."""
-    if word[0] in "-+*/^" and f"){word}" in text:
-        return True
-    before_bracket = re.fullmatch(r"-[A-Za-z]\w*|.*\w[-+*/^]+", word) and not re.fullmatch("[01][-+]", word)
-    return bool(before_bracket) and f"{word}(" in text
-
-
-def refuse_doubtful(tokens: list[str], known: Arities) -> None:
-    """With nothing else to show the notation, `a-b` may be a name as well as a difference."""
-    for word in dict.fromkeys(tokens):
-        if _NAME_OR_ARITHMETIC.fullmatch(word) and not _is_name(word, known):
-            spaced = " ".join(_PIECE.findall(word))
-            raise InputError(f'{word} may be a name or arithmetic; write "{word}" in double quotes, or ({spaced})')
+_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+VARIABLE = rf"(?:[A-Za-z]_?[0-9]*|ARG[0-9]+|\w+(?:\[[0-9]+\])+|{_NUMBER})"
+"""An operand that is too short, or too plainly numbered, to be part of a name such as `net-gain`."""
+_WITH_EXPONENT = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][+-]?[0-9]+"
+_PIECE = re.compile(rf"{_WITH_EXPONENT}|\*\*|[-+*/^]|[^-+*/^]+")
+_INDEX = r"\[(?:[^\[\]]|\[[^\[\]]*\])*+\]"
+_NEXT_PIECE = re.compile(
+    rf"\*\*|[-+*/^(),]|(?:{_WITH_EXPONENT})?(?:{DOUBLE_QUOTED}|{SINGLE_QUOTED}|{_INDEX}|[^-+*/^(),\s])*+"
+)
+_NEXT_WORD, _SPACES = re.compile(r"[^\s(),]*"), re.compile(r"\s*")
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
+ADVICE = "write it as (+ a (* b c)) or +(a, *(b, c)), with double quotes around a name that holds an operator"
 
 
 def pieces_of(tokens: list[str], known: Arities) -> list[str]:
@@ -77,27 +41,92 @@ def pieces_of(tokens: list[str], known: Arities) -> list[str]:
     return [piece for word in tokens for piece in ([word] if word in whole else _PIECE.findall(word))]
 
 
-def read_infix(tokens: list[str], known: Arities) -> Uses:
-    """By Dijkstra's shunting yard, with Python's precedence. `a + b + c` is `(+ (+ a b) c)`, and `-2` is a constant."""
-    yard, pieces, wants_operand = _Yard(known), pieces_of(tokens, known), True
+def _split(text: str, known: Arities) -> Iterator[tuple[str, bool]]:
+    """Each piece, and whether it touches the one before. A word that is a known symbol stays whole."""
+    at, word_end = 0, 0
+    while (start := _match(_SPACES, text, at).end()) < len(text):
+        piece = _match(_NEXT_PIECE, text, start)
+        if known and start >= word_end:
+            word = _match(_NEXT_WORD, text, start)
+            piece, word_end = word if word[0] in known else piece, word.end()
+        yield piece[0], start == at
+        at = piece.end()
+
+
+def _match(pattern: re.Pattern[str], text: str, start: int) -> re.Match[str]:
+    """Of a pattern that also matches nothing."""
+    found = pattern.match(text, start)
+    assert found is not None
+    return found
+
+
+def _checked(piece: str, known: Arities) -> str:
+    """The token for a piece."""
+    stem, colon, _ = piece.partition(":")
+    if piece in known or piece in ARITHMETIC or piece in PUNCTUATION or is_wildcard(piece) or (colon and stem in known):
+        return piece
+    if re.fullmatch(_NUMBER, piece):
+        return (piece.lstrip("0") or "0") if piece.isdigit() else piece
+    if _is_plain(piece) or re.fullmatch(DOUBLE_QUOTED, piece):
+        return piece
+    if re.fullmatch(SINGLE_QUOTED, piece):
+        return json.dumps(string_name(piece[1:-1]), ensure_ascii=False)
+    name, bracket, indices = piece.partition("[")
+    if (not name or _is_plain(name)) and re.fullmatch(f"(?:{_INDEX})+", bracket + indices):
+        return indexed_name(piece)
+    raise InputError(
+        f"as infix, {shorten(piece)} is neither a number nor a name. Write a number as 0.0015 or 1.5e-3, a product as "
+        f'2*x, and a name with other signs in double quotes, as "feed-rate"'
+    )
+
+
+def _is_plain(name: str) -> bool:
+    """As in Python, or with dots as in R's `Sepal.Length`, or with subscripts as in `x₁`."""
+    first, *others = name.translate(_SUBSCRIPTS).split(".")
+    return first.isidentifier() and all(other and f"_{other}".isidentifier() for other in others)
+
+
+def _refuse_joined_names(pieces: list[tuple[str, bool]]) -> None:
+    """Where other operators have spaces around them, `feed-rate` and `Na+K` may each be one name."""
+    for (left, _), (sign, touches_left), (right, touches_sign) in zip(pieces, pieces[1:], pieces[2:], strict=False):
+        is_joined = sign in ("+", "-") and touches_left and touches_sign and _is_plain(left) and right[0].isalnum()
+        if is_joined and not (re.fullmatch(VARIABLE, left) and re.fullmatch(VARIABLE, right)):
+            word = left + sign + right
+            raise InputError(
+                f'{word} may be a name or arithmetic; write "{word}" in double quotes, or ({left} {sign} {right})'
+            )
+
+
+def read_infix(text: str, known: Arities, *, spaced: bool) -> Uses:
+    """By Dijkstra's shunting yard, with Python's precedence. `a + b + c` is `(+ (+ a b) c)`, and `-2` is a constant.
+
+    `spaced` says whether its writer puts spaces around operators.
+    """
+    found = list(_split(text, known))
+    if spaced:
+        _refuse_joined_names(found)
+    tokens = {piece: _checked(piece, known) for piece in dict.fromkeys(piece for piece, _ in found)}
+    yard, pieces, wants_operand = _Yard(known), [tokens[piece] for piece, _ in found], True
     for before, word, after in zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False):
-        if not wants_operand and word in _ARITHMETIC:
+        if not wants_operand and word in ARITHMETIC:
             yard.binary(word)
         elif word == ")" and (not wants_operand or before == "("):
             yard.close(empty=wants_operand)
         elif word == "," and not wants_operand:
             yard.comma()
         elif not wants_operand or word in (")", ",", "*", "/", "^", "**"):
-            raise InputError(f'as infix, "{shorten(word)}" is out of place; {_ADVICE}')
+            raise InputError(f'as infix, "{shorten(word)}" is out of place; {ADVICE}')
         elif word == "-":
             yard.waiting.append((word, 1))
+        elif word == "(" and constant_value(before) is not None and before not in known:
+            raise InputError(f"as infix, {shorten(before)} stands before a bracket; write a product as {before}*(…)")
         elif word == "(":
-            yard.open(before if before and before not in (*PUNCTUATION, *_ARITHMETIC) else None)
+            yard.open(before if before and before not in (*PUNCTUATION, *ARITHMETIC) else None)
         elif word != "+" and after != "(":
             yard.make(word, 0)
-        wants_operand = word in (*_ARITHMETIC, "(", ",") or (word != ")" and after == "(")
+        wants_operand = word in (*ARITHMETIC, "(", ",") or (word != ")" and after == "(")
     if wants_operand:
-        raise InputError(f'as infix, "{shorten(pieces[-1])}" lacks what should follow it; {_ADVICE}')
+        raise InputError(f'as infix, "{shorten(pieces[-1])}" lacks what should follow it; {ADVICE}')
     return yard.tree()
 
 
@@ -121,7 +150,7 @@ class _Yard:
             operator = name, arity = self.waiting.pop()
             last, below = self.nodes[self.operands[-1]]
             if operator == ("-", 1) and not below and last[0] in "0123456789." and constant_value(last) is not None:
-                self.nodes[self.operands[-1]] = f"-{last}", below
+                self.nodes[self.operands[-1]] = last if last == "0" else f"-{last}", below
             else:
                 renamed = arity not in self.known.get(name, ()) and arity in self.known.get(_USUAL_NAMES[operator], ())
                 self.make(_USUAL_NAMES[operator] if renamed else name, arity)
@@ -138,7 +167,7 @@ class _Yard:
     def comma(self) -> None:
         self._apply_down_to(0)
         if not self.brackets or self.brackets[-1][0] is None:
-            raise InputError(f"as infix, a comma stands outside any call; {_ADVICE}")
+            raise InputError(f"as infix, a comma stands outside any call; {ADVICE}")
 
     def close(self, *, empty: bool) -> None:
         self._apply_down_to(0)

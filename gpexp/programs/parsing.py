@@ -9,6 +9,7 @@ from gpexp.arrays import Ints
 from gpexp.errors import InputError, located, shorten
 from gpexp.programs.infix import pieces_of
 from gpexp.programs.reading import Runs, checked, distinct_runs, exponent, is_infix, read, read_printed
+from gpexp.programs.style import Style
 from gpexp.programs.symbols import ANY_NODE, ANY_SUBTREE, Symbol, Symbols, is_wildcard
 from gpexp.programs.tokens import constant_value, tokens_of, with_literals
 from gpexp.programs.trees import Trees
@@ -36,7 +37,8 @@ def _read_among(text: str, symbols: Symbols) -> Runs:
         piece in symbols.arities or piece in "()-+*/^,**" or constant_value(piece) is not None
         for piece in pieces_of(list(words), {})
     )
-    return read(text, symbols.arities, among_infix=only_known and not any("^" in word for word in words))
+    is_arithmetic = only_known and not any("^" in word for word in words)
+    return read(text, symbols.arities, Style(infix=is_arithmetic, names=symbols.arities.keys()))
 
 
 def parse_all(texts: Iterable[str], symbols: Symbols) -> Trees:

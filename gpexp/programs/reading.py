@@ -1,13 +1,12 @@
 """Text to names in prefix order: S-expressions, call syntax and infix arithmetic."""
 
-import contextlib
 import re
 from itertools import pairwise
 from operator import itemgetter
 
 from gpexp.errors import InputError, shorten
-from gpexp.programs import infix
-from gpexp.programs.infix import Arities, Uses
+from gpexp.programs.infix import Arities, Uses, read_infix
+from gpexp.programs.style import Signs, Style, style_of
 from gpexp.programs.symbols import MAX_ARITY, Symbol, is_wildcard, token
 from gpexp.programs.tokens import PUNCTUATION, spelling, tokens_of, with_literals
 
@@ -21,17 +20,16 @@ Runs = list[tuple[Symbol, int]]
 """A tree in prefix order, as names with the arities they are used at, and how often each repeats."""
 
 
-def read(text: str, known: Arities | None = None, *, among_infix: bool = False) -> Runs:
-    """A user's text. `known` symbols settle what would otherwise be in doubt, as do other programs in infix."""
+def read(text: str, known: Arities | None = None, style: Style | None = None) -> Runs:
+    """A user's text. What would be in doubt is settled by the `known` symbols, or by the `style` of its file."""
     text, known = with_literals(text), known or {}
-    if infix.is_infix(text, tokens := _balanced(tokens_of(text)), known):
-        return _runs(infix.read_infix(tokens, known), set())
-    if among_infix and (tokens[0] != "(" or len(text.split()) == 1):
-        with contextlib.suppress(InputError):
-            return _runs(infix.read_infix(tokens, known), set())
-    infix.refuse_doubtful(tokens, known)
-    uses = _prefix_uses(tokens)
-    return _runs(uses, _run_lengths(uses, known, is_list=tokens[0] == "(") if "^" in text else set())
+    signs = Signs(text, known)
+    _balanced(signs.tokens)
+    style = style or Style(spaced=signs.is_spaced and not known, prefix=signs.is_prefix and not known)
+    if signs.reads_as_infix(style):
+        return _runs(read_infix(text, known, spaced=style.spaced), set())
+    uses = _prefix_uses(tokens_of(text))
+    return _runs(uses, _run_lengths(uses, known, is_list=signs.tokens[0] == "(") if "^" in text else set())
 
 
 def read_printed(text: str) -> Runs:
@@ -42,11 +40,7 @@ def read_printed(text: str) -> Runs:
 
 def is_infix(text: str) -> bool:
     """Whether the text can only be infix arithmetic."""
-    try:
-        has_sign = any(sign in text for sign in "+-*/^")
-        return has_sign and infix.is_infix(text := with_literals(text), tokens_of(text), {})
-    except InputError:
-        return False
+    return any(sign in text for sign in "+-*/^") and style_of([text]).infix
 
 
 def _balanced(tokens: list[str]) -> list[str]:

@@ -70,6 +70,11 @@ def unquoted(word: str) -> str:
     return token(json.loads(name + quote)) + suffix if word.startswith('"') else word
 
 
+def _plain_integer(word: str) -> str:
+    """`07` as 7, and `-0` as 0. Any other word as it is."""
+    return str(int(word)) if re.fullmatch(r"[+-]?[0-9]{1,100}", word) else word
+
+
 def is_wildcard(name: str) -> bool:
     """Whether a token is `=` or `#`, perhaps with a type, as in `=:bool`."""
     return name.partition(":")[0] in (ANY_NODE, ANY_SUBTREE)
@@ -313,7 +318,7 @@ class Symbols(tuple[Symbol, ...]):
 
     def candidates(self, use: Symbol) -> list[int]:
         """The codes that a name, arity and rule can mean, which only types tell apart; or an error."""
-        for name in (unquoted(use.name), use.name):
+        for name in (unquoted(use.name), use.name, _plain_integer(use.name)):
             if codes := self._by_use.get((name, use.arity, use.rule)) or self._by_types.get((name, use.arity)):
                 return codes
         if arities := sorted({str(arity) for name, arity, _ in self._by_use if name == use.name}):

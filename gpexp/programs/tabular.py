@@ -6,7 +6,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,12 +50,18 @@ class Sheet:
     header: list[str]
     rows: dict[int, list[str]]
     delimiter: str
+    as_written: Sequence[str] = ()
+    """The headings in their own letter case."""
 
     def cells(self, column: str) -> dict[int, str]:
         if self.header.count(column) > 1:
             raise InputError(f'line {len(self.title) + 1}: two columns are called "{column}"')
         index = self.header.index(column)
         return {line: row[index] for line, row in self.rows.items()}
+
+    def varies(self, column: str) -> bool:
+        """Whether there is such a column, with more than one value."""
+        return column in self.header and len(set(self.cells(column).values())) > 1
 
     def numbers(self, column: str, *, whole: bool = False) -> Floats:
         """A column's numbers, with decimal points or commas."""
@@ -100,17 +106,41 @@ def read_sheet(content: str, heading: str) -> Sheet | None:
             line = _uncommented(line)
             headers = {
                 mark: [
-                    " ".join(cell.lower().split())
-                    for cell in next(csv.reader([line], delimiter=mark, skipinitialspace=True))
+                    " ".join(cell.split()) for cell in next(csv.reader([line], delimiter=mark, skipinitialspace=True))
                 ]
                 for mark in ",;\t"
             }
-            if fitting := [mark for mark, header in headers.items() if heading in header]:
+            if fitting := [mark for mark, header in headers.items() if heading in map(str.lower, header)]:
                 delimiter = max(fitting, key=lambda mark: len(headers[mark]))
-                rows = dict(_rows("\n".join(lines[index + 1 :]), index + 1, headers[delimiter], delimiter))
-                _refuse_totals(rows)
-                return Sheet(lines[:index], headers[delimiter], rows, delimiter)
+                header, body = headers[delimiter], lines[index + 1 :]
+                header = [""] * _has_row_names(line, body, len(header), delimiter) + header
+                return _sheet(
+                    lines[:index], header, dict(_rows("\n".join(body), index + 1, header, delimiter)), delimiter
+                )
     return _spaced_sheet(lines, heading)
+
+
+def _sheet(title: list[str], header: list[str], rows: dict[int, list[str]], delimiter: str) -> Sheet:
+    _refuse_totals(rows)
+    return Sheet(title, [name.lower() for name in header], rows, delimiter, header)
+
+
+def _has_row_names(heading_line: str, body: list[str], columns: int, delimiter: str) -> bool:
+    """Whether each row starts with a name that has no heading, as R's `write.table` writes them.
+
+    One cell too many could also be a slip, or a decimal comma. So the names must be distinct and, like the headings,
+    in quotes; or else, with no comma between the columns, count from 1.
+    """
+    names = []
+    is_quoted = heading_line.lstrip().startswith('"')
+    for line in (line for line in body if line.strip(f" {delimiter}")):
+        cells = _spaced_cells(line) if delimiter == " " else next(csv.reader([line], delimiter=delimiter))
+        if len(cells) != columns + 1 or not cells[-1].strip():
+            return False
+        is_quoted &= line.lstrip().startswith('"')
+        names.append(cells[0].strip())
+    counts_up = delimiter != "," and names == [str(number + 1) for number in range(len(names))]
+    return bool(names) and (counts_up or (is_quoted and len(set(names)) == len(names)))
 
 
 def _uncommented(line: str) -> str:
@@ -124,13 +154,14 @@ def _spaced_sheet(lines: list[str], heading: str) -> Sheet | None:
     for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
         if start is None and heading not in line.lower():
             continue
-        cells = _spaced_cells(_uncommented(line).lower())
+        cells = _spaced_cells(_uncommented(line))
         if start is not None and not line.lstrip().startswith("#") and any(number_in(c) is not None for c in cells):
             break
-        if heading in cells and len(cells) > 1:
+        if heading in map(str.lower, cells) and len(cells) > 1:
             start, header = index, cells
     if start is None:
         return None
+    header = [""] * _has_row_names(lines[start], lines[start + 1 :], len(header), " ") + header
     rows = {
         n: _spaced_cells(line) for n, line in enumerate(lines[start + 1 :], start + 2) if line.strip()[:1] not in "#"
     }
@@ -140,8 +171,7 @@ def _spaced_sheet(lines: list[str], heading: str) -> Sheet | None:
                 f"line {number}: {len(cells)} cells under the {len(header)} headings of line {start + 1}; where spaces "
                 "set the columns apart, no cell can be empty, and one that holds a space needs quotes"
             )
-    _refuse_totals(rows)
-    return Sheet(lines[:start], header, rows, " ")
+    return _sheet(lines[:start], header, rows, " ")
 
 
 def _spaced_cells(line: str) -> list[str]:

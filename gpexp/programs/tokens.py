@@ -8,18 +8,19 @@ from gpexp.programs.symbols import is_wildcard, token
 
 PUNCTUATION = frozenset("(),")
 
-_QUOTED = r'"(?:[^"\\]|\\.)*+"'
-_TOKEN = re.compile(rf"[(),]|{_QUOTED}(?:[:^][^\s(),]+)?|[^\s(),]+")
+DOUBLE_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+SINGLE_QUOTED = r"'[^'\\]*+'"
+_TOKEN = re.compile(rf"[(),]|{DOUBLE_QUOTED}(?:[:^][^\s(),]+)?|[^\s(),]+")
 _DECIMAL = re.compile(r"[+-]?+(?=[0-9]*+[.eE])(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 
 _MAY_HOLD_LITERAL = re.compile(r"[\[']|np\.|j\)")
 _NUMPY_SCALAR = re.compile(
-    rf"{_QUOTED}|(?<![\w.])np\.(?:(?:u?int|float|complex|longdouble|str_)[0-9]*\(([^()]++)\)|(True|False)_)"
+    rf"{DOUBLE_QUOTED}|(?<![\w.])np\.(?:(?:u?int|float|complex|longdouble|str_)[0-9]*\(([^()]++)\)|(True|False)_)"
 )
 _FLAT = r"\[[^\[\]\"]*+\]"
 _LIST = rf"\[(?:[^\[\]\"]++|\[(?:[^\[\]\"]++|{_FLAT})*+\])*+\]"
 _LITERAL = re.compile(
-    rf"""{_QUOTED}
+    rf"""{DOUBLE_QUOTED}
       | (?<![^\s(,]) '(?P<string>[^'\\]*+)' (?![^\s),])
       | (?<![^\s(,]) (?P<whole>
             array\({_LIST}(?:,\ dtype=\w+)?\)
@@ -28,11 +29,15 @@ _LITERAL = re.compile(
         ) (?![^\s),])""",
     re.VERBOSE,
 )
+_MATHEMATICA_CALL = re.compile(r"[A-Z][a-z][A-Za-z]*\[(?![-0-9:,\s]*\]|['\"])")
 
 
 def tokens_of(text: str) -> list[str]:
-    if '"' in text:
-        return _TOKEN.findall(text)
+    return _TOKEN.findall(text) if '"' in text else split_words(text)
+
+
+def split_words(text: str) -> list[str]:
+    """The tokens of a text that has no quoted name."""
     return text.replace("(", " ( ").replace(")", " ) ").replace(",", " , ").split()
 
 
@@ -45,8 +50,18 @@ def with_literals(text: str) -> str:
 
 def _as_name(found: re.Match[str]) -> str:
     if found["whole"]:
-        return json.dumps(re.sub(r"\s*,\s*", ", ", found["whole"]), ensure_ascii=False)
+        return indexed_name(found["whole"])
     return found[0] if found["string"] is None else json.dumps(string_name(found["string"]), ensure_ascii=False)
+
+
+def indexed_name(text: str) -> str:
+    """The quoted token for a name with an index, such as `x[t-1]`, or for a list."""
+    if _MATHEMATICA_CALL.match(text):
+        raise InputError(
+            f"{shorten(text)} may be a call or a name with an index; write a call with round brackets, and a name in "
+            "double quotes"
+        )
+    return json.dumps(re.sub(r"\s*,\s*", ", ", text), ensure_ascii=False)
 
 
 def string_name(value: str) -> str:

@@ -98,6 +98,10 @@ class Selection(Model):
     @abstractmethod
     def chances(self, candidates: Candidates, rng: np.random.Generator) -> Chances: ...
 
+    def for_breeding(self, candidates: Candidates, rng: np.random.Generator) -> Chances:
+        """The chances as a run gets them, once in each generation."""
+        return self.chances(candidates, rng)
+
 
 class ByStrength(Selection):
     """A scheme that compares one number for each program, where NaN is worst. Every size control can wrap it."""

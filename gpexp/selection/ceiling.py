@@ -1,5 +1,6 @@
 """A ceiling on the expected mean size, met by the smallest change to selection. Every prediction stays exact."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -27,10 +28,11 @@ def _tilt(p: Floats, sizes: Ints, ceiling: float, expected_size: Callable[[Float
     If no λ does, all the weight goes to the smallest selectable programs, and the second value is False.
     """
     selectable = p > 0
-    extra = np.where(selectable, sizes - sizes[selectable].min(), 0)
+    extras, which = np.unique(np.where(selectable, sizes - sizes[selectable].min(), 0), return_inverse=True)
 
     def tilted(strength: float) -> Floats:
-        weights = p * np.exp(-strength * extra)
+        # np.exp would round in the processor's own way.
+        weights = p * np.array([math.exp(-strength * extra) for extra in extras.tolist()])[which]
         return weights / weights.sum()
 
     def excess(strength: float) -> float:
@@ -38,7 +40,7 @@ def _tilt(p: Floats, sizes: Ints, ceiling: float, expected_size: Callable[[Float
 
     if excess(0) <= 0:
         return p, True
-    low, high = 0.0, 0.25 / max(extra.max(), 1)
+    low, high = 0.0, 0.25 / max(extras.max(), 1)
     while excess(high) > 0:
         if high > 1500:  # exp(-1500) is 0, so only the smallest programs are left
             return tilted(high), False

@@ -86,7 +86,7 @@ def selection_of(usage: Usage) -> Selection | None:
         return Ceiling(
             selection=Tournament(tournament_size=settings.tournament_size),
             max_mean_size=float(options["max_mean_size"]),
-            expected_size=lambda each, p: float(p @ each.sizes),
+            expected_size=lambda each, p: float((p * each.sizes).sum()),  # `@` rounds in the processor's own way.
         )
     return Roulette() if usage.name == "selRoulette" else None
 

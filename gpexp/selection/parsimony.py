@@ -38,21 +38,26 @@ def _uncorrelated(strength: Floats, sizes: Ints, counts: Ints, by_ratios: bool) 
     # Equal strengths must stay tied: a coefficient made of rounding error would rank them by size.
     if len(np.unique(sizes[finite])) < 2 or not np.ptp(strength[finite]):
         return strength, False
-    covariance = np.cov(sizes[finite], strength[finite], aweights=counts[finite], bias=True)
-    c = covariance[0, 1] / covariance[0, 0]
+    c = _slope(sizes[finite], strength[finite], counts[finite])
     if not by_ratios:
         return _with_ties_kept(strength - c * sizes, np.abs(strength) + np.abs(c * sizes), sizes), False
     if not (strength - c * sizes < 0).any():
         return strength - c * sizes, False
 
     def growth(c: float) -> float:
-        return float(proportionate(strength - c * sizes, counts) @ sizes - np.average(sizes, weights=counts))
+        return float((proportionate(strength - c * sizes, counts) * sizes).sum() - np.average(sizes, weights=counts))
 
     most = np.max((strength / sizes)[finite]) * (1 - 1e-9)
     if growth(0) <= 0:
         return strength, False
     c = most if growth(most) >= 0 else scipy.optimize.brentq(growth, 0, most)
     return strength - c * sizes, growth(most) > 1e-9
+
+
+def _slope(sizes: Ints, strength: Floats, counts: Ints) -> float:
+    """Cov(size, f) / Var(size). `np.cov` and `@` go through BLAS, whose rounding depends on the processor."""
+    x, y = (each - np.average(each, weights=counts) for each in (sizes, strength))
+    return float((counts * x * y).sum() / (counts * x * x).sum())
 
 
 def _with_ties_kept(adjusted: Floats, magnitudes: Floats, sizes: Ints) -> Floats:

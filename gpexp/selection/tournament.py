@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpexp.arrays import Floats
+from gpexp.arrays import Floats, powers
 from gpexp.options import Positive
 from gpexp.selection.base import ByStrength, Candidates, by_level
 
@@ -17,7 +17,7 @@ class Tournament(ByStrength):
     def weigh(self, strengths: Floats, candidates: Candidates) -> Floats:
         def wins(below: Floats, tied: Floats) -> Floats:
             no_better = below + tied
-            at_most = (no_better / no_better[-1]) ** self.tournament_size
+            at_most = powers(no_better / no_better[-1], self.tournament_size)
             # A difference of two near powers would lose a very rare level, as an infinite population can have.
             chances = at_most - np.append(0.0, at_most[:-1])
             if len(rare := np.flatnonzero((tied > 0) & (tied < 1e-9 * no_better))):

@@ -13,7 +13,7 @@ from gpexp.bridge.functions import selected
 from gpexp.bridge.individuals import with_fitness
 from gpexp.errors import InputError
 from gpexp.selection.base import Candidates, Chances, Selection
-from gpexp.user_code import Running, users_code
+from gpexp.user_code import Running, state_of, users_code
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class UsersWeights(Selection):
 
 
 class UsersFunction(Selection):
-    """As in DEAP's `eaSimple`, it is asked for as many programs as the population has. They are then shuffled."""
+    """An ordinary DEAP `select`. As in `eaSimple`, it is asked for as many programs as the population has."""
 
     may_estimate = True
     independent = False
@@ -51,7 +51,34 @@ class UsersFunction(Selection):
     own: Any
     running: SkipValidation[Running]
 
+    def for_breeding(self, candidates: Candidates, rng: np.random.Generator) -> Chances:
+        """The function is called once, as DEAP would call it, and gives the mating pool.
+
+        The parents are that pool shuffled, and so are the mates. Each program's share of it estimates its chance.
+        """
+        pool = self._call(candidates)()
+
+        def pick(count: int, rng: np.random.Generator) -> Ints:
+            return np.resize(rng.permutation(pool), count)
+
+        return Chances(np.bincount(pool, minlength=len(candidates.scores)) / len(pool), pick, len(pool))
+
     def chances(self, candidates: Candidates, rng: np.random.Generator) -> Chances:
+        """For a prediction outside any run. Only a function that keeps no state is called again, for a closer
+        estimate.
+        """
+        before, first = state_of(self.own), self.for_breeding(candidates, rng)
+        if before is None or before != state_of(self.own):
+            return first
+        call = self._call(candidates)
+
+        def pick(count: int, rng: np.random.Generator) -> Ints:
+            return np.concatenate([call() for _ in range(-(-count // first.draws))])[:count]
+
+        return Chances.estimated(pick, candidates, rng)
+
+    def _call(self, candidates: Candidates) -> Callable[[], Ints]:
+        """A function that makes one call, and gives the rows that were selected."""
         rows, seen = _one_row_each(candidates)
         if seen.problem is None or seen.programs is None:
             raise InputError("a DEAP selection needs the individuals, and so a problem")
@@ -59,12 +86,11 @@ class UsersFunction(Selection):
         for individual, errors in zip(individuals, () if seen.errors is None else seen.errors, strict=False):
             individual.case_errors = errors
 
-        def pick(count: int, rng: np.random.Generator) -> Ints:
+        def call() -> Ints:
             with self.running():
-                calls = [rng.permutation(selected(self.own, individuals)) for _ in range(-(-count // len(rows)))]
-            return rows[np.concatenate([np.arange(0), *calls])[:count]]
+                return rows[selected(self.own, individuals)]
 
-        return Chances.estimated(pick, candidates, rng)
+        return call
 
 
 def _one_row_each(candidates: Candidates) -> tuple[Ints, Candidates]:

@@ -1,6 +1,7 @@
 """Claiming a folder for a study, without ever touching what belongs to another."""
 
 import contextlib
+import errno
 import itertools
 import logging
 import os
@@ -30,6 +31,13 @@ def locked(folder: Path, *, wait: bool = False) -> Iterator[None]:
         lock.acquire(timeout=-1 if wait else 0)
     except Timeout:
         raise InputError(f"{folder} is in use by another gpexp command; wait for it to finish") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOLCK, errno.EOPNOTSUPP):
+            raise
+        raise InputError(
+            f"{folder} is on a file system with no locks, which gpexp needs to keep two commands from writing at "
+            "once; use a folder on a local disk"
+        ) from None
     try:
         yield
     finally:
@@ -59,6 +67,8 @@ def planned(folder: Path, name: str, command: str, variants: Sequence[Variant]) 
         else:
             if old.variants[0].recorded:
                 raise InputError(f"{folder} holds recorded runs; {_ELSEWHERE}")
+            if not any(folder.glob("runs/*/*/*.parquet")):  # Its runs failed at once, so there is nothing to keep.
+                old = replace(old, variants=(), extents=[])
             _check_same_study(folder, old, variants, going_back=extent in old.extents)
             back = [
                 each for each in old.shelved if any(not _changes(each, v) and each.name == v.name for v in variants)

@@ -46,7 +46,7 @@ def finite_mean(scores: Floats, weights: np.ndarray) -> float:
 def _effective_parents(generation: Generation) -> float:
     """1 / Σp². Among the draws behind an estimate, each would otherwise count as a coincidence with itself."""
     same, draws = float(np.square(generation.p).sum()), generation.draws
-    return 1 / max((draws * same - 1) / (draws - 1), 1 / len(generation.p)) if draws else 1 / same
+    return 1 / max((draws * same - 1) / (draws - 1), 1 / len(generation.p)) if draws > 1 else 1 / same
 
 
 def summarise(generation: Generation, settings: Settings, recorded: bool) -> tuple[dict[str, float], dict[str, object]]:

@@ -100,15 +100,17 @@ class RunWriter:
 
     def amend(self, generation: Generation) -> None:
         """Store the last generation's chances of being a parent anew, if they differ. Nothing may wait to be stored."""
-        if generation.draws == self.latest.draws and np.array_equal(generation.p, self.latest.p, equal_nan=True):
-            return
         *earlier, segment = self.log.segments
         rows, individuals = (
             files.read_parquet(segment.path(self.folder, name), segment.checksums[name])
             for name in ("generations", "individuals")
         )
-        row, _ = summarise(generation, self.settings, self.variant.recorded)
-        p = np.append(individuals["p"].to_numpy()[: -len(generation.p)], generation.p)
+        before, stored = np.split(individuals["p"].to_numpy(), [-len(generation.p)])
+        if np.array_equal(generation.p, stored, equal_nan=True):
+            return
+        summary, _ = summarise(generation, self.settings, self.variant.recorded)
+        row = rows.to_pylist()[-1] | {name: summary[name] for name in ("effective_parents", "selection_draws")}
+        p = np.append(before, generation.p)
         tables = {
             "generations": pa.Table.from_pylist([*rows.to_pylist()[:-1], row]),
             "individuals": individuals.set_column(individuals.schema.get_field_index("p"), "p", [p]),

@@ -71,6 +71,11 @@ class Variation(Model):
         """Why it has no theory, if it has none."""
         return None
 
+    @property
+    def tells_its_cuts(self) -> bool:
+        """If not, each child is stored whole, and its edits are inferred when they are asked for."""
+        return type(self).draw is not Variation.draw
+
     @abstractmethod
     def outcomes(self, parents: Trees) -> Iterator[Outcome]:
         """Every child of one or two parents, with its chance. The chances sum to 1, and a child may come twice."""

@@ -9,6 +9,7 @@ import gpexp
 from gpexp import InputError
 from gpexp.analysis.comparison import signed_ranks
 from gpexp.analysis.comparison_text import latex
+from gpexp.analysis.report.compared import comparisons, differences
 from tests.support import randoms
 
 
@@ -19,7 +20,9 @@ def test_the_signed_rank_test_equals_every_flip_of_signs(random):
     ranks = stats.rankdata(np.abs(nonzero))
     seen = ranks @ np.sign(nonzero)
     flips = [abs(ranks @ signs) >= abs(seen) for signs in itertools.product([-1, 1], repeat=len(ranks))]
-    assert signed_ranks(differences) == pytest.approx((seen / ranks.sum(), np.mean(flips)))
+    assert signed_ranks(differences) == pytest.approx(
+        (seen / ranks.sum() * len(nonzero) / len(differences), np.mean(flips))
+    )
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +72,51 @@ def test_runs_with_huge_counts_are_not_silently_left_out(study):
     results = study(problem="flat", runs=2, generations=0, sweep={"initial_depth": [[5, 5], [70, 70]]})
     with pytest.raises(InputError, match="compare schemata_log2 instead"):
         gpexp.compare(results, "initial_depth", metric="schemata")
+
+
+def test_scores_are_compared_only_within_a_problem(study):
+    parity, quartic = {"problem": "even-parity", "inputs": 3}, {"problem": "regression"}
+    blocks = [{"name": "quartic"} | quartic, {"name": "parity"} | parity]
+    results = study(runs=8, generations=0, log="summary", variant=blocks, sweep={"population": [2, 2000]})
+    across = gpexp.compare(results, "variant")
+    assert across[["effect", "better", "p_value", "solved_p_value"]].isna().all(axis=None)
+    assert across.note[1] == "Its problem is not the baseline's, so their scores are not compared."
+    assert gpexp.compare(results, "variant", metric="mean_size").p_value.count() == 2
+    (compared,) = comparisons(results)
+    assert differences(compared).startswith(
+        "Yes, from population = 2, at the 5% level. The best fitness is better for 2000 (quartic) and 2000 (parity)."
+    )
+    assert differences(compared, 0.001).startswith("None differs from population = 2 in best fitness or last mean size")
+
+
+def test_each_problem_has_a_baseline_of_its_own(study):
+    blocks = [
+        {"name": f"{name}{inputs}", "inputs": inputs, "population": population}
+        for inputs in (3, 4)
+        for name, population in (("many", 2000), ("few", 2))
+    ]
+    results = study(problem="even-parity", runs=8, generations=0, log="summary", variant=blocks)
+    table = gpexp.compare(results, "variant")
+    assert table.baseline.tolist() == ["many3", "many3", "many4", "many4"]
+    assert table.better.tolist()[1::2] == [0, 0]
+    assert gpexp.compare(results, "variant", baseline="few4").p_value.notna().tolist() == [False, False, True, False]
+    assert "The best fitness is worse for few3" in differences(*comparisons(results))
+
+
+def test_data_sets_have_axes_and_best_programs_of_their_own(study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, y in (("a", 1), ("b", 200), ("copy", 1)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "d.csv").write_text(f"x,y\n1,{y}\n")
+    sweep = {"data": ["a/d.csv", "b/d.csv", "copy/d.csv"]}
+    results = study(problem="regression", response="y", runs=2, generations=1, sweep=sweep)
+    names = ["regression, data=a/d.csv", "regression, data=b/d.csv"]
+    assert list(results.problems.values()) == [*names, names[0]]
+    for figure in ("fitness", "bloat"):
+        assert results.figure_data(figure).problem.unique().tolist() == names
+    assert [(ax.get_title(), len(ax.lines)) for ax in results.figure("fitness").axes[::2]] == [
+        (names[0], 2),
+        (names[1], 1),
+    ]
+    assert results.figure_data("best_program").variant.nunique() == 2
+    assert gpexp.compare(results, "data").p_value.notna().tolist() == [False, False, True]

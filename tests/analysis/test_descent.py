@@ -170,7 +170,7 @@ def test_the_phylogeny_has_the_standard_s_columns_and_the_births_parents(study, 
     results = study(problem="xor", crossover_points="links", **SMALL)
     table, births = command("phylogeny", results.folder).table, results.table("births")
     assert list(table.columns[:3]) == ["id", "ancestor_list", "origin_time"]
-    assert (table.id.tolist(), set(table.ancestor_list[:12])) == (list(range(96)), {"[NONE]"})
+    assert (table.id.tolist(), set(table.ancestor_list[:12])) == (list(range(96)), {"[]"})
     ids = [12 * (births.generation - 1) + births[name] for name in ("parent", "mate")]
     wanted = [f"[{a},{b}]" if added and a != b else f"[{a}]" for a, b, added in zip(*ids, births.added, strict=True)]
     assert table.ancestor_list[12:].tolist() == wanted

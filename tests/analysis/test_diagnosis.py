@@ -7,7 +7,7 @@ import pytest
 from deap import algorithms, tools
 
 import gpexp
-from gpexp.analysis.diagnosis import growth_without_gain, stage_growth
+from gpexp.analysis.diagnosis import Progress, stage_growth
 from gpexp.analysis.report.answers import Answers
 from tests.recording import styles
 from tests.reference.theory import Generation
@@ -32,7 +32,23 @@ TIME = np.arange(31.0)
     ids=["after the gain", "with the gain", "no gain", "slight", "passing", "falling error", "rounding", "no score"],
 )
 def test_bloat_is_lasting_growth_with_no_gain(best, sizes, goal, spell):
-    assert growth_without_gain(best, sizes, goal, 1e-14) == spell
+    progress = Progress.of(TIME.astype(int), best, goal, 1e-14)
+    assert (progress and progress.bloat(sizes)) == spell
+
+
+@pytest.mark.parametrize(
+    ("best", "goal", "last_gain"),
+    [
+        (np.interp(TIME, [0, 10, 30], [0.9, 0.542996, 0.542913]).round(6), "min", 10),
+        (np.interp(TIME, [0, 30], [0.542996, 0.542913]), "min", 0),
+        (0.5**TIME, "min", 30),
+        (TIME, "max", 29),
+        (100 * TIME.clip(0, 5) + (TIME > 28), "max", 5),
+    ],
+    ids=["slight at the end", "slight throughout", "halving", "steady", "one more of 500"],
+)
+def test_the_last_gain_that_matters(best, goal, last_gain):
+    assert Progress.of(TIME.astype(int), best, goal, 1e-14).last_gain == last_gain
 
 
 def answers(results):
@@ -98,6 +114,11 @@ def test_the_answers(study, keys, wanted):
     assert [found[question] for question, pattern in wanted.items() if not re.match(pattern, found[question])] == []
 
 
+def mean_rank(merits, chances):
+    """The share of the population that a parent beats, with half of its ties."""
+    return sum(float(p) * np.mean((merits < own) + (merits == own) / 2) for own, p in zip(merits, chances, strict=True))
+
+
 def test_advice_equals_enumeration_on_the_run_s_own_populations(study):
     keys = {
         "selection": "tournament",
@@ -115,8 +136,6 @@ def test_advice_equals_enumeration_on_the_run_s_own_populations(study):
         "": {},
         "tournament_size = 2": {"tournament_size": 2},
         'selection = "double-tournament"': {"selection": "double-tournament"},
-        'crossover = "size-fair"': {"crossover": "size-fair"},
-        'crossover = "one-point"': {"crossover": "one-point"},
         "mutation_rate = 0.375": {"mutation_rate": 0.375},
     }
     tried = list(results.stored[0].generations(range(row.bloat_from, row.bloat_until)))
@@ -130,26 +149,77 @@ def test_advice_equals_enumeration_on_the_run_s_own_populations(study):
             for theory, each in zip(theories, tried, strict=True)
         ]
         assert advice.growth[setting] == pytest.approx(np.mean(growths))
+        ranks = [mean_rank(each.scores, theory.p) for theory, each in zip(theories, tried, strict=True)]
+        assert advice.parents_rank[setting] == pytest.approx(np.mean(ranks))
+    assert set(advice.index) == {*changes, "max_mean_size = 7"}
+
+
+def bloating_script(folder, line=""):
+    toolbox = styles.toolbox_with(limit=12)
+    toolbox.register("select", tools.selTournament, tournsize=4)
+    toolbox.register("evaluate", lambda tree: (float(len(tree) < 4 or tree[1].arity == 0 or tree[2].arity == 0),))
+    exec(line, {"toolbox": toolbox, "tools": tools, "gpexp": gpexp})
+    people = styles.population(60)
+    for each in people:
+        del each.fitness.values
+    with gpexp.Recorder(folder, toolbox=toolbox):
+        algorithms.eaSimple(people, toolbox, 0.9, 0.1, 25, verbose=False)
+    return gpexp.load(folder, jobs=1)
 
 
 def test_a_script_s_advice_is_code_that_does_what_it_says(tmp_path):
-    def script(folder, line=""):
-        toolbox = styles.toolbox_with(limit=12)
-        toolbox.register("select", tools.selTournament, tournsize=4)
-        toolbox.register("evaluate", lambda tree: (float(len(tree) < 4 or tree[1].arity == 0 or tree[2].arity == 0),))
-        exec(line, {"toolbox": toolbox, "tools": tools, "gpexp": gpexp})
-        people = styles.population(60)
-        for each in people:
-            del each.fitness.values
-        with gpexp.Recorder(folder, toolbox=toolbox):
-            algorithms.eaSimple(people, toolbox, 0.9, 0.1, 25, verbose=False)
-        return gpexp.load(folder, jobs=1)
-
-    results = script(tmp_path / "plain")
+    results = bloating_script(tmp_path / "plain")
     row, advice = results.table("diagnosis").iloc[0], results.table("advice").set_index("change")
-    spell = range(row.bloat_from, row.bloat_until)
-    ledger = results.table("ledger").groupby("generation").expected.sum()
-    assert advice.growth["as it was"] == pytest.approx(ledger[spell[:: len(spell) // 8 + 1]].mean())
     for change in ("a double tournament", "a ceiling at the size of the moment"):
         assert advice.growth[change] < advice.growth["as it was"]
-        assert script(tmp_path / change, advice.setting[change]).table("diagnosis").last_size[0] < row.last_size
+        assert (
+            bloating_script(tmp_path / change, advice.setting[change]).table("diagnosis").last_size[0] < row.last_size
+        )
+
+
+def test_a_script_s_advice_and_driver_by_value(tmp_path):
+    results = bloating_script(tmp_path)
+    row, advice = results.table("diagnosis").iloc[0], results.table("advice").set_index("change")
+    ledger, spell = results.table("ledger"), range(row.bloat_from, row.bloat_until)
+    added = ledger[ledger.generation.isin(spell)].groupby("stage")["observed"].sum()
+    assert (row.driver, row.driver_nodes) == (added.idxmax(), pytest.approx(added.max()))
+
+    tried = list(results.stored[0].generations(spell[:: len(spell) // 8 + 1]))
+    expected = ledger[ledger.generation.isin([each.number for each in tried])].groupby("stage").expected.mean()
+    selections = {
+        "as it was": {"selection": "tournament", "tournament_size": 4},
+        "a smaller tournament": {"selection": "tournament", "tournament_size": 2},
+        "a double tournament": {"selection": "double-tournament", "tournament_size": 4},
+    }
+    for change, keys in selections.items():
+        growths, ranks = [], []
+        for each in tried:
+            sizes = each.population.sizes
+            p = np.array(naive_chances(-each.scores, sizes, keys), float)
+            growths.append(p @ sizes - sizes.mean() + expected.drop("selection").sum())
+            ranks.append(mean_rank(-each.scores, p))
+        assert advice.loc[change, ["growth", "parents_rank"]].tolist() == pytest.approx(
+            [np.mean(growths), np.mean(ranks)]
+        )
+    assert advice.growth["half the mutation"] == pytest.approx(expected.sum() - expected.mutation / 2)
+    assert advice.growth["a ceiling at the size of the moment"] <= expected.drop("selection").sum() + 1e-6
+    assert not advice.index.str.contains("crossover").any()
+
+
+def naive_chances(merits, sizes, keys):
+    """A tournament by its definition, and a double one from every pair of its winners."""
+    k = keys["tournament_size"]
+    p = [(np.mean(merits <= own) ** k - np.mean(merits < own) ** k) / np.sum(merits == own) for own in merits]
+    if keys["selection"] == "tournament":
+        return p
+    return [
+        2 * mine * sum(p * np.select([size < sizes, size > sizes], [0.7, 0.3], 0.5))
+        for mine, size in zip(p, sizes, strict=True)
+    ]
+
+
+def test_no_advice_swaps_a_script_s_selection_without_saying_so(tmp_path):
+    advice = bloating_script(tmp_path, 'toolbox.register("select", tools.selLexicase)').table("advice")
+    assert [name for name, line in zip(advice.change, advice.setting, strict=True) if '"select"' in line] == [
+        "a double tournament in place of selLexicase"
+    ]

@@ -65,7 +65,7 @@ def test_infinite_scores_have_medians_and_ranks(imported):
         finals(imported, {"a": [1, 2, np.inf, np.inf, np.inf], "b": [0, 1, 2, 1e308, np.inf]}), "variant"
     )
     assert table[["runs", "q1", "median", "q3"]].to_numpy().tolist() == [[5, 2, np.inf, np.inf], [5, 1, 2, 1e308]]
-    assert (table.effect[1], table.p_value[1]) == (-1, 2 / 2**4)
+    assert (table.effect[1], table.p_value[1]) == (-4 / 5, 2 / 2**4)
     assert table.note.tolist() == ["", "With 5 paired runs, no result could reach p < 0.05."]
 
 
@@ -86,11 +86,27 @@ def test_unsolved_runs_are_censored_and_solved_has_one_p_value(imported):
         assert gpexp.compare(results, "variant", metric=metric).solved_p_holm[1] == pytest.approx(2 / 2**8)
 
 
-def test_identical_runs_count_once(imported):
-    rows = [(name, run, 0, "x", value) for name, value in (("a", 2), ("b", 1)) for run in range(10)]
-    table = gpexp.compare(imported(rows, "variant run generation program fitness"), "variant")
-    assert (table.runs.tolist(), table.p_value[1]) == ([1, 1], 1)
-    assert "Identical runs count once, which leaves out 9" in table.note[0]
+def test_runs_that_found_the_same_champion_are_separate_runs(imported):
+    errors = {"new": [0] * 16 + [16, 17, 18, 19], "old": [0] * 3 + list(range(1, 18))}
+    rows = [(name, run, 50, f"(+ x {error})", error) for name in errors for run, error in enumerate(errors[name])]
+    table = gpexp.compare(imported(rows, "variant run generation program fitness", target=0.0), "variant")
+    assert table[["runs", "median", "solved_share"]].to_numpy().tolist() == [[20, 0, 0.8], [20, 7.5, 0.15]]
+    assert table.loc[1, ["better", "equal", "worse", "higher", "lower"]].tolist() == [4, 3, 13, 13, 4]
+
+
+def test_ties_count_in_the_effect_and_are_shown(imported):
+    table = gpexp.compare(finals(imported, {"old": [14] * 30, "new": [15] + [14] * 29}), "variant")
+    assert table.effect[1] == pytest.approx(1 / 30)
+    assert r"better / equal / worse & effect" in latex(table)
+    assert "& 0 / 29 / 1 & +0.03 &" in latex(table)
+    assert "higher / equal / lower" in latex(
+        gpexp.compare(finals(imported, {"a": [1], "b": [1]}), "variant", metric="programs")
+    )
+
+
+def test_a_file_of_several_data_sets_is_refused(imported):
+    with pytest.raises(gpexp.InputError, match="more than one dataset"):
+        imported([("iris", 0, "x", 1), ("wine", 0, "x", 90)], "dataset generation program fitness")
 
 
 def test_files_differ_by_their_contents_and_are_told_apart_by_their_paths(study, tmp_path, monkeypatch):

@@ -12,7 +12,6 @@ import gpexp
 from gpexp.analysis import figures
 from gpexp.analysis.derived import predictions_of
 from gpexp.analysis.figures.shared.layout import laid_out, names_and_depths
-from gpexp.analysis.report.answers import differences
 from gpexp.analysis.statistics import bands, binomial_at_most, binomial_range, quartiles
 from tests.recording import styles
 
@@ -232,18 +231,6 @@ def test_bands_are_left_out_where_they_would_hide_the_lines(variants, bands):
     (ax,) = size.draw(data).axes
     assert [line.get_ydata()[0] for line in ax.lines] == [variant + 1.5 for variant in range(variants)]
     assert (len(ax.collections), "band" in size.caption_of(data)) == (bands, bool(bands))
-
-
-def test_the_answer_names_each_variant_that_differs_and_says_which_way_is_better():
-    rows = [("regression", "plain", 0, np.nan), ("regression", "hoist", 1, 0.01), ("xor", "hoist", -1, 0.2)]
-    fitness = pd.DataFrame(rows, columns=["problem", "variant", "effect", "p_holm"])
-    fitness.insert(2, "metric", "best_fitness")
-    fitness = fitness.assign(baseline="plain", differs="")
-    assert differences([fitness, fitness.assign(effect=-1, p_holm=[np.nan, 0.01, 0.01])], "variant", 0.05, {"min"}) == (
-        "Yes, from plain, at the 5% level. Best fitness is higher for hoist (regression). Lower is better. "
-        "The last mean size is lower for hoist (regression) and hoist (xor)."
-    )
-    assert differences([fitness], "variant", 0.001, {"min"}).startswith("None differs from plain")
 
 
 def test_errors_get_a_log_axis_and_names_keep_their_letters(study, results):

@@ -16,10 +16,11 @@ from scipy.ndimage import uniform_filter
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.saving import pdf_and_png, rendered
 from gpexp.analysis.figures.shared.settling import settle
+from gpexp.analysis.figures.shared.theme import THEME
 
 
 def drawn(scale, values=(3e7, 2e9, 9e8)):
-    with style.mpl.rc_context(style.THEME):
+    with style.mpl.rc_context(THEME):
         figure, axes = style.grid(1, 2, sharey=True)
         for ax in axes:
             ax.plot([0, 1, 2], values)
@@ -78,7 +79,7 @@ def test_the_png_shows_what_matplotlib_would_draw_and_the_pdf_keeps_its_text():
 
 
 def test_a_panel_that_long_names_have_narrowed_gets_fewer_ticks():
-    with style.mpl.rc_context(style.THEME):
+    with style.mpl.rc_context(THEME):
         figure, (first, *_) = style.grid(1, 2)
         first.plot([-0.6, 0.9], [0, 1])
         first.set_yticks([0], ["a variant with a very long name " * 2])

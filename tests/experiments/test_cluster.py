@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from distributed import Client
+from distributed.comm import CommClosedError
 
 import gpexp
 from gpexp.experiments import cluster
@@ -103,3 +104,12 @@ def test_an_unreachable_scheduler_fails_before_anything_is_written(command, tmp_
         finished = command("run", "xor", "--scheduler", f"tcp://127.0.0.1:{unused.getsockname()[1]}")
     assert (finished.status, "no Dask scheduler answers" in finished.err) == (2, True)
     assert not any(tmp_path.iterdir())
+
+
+def test_a_scheduler_that_goes_away_is_named():
+    class Lost:
+        def nthreads(self):
+            raise CommClosedError("in <TCP (closed)>: Stream is closed")
+
+    with pytest.raises(gpexp.RunsFailed, match="the Dask scheduler went away"):
+        next(cluster.Cluster(Lost()).outcomes([None]))

@@ -156,10 +156,10 @@ def test_a_deap_selection_is_run_and_its_expectations_are_estimates(study, own):
     p = naive.by_place(
         [naive.Program(score) for score in first.scores], {"goal": "max"}, np.diff(np.linspace(0, 1, 101) ** 3)
     )
-    assert (
-        fit_p_value(np.repeat(np.arange(100), np.rint(first.p * first.draws).astype(int)).tolist(), dict(enumerate(p)))
-        > LEVEL
-    )
+    by_score = Counter()
+    for score, chance in zip(first.scores, p, strict=True):
+        by_score[score] += chance
+    assert fit_p_value(np.repeat(first.scores, np.rint(first.p * first.draws).astype(int)).tolist(), by_score) > LEVEL
 
 
 def test_a_user_s_problem_gives_lexicase_its_cases(study, own):

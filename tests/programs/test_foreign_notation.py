@@ -4,6 +4,7 @@ import ast
 import gzip
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from deap import gp
@@ -52,6 +53,14 @@ def reprinted(*programs):
         ("(if-food-ahead move-left (1+ (f -1)))", "(if-food-ahead move-left (1+ (f -1)))"),
         ("(f* (g x) y)", "(f* (g x) y)"),
         ("-(-(x), y)", "(- (- x) y)"),
+        ("((0.5*'a') + 'a')", "(+ (* 0.5 a) a)"),
+        ("0.5*'feed-rate'", "(* 0.5 feed-rate)"),
+        ('"feed rate"^2', '(^ "feed rate" 2)'),
+        ("x[t-1]*X[:,0] + df['a-b']", """(+ (* x[t-1] "X[:, 0]") df['a-b'])"""),
+        ("np.sin(x₁) * Sepal.Length", "(* (np.sin x₁) Sepal.Length)"),
+        ("mass*speed+offset", "(+ (* mass speed) offset)"),
+        ("007 * -0", "(* 7 0)"),
+        ("(f' x g')", "(f' x g')"),
     ],
 )
 def test_the_tree_that_is_meant(text, tree):
@@ -68,6 +77,16 @@ def test_the_tree_that_is_meant(text, tree):
         ("f(x[0]-x[1])", "double quotes"),
         *((f"(a {sign} b)", "stands between its arguments") for sign in ("×", ".*", "<<", "≤", "@")),
         ("(add a*b c)", "out of place"),
+        *((text, 'write "Na+K" in double quotes') for text in ("add(Na+K, age)", "max(Na+K, age)", "(Na+K * 0.5)")),
+        ("mul(a*b, c)", 'write "a*b" in double quotes'),
+        ("feed-rate * 2", 'write "feed-rate" in double quotes'),
+        *(
+            (f"{piece} + x", "neither a number nor a name")
+            for piece in ("1.0d-3", "1.5f0", "0x1p-3", "2x", "x²", "y.*2")
+        ),
+        *((text, "double quotes") for text in ("a./b", "1.5*^-3", "a--b")),
+        ("2(x + 1)", "write a product as 2*(…)"),
+        ("Sin[x] + 1", "write a call with round brackets"),
         ("sin(x-1)", 'write "x-1" in double quotes, or (x - 1)'),
         ("(add (x^2 a) b)", 'write "x^2" in double quotes, or write each call out'),
         ("a * ", "lacks what should follow"),
@@ -85,6 +104,23 @@ def test_other_programs_or_a_problem_settle_the_doubt(study):
         "programs"
     )
     assert table.program.tolist() == ["(add (mul x x) (div x 0.5))", "(sub x 1)"]
+
+
+def test_one_program_does_not_change_how_another_s_names_are_read():
+    assert reprinted("(add net-gain x)", "a + b") == ["(add net-gain x)", "(+ a b)"]
+    assert reprinted("sqrt(dist/time)", "dist + time") == ["(sqrt (/ dist time))", "(+ dist time)"]
+    for odd in ("a + b", "max(a*b, x)"):
+        with pytest.raises(InputError, match='write "net-gain" in double quotes'):
+            reprinted("max(net-gain, x)", odd)
+
+
+@pytest.mark.parametrize(("rule", "constants"), [("<d><d>", {"0", "7", "70", "77"}), ("-<d>", {"0", "-7"})])
+def test_a_grammar_s_integers_go_by_value(study, tmp_path, rule, constants):
+    (tmp_path / "g.bnf").write_text(f"<e> ::= {rule}\n<d> ::= 0 | 7\n")
+    table = study(problem="regression", grammar=f"{tmp_path}/g.bnf", runs=1, generations=0).table("programs")
+    x = np.arange(-10, 10) / 10
+    errors = {np.mean((float(each) - x**4 - x**3 - x**2 - x) ** 2) for each in constants}
+    assert sorted(table.fitness) == pytest.approx(sorted(errors))
 
 
 @given(randoms())

@@ -17,9 +17,8 @@ def best_runs(study: StoredStudy) -> list[StoredRun]:
     """Scores are compared only where they mean the same."""
     best: dict[str, StoredRun] = {}
     for run in (each for each in study.stored if each.log.summary.best_fitness is not None):
-        settings = run.settings
-        key = repr([settings.problem, settings.options, settings.goal, run.variant.objective])
-        if key not in best or is_better(_mark(run), _mark(best[key]), settings.goal, run.floor):
+        key = study.problems[run.variant.name]
+        if key not in best or is_better(_mark(run), _mark(best[key]), run.settings.goal, run.floor):
             best[key] = run
     return list(best.values())[:MOST_PROBLEMS]
 

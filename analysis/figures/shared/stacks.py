@@ -29,7 +29,7 @@ def stack(ax: Axes, shares: pd.DataFrame, looks: Mapping[Any, tuple[str, str]], 
         if len(inside := steady.iloc[margin:-margin].dropna()) and inside.max() > 0.07:
             name, colour = looks[column]
             ink, at = "white" if np.dot(to_rgb(colour), [0.3, 0.59, 0.11]) < 0.55 else style.INK, inside.idxmax()
-            ax.text(at, middle[at], name, ha="center", va="center", color=ink, weight="bold", size=8)
+            ax.text(at, middle[at], name, ha="center", va="center", color=ink, size=8.5)
     ax.set(xlim=(shares.index[0], shares.index[-1]), ylim=(0, 1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(False)

@@ -16,11 +16,12 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
 from gpexp.analysis.figures.shared.saving import rendered
-from gpexp.analysis.figures.shared.theme import THEME, drawable
+from gpexp.analysis.figures.shared.theme import drawable, theme_for
 
 WIDTH = 9.5
 MOST_VARIANTS, MOST_ROWS = 15, 4
 """A figure shows this many variants, or that many if each takes a row. Its data holds them all."""
+MOST_PROBLEMS = 8
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A5195", "#555555"]
 DASHES: list[Any] = ["-", (0, (5, 2)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)), (0, (3, 1, 1, 1, 1, 1))]
@@ -62,8 +63,11 @@ def themed(draw: Draw, most: int = MOST_VARIANTS) -> Draw:
     @functools.wraps(draw)
     def in_theme(data: pd.DataFrame) -> Figure:
         every = data.drop_duplicates("variant") if "variant" in data else data[:0]
-        shown = every.groupby("problem").head(most) if "problem" in data else every.head(most)
-        with mpl.rc_context(THEME):
+        if "problem" in data:
+            shown = every[every.problem.isin(every.problem.unique()[:MOST_PROBLEMS])].groupby("problem").head(most)
+        else:
+            shown = every.head(most)
+        with mpl.rc_context(theme_for(data)):
             if len(shown) == len(every):
                 return draw(data)
             figure = draw(data[data.variant.isin(shown.variant)])
@@ -79,10 +83,16 @@ def problems(data: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
         return [("", data)]
 
     def shorter(name: object, problem: str) -> str:
-        return ", ".join(part for part in str(name).split(", ") if part != f"problem={problem}") or "default"
+        kind, *details = problem.split(", ")
+        return (
+            ", ".join(each for each in str(name).split(", ") if each not in (f"problem={kind}", *details)) or "default"
+        )
 
     return [
-        (literal(problem), rows.assign(variant=[shorter(name, str(problem)) for name in rows.variant]))
+        (
+            literal(with_its_end(str(problem), 70)),
+            rows.assign(variant=[shorter(name, str(problem)) for name in rows.variant]),
+        )
         for problem, rows in data.groupby("problem", sort=False)
     ]
 

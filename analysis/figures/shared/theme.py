@@ -2,7 +2,8 @@
 
 from typing import Any
 
-import matplotlib as mpl
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from gpexp.analysis.figures.shared.fonts import USUAL, family_with, lean_family
 
@@ -39,12 +40,16 @@ THEME: dict[Any, Any] = {
 }
 
 
+def theme_for(data: pd.DataFrame) -> dict[Any, Any]:
+    """The theme, with a font for each letter of the table's texts. A figure's texts take their fonts as they are made,
+    so all must be known before the drawing starts.
+    """
+    texts = (str(value) for name in data if not is_numeric_dtype(data[name]) for value in data[name].unique())
+    letters = {letter for text in texts if not text.isascii() for letter in text if not letter.isascii()}
+    families = filter(None, map(family_with, sorted(letters)))
+    return THEME | {"font.family": list(dict.fromkeys([*THEME["font.family"], *families]))}
+
+
 def drawable(text: str) -> str:
-    """The text, once the theme has a font for each letter. One that no font has is given by its code point."""
-    letters = []
-    for letter in text:
-        family = USUAL if letter.isascii() else family_with(letter)
-        if family and family not in THEME["font.family"]:
-            mpl.rcParams["font.family"] = THEME["font.family"] = [*THEME["font.family"], family]
-        letters.append(letter if family else f"[U+{ord(letter):04X}]")
-    return "".join(letters)
+    """The text, with each letter that no font has given by its code point."""
+    return "".join(each if each.isascii() or family_with(each) else f"[U+{ord(each):04X}]" for each in text)

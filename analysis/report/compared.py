@@ -1,0 +1,79 @@
+"""What the report says of the differences between variants."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from gpexp.analysis import comparison, comparison_text
+from gpexp.analysis.findings import listed
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.errors import shorten
+
+METRICS = ("best_fitness", "mean_size", "nodes_evaluated")
+_IN_THE_ANSWER = {
+    "best_fitness": ("best fitness", "better", "worse"),
+    "mean_size": ("last mean size", "higher", "lower"),
+}
+"""For these metrics: a name, and the words for a difference each way."""
+
+
+class Compared(NamedTuple):
+    """The comparisons by one swept key, or by the named variants."""
+
+    by: str
+    tables: dict[str, pd.DataFrame]
+    """By metric."""
+    is_error: pd.Series
+    """For each row, whether a lower fitness is better."""
+
+    def printed(self) -> Iterator[dict[str, Any]]:
+        """What all the tables share is given with the first."""
+        for metric, table in self.tables.items():
+            printed, is_first = comparison_text.for_print(table), metric == METRICS[0]
+            printed = printed.assign(**{"differs from its baseline in": table.differs}) if is_first else printed
+            printed = printed if is_first else printed.loc[:, :"p"]
+            notes = comparison_text.notes(table) if is_first else []
+            yield {"metric": metric, "table": printed.loc[:, (printed != "").any()], "notes": notes}
+
+
+def comparisons(study: StoredStudy) -> list[Compared]:
+    if len(study.variants) < 2 or not any(run.finished for run in study.stored):
+        return []
+    return [
+        Compared(
+            by,
+            {metric: comparison.compare(study, by, metric=metric) for metric in METRICS},
+            pd.Series([variant.settings.goal == "min" for variant in comparison.variants_by_row(study, by)]),
+        )
+        for by in comparison.factors(study)
+    ]
+
+
+def differences(compared: Compared, level: float = comparison.LEVEL) -> str:
+    """The variants that differ from their baseline in best fitness or in size."""
+    sentences, tested = [], []
+    for metric, (name, up, down) in _IN_THE_ANSWER.items():
+        table = compared.tables[metric]
+        tested += [name] * bool(table.p_holm.count())
+        clear = table[table.p_holm < level]
+        is_up = clear.effect > 0
+        if up == "better":
+            is_up = is_up != compared.is_error[clear.index]
+        for way, rows in ((up, clear[is_up]), (down, clear[~is_up])):
+            if len(rows):
+                sentences.append(f"The {name} is {way} for {shorten(listed(_names(rows)), 200)}.")
+    baselines = listed(list(compared.tables[METRICS[0]].baseline.unique()), "or")
+    baseline = shorten(f"{compared.by} = {baselines}".removeprefix("variant = "), 200)
+    if not tested:
+        return f"Not known: no run could be paired with one of {baseline}."
+    if not sentences:
+        sentences = [f"None differs from {baseline} in {listed(tested, 'or')} by more than chance explains."]
+    else:
+        sentences.insert(0, f"Yes, from {baseline}, at the {level:.0%} level.")
+    return " ".join(sentences + ["Scores of different problems are not compared."] * (len(tested) == 1))
+
+
+def _names(rows: pd.DataFrame) -> list[str]:
+    labels = rows.iloc[:, : list(rows.columns).index("metric")].astype(str).to_numpy()
+    return [own + f" ({', '.join(others)})" * bool(others) for *others, own in labels]
