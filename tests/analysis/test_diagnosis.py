@@ -201,7 +201,8 @@ def test_a_script_s_advice_and_driver_by_value(tmp_path):
         assert advice.loc[change, ["growth", "parents_rank"]].tolist() == pytest.approx(
             [np.mean(growths), np.mean(ranks)]
         )
-    assert advice.growth["half the mutation"] == pytest.approx(expected.sum() - expected.mutation / 2)
+    halved = [expected.sum() - expected.mutation / 2] * int(expected.mutation > 0)
+    assert advice.growth.filter(like="half the mutation").tolist() == pytest.approx(halved)
     assert advice.growth["a ceiling at the size of the moment"] <= expected.drop("selection").sum() + 1e-6
     assert not advice.index.str.contains("crossover").any()
 
