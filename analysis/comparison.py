@@ -25,6 +25,7 @@ _SCORES = ("best_fitness", "test_fitness", "mean_fitness", "median_fitness")
 _OF_THE_PROBLEM = (*_SCORES, "solved", "solved_generation")
 """These metrics mean something else on each problem."""
 _COSTS = ("solved_generation", "evaluations", "nodes_evaluated", "best_size", "mean_size", "largest_size", "mean_depth")
+TOO_FEW = f"no result could reach p < {LEVEL:g}"
 _COUNTS = ("better", "equal", "worse", "higher", "lower")
 _UNTESTED = dict.fromkeys(("effect", *_COUNTS, "p_value", "solved_p_value"), np.nan)
 
@@ -58,7 +59,7 @@ def compare(
         table.insert(table.columns.get_loc(p_value) + 1, corrected, holm(table[p_value].to_numpy(float)))
     pairs = table.higher + table.equal + table.lower
     too_few = [
-        f"With {count:.0f} paired run{'s' * (count > 1)}, no result could reach p < {LEVEL:g}."
+        f"With {count:.0f} paired run{'s' * (count > 1)}, {TOO_FEW}."
         if table.p_value.count() * 2.0 ** (1 - count) >= LEVEL
         else ""
         for count in pairs

@@ -38,17 +38,19 @@ class Progress(NamedTuple):
         """The one rule for a gain that matters, by which both stalling and bloat are judged. None with no score.
 
         A gain matters if it is over SLIGHT_GAIN of the run's whole gain or, for an error, over SLIGHT_FALL of that
-        error. It never does if it is within NEGLIGIBLE of the score.
+        error. It never does if it is within NEGLIGIBLE of the score. A maximised score that stays at or below 0 or 1,
+        such as a negated error or R², counts as the error that parts it from that.
         """
         merits = np.fmax.accumulate(np.where(np.isfinite(best), merit(best, goal), np.nan))
         if np.isnan(merits[-1]):
             return None
         merits = np.where(np.isnan(merits), np.nanmin(merits), merits)
         slight = np.full(len(merits), SLIGHT_GAIN * merits[-1] - SLIGHT_GAIN * merits[0])
-        if goal == "min" and merits[-1] <= 0:
-            slight = np.minimum(slight, -SLIGHT_FALL * merits)
+        scale = np.abs(merits)
+        if merits[-1] <= (perfect := 1 if goal == "max" and merits[-1] > 0 else 0):
+            slight, scale = np.minimum(slight, SLIGHT_FALL * (perfect - merits)), np.minimum(scale, perfect - merits)
         with np.errstate(over="ignore"):
-            reach = merits + np.maximum(slight, NEGLIGIBLE * np.abs(merits)) + floor
+            reach = merits + np.maximum(slight, NEGLIGIBLE * scale) + floor
         return cls(numbers, merit(merits, goal), np.searchsorted(merits, reach, side="right") - 1)
 
     @property

@@ -1,6 +1,7 @@
 """Other tools' runs, from a CSV file with a row for each program of each generation."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,15 @@ from gpexp.errors import InputError, located
 from gpexp.experiments.study import as_toml_values
 from gpexp.population_files import place_of, read_programs
 from gpexp.programs.parsing import MAX_POPULATION_NODES
+from gpexp.programs.tabular import Sheet
 from gpexp.store.folder import is_empty
 from gpexp.store.recording import Recording, declared_settings
 
 MAX_PROGRAMS = 50_000_000
+_OTHER_NAMES = {
+    "run": "run|seed|trial|rep|replicate|repetition|repeat|fold",
+    "variant": "variant|method|algorithm|treatment|config|configuration|experiment",
+}
 
 
 def import_runs(
@@ -46,6 +52,7 @@ def import_runs(
             if empty := [line for line, cell in cells.items() if not cell]:
                 raise InputError(f"line {empty[0]}: the {column} is empty")
             labels[column] = list(cells.values())
+        _refuse_pooling(rows.sheet, labels)
     if not is_empty(folder):
         raise InputError(f"{folder} is not empty; choose another folder with --out")
     labels["run"] = _run_numbers(labels.run)
@@ -59,6 +66,18 @@ def import_runs(
             recording.add(rows.programs.take(np.asarray(chosen)), scores[chosen], int(number))
         recording.close()
     return load(folder)
+
+
+def _refuse_pooling(sheet: Sheet, labels: pd.DataFrame) -> None:
+    """A column under another name may be all that tells runs or variants apart."""
+    for meant, names in _OTHER_NAMES.items():
+        for column in filter(re.compile(f"({names})([ _]?(name|id|number|no))?").fullmatch, sheet.header):
+            values = pd.Series(sheet.cells(column).values())
+            if values.groupby([labels.variant, labels.run]).nunique().max() > 1:
+                raise InputError(
+                    f'the column "{column}" has several values within one run; if it tells {meant}s apart, call it '
+                    f'"{meant}", and otherwise remove it'
+                )
 
 
 def _run_numbers(names: pd.Series) -> pd.Series:

@@ -4,7 +4,7 @@ A stored generation holds all that gpexp's own breeding needs. A user's code may
 schedule, and that is not stored. So a run whose code keeps state is bred again from generation 0.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
@@ -14,56 +14,61 @@ from gpexp.evolution.loop import Generation, evolve
 from gpexp.programs.printing import texts
 from gpexp.scores import gain
 from gpexp.settings import Settings
+from gpexp.store.reader import StoredRun
 
 
 class Resumed(NamedTuple):
     generations: Iterator[Generation]
-    """The stored one again, then those that follow it."""
-    was_bred_again: bool
+    """The stored one again, if there is one, then those that follow it."""
+    state_has_changed: Callable[[], bool]
+    was_bred_again: bool = False
+
+
+def started(settings: Settings, run: int, start: Generation | None = None) -> Resumed:
+    """A run whose code has been loaded for it alone."""
+    own = user_code.afresh(settings)
+    return Resumed(evolve(own, problems.build(own), run, start), user_code.state_watch(own))
 
 
 def from_afresh(settings: Settings, run: int, start: Generation | None = None) -> Iterator[Generation]:
-    """A run whose code has been loaded for it alone."""
     own = user_code.afresh(settings)
     return evolve(own, problems.build(own), run, start)
 
 
-def resumed(settings: Settings, run: int, stored: Generation) -> Resumed:
-    own = user_code.afresh(settings)
-    problem, code = problems.build(own), user_code.loaded(own)
-    generations = evolve(own, problem, run, stored)
-    if not code:
-        return Resumed(generations, False)
-    if (first := _first_step(generations, code)) is not None:
-        return Resumed(_after(first, generations), False)
-    generations = dropwhile(lambda each: each.number < stored.number, from_afresh(settings, run))
+def resumed(run: StoredRun, stored: Generation) -> Resumed:
+    if not run.log.keeps_state:
+        going = started(run.settings, run.number, stored)
+        if (first := _first_step(going)) is not None:
+            return going._replace(generations=_after(first, going.generations))
+    going = started(run.settings, run.number)
+    generations = dropwhile(lambda each: each.number < stored.number, going.generations)
     if not is_same(again := next(generations), stored):
         raise InputError(
             f"the run cannot go on from generation {stored.number}. The study's code keeps state between calls, which "
-            "is not stored, and breeding the run again from the start gives other programs or scores. Draw all noise "
-            "from random or numpy.random, and run the study into another folder, with --out"
+            "is not stored, and breeding the run again from the start gives other programs or scores. Either the code "
+            "has noise that is not from random or numpy.random, or an earlier gpexp called it in another way. Run the "
+            "study into another folder, with --out. The earlier command gives this folder back as it was"
         )
-    return Resumed(_after([again], generations), True)
+    return Resumed(_after([again], generations), going.state_has_changed, True)
 
 
-def keeps_state(settings: Settings, run: int, stored: Generation) -> bool:
-    """Whether breeding one generation from a stored one leaves the user's code changed."""
-    own = user_code.afresh(settings.model_copy(update={"generations": stored.number + 1}))
-    problem, code = problems.build(own), user_code.loaded(own)
-    return bool(code) and _first_step(evolve(own, problem, run, stored), code) is None
+def keeps_state(settings: Settings, run: StoredRun, stored: Generation) -> bool:
+    """Whether the user's code changed as the run was bred, or does so in breeding from a stored generation."""
+    if not any(file.project for file in settings.files.values()):
+        return False
+    one_step = settings.model_copy(update={"generations": stored.number + 1})
+    return run.log.keeps_state or _first_step(started(one_step, run.number, stored)) is None
 
 
-def _first_step(generations: Iterator[Generation], code: object) -> list[Generation] | None:
-    """The first two generations; None if breeding them changes the code's state, or that cannot be told."""
-    if (before := user_code.state_of(code)) is None:
-        return None
+def _first_step(going: Resumed) -> list[Generation] | None:
+    """The first two generations; None if breeding them changes the code's state."""
     try:
-        first = list(islice(generations, 2))
+        first = list(islice(going.generations, 2))
     except InputError:
-        if user_code.state_of(code) == before:
+        if not going.state_has_changed():
             raise
         return None  # It may have failed for want of its state.
-    return first if user_code.state_of(code) == before else None
+    return None if going.state_has_changed() else first
 
 
 def _after(first: list[Generation], rest: Iterator[Generation]) -> Iterator[Generation]:

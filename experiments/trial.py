@@ -131,8 +131,8 @@ def _rescored(programs: Trees, settings: Settings, seeds: Sequence[int]) -> list
     """The scores under each seed. None if scoring edits the programs, or keeps state and so may change by design."""
     own = user_code.afresh(settings)
     engine, scores = DeapEngine(problems.build(own), programs, settings.goal), []
-    state = user_code.state_of(code := user_code.loaded(own))
+    state_has_changed = user_code.state_watch(own)
     for seed in seeds:
         with seeded(seed):
             scores.append(engine.score())
-    return scores if engine.population is programs and user_code.state_of(code) == state else None
+    return scores if engine.population is programs and not state_has_changed() else None

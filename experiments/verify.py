@@ -108,7 +108,7 @@ def _differing(root: Path, run: StoredRun) -> Iterator[int]:
     if run.scheme.calls_selection and set(run.draws.values()) - {settings.population}:
         logger.warning("%s is not bred again: gpexp 0.2.0 called its selection in another way", run.folder)
         return
-    if settings.log == "summary" or keeps_state(settings, run.number, next(run.generations([0]))):
+    if settings.log == "summary" or keeps_state(settings, run, next(run.generations([0]))):
         # Only the first generations can be reached without breeding the whole run.
         stored = run.frame("generations")
         for bred in islice(from_afresh(settings, run.number), min(REPLAYED, len(stored))):

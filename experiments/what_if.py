@@ -62,7 +62,7 @@ def fork(folder: Path, variant: str | None, number: int, generation: int | None,
     futures = {UNCHANGED: _settings(folder, run.variant, shared, start)}
     with located(str(folder)):
         trial.check_stored_scores(start, futures[UNCHANGED])
-        if start.number and keeps_state(futures[UNCHANGED], run.number, start):
+        if start.number and keeps_state(futures[UNCHANGED], run, start):
             _check_state_is_idle(run, futures[UNCHANGED], start)
     if changes:
         name = ", ".join(f"{key}={plain(value)}" for key, value in changes.items())

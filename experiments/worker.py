@@ -12,7 +12,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from gpexp.errors import InputError
 from gpexp.experiments import memory
-from gpexp.experiments.resuming import from_afresh, resumed
+from gpexp.experiments.resuming import resumed, started
 from gpexp.parallel import on_workers
 from gpexp.store.folder import LOCK
 from gpexp.store.manifest import Variant
@@ -69,12 +69,12 @@ def breed_on(task: Task, log: RunLog, allowed_bytes: int, seconds: float = float
     writer = RunWriter(folder, variant, log)
     outcome, settings = Outcome(variant.name, run), variant.settings
     try:
+        stored = StoredRun(*task)
+        going = resumed(stored, next(stored.generations([log.last]))) if log.segments else started(settings, run)
+        generations, writer.state_has_changed = going.generations, going.state_has_changed
         if log.segments:
-            generations, was_bred_again = resumed(settings, run, next(StoredRun(*task).generations([log.last])))
             writer.amend(next(generations))
-            deadline = float("inf") if was_bred_again else deadline  # Or each round would breed it all again.
-        else:
-            generations = from_afresh(settings, run)
+        deadline = float("inf") if going.was_bred_again else deadline  # Or each round would breed it all again.
         per_node = memory.bytes_per_node(settings, variant.symbols)
         for generation in generations:
             writer.add(generation)

@@ -86,6 +86,12 @@ class Project:
                 found.setdefault(Path(path).name, set()).add(checksum)
         return {name: sorted(found[name]) for name in sorted(found)}
 
+    @property
+    def globals(self) -> list[dict[str, Any]]:
+        """What each of its modules and `creator` classes holds."""
+        spaces = map(vars, [*self._modules.values(), *self._created.values()])
+        return [{name: value for name, value in each.items() if not name.startswith("__")} for each in spaces]
+
     def add(self, name: str, text: str) -> None:
         """One of the files that the study itself names."""
         self.sources.setdefault(name, (str(self.home / name), text.encode()))

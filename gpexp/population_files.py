@@ -29,7 +29,9 @@ logger = logging.getLogger("gpexp")
 
 _LINES_CHECKED = 20
 """So many lines of a file with no header are searched for signs of a table or a log."""
-_PROBLEM_COLUMNS = ("problem", "benchmark", "dataset", "data set", "data_set", "data")
+_PROBLEM_COLUMN = re.compile(r"(problem|benchmark|data[ _]?set|data|task|instance|function)([ _]?(name|id))?")
+_MISSING = ("None", "NA", "null")
+"""What gplearn, R and JSON write where there is no program."""
 _HEADING = re.compile(
     r"(best_?)?(equation|expr|expression|formula|individual|model|phenotype|program|solution|tree)s?", re.I
 )
@@ -79,8 +81,9 @@ def read_programs(
             )
         sheet = sheet or _bare_programs(content or "", symbols)
         if dropped := _dropped_rows(sheet, symbols):
-            cause = (
-                f"{len(dropped):,} of {len(sheet.rows):,} rows hold None, which gplearn leaves for a dropped program"
+            word = sheet.cells("program")[min(dropped)].strip()
+            cause = f"{len(dropped):,} of {len(sheet.rows):,} rows hold {word}, " + (
+                "which gplearn leaves for a dropped program" if word == "None" else "which stands for a missing value"
             )
             if "generation" in columns:
                 raise InputError(
@@ -95,7 +98,7 @@ def read_programs(
                 raise InputError(f"line {number}: a program stands above the header")
         if not sheet.rows:
             raise InputError("there is no program in it")
-        if several := next(filter(sheet.varies, _PROBLEM_COLUMNS), None):
+        if several := next(filter(sheet.varies, filter(_PROBLEM_COLUMN.fullmatch, sheet.header)), None):
             raise InputError(
                 f"the rows come from more than one {several}, and scores of different problems cannot be pooled or "
                 f"compared; give each {several} a file of its own"
@@ -132,11 +135,11 @@ def _sheet_of(population: Any) -> Sheet:
 
 
 def _dropped_rows(sheet: Sheet, symbols: Symbols | None) -> set[int]:
-    """The lines that hold None, unless that is a terminal."""
-    cells = sheet.cells("program")
-    dropped = {line for line, text in cells.items() if text.strip() == "None"}
-    others = (text for line, text in cells.items() if line not in dropped)
-    return set() if not dropped or _is_terminal("None", others, symbols) else dropped
+    """The lines that hold a word such as None, unless that is a terminal."""
+    cells = {line: text.strip() for line, text in sheet.cells("program").items()}
+    others = [text for text in cells.values() if text not in _MISSING]
+    words = [word for word in set(cells.values()) & set(_MISSING) if not _is_terminal(word, others, symbols)]
+    return {line for line, text in cells.items() if text in words}
 
 
 def _is_terminal(word: str, programs: Iterable[str], symbols: Symbols | None) -> bool:
@@ -151,7 +154,8 @@ def _bare_programs(content: str, symbols: Symbols | None) -> Sheet:
     rows = dict(_wrapped_programs(content))
     first, *others = [text.strip() for (text,) in rows.values()] or [""]
     word = first.strip('"')
-    is_a_word = word.isidentifier() and word not in ("None", "True", "False") and not re.fullmatch(VARIABLE, word)
+    is_a_word = word.isidentifier() and word not in (*_MISSING, "True", "False") and not re.fullmatch(VARIABLE, word)
+    is_a_word |= word in ("V1", "0") and not all(map(is_digit_string, others))  # As R and pandas head a column.
     if others and is_a_word and not _is_terminal(word, others, symbols):
         if _HEADING.fullmatch(word) and (sheet := read_sheet(content, word.lower())):
             return replace(sheet, header=["program"])
@@ -161,7 +165,7 @@ def _bare_programs(content: str, symbols: Symbols | None) -> Sheet:
                 'heading "program"'
             )
     for line, (text,) in list(rows.items())[:_LINES_CHECKED]:
-        if re.fullmatch(r'"[^"]*\w\([^"]*,[^"]*"', text.strip()):
+        if re.fullmatch(r'"[^"]*(\w\([^"]*,| [-+*/^] |\(\S+ )[^"]*"', text.strip()):
             raise InputError(f'line {line}: the quotes make this one name; start the file with the heading "program"')
         outside = text
         while (shorter := re.sub(r'"[^"]*"|\([^()]*\)|\[[^][]*\]', "_", outside)) != outside and len(text) < 10_000:

@@ -96,9 +96,21 @@ def afresh(settings: Settings) -> Settings:
     return settings.model_copy(update={"files": copy.deepcopy(settings.files)}) if settings.files else settings
 
 
-def loaded(settings: Settings) -> list[Any]:
-    """The objects that the settings name in a user's own files."""
-    return [load(settings, key) for key, file in settings.files.items() if file.project is not None]
+def state_watch(settings: Settings) -> Callable[[], bool]:
+    """Load the user's own files. Give a function that says whether their code has since changed its state.
+
+    A state that cannot be read counts as changed.
+    """
+    projects = {key: file.project for key, file in settings.files.items() if file.project is not None}
+    for key in projects:
+        load(settings, key)
+
+    def state() -> str | None:
+        return state_of([project.globals for project in projects.values()]) if projects else ""
+
+    state()  # Pickling leaves a note on each class that it first meets.
+    before = state()
+    return lambda: before is None or state() != before
 
 
 def state_of(code: Any) -> str | None:

@@ -67,11 +67,18 @@ def differences(compared: Compared, level: float = comparison.LEVEL) -> str:
     baseline = shorten(f"{compared.by} = {baselines}".removeprefix("variant = "), 200)
     if not tested:
         return f"Not known: no run could be paired with one of {baseline}."
-    if not sentences:
-        sentences = [f"None differs from {baseline} in {listed(tested, 'or')} by more than chance explains."]
-    else:
+    first = compared.tables[METRICS[0]]
+    others = first[first.equal.notna() | compared.tables["mean_size"].equal.notna()]
+    has_power = ~compared.tables["mean_size"].note[others.index].str.contains(comparison.TOO_FEW, regex=False)
+    if sentences:
         sentences.insert(0, f"Yes, from {baseline}, at the {level:.0%} level.")
-    return " ".join(sentences + ["Scores of different problems are not compared."] * (len(tested) == 1))
+    elif not has_power.any():
+        return f"Not known: with so few runs, no difference from {baseline} could show at the {level:.0%} level."
+    else:
+        sentences = [f"None differs from {baseline} in {listed(tested, 'or')} by more than chance explains."]
+    if not has_power.all():
+        sentences.append(f"There are too few runs to tell of {shorten(listed(_names(others[~has_power])), 200)}.")
+    return " ".join(sentences + ["Scores of different problems are not compared."] * bool(others.p_holm.isna().any()))
 
 
 def _names(rows: pd.DataFrame) -> list[str]:

@@ -110,7 +110,7 @@ class Signs:
         for word in doubtful:
             spaced = " ".join(pieces_of([word], {}))
             raise InputError(f'{word} may be a name or arithmetic; write "{word}" in double quotes, or ({spaced})')
-        return False
+        return style.infix and not style.prefix and not self.is_list
 
 
 def _is_operand(piece: str, style: Style) -> bool:

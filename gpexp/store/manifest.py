@@ -16,7 +16,7 @@ from gpexp.settings import Settings
 from gpexp.store import files
 
 FORMAT = "gpexp results"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "manifest.json"
 EXTENDABLE = ("runs", "generations", "theory_generations")
 

@@ -82,6 +82,8 @@ class RunLog:
     """The checksums of the data files that the study's code read."""
     watched: Watched | None = None
     """For a script that was watched as it ran."""
+    keeps_state: bool = False
+    """Whether the study's code was seen to keep state between calls."""
 
     def check_place(self, folder: Path, variant: Variant, run: int) -> None:
         same_data = all(variant.data.get(name, checksums) == checksums for name, checksums in self.data.items())

@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 from operator import attrgetter
@@ -41,6 +42,8 @@ class RunWriter:
         self.folder, self.variant, self.settings, self.log = folder, variant, variant.settings, log
         self.summary = copy(log.summary)
         self.snapshot = max((number for segment in log.segments for number in segment.snapshots), default=0)
+        self.state_has_changed: Callable[[], bool] = lambda: False
+        """Of the user's code. It is asked whenever a segment is stored, since the run may go on from there."""
         self._begin_segment()
 
     def _begin_segment(self) -> None:
@@ -94,6 +97,7 @@ class RunWriter:
                 segment.checksums[name] = files.write(segment.path(self.folder, name), files.parquet(table))
             segments.append(segment)
         log = replace(self.log, segments=segments, failure=failure)
+        log.keeps_state = log.keeps_state or self.state_has_changed()
         log.write(self.folder)
         self.log = log
         self._begin_segment()

@@ -224,3 +224,9 @@ def test_no_advice_swaps_a_script_s_selection_without_saying_so(tmp_path):
     assert [name for name, line in zip(advice.change, advice.setting, strict=True) if '"select"' in line] == [
         "a double tournament in place of selLexicase"
     ]
+
+
+@pytest.mark.parametrize("perfect", [0, 1])
+def test_a_maximised_score_that_nears_its_limit_gains_as_its_error_does(perfect):
+    errors = 10.0 ** (-3 - np.arange(21) / 5)
+    assert Progress.of(np.arange(21), perfect - errors, "max", 0).last_gain == 20

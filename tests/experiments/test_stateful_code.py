@@ -10,7 +10,7 @@ from tests.processes import same_tables
 
 CODE = """
 import itertools, operator, os, random
-from deap import gp, tools
+from deap import creator, gp, tools
 import gpexp
 
 step = 0
@@ -23,6 +23,22 @@ def select(individuals, k):
 
 def plain(individuals, k):
     return [max(random.choices(individuals, k=2), key=lambda each: each.fitness) for _ in range(k)]
+
+calls_until = {"braked": False}
+def latching(individuals, k):
+    if len(individuals[0]) % 4 == 1:
+        calls_until["braked"] = True
+    return tools.selTournament(individuals, k, 1 if calls_until["braked"] else 5)
+
+def importing(individuals, k):
+    import helper
+    helper.step += 1
+    return tools.selTournament(individuals, k, helper.step)
+
+creator.create("Schedule", object, step=0)
+def creating(individuals, k):
+    creator.Schedule.step += 1
+    return tools.selTournament(individuals, k, creator.Schedule.step)
 
 class Late:
     calls = 0
@@ -51,6 +67,7 @@ SMALL = {"problem": "even-parity", "inputs": 3, "initial_depth": [1, 3], "popula
 @pytest.fixture
 def keys(tmp_path):
     (tmp_path / "own.py").write_text(CODE)
+    (tmp_path / "helper.py").write_text("step = 0")
 
     def of(setting, name):
         shared = {key: value for key, value in SMALL.items() if key != "inputs" or setting != "problem"}
@@ -78,6 +95,9 @@ def test_the_mating_pool_gives_the_parents_the_mates_and_the_estimate(study, key
     [
         ("selection", "select"),
         ("selection", "plain"),
+        ("selection", "latching"),
+        ("selection", "importing"),
+        ("selection", "creating"),
         ("crossover", "late"),
         ("problem", "noisy"),
         ("problem", "moving"),
@@ -101,7 +121,7 @@ def test_state_that_cannot_be_had_again_is_refused_and_nothing_is_lost(study, ke
 @pytest.mark.parametrize(("name", "keeps"), [("stateless", False), ("counting", True)])
 def test_only_code_with_state_is_bred_again(study, keys, name, keeps):
     run = study(**keys("problem", name), generations=1).stored[0]
-    assert keeps_state(run.settings, 0, next(run.generations([1]))) == keeps
+    assert keeps_state(run.settings, run, next(run.generations([1]))) == keeps
 
 
 def test_a_forecast_does_not_start_a_schedule_afresh(study, keys):

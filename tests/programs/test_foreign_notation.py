@@ -166,3 +166,31 @@ def test_a_population_can_be_a_data_frame_a_list_or_a_gzip_file(worked_example, 
         assert gpexp.predict(population, schema, settings=keys).expected[0] == pytest.approx(4912 / 4725)
     with pytest.raises(InputError, match='no column "program"'):
         gpexp.census(table.rename(columns={"program": "tree"}))
+
+
+@pytest.mark.parametrize("row", ["sin(2x)", "2x", "cos(1.5f0)", "1.0d0", "x²", "√x"])
+def test_among_infix_a_row_with_no_operator_is_read_as_strictly(row):
+    with pytest.raises(InputError, match="neither a number nor a name"):
+        reprinted("x*y + 1", row)
+
+
+def test_among_infix_brackets_may_be_doubled():
+    assert reprinted("x + 1", "exp((-0.5))", "sin((x0))") == ["(+ x 1)", "(exp -0.5)", "(sin x0)"]
+
+
+@pytest.mark.parametrize("text", ['"x"\n"x + y"\n"x * y"', "V1\nx + y\nx * y", "0\nx + y\nx * y"])
+def test_the_default_headings_of_r_and_pandas_are_not_programs(tmp_path, text):
+    (tmp_path / "p.csv").write_text(text)
+    with pytest.raises(InputError, match='heading "program"'):
+        read_population(tmp_path / "p.csv")
+
+
+def test_missing_values_are_not_programs():
+    assert reprinted("x + 1", "NA", "null") == ["(+ x 1)"]
+
+
+@pytest.mark.parametrize("column", ["problem_name", "Dataset name", "task", "seed", "run_id", "method"])
+def test_an_import_never_pools_what_a_column_tells_apart(tmp_path, column):
+    table = pd.DataFrame({column: ["p", "q"], "generation": 50, "program": "x", "fitness": [1, 1000]})
+    with pytest.raises(InputError, match=column.lower()):
+        gpexp.import_runs(table, tmp_path / "out", settings={"goal": "min"})
