@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-long test-release test-oldest fuzz lint paper bench
+.PHONY: install demo test test-long test-release test-oldest test-deap fuzz lint paper bench
 
 install: $(INSTALLED)
 
@@ -31,6 +31,15 @@ test-oldest:
 	sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml | sed "s/^deap==.*/deap==1.4.3/" > build/oldest/bounds.txt
 	build/oldest/bin/pip install --quiet --constraint build/oldest/bounds.txt --editable ".[dev]"
 	build/oldest/bin/pytest -q -n auto --dist worksteal
+
+# DEAP 1.4.1's mutInsert raises a NameError.
+test-deap: $(INSTALLED)
+	for version in 1.3.3 1.4.1; do \
+		$(BIN)/pip install --quiet --no-deps --upgrade --target build/deap-$$version deap==$$version && \
+		PYTHONPATH=build/deap-$$version $(BIN)/pytest -q -n auto -k "not mutInsert and not can_raise" \
+			tests/recording/test_operator_models.py tests/recording/test_selection_models.py \
+			tests/recording/test_loops.py || exit 1; \
+	done
 
 fuzz: $(INSTALLED)
 	FUZZ_CASES=500000 $(BIN)/pytest -q -n auto tests/programs/test_fuzz.py

@@ -116,7 +116,7 @@ def _for_script(run: StoredRun, ceiling: int) -> Iterator[Change]:
     usages = run.log.watched.usages if run.log.watched else []
     rows = derived.size_ledger_of(run)
     by_stage = rows.pivot(index="generation", columns="stage", values="expected")
-    if rows.empty or not rows.generational.all():
+    if rows.empty or not rows.generational.all() or run.is_gplearn_s or (run.log.watched and run.log.watched.doubts):
         return
     # Elites are taken as given. Any other stage needs a model.
     by_stage["replacement"] = rows[rows.stage == "replacement"].set_index("generation").observed

@@ -125,6 +125,8 @@ def diagnose(run: StoredRun) -> Diagnosis:
     table = run.frame("generations")
     numbers, sizes = table.generation.to_numpy(), table.mean_size.to_numpy()
     found: dict[str, Any] = {}
+    if "generations" in (doubts := run.log.watched.doubts if run.log.watched else []):
+        return Diagnosis(sizes[0], sizes[-1])
     if progress := progress_of(run):
         merits = merit(progress.best, run.settings.goal)
         found["last_improved"] = int(max(numbers[1:][gain(merits[1:], merits[:-1], run.floor) > 0], default=numbers[0]))
@@ -136,7 +138,8 @@ def diagnose(run: StoredRun) -> Diagnosis:
     if table.population.iloc[-1] > 1:  # A lone program, such as a run's champion, is no population.
         since = _from(numbers, table.programs <= (table.population / 10).clip(lower=1))
         found |= {"collapsed": since is not None, "collapsed_from": since}
-    if len(numbers) > 1 and is_affordable(run) and pd.notna((lineage := derived.FOUNDERS.of(run)).founders.iloc[-1]):
+    is_traced = len(numbers) > 1 and not doubts and is_affordable(run)
+    if is_traced and pd.notna((lineage := derived.FOUNDERS.of(run)).founders.iloc[-1]):
         since = _from(numbers, lineage.common_ancestor.notna())
         found |= {"one_ancestor": since is not None, "one_ancestor_from": since}
     return Diagnosis(sizes[0], sizes[-1], **found)
@@ -147,7 +150,8 @@ def _bloat(run: StoredRun, numbers: Ints, sizes: Floats, spell: tuple[int, int] 
         return {"bloats": False}
     first, last = numbers[list(spell)].tolist()
     found = {"bloats": True, "bloat_from": first, "bloat_until": last, "bloat_nodes": sizes[spell[1]] - sizes[spell[0]]}
-    return found | (_driver(run, first, last) if run.settings.log == "full" else {})
+    is_doubted = run.log.watched and run.log.watched.doubts
+    return found | (_driver(run, first, last) if run.settings.log == "full" and not is_doubted else {})
 
 
 def _from(numbers: np.ndarray, holds: pd.Series) -> int | None:

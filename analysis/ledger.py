@@ -149,6 +149,7 @@ def entries(stages: Stages, measure: Measure) -> Iterator[Entry]:
         found.append(
             _operators([each for each in stages.batches if each.role == role], stages.pool, measure, values, marked)
         )
+    found = [entry._replace(among=max(entry.among, stages.scale)) for entry in found]
     children = before + sum(entry.observed / entry.among for entry in found)
     rest = (after - children) * stages.new if abs(after - children) > 1e-12 * max(after, 1) else 0.0
     if survivors:

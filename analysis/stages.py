@@ -22,8 +22,8 @@ from gpexp.theory.calls.mutations import Relabelling
 from gpexp.theory.exact import EPHEMERALS, names_redrawn_terminal
 from gpexp.usage import Role, Usage
 from gpexp.variation.base import Variation
-from gpexp.variation.deap_models import model_of
-from gpexp.variation.deap_models.base import Handed, constants_among
+from gpexp.variation.library_models import model_of
+from gpexp.variation.library_models.base import Handed, constants_among
 from gpexp.variation.random_tree import RandomTree
 
 UNSEEN_SELECTION = "the script chooses its parents in a way that was not seen"
@@ -71,6 +71,9 @@ class Stages(NamedTuple):
     pool: int
     generational: bool
     """See `Calls` for these two."""
+    scale: int
+    """The least number of programs that a stage's change is shared among. Two children in a steady state change the
+    mean of the whole population, and not their own."""
     keeps_by_rule: bool
     """Whether any programs that go on beside the children are known to be chosen with no chance."""
     selections: list[Drawn]
@@ -106,9 +109,9 @@ def _of_script(run: StoredRun, now: Generation, after: Generation, calls: Calls)
         for number, rows in enumerate(groups_of(calls.operators["usage"]))
         if len(rows)
     ]
-    sizes = len(now.scores), len(after.scores)
+    sizes, is_whole = (len(now.scores), len(after.scores)), calls.pool == len(after.scores)
     return Stages(
-        programs, *sizes, roots, calls.pool, calls.generational, calls.pool == sizes[1], selections, batches, unmodelled
+        programs, *sizes, roots, calls.pool, calls.generational, sizes[1], is_whole, selections, batches, unmodelled
     )
 
 
@@ -168,7 +171,7 @@ def _of_study(run: StoredRun, now: Generation, after: Generation) -> Stages:
 
     roots, is_plain = np.concatenate([np.arange(size), *[births.parent] * 3]), run.log.unmodelled is None
     selections = [drawn._replace(reason="" if independent else DEPENDENT)] if len(bred) else []
-    return Stages(every, size, size, roots, max(len(bred), 1), is_plain, True, selections, list(batches()), {})
+    return Stages(every, size, size, roots, max(len(bred), 1), is_plain, 1, True, selections, list(batches()), {})
 
 
 def _study_batch(operator: Variation, programs: Trees, arguments: Ints, results: Ints, limits: Limits) -> Batch:

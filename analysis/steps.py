@@ -28,7 +28,7 @@ from gpexp.theory.exact import NextGeneration
 from gpexp.theory.pool import MatingPool
 from gpexp.theory.predictions import Prediction, Predictions, predict
 from gpexp.theory.size import Growth, MeanSize, growth, next_size, selected_size
-from gpexp.variation.deap_models.base import constants_among
+from gpexp.variation.library_models.base import constants_among
 
 SAMPLED_GENERATION, SAMPLED_RUN = 25_000_000, 1_100_000_000
 """Schemata are sampled until a generation, or the run so far, has more nodes than this."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -23,12 +24,17 @@ from gpexp.analysis.verdicts import Evidence, verdicts
 from gpexp.births import Stage
 from gpexp.errors import InputError, located, unknown
 from gpexp.evolution.scheme import rejudged
+from gpexp.parallel import in_parallel
 from gpexp.schemata.notation import parse_schemata, with_symbols_of
 from gpexp.store import report_record
 from gpexp.store.manifest import Manifest, Variant, swept_cells
 from gpexp.store.reader import StoredRun
+from gpexp.store.script.tables import place_of
 
 logger = logging.getLogger("gpexp")
+
+_WORTH_WORKERS = 200_000
+"""The tables of scripts' runs with more programs than this are derived in parallel."""
 
 
 class StoredStudy:
@@ -70,7 +76,15 @@ class StoredStudy:
     @cached_property
     def stored(self) -> list[StoredRun]:
         """The sound runs that have at least one generation."""
-        return [run for run in self.planned if not run.faults and run.log.segments]
+        runs = [run for run in self.planned if not run.faults and run.record.segments]
+        pending = [
+            (run,)
+            for run in runs
+            if run.record.has_history and not place_of(run.record, run.folder, run.variant).exists()
+        ]
+        if sum((run.record.last + 1) * run.settings.population for (run,) in pending) > _WORTH_WORKERS:
+            list(in_parallel(attrgetter("tables"), pending, self.jobs, self.title("tracing births")))
+        return runs
 
     @cached_property
     def unsound(self) -> list[StoredRun]:
@@ -87,7 +101,9 @@ class StoredStudy:
 
     def check_some_sound(self, runs: Sequence[StoredRun]) -> None:
         """A damaged run is left out, unless nothing else is asked for."""
-        if (faulty := [run for run in runs if run.faults]) and not any(not r.faults and r.log.segments for r in runs):
+        if (faulty := [run for run in runs if run.faults]) and not any(
+            not r.faults and r.record.segments for r in runs
+        ):
             raise faulty[0].faults[0]
 
     @property

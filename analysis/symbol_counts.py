@@ -21,7 +21,7 @@ from gpexp.store.reader import StoredRun
 from gpexp.theory.calls.base import occurrences_of
 from gpexp.theory.exact import NextGeneration
 from gpexp.theory.size import next_size
-from gpexp.variation.deap_models.base import constants_among
+from gpexp.variation.library_models.base import constants_among
 
 CONSTANTS = "constants"
 

@@ -94,6 +94,7 @@ def _together(by_stages: Finding, whole: Finding | None) -> Finding:
 def _of_whole_generations(evidence: Mapping[StoredRun, Evidence]) -> Iterator[Finding]:
     runs = list(evidence)
     samples, parts, comparisons, sizes, reasons, in_pairs = [], [], [], [], set(), runs[0].variant.recorded
+    in_pairs = in_pairs and not all(run.is_gplearn_s for run in runs)
     for run, (digest, own_sizes, own_parts, _) in evidence.items():
         if run.has_calls and run.log.unmodelled:
             continue

@@ -11,8 +11,8 @@ from deap import gp
 from scipy import stats
 
 from gpexp import user_code
+from gpexp.adapters.deap import functions
 from gpexp.arrays import Floats, Ints
-from gpexp.bridge import functions
 from gpexp.errors import InputError, shorten
 from gpexp.evolution.initialisers import first_population
 from gpexp.evolution.scheme import REGISTRIES, completed, scheme_of

@@ -16,7 +16,7 @@ from gpexp.population_files import place_of, read_programs
 from gpexp.programs.parsing import MAX_POPULATION_NODES
 from gpexp.programs.tabular import Sheet
 from gpexp.store.folder import is_empty
-from gpexp.store.recording import Recording, declared_settings
+from gpexp.store.recording import add_run, declared_settings
 
 MAX_PROGRAMS = 50_000_000
 _OTHER_NAMES = {
@@ -58,13 +58,12 @@ def import_runs(
     labels["run"] = _run_numbers(labels.run)
     labels["variant"] = pd.Categorical(labels.variant, labels.variant.unique())
     for (variant, run_number), run in labels.groupby(["variant", "run"], observed=True):
-        generations = {
-            number: np.repeat(own.index, rows.counts[own.index]) for number, own in run.groupby("generation")
+        rows_of = {
+            int(number): np.repeat(own.index.to_numpy(), rows.counts[own.index])
+            for number, own in run.groupby("generation")
         }
-        recording = Recording(folder, variant, declared, len(next(iter(generations.values()))), int(run_number))
-        for number, chosen in generations.items():
-            recording.add(rows.programs.take(np.asarray(chosen)), scores[chosen], int(number))
-        recording.close()
+        generations = [(number, rows.programs.take(chosen), scores[chosen]) for number, chosen in rows_of.items()]
+        add_run(folder, variant, declared, int(run_number), generations)
     return load(folder)
 
 

@@ -91,7 +91,7 @@ def _run_faults(root: Path, run: StoredRun, replay: bool, changed_versions: str)
     if not record.exists():
         return [(record, "missing")]
     faults = [(error.path, error.cause) for error in run.faults]
-    if replay and not faults and run.log.segments:
+    if replay and not faults and run.record.segments:
         hint = f"; it was run with {changed_versions}" if changed_versions else ""
         try:
             faults += [(record, f"generation {n} differs when it is bred again{hint}") for n in _differing(root, run)]

@@ -38,10 +38,13 @@ def cause_of(error: Exception) -> str:
 
 
 def script_failure(error: BaseException | None) -> str | None:
-    """What to store of a script that ended with this. An exit with status 0 is no failure."""
+    """What to store of a script that ended with this. An exit with status 0 is no failure.
+
+    The error's own message is left out, since results are shared and it may hold anything.
+    """
     if error is None or (isinstance(error, SystemExit) and not error.code):
         return None
-    return f"the script stopped: {traceback.format_exception_only(error)[-1].strip()}"
+    return f"the script stopped: {type(error).__name__}"
 
 
 def shorten(text: str, width: int = 60) -> str:

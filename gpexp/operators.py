@@ -14,11 +14,11 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from deap import gp
 
+from gpexp.adapters.deap.edits import edit
+from gpexp.adapters.deap.form import Transcriber
+from gpexp.adapters.deap.nodes import Node, own_copy
+from gpexp.adapters.deap.watching.observer import add_drop_in, note_write
 from gpexp.births import Edits, Origin
-from gpexp.bridge.edits import edit
-from gpexp.bridge.form import Transcriber
-from gpexp.bridge.nodes import Node, own_copy
-from gpexp.bridge.watching.observer import add_drop_in, note_write
 from gpexp.errors import InputError
 from gpexp.evolution.scheme import scheme_of
 from gpexp.options import validated

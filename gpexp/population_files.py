@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from deap import gp
 
+from gpexp.adapters.deap.form import Transcriber
 from gpexp.arrays import Floats, Ints
-from gpexp.bridge.form import Transcriber
 from gpexp.errors import InputError, located, shorten
 from gpexp.programs.infix import VARIABLE
 from gpexp.programs.parsing import encode, is_digit_string, parse, with_constants, within_limit

@@ -11,9 +11,9 @@ import numpy as np
 from deap import gp
 from numpy.typing import ArrayLike
 
+from gpexp.adapters.deap.form import DeapForm
+from gpexp.adapters.deap.individuals import individual_class
 from gpexp.arrays import UNLIMITED, Bools, Floats, Ints
-from gpexp.bridge.form import DeapForm
-from gpexp.bridge.individuals import individual_class
 from gpexp.errors import InputError, shorten
 from gpexp.programs.printing import text
 from gpexp.programs.symbols import Symbols

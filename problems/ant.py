@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from deap import gp
 
+from gpexp.adapters.deap.form import DeapForm
 from gpexp.arrays import Bools, Floats, Ints
-from gpexp.bridge.form import DeapForm
 from gpexp.kernels import kernel
 from gpexp.options import Model
 from gpexp.problem import Problem

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from deap import gp
 
+from gpexp.adapters.deap.nodes import evaluate, nodes_of
 from gpexp.arrays import Bools, Floats, Ints
-from gpexp.bridge.nodes import evaluate, nodes_of
 from gpexp.kernels import inlined, kernel
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees

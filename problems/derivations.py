@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from deap import gp
 
+from gpexp.adapters.deap.form import DeapForm
+from gpexp.adapters.deap.individuals import individual_class
+from gpexp.adapters.deap.nodes import nodes_of
 from gpexp.arrays import Floats, Ints
-from gpexp.bridge.form import DeapForm
-from gpexp.bridge.individuals import individual_class
-from gpexp.bridge.nodes import nodes_of
 from gpexp.errors import InputError, located, shorten
 from gpexp.problem import Problem, Score
 from gpexp.programs.parsing import encode, parse, with_constants

@@ -6,8 +6,8 @@ import numpy as np
 from deap import gp
 from pydantic import Field
 
+from gpexp.adapters.deap.form import DeapForm
 from gpexp.arrays import Floats
-from gpexp.bridge.form import DeapForm
 from gpexp.errors import InputError, located
 from gpexp.options import Model, Whole
 from gpexp.problem import Problem

@@ -13,9 +13,9 @@ import numpy as np
 from deap import gp
 from pydantic import Field
 
+from gpexp.adapters.deap.form import DeapForm
+from gpexp.adapters.deap.nodes import evaluate
 from gpexp.arrays import Bools, Floats, powers
-from gpexp.bridge.form import DeapForm
-from gpexp.bridge.nodes import evaluate
 from gpexp.errors import InputError, located, shorten, unknown
 from gpexp.options import Model, Texts
 from gpexp.problem import Problem, Score

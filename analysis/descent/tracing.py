@@ -11,8 +11,8 @@ from gpexp.births import Births, Edits, Origin, Stage, rewritten, splice
 from gpexp.evolution.loop import Generation
 from gpexp.kernels import kernel
 from gpexp.programs.trees import Trees
-from gpexp.store.intake.inference import inferred
 from gpexp.store.reader import Splicer, StoredRun
+from gpexp.store.script.inference import inferred
 
 _BY_USERS_CODE = (Stage.USER_CROSSOVER, Stage.USER_MUTATION, Stage.UNSEEN, Stage.SCORE)
 NEW = -1

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from gpexp.analysis.figures.base import ReportFigure
 
 SECTIONS = {
-    "The runs": ["bloat", "fitness", "solved", "size", "diversity", "founders", "hyperspaces", "infinite_curves"],
+    "The runs": [
+        *("bloat", "fitness", "statistics", "solved", "size"),
+        *("diversity", "founders", "hyperspaces", "infinite_curves"),
+    ],
     "How the best program came about": ["best_program", "descent", "blocks", "top"],
     "Why size changes": [
         *("ledger", "growth", "inviable", "protection", "children"),

@@ -91,6 +91,11 @@ class Answers:
             best=[np.nan if (best := run.log.summary.best_fitness) is None else best for run in study.stored],
         )
 
+    @property
+    def _cannot_tell(self) -> str:
+        is_doubted = any(run.log.watched and "generations" in run.log.watched.doubts for run in self.study.stored)
+        return "Not known, since the generations are in doubt." if is_doubted else _CANNOT_TELL
+
     def questions(self) -> list[tuple[str, str]]:
         asked = {
             "Did it work?": self._worked(),
@@ -125,7 +130,7 @@ class Answers:
         if (unsolved := self.runs[self.runs.solved_at.isna() & ~self.runs.has_no_error]).empty:
             return ""
         if (runs := unsolved.dropna(subset="stalled")).empty:
-            return _CANNOT_TELL
+            return self._cannot_tell
         if (stalled := runs[runs.stalled]).empty:
             which = "Where it is unsolved, the" if len(unsolved) < len(self.runs) else "The"
             return f"No. {which} best still improved at {_typical(runs.last_gain)}."
@@ -150,7 +155,7 @@ class Answers:
 
     def _bloated(self) -> str:
         if (runs := self.runs.dropna(subset="bloats")).empty:
-            return _CANNOT_TELL
+            return self._cannot_tell
         if (bloating := runs[runs.bloats]).empty:
             before, after = runs.first_size.median(), runs.last_size.median()
             but = ", but never grew much without a gain in fitness" * bool(after >= 1.5 * before)

@@ -1,12 +1,13 @@
 """Figures saved beside their data, and pages that embed them."""
 
 import base64
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
+from markupsafe import escape
 
 from gpexp.parallel import in_parallel
 from gpexp.store import files, report_record
@@ -51,11 +52,18 @@ def render(template: str, **values: Any) -> str:
 
 
 def write_page(
-    folder: Path, template: str, drawn: Mapping[str, Drawn], source: str | None = None, **values: Any
+    folder: Path,
+    template: str,
+    drawn: Mapping[str, Drawn],
+    source: str | None = None,
+    private: Collection[str] = (),
+    **values: Any,
 ) -> Path:
-    """Write report.html, and record it and its figures as made from `source`."""
-    path = folder / report_record.PAGE
-    checksums = {path.name: files.write(path, render(template, drawn=drawn, **values).encode())}
+    """Write report.html, and record it and its figures as made from `source`. The `private` folders are not named."""
+    path, page = folder / report_record.PAGE, render(template, drawn=drawn, **values)
+    for each in sorted(private, key=len, reverse=True):
+        page = page.replace(escape(each), "")
+    checksums = {path.name: files.write(path, page.encode())}
     for name in sorted(drawn):
         checksums |= drawn[name].checksums
     report_record.write(folder, checksums, source)

@@ -1,5 +1,7 @@
 """The report of a study."""
 
+import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -71,6 +73,8 @@ def write_report(results: StoredStudy) -> Path:
             notices=list(_notices(results)),
             failures=[run for run in results.unfinished if run.log.failure],
             verdicts=as_shown(verdicts).to_dict("records") if len(verdicts) else [],
+            lines=script.lines(results),
+            private=_private_folders(results),
             scheme=script.scheme_table(results),
             level=LEVEL,
             titles=TITLES,
@@ -140,6 +144,14 @@ def headlines(verdicts: pd.DataFrame) -> Iterator[tuple[str, str]]:
     if len(outside := broken[~broken.applies]):
         names = dict.fromkeys(TITLES[theorem].split(",")[0] for theorem in outside.theorem)
         yield "outside", f"Outside their conditions these bounds fail, as they may: {', '.join(names)}."
+
+
+def _private_folders(results: StoredStudy) -> set[str]:
+    """Those of the user's machine that the study names in full. A report is shared, so it leaves them out."""
+    given = [file.given or "" for variant in results.variants for file in variant.settings.files.values()]
+    given += [word.partition("=")[2] or word for word in shlex.split(results.manifest.command)]
+    paths = [Path(each.strip("\"'")) for each in given]
+    return {f"{path.parent}{os.sep}" for path in paths if path.is_absolute() and path.parent.name}
 
 
 def _notices(results: StoredStudy) -> Iterator[str]:

@@ -37,6 +37,7 @@ TABLE_NAMES = (
     "inviable",
     "scheme",
     "objectives",
+    "statistics",
 )
 
 

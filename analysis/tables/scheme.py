@@ -10,7 +10,7 @@ from gpexp.usage import ROLES
 
 
 def rows(run: StoredRun, wanted: Wanted) -> Pieces:
-    if not (run.log.watched and (usages := run.log.watched.usages)):
+    if not (watched := run.log.watched) or not ((usages := watched.usages) or watched.idle):
         return
     uses = np.zeros(len(usages))
     for segment in (each for each in run.log.segments if "calls" in each.checksums):
@@ -18,6 +18,7 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
         uses += np.bincount(calls["usage"].to_numpy(), minlength=len(usages))
         uses += np.bincount(selections["usage"].to_numpy() + 1, selections["drawn"].to_numpy(), len(usages) + 1)[1:]
     found = [(each.role, str(each), count, each.unmodelled) for each, count in zip(usages, uses, strict=True)]
+    found += [(each.role, str(each), 0, each.unmodelled) for each in watched.idle]
     born = run.frame("individuals", ["operator"]).operator
     changed = sum(
         len(edits[edits.stage == Stage.UNSEEN].groupby(["generation", "child"])) for edits in run.frames("edits")

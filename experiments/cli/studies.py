@@ -49,17 +49,19 @@ def run(experiment: str, no_report: bool, sets: Sequence[str], **options: Any) -
 @click.command()
 @click.argument("script")
 @click.argument("arguments", nargs=-1, metavar="[-- ITS ARGUMENTS]")
+@click.option("-m", "module", is_flag=True, help="SCRIPT is a module or a package, as for python -m.")
 @OUT
 @click.option("--runs", default=1, help="Repeat it, with each seed combined with the repeat's number.")
 @click.option("--jobs", type=int, help="Repeats at once, and the report's workers; by default one for each core.")
 @click.option("--no-report", is_flag=True, help="Only store the runs.")
 @click.option("--variant", default="default", help="A name for this set-up, to compare it with others.")
 @click.option("--objective", type=int, help="Of several objectives, the one that tables show.")
+@click.option("--population", metavar="FILE:LINE", help="The line that hands over each generation.")
 @SETS
 def record(script: str, no_report: bool, variant: str, sets: Sequence[str], **options: Any) -> None:
-    """Record a DEAP script as it is, and write its report.
+    """Record a DEAP or gplearn script as it is, and write its report.
 
-    SCRIPT is a Python script that uses DEAP's GP. It gets what follows -- as its arguments.
+    SCRIPT is a Python script that uses DEAP's GP or gplearn. It gets what follows -- as its arguments.
     """
     settings = settings_of(sets) if sets else None
     status, folder, results = gpexp.record(script, variant=variant, settings=settings, report=not no_report, **options)

@@ -11,10 +11,10 @@ from typing import Protocol
 import numpy as np
 from deap import base
 
+from gpexp.adapters.deap.edits import edit
+from gpexp.adapters.deap.individuals import Individual, individual_class
 from gpexp.arrays import Floats
 from gpexp.births import Births, splice
-from gpexp.bridge.edits import edit
-from gpexp.bridge.individuals import Individual, individual_class
 from gpexp.errors import InputError, located
 from gpexp.problem import Problem, one_number
 from gpexp.programs.distinct import distinct_trees

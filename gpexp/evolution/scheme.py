@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from gpexp import user_code
+from gpexp.adapters.deap.functions import check_selection
+from gpexp.adapters.deap.usages import usage_in_study
 from gpexp.arrays import Floats
 from gpexp.births import Stage
-from gpexp.bridge.functions import check_selection
-from gpexp.bridge.usages import usage_in_study
 from gpexp.errors import InputError, located, unknown
 from gpexp.options import Registry, validated
 from gpexp.problem import Problem

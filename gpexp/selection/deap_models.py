@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpexp.adapters.gplearn.usages import TOURNAMENT
 from gpexp.arrays import Floats, Ints
 from gpexp.errors import InputError, NoTheory
 from gpexp.options import validated
@@ -23,6 +24,7 @@ _IN_A_STUDY = {
         "double-tournament",
         {"tournament_size": "fitness_size", "size_pressure": "parsimony_size"},
     ),
+    TOURNAMENT: ("tournament", {"tournament_size": "tournament_size"}),
     "selLexicase": ("lexicase", {}),
     "selAutomaticEpsilonLexicase": ("epsilon-lexicase", {}),
     "rank_selection": ("rank", {"rank_pressure": "pressure"}),

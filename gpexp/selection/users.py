@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import SkipValidation
 
+from gpexp.adapters.deap.functions import selected
+from gpexp.adapters.deap.individuals import with_fitness
 from gpexp.arrays import Ints
-from gpexp.bridge.functions import selected
-from gpexp.bridge.individuals import with_fitness
 from gpexp.errors import InputError
 from gpexp.selection.base import Candidates, Chances, Selection
 from gpexp.user_code import Running, state_of, users_code

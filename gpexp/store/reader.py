@@ -16,7 +16,8 @@ from gpexp.arrays import offsets_of
 from gpexp.births import Births, Edits, splice
 from gpexp.calls import Calls
 from gpexp.evolution.loop import Generation
-from gpexp.evolution.scheme import Scheme, rejudged, scheme_of
+from gpexp.evolution.scheme import Scheme, scheme_of
+from gpexp.evolution.seen_schemes import fits_among, seen_scheme
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
 from gpexp.scores import rounding_floor
@@ -24,6 +25,7 @@ from gpexp.settings import Settings
 from gpexp.store import files, format_1
 from gpexp.store.manifest import Variant
 from gpexp.store.run_log import ForeignRun, RunLog, Segment
+from gpexp.store.script.tables import expanded
 from gpexp.store.summary import RunSummary
 from gpexp.streams import Purpose, stream
 
@@ -44,9 +46,21 @@ class StoredRun:
     """Whether to rebuild all its generations once and keep them, for a small run that is read many times."""
 
     @cached_property
+    def record(self) -> RunLog:
+        """As it is stored. For a script, this names its history."""
+        record = RunLog.read(self.folder)
+        record.check_place(self.folder, self.variant, self.number)
+        return record
+
+    @cached_property
+    def tables(self) -> Path:
+        """The folder that has its tables. A script's are derived when they are first asked for."""
+        return expanded(self.record, self.folder, self.variant) if self.record.has_history else self.folder
+
+    @cached_property
     def log(self) -> RunLog:
-        log, last = RunLog.read(self.folder), self.settings.generations
-        log.check_place(self.folder, self.variant, self.number)
+        """The record of its tables."""
+        log, last = RunLog.read(self.tables) if self.record.has_history else self.record, self.settings.generations
         if self.whole or self.variant.recorded or log.last <= last:
             return log
         kept = [segment for segment in log.segments if segment.first <= last]
@@ -62,20 +76,25 @@ class StoredRun:
             summary.add(replace(generation, test_score=score if self.variant.tested else None), self.settings)
         return replace(segment, last=last, snapshots=[n for n in segment.snapshots if n <= last], summary=summary)
 
+    @property
+    def _as_stored(self) -> RunLog:
+        return self.record if self.variant.recorded else self.log
+
     @cached_property
     def faults(self) -> list[files.DamagedFile | ForeignRun]:
         """What keeps the run out of every table."""
         try:
-            return [error for _, error in self.log.damage(self.folder)]
+            return [error for _, error in self._as_stored.damage(self.folder)]
         except (files.DamagedFile, ForeignRun) as error:
             return [error]
 
     @cached_property
     def content_key(self) -> str:
         """Stands for everything that a table of the run can depend on."""
-        segments = [(segment.last, segment.checksums, segment.symbols) for segment in self.log.segments]
-        content = [self.variant.fingerprint, self.variant.symbols, self.number, segments, self.log.unmodelled]
-        content += [self.settings.usages, self.log.watched and asdict(self.log.watched)]
+        log = self._as_stored
+        segments = [(segment.last, segment.checksums, segment.symbols) for segment in log.segments]
+        content = [self.variant.fingerprint, self.variant.symbols, self.number, segments, log.unmodelled]
+        content += [self.settings.usages, log.watched and asdict(log.watched)]
         return files.checksum(json.dumps(content, sort_keys=True).encode())
 
     @cached_property
@@ -93,7 +112,7 @@ class StoredRun:
     def scheme(self) -> Scheme:
         """For a script, what was declared and what was seen. It describes the run only if that is not `unmodelled`."""
         if self.log.watched and not self.log.unmodelled:
-            return rejudged(self.settings, self.log.watched.scheme, recorded=True)
+            return seen_scheme(self.settings, self.log.watched.scheme, self.log.watched.usages)
         return scheme_of(self.settings)
 
     @property
@@ -101,13 +120,17 @@ class StoredRun:
         """Whether it is a script in which some selection or operator was seen."""
         return bool(self.log.watched and self.log.watched.usages)
 
+    @property
+    def is_gplearn_s(self) -> bool:
+        return bool(self.log.watched and fits_among(self.log.watched.usages))
+
     @cached_property
     def draws(self) -> dict[int, int]:
         """For each generation whose selection chances are an estimate, the number of draws behind it."""
         if not (self.has_calls if self.variant.recorded else self.scheme.rule.may_estimate):
             return {}
         # A cluster's worker has only the last segments.
-        present = [each for each in self.log.segments if each.path(self.folder, "generations").exists()]
+        present = [each for each in self.log.segments if each.path(self.tables, "generations").exists()]
         table = pa.concat_tables(self.read(each, "generations", ["generation", "selection_draws"]) for each in present)
         return {number: draws for number, draws in zip(*table.to_pydict().values(), strict=True) if draws}
 
@@ -131,7 +154,7 @@ class StoredRun:
 
     @property
     def finished(self) -> bool:
-        return self.log.complete if self.variant.recorded else self.log.last >= self.settings.generations
+        return self.record.complete if self.variant.recorded else self.log.last >= self.settings.generations
 
     def stream(self, generation: int, purpose: Purpose) -> np.random.Generator:
         return stream(self.settings.seed, self.number, generation, purpose)
@@ -150,7 +173,7 @@ class StoredRun:
         return pa.table(dict.fromkeys(("generation", *names), np.arange(0)))
 
     def _stored(self, segment: Segment, part: str, columns: list[str] | None = None) -> pa.Table:
-        path, checksum = segment.path(self.folder, part), segment.checksums[part]
+        path, checksum = segment.path(self.tables, part), segment.checksums[part]
         if self.whole or segment.last != self.settings.generations:
             return files.read_parquet(path, checksum, columns)
         table = files.read_parquet(path, checksum, columns and list(dict.fromkeys([*columns, "generation"])))
@@ -166,6 +189,15 @@ class StoredRun:
         for segment in self.segments(only):
             frame = self.read(segment, part, columns).to_pandas()
             yield frame if only is None else frame[frame.generation == only].reset_index(drop=True)
+
+    @cached_property
+    def statistics(self) -> pd.DataFrame:
+        """What a script computed or logged itself: a `generation`, a `name` and a `value`."""
+        own = [each for each in self.record.segments if each.is_history]
+        tables = [
+            files.read_parquet(each.path(self.folder, "statistics"), each.checksums["statistics"]) for each in own
+        ]
+        return pa.concat_tables(tables).to_pandas() if tables else pd.DataFrame(columns=["generation", "name", "value"])
 
     @cached_property
     def nodes(self) -> pd.Series:

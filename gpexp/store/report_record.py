@@ -24,7 +24,7 @@ def source_key(manifest: Manifest, runs: Sequence[StoredRun]) -> str:
         (variant.name, variant.swept, variant.extent, variant.settings.theory_generations)
         for variant in manifest.variants
     ]
-    contents = [None if run.faults else (run.content_key, run.finished, run.log.failure) for run in runs]
+    contents = [None if run.faults else (run.content_key, run.finished, run.record.failure) for run in runs]
     return files.checksum(json.dumps([code_key(), variants, contents]).encode())
 
 

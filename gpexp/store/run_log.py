@@ -43,6 +43,11 @@ class Segment:
     symbols: list[Any] = field(default_factory=list)
     """The symbols that first appear here, such as constants. Their codes go on from those before."""
 
+    @property
+    def is_history(self) -> bool:
+        """Whether it holds a script's history, from which its tables are derived."""
+        return "versions" in self.checksums
+
     def path(self, folder: Path, part: str) -> Path:
         return folder / f"{self.first:06}-{part}.parquet"
 
@@ -62,6 +67,21 @@ class Watched:
     """Whether it changed the value of a node, which other programs may share."""
     digests: list[str] = field(default_factory=list)
     """Of each generation's programs and fitnesses, by which the run is known again."""
+    last_programs: list[int] = field(default_factory=list)
+    """The hashes of those in its last generation, by which a checkpoint is known."""
+    called: list[Usage] = field(default_factory=list)
+    """The functions that its history refers to."""
+    shown: list[int] = field(default_factory=list)
+    """The objectives whose sum the tables show."""
+    line: str = ""
+    """Where the generations were taken from."""
+    unclosed: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    idle: list[Usage] = field(default_factory=list)
+    """See `accounts.Account` for these four."""
+    provisional: str = ""
+    """While the script is still running, what stands for that execution of it."""
 
 
 @dataclass
@@ -91,6 +111,10 @@ class RunLog:
             raise ForeignRun(folder / FILE_NAME)
 
     @property
+    def has_history(self) -> bool:
+        return bool(self.segments) and self.segments[-1].is_history
+
+    @property
     def summary(self) -> RunSummary:
         return self.segments[-1].summary if self.segments else RunSummary()
 
@@ -116,7 +140,8 @@ class RunLog:
         content = files.read_json(folder / FILE_NAME)
         segments = [Segment(**each | {"summary": RunSummary(**each["summary"])}) for each in content["segments"]]
         if watched := content.get("watched"):
-            watched = Watched(**watched | {"usages": list(map(usage_from, watched["usages"]))})
+            usages = {name: list(map(usage_from, watched.get(name, ()))) for name in ("usages", "called", "idle")}
+            watched = Watched(**watched | usages)
         return replace(cls(**content), segments=segments, watched=watched)
 
     def damage(self, folder: Path) -> Iterator[tuple[int, files.DamagedFile]]:

@@ -53,7 +53,9 @@ class NextGeneration:
 
     def needs_ephemerals(self, patterns: Patterns) -> Bools:
         """Whether each pattern's count depends on the values of new constants."""
-        return names_redrawn_terminal(patterns) if self.mix.draws_symbols else np.zeros(len(patterns), bool)
+        traits = (operator.traits for _, operator in self.mix.operators)
+        is_known = not self.mix.point_mutation_rate and all(x.uses_only_parents or x.knows_constants for x in traits)
+        return np.zeros(len(patterns), bool) if is_known else names_redrawn_terminal(patterns)
 
 
 def names_redrawn_terminal(patterns: Patterns) -> Bools:

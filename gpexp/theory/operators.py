@@ -23,6 +23,8 @@ class Traits(NamedTuple):
     """No child is deeper than its deeper parent."""
     uses_only_parents: bool = False
     """It draws no symbol from the primitive set."""
+    knows_constants: bool = False
+    """Its theory has the distribution of any constants that it draws."""
     one_graft: bool = False
     """Its only edit puts one whole subtree in place of another."""
     uniform_cut: bool = False

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from pydantic import SkipValidation
 
+from gpexp.adapters.deap import functions
 from gpexp.arrays import UNLIMITED
 from gpexp.births import Stage
-from gpexp.bridge import functions
 from gpexp.errors import InputError, NoTheory, located
 from gpexp.problem import Problem
 from gpexp.programs.limits import Limits
@@ -21,8 +21,8 @@ from gpexp.theory.operators import ChildDistribution, Source, Traits
 from gpexp.usage import Usage
 from gpexp.user_code import Running
 from gpexp.variation.base import Brood, Offspring, Variation, whole_children
-from gpexp.variation.deap_models import MODELS, model_of
-from gpexp.variation.deap_models.base import Handed
+from gpexp.variation.library_models import MODELS, model_of
+from gpexp.variation.library_models.base import Handed
 
 _UNKNOWN = "an ordinary DEAP function has no known distribution; gpexp audit says whether it matches a model"
 _EITHER_PARENT = "under staticLimit a crossover is predicted only given its parents, as in the ledger"

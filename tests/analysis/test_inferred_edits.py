@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 
 from gpexp.births import Origin
-from gpexp.store.intake.inference import inferred
+from gpexp.store.script.inference import inferred
 from gpexp.variation import MUTATIONS
 from gpexp.variation.base import Variation
 from tests.support import MIXED, random_population, randoms, to_trees

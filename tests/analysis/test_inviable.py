@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import gpexp
+from gpexp.adapters.deap.nodes import nodes_of
 from gpexp.analysis.inviable import edited_and_protected
-from gpexp.bridge.nodes import nodes_of
 from gpexp.evolution.loop import evolve
 from gpexp.evolution.scheme import scheme_of
 from gpexp.experiments.resolve import resolve_runnable

@@ -10,7 +10,7 @@ from deap import gp
 
 import gpexp
 from gpexp import InputError, operators
-from gpexp.bridge.individuals import individual_class
+from gpexp.adapters.deap.individuals import individual_class
 from gpexp.evolution.loop import evolve
 from gpexp.experiments.resolve import resolve_runnable
 from gpexp.experiments.study import load_study

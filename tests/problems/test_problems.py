@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 
 from gpexp import InputError
-from gpexp.bridge.nodes import evaluate
+from gpexp.adapters.deap.nodes import evaluate
 from gpexp.experiments.resolve import resolve
 from gpexp.problems.ant import TRAIL
 from gpexp.programs.parsing import parse_all

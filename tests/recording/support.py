@@ -1,30 +1,20 @@
 """Recording a script within a test."""
 
 import contextlib
+import tempfile
+from pathlib import Path
 
 import pytest
 
 import gpexp
-from gpexp.bridge.watching.observer import Observer
-from gpexp.store.intake.intake import Intake
+from gpexp.adapters.deap.watching.scribe import Frame
+from gpexp.adapters.watch import Watch
 from tests.recording.styles import toolbox_with
 
 
-@contextlib.contextmanager
-def stored_at_once(folder, toolbox):
-    """A Recorder's twin, which stores each generation as it comes, in this process."""
-    observer, failure = Observer(Intake(folder, "default", {}, None).receive), "it raised"
-    observer.watch_toolbox(toolbox)
-    try:
-        yield
-        failure = None
-    finally:
-        observer.stop(failure)
-
-
-def recorded(folder, script, toolbox=None, recorder=gpexp.Recorder):
+def recorded(folder, script, toolbox=None, **options):
     toolbox = toolbox or toolbox_with()
-    with recorder(folder, toolbox=toolbox):
+    with gpexp.Recorder(folder, toolbox=toolbox, **options):
         seen = script(toolbox)
     return seen, gpexp.load(folder, jobs=1)
 
@@ -37,3 +27,16 @@ def assert_stages_sum(results, **chosen):
 
 def lengths(results):
     return [run.log.last + 1 for run in results.stored]
+
+
+@contextlib.contextmanager
+def held_back():
+    """A scribe whose calls and choices go into a frame, where a test can look at them."""
+    with tempfile.TemporaryDirectory() as folder:
+        watch = Watch(Path(folder))
+        scribe = watch.observers["deap"].scribes.local.scribe
+        scribe.frames.append(frame := Frame())
+        try:
+            yield scribe, frame
+        finally:
+            watch.detach()

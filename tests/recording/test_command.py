@@ -11,6 +11,7 @@ import pytest
 
 import gpexp
 from gpexp import InputError
+from tests.processes import wait_for
 
 HEAD = """
 import operator, random, sys
@@ -108,7 +109,7 @@ print(np.random.random(), *(make(1).random() for make in makers))
     ],
 )
 def test_what_cannot_be_recorded_is_named(script, caplog, body, words):
-    assert gpexp.record(script(body), "out") == (0, None, None)
+    assert gpexp.record(script(body), "out") == (int("ADF" in words), None, None)
     assert words in caplog.text
     assert not Path("out").exists()
 
@@ -120,10 +121,7 @@ def test_a_script_that_raises_keeps_its_traceback_and_what_it_had(script, capfd)
     assert capfd.readouterr().err.startswith(
         f'Traceback (most recent call last):\n  File "{Path("mine.py").absolute()}"'
     )
-    assert [run.log.failure for run in results.stored] == [
-        None,
-        "the script stopped: ZeroDivisionError: division by zero",
-    ]
+    assert [run.log.failure for run in results.stored] == [None, "the script stopped: ZeroDivisionError"]
 
 
 def test_a_failure_to_report_leaves_the_script_s_status(script, caplog, monkeypatch):
@@ -133,21 +131,32 @@ def test_a_failure_to_report_leaves_the_script_s_status(script, caplog, monkeypa
 
 
 def test_a_failure_to_store_does_not_stop_the_script(script, capfd, caplog):
-    assert gpexp.record(script("evolve(); print('the end')"), "out", objective=4) == (0, None, None)
+    assert gpexp.record(script("evolve(); print('the end')"), "out", objective=4) == (1, None, None)
     assert capfd.readouterr().out.endswith("the end\n")
     assert "objective = 4, but the fitness has only one" in caplog.text
+    (events,) = Path("out").glob("events-*")
+    assert f"gpexp record {events.absolute()}" in caplog.text
+    assert gpexp.record(events, report=False).status == 0
+    assert ([run.log.last for run in gpexp.load("out").stored], events.exists()) == ([3], False)
 
 
 @pytest.mark.parametrize("target", ["the script", "the command"])
 def test_a_killed_script_leaves_a_folder_that_opens_and_verifies(script, target):
-    name = script("import os; print(os.getpid(), flush=True); sys.stdout = open(os.devnull, 'w'); evolve(10**9)")
+    name = script("""
+import os, time
+print(os.getpid(), flush=True)
+sys.stdout = open(os.devnull, "w")
+toolbox.register("evaluate", lambda tree: time.sleep(0.002) or error(tree))
+evolve(10**9)
+""")
     words = [sys.executable, "-m", "gpexp", "record", name, "--no-report"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
         pid = int(process.stdout.readline())
-        while not (len(list(Path("results").glob("mine/runs/*/*/*-generations.parquet"))) > 1 or process.poll()):
+        while not (len(list(Path("results").glob("mine/runs/*/*/run.json"))) or process.poll()):
             time.sleep(0.05)
         os.kill(pid if target == "the script" else process.pid, signal.SIGKILL)
         assert process.stdout.read() == ""  # This waits until the script is gone too.
+    wait_for(lambda: not any(Path("results/mine").glob("events-*")))
     assert process.returncode == (137 if target == "the script" else -9)
     assert gpexp.verify("results/mine").empty
     (run,) = gpexp.load("results/mine").stored

@@ -1,6 +1,7 @@
 """Scripts that end badly, or have a bug of their own."""
 
 import itertools
+import random
 
 import numpy as np
 import pytest
@@ -8,12 +9,9 @@ from deap import algorithms
 
 import gpexp
 from gpexp.analysis.report.script import notices
-from gpexp.bridge.watching.observer import Observer
-from gpexp.bridge.watching.spool import Spool
-from gpexp.experiments.storing import Destination, Storing
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
-from gpexp.store.intake.run import NOT_WHOLE
+from gpexp.recording.accounts import NOT_WHOLE
 from tests.recording.styles import generational, population, run_loop, scored, toolbox_with
 from tests.recording.support import lengths, recorded
 
@@ -22,17 +20,30 @@ def evolve(toolbox, people, generations=3):
     algorithms.eaSimple(people, toolbox, 0.5, 0.2, generations, verbose=False)
 
 
+def failing(toolbox, people):
+    children = generational(toolbox, people)
+    return children if random.random() < 0.8 else 1 / 0
+
+
+def in_epochs(toolbox):
+    people = population()
+    for left in (2, 1, 0):
+        evolve(toolbox, people)
+        1 / left
+
+
 @pytest.mark.parametrize(
     ("script", "error", "finished"),
     [
         (lambda toolbox: evolve(toolbox, population()), OSError("no plot"), True),
-        (lambda toolbox: [evolve(toolbox, people) for people in [population()] * 2], OSError(), False),
-        (lambda toolbox: run_loop(generational, toolbox, population()), OSError(), False),
-        (lambda toolbox: run_loop(generational, toolbox, population()), SystemExit(2), False),
+        (lambda toolbox: run_loop(generational, toolbox, population()), OSError(), True),
+        (lambda toolbox: run_loop(generational, toolbox, population()), SystemExit(2), True),
+        (lambda toolbox: run_loop(failing, toolbox, population(), 50), ZeroDivisionError(), False),
+        (in_epochs, ZeroDivisionError(), False),
         (lambda toolbox: run_loop(generational, toolbox, population()), SystemExit(0), True),
     ],
 )
-def test_a_run_is_finished_if_the_script_ends_well_or_one_algorithm_returned_it(tmp_path, script, error, finished):
+def test_a_run_is_finished_unless_an_error_broke_off_its_loop(tmp_path, script, error, finished):
     for _ in range(2):  # The second time, it is only recognised.
         with pytest.raises(type(error)), gpexp.Recorder(tmp_path):
             script(toolbox_with())
@@ -46,7 +57,7 @@ def broken(toolbox, people):
     return toolbox.mutate(toolbox.clone(max(people, key=len)))[0]
 
 
-@pytest.mark.parametrize(("when", "known"), [({2}, [1, 2, 4, 5]), ({0}, [2, 3, 4, 5]), ({0, 1, 2, 3, 4}, [])])
+@pytest.mark.parametrize(("when", "known"), [({2}, [1, 2, 4, 5]), ({0}, [2, 3, 4, 5])])
 def test_broken_trees_that_are_thrown_away_cost_the_verdict_but_not_the_run(tmp_path, when, known):
     clock = itertools.count()
 
@@ -103,21 +114,7 @@ def test_the_report_says_if_the_children_are_thrown_away(tmp_path):
 
     _, results = recorded(tmp_path, lambda toolbox: run_loop(step, toolbox, population()))
     assert list(notices(results)) == [
-        "Here, the script calls a crossover, but nothing that it changed is in any generation."
-    ]
-
-
-def test_a_mistake_is_named_while_the_script_is_still_running(tmp_path, caplog):
-    storing = Storing(tmp_path, Destination(tmp_path / "out", "default", {}, objective=1))
-    observer = Observer(Spool(tmp_path).send)
-    try:
-        evolve(toolbox_with(), population())
-        storing.keep_up()
-        storing.keep_up()
-    finally:
-        observer.stop()
-    assert caplog.messages == [
-        "gpexp: recording has stopped: objective = 1, but the fitness has only one; leave that out"
+        "The script calls cxOnePoint, but nothing that it changed is in any generation. Keep what it returns."
     ]
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 import operator
 import random as global_random
 from fractions import Fraction
@@ -13,16 +14,16 @@ from deap import gp
 from hypothesis import given
 
 from gpexp import operators
+from gpexp.adapters.deap.usages import usage_in_study
 from gpexp.analysis.symbol_counts import Alphabet
-from gpexp.bridge.usages import usage_in_study
-from gpexp.bridge.watching.observer import Observer
 from gpexp.errors import NoTheory
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Patterns
-from gpexp.variation.deap_models import MODELS, model_of
-from gpexp.variation.deap_models.base import Handed
+from gpexp.variation.library_models import MODELS, model_of
+from gpexp.variation.library_models.base import Handed
 from tests.effort import examples
+from tests.recording.support import held_back
 from tests.reference import breeding, replay
 from tests.reference import trees as naive
 from tests.support import (
@@ -46,14 +47,18 @@ HEIGHT = operator.attrgetter("height")
 
 
 def watched(function, parents):
-    """The call as a recorder sees it, with the parents' codes and the symbols that a stored run would have."""
-    observer = Observer(lambda message: pytest.fail(str(message)))
-    try:
+    """The call as a recorder sees it, and what gives programs as a stored run would have them."""
+    with held_back() as (scribe, frame):
         function(*map(copy.deepcopy, parents))
-    finally:
-        observer.detach()
-    (call,), transcript = observer.history.calls, observer.history.transcript
-    return call, transcript
+    (call,) = frame.calls
+
+    def stored(trees):
+        own, pset = [list(map(scribe.individuals.symbol_of, tree)) for tree in trees], call.usage.pset
+        drawn = [*pset.symbols, *(each.symbol for each in pset.ephemerals)] if pset else []
+        symbols = Symbols().extended([*itertools.chain(*own), *drawn])
+        return Trees.of(symbols, [np.array([symbols.codes[each] for each in tree], symbols.dtype) for tree in own])
+
+    return call, stored
 
 
 def flat(tree):
@@ -94,7 +99,7 @@ def moments(outcomes, value, before):
 
 def check(random, function, parents, twin=None, children=2):
     """The model of what a recorder sees of `function` must give the moments of `twin`, which by default is itself."""
-    call, transcript = watched(function, parents)
+    call, stored = watched(function, parents)
     for parent in parents:
         parent.marked = random.random() < 0.5
     examples = list(parents)
@@ -106,13 +111,10 @@ def check(random, function, parents, twin=None, children=2):
 
     outcomes = replay.distribution(outcome)
     chosen = [*parents, *random.choices(examples, k=6)]
-    codes, sizes = transcript.programs(chosen)
-    pset = call.usage.pset
-    drawn = [*pset.symbols, *(each.symbol for each in pset.ephemerals)] if pset else []
-    symbols = Symbols(transcript.new_symbols()).extended(drawn)
-    trees = Trees(symbols, codes.astype(symbols.dtype), np.append(0, np.cumsum(sizes)))
+    trees = stored(chosen)
+    symbols = trees.symbols
     ephemerals = np.full(len(parents[0]), -1)
-    for place, number in call.ephemerals:
+    for place, number in call.marks:
         ephemerals[place] = number
     model, marks = model_of(call.usage, symbols), np.array([parent.marked for parent in parents])
     theory = model.of_calls(Handed(trees.take(np.arange(len(parents))), call.usage.limits, children, ephemerals))
@@ -167,6 +169,8 @@ def with_constants(random, pset, parents):
     pset.addTerminal(1, pset.ret)
     pset.addTerminal(1.5, pset.ret)
     pset.addTerminal(1.5, pset.ret)
+    for name in ("bit", "some"):  # DEAP 1.3 keeps each in its module, and would refuse another of that name.
+        vars(gp).pop(name, None)
     pset.addEphemeralConstant("bit", partial(global_random.randint, 0, 1), pset.ret)
     pset.addEphemeralConstant("some", partial(global_random.choice, [1, 7, 7]), pset.ret)
     for tree in parents:
@@ -277,15 +281,14 @@ def test_a_drop_in_s_model_equals_its_twin(name, random):
 def test_every_model_is_tested_above():
     by_code = {name for name in MODELS if hasattr(gp, name) or "one_point" in name or name == "standard_crossover"}
     assert len(by_code) == 10
-    assert MODELS.keys() == by_code | DRAWN_THROUGH_NUMPY.keys()
+    assert {name for name in MODELS if "gplearn" not in name} == by_code | DRAWN_THROUGH_NUMPY.keys()
 
 
 def theory_of(function, texts, pset, *schemata):
     parents = [to_deap(naive.read(text), pset) for text in texts]
-    call, transcript = watched(function, parents)
-    codes, sizes = transcript.programs(parents)
-    symbols = Symbols(transcript.new_symbols()).extended(call.usage.pset.symbols if call.usage.pset else ())
-    trees = Trees(symbols, codes.astype(symbols.dtype), np.append(0, np.cumsum(sizes)))
+    call, stored = watched(function, parents)
+    trees = stored(parents)
+    symbols = trees.symbols
     theory = model_of(call.usage, symbols).of_calls(Handed(trees, call.usage.limits))
     measures = [*(Patterns.parse([each], symbols) for each in schemata), None]
     return [value.item() for each in measures for value in theory.change(each, np.zeros(len(texts), bool))[:2]]

@@ -176,7 +176,7 @@ def test_a_loop_of_one_s_own_with_awkward_scores_and_a_crash(tmp_path):
         == programs["count"][:20]
     ).all()
     page = results.report().read_text()
-    assert "ZeroDivisionError: oops" in page
+    assert "oops" not in page
     assert results.table("diagnosis").last_improved.tolist() == [0]
 
 

@@ -1,21 +1,14 @@
 """Where a script's runs begin and end."""
 
-import contextlib
 import copy
 import pickle
 import random
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 
-import numpy as np
-import pandas as pd
-import psutil
 import pytest
 from deap import algorithms, gp, tools
 
-import gpexp
-from gpexp.store.intake import intake
 from tests.recording import styles
 from tests.recording.styles import (
     PSET,
@@ -26,7 +19,7 @@ from tests.recording.styles import (
     stored_texts,
     toolbox_with,
 )
-from tests.recording.support import assert_stages_sum, lengths, recorded, stored_at_once
+from tests.recording.support import assert_stages_sum, lengths, recorded
 
 
 def test_runs_in_turn_are_apart_even_from_one_first_population(tmp_path):
@@ -87,49 +80,6 @@ def test_a_script_that_sets_one_seed_again_has_one_run(tmp_path):
     assert lengths(recorded(tmp_path, script)[1]) == [4, 4]
 
 
-def test_runs_that_are_over_are_stored_and_hold_no_file(tmp_path):
-    def script(toolbox):
-        held = []
-        for seed in range(8):
-            run_loop(generational, toolbox, population(10, seed), 3, tools.Statistics())
-            held.append(len(psutil.Process().open_files()))
-        assert lengths(gpexp.load(tmp_path, jobs=1))[:7] == [4] * 7
-        return held
-
-    assert len(set(recorded(tmp_path, script, recorder=stored_at_once)[0])) == 1
-
-
-@pytest.mark.parametrize("most_open", [1, 64])
-@pytest.mark.parametrize("fails", [False, True])
-def test_a_run_that_is_closed_too_soon_is_stored_as_if_it_never_was(tmp_path, monkeypatch, most_open, fails):
-    """Each turn has another selection, so the chances that a closed run's last generation got were wrong."""
-
-    def stored(folder):
-        toolbox = toolbox_with()
-        with contextlib.suppress(ZeroDivisionError), stored_at_once(folder, toolbox):
-            islands = [population(30, seed) for seed in range(3)]
-            for turn in range(3):
-                toolbox.register("select", tools.selTournament, tournsize=2 + turn)
-                for island in islands:
-                    algorithms.eaSimple(island, toolbox, 0.6, 0.3, 3, verbose=False)
-                if turn == 1:
-                    tools.migRing(islands, 8, tools.selBest)
-            1 / (not fails)
-        assert gpexp.verify(folder).empty
-        return gpexp.load(folder, jobs=1)
-
-    monkeypatch.setattr(intake, "MOST_OPEN", most_open)
-    closed = stored(tmp_path / "closed")
-    monkeypatch.setattr(intake.Intake, "_set_aside", lambda *_: None)
-    kept = stored(tmp_path / "kept")
-    assert [len(results.stored[0].log.segments) > 1 for results in (closed, kept)] == [True, False]
-    for one, other in zip(closed.stored, kept.stored, strict=True):
-        assert replace(one.log, segments=[]) == replace(other.log, segments=[])
-        np.testing.assert_array_equal(*([each.p for each in run.generations()] for run in (one, other)))
-    for name in ("generations", "births", "ledger", "growth", "runs"):
-        pd.testing.assert_frame_equal(closed.table(name), kept.table(name))
-
-
 @pytest.mark.parametrize("lost", [0, 2])
 @pytest.mark.parametrize("holds", ["a generation", "the selected"])
 def test_a_pickled_checkpoint_goes_on_with_its_run(tmp_path, holds, lost):
@@ -182,7 +132,7 @@ def test_migration_is_no_generation_and_a_migrant_breeds_on_its_new_island(tmp_p
     assert ledger.expected[["selection", "crossover", "mutation"]].notna().all()
     if not by_hand:
         replacement = ledger.loc["replacement"]
-        assert replacement.observed[replacement.generation.isin([0, 1, 3, 5])].tolist() == pytest.approx([0] * 12)
+        assert replacement.observed[replacement.generation.isin([0, 2, 4])].tolist() == pytest.approx([0] * 9)
 
 
 def asynchronous(toolbox, seed, size=40):

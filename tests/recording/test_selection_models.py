@@ -8,12 +8,12 @@ from deap import algorithms, base, tools
 from hypothesis import given
 
 from gpexp import operators
-from gpexp.bridge.watching.observer import Observer
 from gpexp.errors import NoTheory
 from gpexp.selection.base import NO_DRAWS
 from gpexp.selection.deap_models import draws_of
 from tests.effort import examples
 from tests.recording.styles import PSET, Individual
+from tests.recording.support import held_back
 from tests.reference import replay, selection
 from tests.support import randoms
 
@@ -44,15 +44,12 @@ def random_people(random, count=3):
 
 def modelled(select, people):
     """From the call as a recorder sees it."""
-    observer = Observer(lambda message: pytest.fail(str(message)))
-    try:
+    with held_back() as (_, frame):
         select(people)
-    finally:
-        observer.detach()
-    (choice,), sizes = observer.history.choices, np.array(list(map(len, people)))
-    weighted, weights = np.array(choice.handed.weighted, float), np.array(choice.handed.weights)
-    return draws_of(choice.usage, weighted, weights, sizes, len(choice.chosen), choice.pairs, NO_DRAWS), len(
-        choice.chosen
+    (choice,), sizes = frame.choices, np.array(list(map(len, people)))
+    weighted, weights = np.array(choice.listing.weighted, float), np.array(choice.listing.weights)
+    return draws_of(choice.usage, weighted, weights, sizes, len(choice.places), choice.pairs, NO_DRAWS), len(
+        choice.places
     )
 
 

@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 import gpexp
-from gpexp.experiments import storer
+from gpexp.experiments.scripts import storer
 from tests.processes import same_tables, wait_for
 from tests.recording.styles import generational, population, run_loop, toolbox_with
-from tests.recording.support import lengths, recorded, stored_at_once
+from tests.recording.support import lengths, recorded
 
 SCRIPT = """
 import os, signal, sys, gpexp
@@ -29,7 +29,7 @@ ENDINGS = {
     "never closed": "",
     "killed": "os.kill(os.getpid(), signal.SIGKILL)",
     "killed, but its fork lives on": "child = os.fork(); "
-    "os.kill(os.getpid(), signal.SIGKILL) if child else recorder._watch.storer._process.stdout.read(); os._exit(0)",
+    "os.kill(os.getpid(), signal.SIGKILL) if child else recorder._recording.storer.process.stdout.read(); os._exit(0)",
     "forked": "sys.exit() if not os.fork() else os.wait(); recorder.close()",
     "Ctrl-C": "signal.signal(signal.SIGINT, print); os.killpg(0, signal.SIGINT); recorder.close()",
 }
@@ -39,8 +39,8 @@ def script(toolbox):
     return run_loop(generational, toolbox, population())
 
 
-def test_it_stores_what_the_script_s_own_process_would_and_serves_again(tmp_path):
-    here = recorded(tmp_path / "here", script, recorder=stored_at_once)[1]
+def test_it_serves_again(tmp_path):
+    here = recorded(tmp_path / "here", script)[1]
     storers = []
     for name in ("first", "second"):
         same_tables(recorded(tmp_path / name, script)[1], here, "generations", "births", "edits", "ledger")
@@ -79,9 +79,7 @@ raise OSError
 """
     assert "The settings say tournament_size = 7" in run_script(text, tmp_path, fails).stderr
     (run,) = gpexp.load(tmp_path, jobs=1).stored
-    assert run.log.failure == (
-        "the script stopped: ZeroDivisionError: division by zero" if fails == "in the run" else None
-    )
+    assert run.log.failure == ("the script stopped: ZeroDivisionError" if fails == "in the run" else None)
     assert run.finished == (run.log.last == 10) == (fails == "after it")
 
 
@@ -90,18 +88,16 @@ def test_a_file_of_the_script_s_does_not_pass_for_a_module_that_it_needs(tmp_pat
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(storer, "_idle", [])
     assert lengths(recorded(tmp_path / "out", script)[1]) == [6]
-    storer._dismiss()
+    storer.dismiss_all()
 
 
-def test_if_it_dies_the_script_goes_on_and_hears_of_it(tmp_path, caplog):
+def test_if_it_dies_another_stores_the_runs(tmp_path):
     with gpexp.Recorder(tmp_path / "lost") as recorder:
-        process = psutil.Process(recorder._watch.storer._process.pid)
+        process = psutil.Process(recorder._recording.storer.process.pid)
         process.send_signal(signal.SIGTERM)
         wait_for(lambda: process.status() == psutil.STATUS_ZOMBIE)
         script(toolbox_with())
-    assert "the process that stores it ended" in caplog.text
-    assert not (tmp_path / "lost").exists()
-    assert lengths(recorded(tmp_path / "next", script)[1]) == [6]
+    assert lengths(gpexp.load(tmp_path / "lost")) == [6]
 
 
 def test_a_folder_that_vanishes_does_not_break_the_script(tmp_path, caplog):
@@ -109,4 +105,4 @@ def test_a_folder_that_vanishes_does_not_break_the_script(tmp_path, caplog):
         shutil.rmtree(tmp_path / "gone")
         seen = script(toolbox_with())
     assert seen == script(toolbox_with())
-    assert "not recorded: the end of the script" in caplog.text
+    assert "was removed while the script ran" in caplog.text

@@ -13,7 +13,6 @@ import gpexp
 from gpexp.selection import lexicase
 from tests.recording import styles
 from tests.recording.styles import PSET, Individual, generational, population, run_loop, toolbox_with
-from tests.recording.support import stored_at_once
 
 
 def results_of(folder, toolbox, size=200, generations=15, kind=Individual, **options):
@@ -200,8 +199,6 @@ def test_a_choice_of_survivors_that_is_sometimes_amended_has_no_model(tmp_path):
 
 def test_an_estimated_choice_of_survivors_is_marked(tmp_path, monkeypatch):
     monkeypatch.setattr(lexicase, "MAX_STEPS", 0)
-    results = recorded_loop(
-        tmp_path, lambda box, people: tools.selLexicase(people + generational(box, people), 40), recorder=stored_at_once
-    )
+    results = recorded_loop(tmp_path, lambda box, people: tools.selLexicase(people + generational(box, people), 40))
     ledger = results.table("ledger")
     assert ledger.estimated.tolist() == (ledger.stage == "replacement").tolist()

@@ -12,13 +12,13 @@ MOST_BANDS = 6
 _ESTIMATE: style.Style = {"marker": "x", "markersize": 4, "markeredgewidth": 0.8, "linestyle": "none"}
 
 
-def _shows_bands(data: pd.DataFrame) -> bool:
+def shows_bands(data: pd.DataFrame) -> bool:
     return style.has_bands(data) and all(rows.variant.nunique() <= MOST_BANDS for _, rows in style.problems(data))
 
 
 MEDIANS = (
     ("Each line is the median of the runs.", style.has_bands),
-    ("Its band holds the middle half of them.", _shows_bands),
+    ("Its band holds the middle half of them.", shows_bands),
 )
 
 
@@ -27,7 +27,7 @@ def courses(data: pd.DataFrame, from_zero: bool) -> Figure:
     measures, problems = list(data.measure.unique()), style.problems(data)
     figure, axes = style.grid(len(problems), len(measures), 3.0)
     looks = style.styles(name for _, rows in problems for name, _ in style.variants(rows))
-    with_bands = _shows_bands(data)
+    with_bands = shows_bands(data)
     for ax, ((problem, of_problem), measure) in zip(axes, product(problems, measures), strict=True):
         for name, own in style.variants(of_problem[of_problem.measure == measure]):
             if with_bands:

@@ -1,0 +1,145 @@
+"""Running a script, unedited, and recording it. The script has a process of its own, and so has the storer."""
+
+import contextlib
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gpexp.errors import InputError, cause_of
+from gpexp.experiments.scripts.job import PATTERN, Job, destination_of
+from gpexp.experiments.scripts.signals import passed_on
+from gpexp.experiments.scripts.storer import Storer
+
+if TYPE_CHECKING:
+    from gpexp.analysis.results import Results
+
+logger = logging.getLogger("gpexp")
+
+MAX_REPEATS = 100_000
+_LAUNCH = "from gpexp.adapters.launch import main; main()"
+
+
+class Recorded(NamedTuple):
+    status: int
+    """The script's exit status: the first that is not 0, if it was repeated. It is 1 if runs could not be stored."""
+    folder: Path | None
+    """None if nothing was recorded."""
+    results: "Results | None" = None
+    """Only if the report was written."""
+
+
+def record(
+    script: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    arguments: Sequence[str] = (),
+    module: bool = False,
+    runs: int = 1,
+    jobs: int | None = None,
+    variant: str = "default",
+    objective: int | None = None,
+    population: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    report: bool = True,
+) -> Recorded:
+    """Run a script as `python script.py ARGUMENTS` would, and store its GP runs in `out`, by default `results/NAME`.
+
+    With `module`, the script is named as for `python -m`. With several `runs`, the first is the script as it is, and
+    in each other every seed that it sets is combined with the repeat's number. `variant`, `objective`, `population` and
+    `settings` are as for a Recorder. In place of a script, it takes the events that a recording could not store.
+    """
+    path = Path(script)
+    is_events = not module and path.match(PATTERN) and (path / "job.json").is_file()
+    default = path.parent if is_events else Path("results", str(script) if module else path.stem)
+    folder = (default if out is None else Path(out)).absolute()
+    width = _checked_width(None if module or is_events else path, runs, jobs)
+    destination = destination_of(folder, variant, settings, objective, population)
+    job = Job.taken_over(path, destination) if is_events else Job.new(destination, runs)
+    repeats = _Repeats(job, [*["-m"] * module, os.fspath(script), *map(str, arguments)])
+    with passed_on(repeats.send, repeats.stop):
+        storer = Storer(job)
+        with ThreadPoolExecutor(width) as pool:
+            codes = list(pool.map(repeats.run, range(0 if is_events else runs)))
+    outcome = storer.outcome()
+    for line in outcome.in_words():
+        logger.warning("gpexp: %s", line)
+    has_runs = outcome.stored or outcome.repeated
+    for number, code in enumerate(codes):
+        if number and code and has_runs:
+            logger.warning("gpexp: repeat %d exited with status %d; see %s", number, code, folder / "output")
+    status = next(filter(None, codes), int(bool(outcome.losses)))
+    if not has_runs or not report or repeats.is_stopped:
+        return Recorded(status, folder if has_runs else None)
+    return Recorded(status, folder, _reported(folder, jobs))
+
+
+def _reported(folder: Path, jobs: int | None) -> "Results | None":
+    from gpexp.analysis.results import load
+    from gpexp.store.folder import locked
+
+    try:
+        with locked(folder, wait=True):  # Other recordings may be adding to it.
+            results = load(folder, jobs=jobs, progress=sys.stderr.isatty())
+            results.report()
+    except Exception as error:  # The status is still the script's.
+        logger.warning("gpexp: no report was written: %s", cause_of(error))
+        return None
+    return results
+
+
+def _checked_width(script: Path | None, runs: int, jobs: int | None) -> int:
+    """How many repeats run at once."""
+    if script and not script.is_file():
+        raise InputError(f"{script}: no such file")
+    if script and script.suffix == ".ipynb":
+        raise InputError(f"{script} is a notebook; within it, use: with gpexp.Recorder(folder, toolbox=toolbox):")
+    if not 1 <= runs <= MAX_REPEATS:
+        raise InputError(f"runs = {runs}: should be from 1 to {MAX_REPEATS:,}")
+    if jobs is None and runs == 1:
+        return 1
+    from gpexp.parallel import workers
+
+    return workers(jobs)
+
+
+class _Repeats:
+    """The processes of a script."""
+
+    def __init__(self, job: Job, words: list[str]) -> None:
+        self.job, self.words, self.is_stopped = job, words, False
+        self._running: set[subprocess.Popen[bytes]] = set()
+
+    def send(self, number: int) -> None:
+        for process in list(self._running):
+            process.send_signal(number)
+
+    def stop(self) -> None:
+        """Start no more."""
+        self.is_stopped = True
+
+    def run(self, number: int) -> int:
+        """The first has this process's own streams and files. What the others print goes to a file."""
+        spool, status = self.job.spool(number), 1
+        try:
+            if self.is_stopped:
+                return (status := 0)
+            spool.mkdir()
+            with contextlib.ExitStack() as stack:
+                streams: dict[str, Any] = {}
+                if number:
+                    output = stack.enter_context(spool.with_suffix(".txt").open("wb"))
+                    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+                words = [sys.executable, "-P", "-c", _LAUNCH, str(spool), str(number), *self.words]
+                self._running.add(process := subprocess.Popen(words, env=os.environ, close_fds=False, **streams))
+                with contextlib.suppress(OSError):
+                    (self.job.path / f"{number}.started.{process.pid}").touch()
+                code = process.wait()
+                self._running.remove(process)
+            return (status := code if code >= 0 else 128 - code)
+        finally:
+            self.job.end(number, status)

@@ -1,0 +1,154 @@
+"""The version that each of a script's trees now has. They are found by address, which leaves no mark on a tree."""
+
+import weakref
+from collections.abc import Callable, Sequence
+from types import MethodType
+from typing import Any
+
+import numpy as np
+from deap import gp
+
+from gpexp.adapters.deap.nodes import Node, TypeNames, is_literal, look_of
+from gpexp.programs.symbols import Symbol
+from gpexp.recording.events import BUILT, CHANGED, COPY, DRAWN, FOUND, RESCORED, ConstantsEdited, Write
+from gpexp.recording.notebook import Notebook
+
+_UNCHANGING = (int, float, complex, str, bytes, np.generic)
+_MOST_LOOKS, _LEAST_TOUCHED = 5000, 2000
+
+
+class Version:
+    """A clone shares the version of its original, until it is changed or listed."""
+
+    __slots__ = ("nodes", "number", "owner", "weighted")
+
+    def __init__(self, number: int, nodes: list[Node]) -> None:
+        self.number, self.nodes = number, nodes
+        self.owner: object = None
+        """The weak reference to the tree that was listed as this version, with the `weighted` values."""
+        self.weighted: object = None
+
+    def is_like(self, tree: list[Node]) -> bool:
+        try:
+            return list.__eq__(tree, self.nodes)
+        except ValueError:  # Two constants differ, and are arrays.
+            return False
+
+
+class Individuals:
+    def __init__(self, new_notebook: Callable[[Callable[[Node], Symbol]], Notebook]) -> None:
+        self.notebook = new_notebook(self._read)
+        self.types = TypeNames(whole_set=False)
+        self.entries: dict[int, tuple[object, Version]] = {}
+        """For each tree's address, a weak reference that removes the entry, and the version."""
+        self.touched: list[int] = []
+        """The addresses of the trees that were made or written to, for whoever keeps a list up to date."""
+        self.forgotten = 0
+        """How many have been dropped from the start of that."""
+        self.drawn: object = None
+        """What one of DEAP's generators gave last."""
+        self._symbols: dict[tuple[object, ...], Symbol] = {}
+        self._constants: dict[int, tuple[Node, object]] = {}
+        """The literals that have been written down, each with its value then or, if that can change, its look."""
+        self._most_constants = 500
+
+    def symbol_of(self, node: Node) -> Symbol:
+        symbol = self.types.symbol_of(node)
+        return symbol._replace(role="constant") if is_literal(node) else symbol
+
+    def _read(self, node: Node) -> Symbol:
+        if (symbol := self._symbols.get(look := look_of(node))) is None:
+            if len(self._symbols) > _MOST_LOOKS:
+                self._symbols.clear()
+            symbol = self._symbols[look] = self.symbol_of(node)
+        if symbol.role == "constant" and id(node) not in self._constants:
+            self._constants[id(node)] = node, node.value if isinstance(node.value, _UNCHANGING) else look
+        return symbol
+
+    def _enter(self, tree: Any, version: Version) -> Version:
+        address = id(tree)
+        entry = self.entries.get(address)
+        # A callback in Python could swallow the script's Ctrl-C.
+        reference = entry[0] if entry else weakref.ref(tree, MethodType(self.entries.pop, address))
+        self.entries[address] = reference, version
+        self.touch(address)
+        return version
+
+    def touch(self, address: int) -> None:
+        self.touched.append(address)
+        if len(self.touched) > 2 * _LEAST_TOUCHED:
+            self.forgotten, self.touched = self.forgotten + _LEAST_TOUCHED, self.touched[_LEAST_TOUCHED:]
+
+    def born(
+        self,
+        tree: Any,
+        kind: int,
+        source: int = -1,
+        mate: int = -1,
+        writes: Sequence[Write] = (),
+        rejected: bool = False,
+    ) -> Version:
+        """Give a tree a new version, with the program that it has now."""
+        nodes = list.copy(tree)
+        return self._enter(tree, Version(self.notebook.version(kind, nodes, source, mate, writes, rejected), nodes))
+
+    def made(self, tree: Any, content: Any) -> None:
+        """A tree has been made from another, or from a list of nodes."""
+        if isinstance(content, gp.PrimitiveTree):
+            if id(content) not in self.entries:
+                found = self.born(content, FOUND)
+                found.owner = self.entries[id(content)][0]
+            self._enter(tree, self.entries[id(content)][1])
+            self.notebook.clones += 1
+        elif len(tree):
+            self.born(tree, DRAWN if content is self.drawn else BUILT)
+
+    def cloned(self, tree: Any, original: Version) -> None:
+        """By a function of the script's own. One that goes through text has other nodes for the same program."""
+        if not original.is_like(tree) and list(map(self.symbol_of, tree)) == list(map(self.symbol_of, original.nodes)):
+            original = Version(self.notebook.version(COPY, (), original.number), list.copy(tree))
+        self._enter(tree, original)
+        self.notebook.clones += 1
+
+    def version_of(self, tree: Any) -> Version:
+        """A new one, if it has been changed unseen."""
+        if (entry := self.entries.get(id(tree))) is None:
+            return self.born(tree, FOUND)
+        return entry[1] if entry[1].is_like(tree) else self.born(tree, CHANGED, entry[1].number)
+
+    def member(self, tree: Any, weighted: Sequence[Any]) -> int:
+        """The number of a version that is this very tree's, with this score."""
+        version = self.version_of(tree)
+        reference = self.entries[id(tree)][0]
+        if version.owner is reference and version.weighted is weighted:
+            return version.number
+        if version.owner is not None:
+            number = self.notebook.version(RESCORED if version.owner is reference else COPY, (), version.number)
+            version = self._enter(tree, Version(number, version.nodes))
+        self.notebook.score(version.number, tuple(weighted))
+        version.weighted, version.owner = weighted, reference
+        return version.number
+
+    @property
+    def constants(self) -> int:
+        """How many `check_constants` would look at."""
+        return len(self._constants)
+
+    def check_constants(self) -> None:
+        """A script can change a constant's value in place, and so in every program that shares the node."""
+        known = self._constants
+        edited = {
+            address
+            for address, (node, then) in known.items()
+            if node.value is not then and (type(then) is not tuple or look_of(node) != then)
+        }
+        if edited:
+            self._constants = known = {address: known[address] for address in known.keys() - edited}
+            for reference, version in list(self.entries.values()):
+                if not edited.isdisjoint(map(id, version.nodes)) and (tree := reference()) is not None:  # type: ignore[operator]
+                    self.born(tree, CHANGED, version.number)
+            self.notebook.tell(ConstantsEdited())
+        if len(known) > self._most_constants:
+            living = {id(node) for _, version in list(self.entries.values()) for node in version.nodes}
+            self._constants = {address: known[address] for address in known.keys() & living}
+            self._most_constants = 500 + 2 * len(self._constants)

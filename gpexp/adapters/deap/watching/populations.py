@@ -1,0 +1,144 @@
+"""Noting the lists of individuals that a script hands to DEAP."""
+
+from collections.abc import Sequence
+from itertools import islice
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from deap import gp
+
+from gpexp.adapters.deap.watching.individuals import Individuals
+from gpexp.arrays import Ints
+from gpexp.recording.events import RESCORED, Notice, Purpose
+
+SEVERAL_TREES = "an individual holds several trees, as with ADFs; only individuals of one tree can be recorded"
+NOT_TREES = "the individuals are not of gp.PrimitiveTree; only tree GP can be recorded"
+
+_WEIGHTED = attrgetter("fitness.wvalues")
+
+
+def objection(individual: Any) -> str | None:
+    """Why a population of such individuals cannot be recorded, if it cannot."""
+    if isinstance(individual, gp.PrimitiveTree):
+        return None
+    is_forest = isinstance(individual, list) and any(isinstance(each, gp.PrimitiveTree) for each in individual)
+    return SEVERAL_TREES if is_forest else NOT_TREES
+
+
+def _addresses(things: Sequence[Any]) -> Ints:
+    """An array of objects holds their addresses, so this needs no loop in Python."""
+    return np.frombuffer(np.fromiter(things, object, len(things)).tobytes(), np.intp)
+
+
+def weights_of(fitnesses: Sequence[Any]) -> tuple[float, ...]:
+    """As many as there are values. Weights that are no sequence may never end, and reading them would use them up."""
+    scored = (each for each in fitnesses if len(each.wvalues))
+    if (first := next(scored, None)) is None:
+        return ()
+    if isinstance(first.weights, tuple | list | np.ndarray):
+        return tuple(map(float, first.weights[: len(first.wvalues)]))
+    found = dict[int, float]()
+    for each in (first, *islice(scored, 100)):
+        pairs = enumerate(zip(each.wvalues, each.values, strict=False))
+        found |= {place: float(weighted / value) for place, (weighted, value) in pairs if 0 < abs(value) < np.inf}
+    return tuple(found.get(place, 1.0) for place in range(len(first.wvalues)))
+
+
+class Listing:
+    """A list as it was handed over. It keeps no individual alive."""
+
+    def __init__(self, addresses: Ints, weighted: list[Any], versions: Ints, weights: tuple[float, ...]) -> None:
+        self.addresses, self.versions, self.weights = addresses, versions, weights
+        self.weighted, self.scores = weighted, _addresses(weighted)
+        """The tuples are kept, so that no other can take the address of one."""
+        self.places = dict(zip(addresses.tolist(), range(len(addresses)), strict=True))
+        self.touched = 0
+        """How many trees had been touched by then."""
+
+
+class Populations:
+    def __init__(self, individuals: Individuals) -> None:
+        self.individuals, self.notebook = individuals, individuals.notebook
+        self._last: dict[int, Listing] = {}
+        self._unchecked = 0
+        """The members that have been listed since the constants were checked."""
+        self._refused: set[str] = set()
+
+    def trees_of(self, population: Any) -> list[Any]:
+        """Its individuals, if they are trees with a fitness; else none. An iterator is left unread."""
+        if type(population) is not list:
+            is_sequence = hasattr(population, "__len__") and hasattr(population, "__getitem__")
+            population = list(population) if is_sequence else []
+        if not population or not hasattr(population[0], "fitness"):
+            return []
+        if (reason := objection(population[0])) and reason not in self._refused:
+            self._refused.add(reason)
+            self.notebook.tell(Notice(reason, is_loss=reason == SEVERAL_TREES))
+        return [] if reason else population
+
+    def hand(
+        self, population: Any, purpose: Purpose, function: str = "", *, goes_on: bool = False
+    ) -> tuple[int, Listing] | None:
+        """Note a list, and give the handing's number. None if it is no population of trees."""
+        if not (trees := self.trees_of(population)):
+            return None
+        try:
+            weighted = list(map(_WEIGHTED, trees))
+        except AttributeError:
+            return None
+        site, addresses = self.notebook.site(purpose, function), _addresses(trees)
+        last = self._last.pop(site, None)
+        if not (last and purpose in ("selected", "ranked") and self._update(last, trees, addresses, weighted)):
+            if not all(isinstance(each, gp.PrimitiveTree) for each in trees):
+                return None
+            self._unchecked += len(trees)
+            if purpose in ("told", "reported") or 50 * self._unchecked > self.individuals.constants:
+                self._unchecked = 0
+                self.individuals.check_constants()
+            versions = np.fromiter(map(self.individuals.member, trees, weighted), np.int64, len(trees))
+            last = Listing(addresses, weighted, versions, weights_of([each.fitness for each in trees]))
+        last.touched = self.individuals.forgotten + len(self.individuals.touched)
+        self._last[site] = last
+        return self.notebook.hand(site, last.versions, last.weights, id(population), goes_on=goes_on), last
+
+    def _update(self, last: Listing, trees: list[Any], addresses: Ints, weighted: list[Any]) -> bool:
+        """Look again only at the members that are other trees, have another score or were written to, if they are few.
+
+        A selection may be called for every child, and should then cost little whatever the size of the population.
+        """
+        since = last.touched - self.individuals.forgotten
+        if not len(trees) == len(last.addresses) == len(last.places) or since < 0:
+            return False
+        scores = _addresses(weighted)
+        changed = set(np.flatnonzero((addresses != last.addresses) | (scores != last.scores)).tolist())
+        changed.update(map(last.places.get, last.places.keys() & self.individuals.touched[since:]))
+        if 2 * len(changed) > len(trees) or not last.weights:
+            return False
+        if changed:
+            last.versions = last.versions.copy()
+            for place in changed:
+                del last.places[last.addresses[place]]
+            for place in sorted(changed):
+                last.versions[place] = self.individuals.member(trees[place], weighted[place])
+                last.places[id(trees[place])] = place
+            last.addresses, last.weighted, last.scores = addresses, weighted, scores
+        return True
+
+    def judged_by(self, listing: Listing, fitnesses: list[Any]) -> int:
+        """Note the same list with other fitnesses, which a selection goes by, and give that handing's number."""
+        versions = [self.notebook.version(RESCORED, (), each) for each in listing.versions.tolist()]
+        for version, fitness in zip(versions, fitnesses, strict=True):
+            self.notebook.score(version, tuple(fitness.wvalues))
+        return self.notebook.hand(self.notebook.site("other"), np.array(versions), weights_of(fitnesses))
+
+    def places_of(self, chosen: Any, listing: Listing) -> list[int] | None:
+        """Where the chosen, or the individuals that they are clones of, are in a list."""
+        chosen = [chosen] if isinstance(chosen, gp.PrimitiveTree) else chosen
+        if not isinstance(chosen, list | tuple):
+            return None
+        places: list[Any] = list(map(listing.places.get, map(id, chosen)))
+        if None in places and all(isinstance(each, gp.PrimitiveTree) for each in chosen):
+            by_version = dict(zip(listing.versions.tolist(), range(len(listing.versions)), strict=True))
+            places = [by_version.get(self.individuals.version_of(each).number) for each in chosen]
+        return None if None in places else places

@@ -1,0 +1,89 @@
+"""Watching selections."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any
+
+from gpexp.adapters.deap import usages
+from gpexp.adapters.deap.genuine import compares_as_in_deap, is_genuine
+from gpexp.adapters.deap.watching.scribe import Choice, Frame, Note, Scribe
+from gpexp.usage import NOT_MODELLED, NOT_RANDOM, Usage
+
+_usage = lru_cache(1000)(Usage)
+"""The same object each time, which a notebook knows again at once."""
+
+
+def _usage_of(function: Any, names: tuple[str, ...] | None, given: dict[str, Any], fitness: Any) -> Usage:
+    name = function.__name__
+    if names is None:
+        return _usage("selection", name, unmodelled=NOT_MODELLED)
+    usage = _usage("selection", name, usages.plain_options(names, given))
+    if not (function.__module__.startswith("gpexp.") or is_genuine(name, function)):
+        return usage._replace(unmodelled=usages.ALTERED, altered=True)
+    if not compares_as_in_deap(type(fitness)):
+        return usage._replace(unmodelled="the fitness has comparisons of its own")
+    return usage
+
+
+def known(function: Any, names: tuple[str, ...] | None, scribe: Scribe, given: dict[str, Any]) -> Note | None:
+    """One of DEAP's selections or of our drop-ins. `names` are its options, or None if it has no model."""
+    attribute, population, name = given.get("fit_attr", "fitness"), given.get("individuals"), function.__name__
+    if (handed := scribe.populations.hand(population, "ranked" if name in NOT_RANDOM else "selected", name)) is None:
+        return None
+    handing, listing = handed
+    if hasattr(fitness := getattr(population[0], attribute, None), "wvalues"):  # type: ignore[index]
+        usage = _usage_of(function, names, given, fitness)
+        if attribute != "fitness":
+            handing = scribe.populations.judged_by(listing, [getattr(each, attribute) for each in population])  # type: ignore[union-attr]
+    else:
+        usage = Usage("selection", name, unmodelled=f"its fit_attr, {attribute}, is not a Fitness")
+
+    def after(chosen: Any) -> None:
+        if places := scribe.populations.places_of(chosen, listing):
+            scribe.chose(Choice(usage, handing, listing, places))
+
+    return Note(after, mutes=True)
+
+
+def _versions_in(choices: Iterable[Choice]) -> Counter[int]:
+    return Counter(version for each in choices for version in each.listing.versions[each.places].tolist())
+
+
+def own(function: Any, scribe: Scribe, arguments: tuple[Any, ...]) -> Note | None:
+    """A script's own `select`. If it gives just what DEAP's selections gave it, those calls stand for it."""
+    if not arguments or (handed := scribe.populations.hand(arguments[0], "selected")) is None:
+        return None
+    frame = Frame()
+
+    def after(chosen: Any) -> None:
+        usage = usages.unknown_function("selection", function, calls_deap=bool(frame.choices))
+        whole = Choice(usage, *handed, scribe.populations.places_of(chosen, handed[1]) or [])
+        for call in frame.calls:
+            scribe.called(call)
+        for choice in frame.choices if _versions_in(frame.choices) == _versions_in([whole]) else [whole]:
+            if choice.places:
+                scribe.chose(choice)
+
+    return Note(after, frame)
+
+
+def of_var_or(function: Any, scribe: Scribe, population: Any, frame: Frame) -> Callable[[Any], None]:
+    """`varOr` draws its own parents uniformly: two different ones to cross, and else one."""
+    handed = scribe.populations.hand(population, "selected", "varOr")
+
+    def after(offspring: Any) -> None:
+        for call in frame.calls:
+            scribe.called(call)
+        if handed is None or not is_genuine("varOr", function):
+            return
+        by_version = {version: place for place, version in enumerate(handed[1].versions.tolist())}
+        drawn = [
+            *(each for call in frame.calls for each in call.arguments),
+            *map(scribe.individuals.version_of, offspring),
+        ]
+        places = [by_version[each.number] for each in drawn if each.number in by_version]
+        if len(places) >= len(offspring) > 0:
+            scribe.chose(Choice(_usage("selection", "varOr"), *handed, places, len(places) - len(offspring)))
+
+    return after

@@ -1,0 +1,53 @@
+"""gplearn's scheme as `Usage`s. This does not need gplearn itself, so a results folder opens without it."""
+
+from typing import Any
+
+from gpexp.programs.symbols import Symbol, token
+from gpexp.usage import Ephemeral, PrimitiveSet, Usage
+
+FIT, TOURNAMENT = "gplearn's fit", "gplearn's tournament"
+CROSSOVER, SUBTREE = "gplearn's crossover", "gplearn's subtree mutation"
+HOIST, POINT = "gplearn's hoist mutation", "gplearn's point mutation"
+RATES = {CROSSOVER: "p_crossover", SUBTREE: "p_subtree_mutation", HOIST: "p_hoist_mutation", POINT: "p_point_mutation"}
+ALTERED = "it is not the code of gplearn's that the model was checked against"
+_CONSTANT = Symbol("constant", 0, role="ephemeral")
+
+
+def constant(value: float) -> Symbol:
+    return Symbol(token(repr(float(value))), 0, role="constant")
+
+
+def usage_of_fit(
+    options: dict[str, Any], functions: list[Symbol], features: list[Symbol], *, is_genuine: bool
+) -> Usage:
+    """All that an estimator's parameters say of its breeding."""
+    span, (least, most) = options["const_range"], options["init_depth"]
+    ephemerals = (
+        () if span is None else (Ephemeral(_CONSTANT, () if span[0] != span[1] else (constant(span[0]).name,)),)
+    )
+    terminals = *features, *(each.symbol for each in ephemerals)
+    # `grow` takes a function if a draw among all functions and features is at most the number of functions.
+    stops = max(len(features) - 1, 0) / (len(features) + len(functions))
+    own = {name: float(options[name]) for name in (*RATES.values(), "p_point_replace")}
+    own |= {"tournament_size": int(options["tournament_size"]), "init_method": options["init_method"]}
+    own |= {"least_depth": int(least), "most_depth": int(most)}
+    pset = PrimitiveSet("", (("", terminals),), (("", tuple(functions)),), stops, ephemerals)
+    return Usage("loop", FIT, tuple(own.items()), (), pset, "" if is_genuine else ALTERED, not is_genuine)
+
+
+def parts_of(fit: Usage) -> dict[str, Usage]:
+    """Its selection and its operators, by name."""
+    options = dict(fit.options)
+
+    def part(role: Any, name: str, *names: str) -> Usage:
+        pset = fit.pset if name in (SUBTREE, POINT) else None
+        return fit._replace(role=role, name=name, options=tuple((each, options[each]) for each in names), pset=pset)
+
+    parts = (
+        part("selection", TOURNAMENT, "tournament_size"),
+        part("crossover", CROSSOVER),
+        part("mutation", SUBTREE, "init_method", "least_depth", "most_depth"),
+        part("mutation", HOIST),
+        part("mutation", POINT, "p_point_replace"),
+    )
+    return {each.name: each for each in parts}

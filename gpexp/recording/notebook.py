@@ -1,0 +1,194 @@
+"""Where an adapter notes what one thread of a script does.
+
+A signal handler may raise at any moment, and the script may go on. So each note is one append, and a page that was not
+surely written is written again.
+"""
+
+import time
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count, islice
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpexp.arrays import Ints
+from gpexp.errors import InputError
+from gpexp.programs.symbols import Symbol
+from gpexp.recording import sites, spool
+from gpexp.recording.events import Choice, Event, Handing, Numbers, Page, Purpose, Write
+from gpexp.recording.lists import NOTHING, difference
+from gpexp.usage import Usage
+
+MOST_WAITING = 5000
+"""A page is written once it has so many versions or events, even if no new list was handed over."""
+MOST_NUMBERS = 200
+"""Of one statistic or one row of a logbook."""
+
+
+class _Draft:
+    """A page in the making."""
+
+    def __init__(self, number: int, clock: int) -> None:
+        self.number, self.clock = number, clock
+        self.versions: list[tuple[int, int, int, bool, Sequence[Any], Sequence[Write]]] = []
+        self.scores: list[tuple[int, Sequence[Any]]] = []
+        self.calls: list[tuple[int, ...]] = []
+        self.ephemerals: list[tuple[int, int, int]] = []
+        self.events: list[Event] = []
+
+
+class Notebook:
+    def __init__(self, folder: Path, symbol_of: Callable[[Any], Symbol], *, is_main: bool) -> None:
+        """Programs are lists of the library's nodes, in prefix order. `symbol_of` reads one."""
+        self.symbol_of, self.is_main = symbol_of, is_main
+        self.clones = 0
+        self._writer, self._drafts = spool.Writer(folder), [_Draft(0, 0)]
+        self._sites: dict[tuple[Purpose, sites.Calls, str], int] = {}
+        self._usages: dict[Usage, int] = {}
+        self._by_address: dict[int, tuple[int, Usage]] = {}
+        self._written = {0: (0, 0)}
+        """How many sites and usages the pages before each have told of."""
+        self._latest: dict[int, Ints] = {}
+        """Each site's last list."""
+        self._handings = count()
+
+    @property
+    def pages(self) -> int:
+        return self._drafts[-1].number
+
+    @property
+    def clock(self) -> int:
+        draft = self._drafts[-1]
+        return draft.clock + len(draft.versions)
+
+    def version(
+        self,
+        kind: int,
+        nodes: Sequence[Any] = (),
+        source: int = -1,
+        mate: int = -1,
+        writes: Sequence[Write] = (),
+        rejected: bool = False,
+    ) -> int:
+        """Give its number. The list of nodes must not change afterwards."""
+        draft = self._drafts[-1]
+        draft.versions.append((kind, source, mate, rejected, nodes, writes))
+        return draft.clock + len(draft.versions) - 1
+
+    def score(self, version: int, weighted: Sequence[Any]) -> None:
+        self._drafts[-1].scores.append((version, weighted))
+
+    def site(self, purpose: Purpose, function: str = "") -> int:
+        """The number of the place in the script that is running now."""
+        return self._sites.setdefault((purpose, sites.users_calls(), function), len(self._sites))
+
+    def _number_of(self, usage: Usage) -> int:
+        """A usage with a primitive set is slow to hash, and the same object mostly comes again."""
+        if (known := self._by_address.get(id(usage))) is None:
+            if len(self._by_address) > 1000:
+                self._by_address.clear()
+            known = self._by_address[id(usage)] = self._usages.setdefault(usage, len(self._usages)), usage
+        return known[0]
+
+    def call(
+        self, usage: Usage, versions: Iterable[int], site: int = -1, marks: Sequence[tuple[int, int]] = ()
+    ) -> None:
+        """`versions` are the last six of the `CALL_COLUMNS`. `marks` are nodes, each with its ephemeral."""
+        draft = self._drafts[-1]
+        draft.calls.append(row := (draft.clock + len(draft.versions), self._number_of(usage), site, *versions))
+        if marks:
+            draft.ephemerals += [(row[7], *mark) for mark in marks]
+        if len(draft.versions) > MOST_WAITING:
+            self.turn()
+
+    def hand(
+        self, site: int, versions: Ints, weights: tuple[float, ...], address: int = 0, *, goes_on: bool = False
+    ) -> int:
+        """Note a list, which must not change afterwards, and give the handing's number."""
+        # Until the handing is surely noted, the site has no last list.
+        old, number, draft = self._latest.pop(site, NOTHING), next(self._handings), self._drafts[-1]
+        is_same = len(old) == len(versions) and (old is versions or bool((old == versions).all()))
+        pieces = None if is_same else difference(old, versions).ravel().tolist()
+        draft.events.append(
+            Handing(number, self.clock, site, pieces, bool(len(old)), weights, self.clones, address, goes_on)
+        )
+        self._latest[site] = versions
+        if not is_same or len(draft.events) > MOST_WAITING:
+            self.turn()
+        return number
+
+    def choice(self, usage: Usage, handing: int, places: list[int], pairs: int = 0) -> None:
+        self._drafts[-1].events.append(Choice(self.clock, self._number_of(usage), handing, places, pairs, self.clones))
+
+    def numbers(self, values: Mapping[Any, Any], *, handing: int = -1, logbook: int = 0) -> None:
+        found = list(islice(_flattened("", values, 3), MOST_NUMBERS))
+        self.tell(Numbers(self.clock, self.site("other"), handing, logbook, found))
+
+    def tell(self, event: Event) -> None:
+        self._drafts[-1].events.append(event)
+        self.turn()
+
+    def end(self, error: BaseException | None) -> None:
+        self.tell(sites.end_of(error, {number: key[1] for key, number in self._sites.items()}))
+
+    def turn(self) -> None:
+        """Write what has been noted."""
+        self._drafts.append(_Draft(self._drafts[-1].number + 1, self.clock))
+        while len(self._drafts) > 1:
+            self._writer.write(self._page(self._drafts[0]))
+            self._written.pop(self._drafts.pop(0).number)
+
+    def _page(self, draft: _Draft) -> Page:
+        known = self._written[draft.number]
+        until = self._written.setdefault(draft.number + 1, (len(self._sites), len(self._usages)))
+        nodes = list(chain.from_iterable(each[4] for each in draft.versions))
+        addresses = list(map(id, nodes))
+        distinct = dict(zip(addresses, nodes, strict=True))
+        symbols: dict[Symbol, int] = {}
+        codes = {key: symbols.setdefault(self.symbol_of(node), len(symbols)) for key, node in distinct.items()}
+        writes = ((n, *write) for n, each in enumerate(draft.versions, draft.clock) for write in each[5])
+        return Page(
+            number=draft.number,
+            time=time.time_ns(),
+            is_main=self.is_main,
+            sites=[sites.site_of(*key) for key in islice(self._sites, known[0], until[0])],
+            usages=list(islice(self._usages, known[1], until[1])),
+            versions=list(chain.from_iterable((*each[:4], len(each[4])) for each in draft.versions)),
+            symbols=list(symbols),
+            codes=array("B" if len(symbols) <= 256 else "I", map(codes.__getitem__, addresses)),
+            writes=list(chain.from_iterable(writes)),
+            scored=list(chain.from_iterable((version, len(values)) for version, values in draft.scores)),
+            weighted=array("d", map(_number, chain.from_iterable(values for _, values in draft.scores))),
+            calls=list(chain.from_iterable(draft.calls)),
+            ephemerals=list(chain.from_iterable(draft.ephemerals)),
+            events=draft.events,
+        )
+
+
+def _number(value: Any) -> float:
+    """A fitness may hold NumPy's numbers, arrays of one number, or whole numbers too large for a float."""
+    if isinstance(value, np.ndarray) and value.size == 1:
+        value = value.item()
+    try:
+        return float(value)
+    except OverflowError:
+        return np.inf if value > 0 else -np.inf
+    except (TypeError, ValueError):
+        raise InputError(f"a fitness holds a {type(value).__name__} where a number should be") from None
+
+
+def _flattened(name: str, value: Any, depth: int) -> Iterator[tuple[str, float]]:
+    """The numbers in a value, as `chapter.name` and `name[index]`. Text, programs and long lists are left out."""
+    if isinstance(value, np.ndarray) and value.size <= MOST_NUMBERS:
+        value = value.tolist()
+    if isinstance(value, Real | np.bool_):
+        yield name, _number(value)
+    elif depth and isinstance(value, Mapping):
+        for key, each in islice(value.items(), MOST_NUMBERS):
+            yield from _flattened(f"{name}.{key}" if name else str(key), each, depth - 1)
+    elif depth and type(value) in (list, tuple) and len(value) <= MOST_NUMBERS // 10:
+        for index, each in enumerate(value):
+            yield from _flattened(f"{name}[{index}]" if len(value) > 1 else name, each, depth - 1)

@@ -1,1 +1,0 @@
-"""Turning the messages of a watched script into stored runs."""
