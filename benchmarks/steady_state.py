@@ -1,4 +1,4 @@
-"""A steady state in which each step puts one child in a random place. The arguments are the population and the steps."""
+"""A steady state in which each step puts one child in a random place. Give the population and the steps."""
 
 import random
 import sys

@@ -15,14 +15,14 @@ import sys
 import sysconfig
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source, module_from_spec, resolve_name
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from deap import creator
+from deap import creator, gp
 
 from gpexp.errors import InputError
 
@@ -122,7 +122,7 @@ class Project:
             _watch_files()
             modules, created, path = _take_modules(), _take_created(), sys.path[:]
             sys.modules.update(self._modules)
-            vars(creator).update(self._created)
+            _put_created(self._created)
             sys.path[:0] = self._path
             sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
             _running.append((self, threading.get_ident()))
@@ -134,7 +134,7 @@ class Project:
                 self._path = [entry for entry in sys.path if entry not in path or entry == str(self.folder)]
                 self._modules, self._created, sys.path[:] = _take_modules(), _take_created(), path
                 sys.modules.update(modules)
-                vars(creator).update(created)
+                _put_created(created)
             self._check_data()
 
     # These five make the project a finder and a loader for Python's import system.
@@ -253,7 +253,16 @@ def _take_modules() -> dict[str, ModuleType]:
 
 
 def _take_created() -> dict[str, type]:
-    return {name: vars(creator).pop(name) for name in vars(creator).keys() - _CREATORS_OWN if name[0] != "_"}
+    """DEAP 1.3 also keeps each ephemeral in its own module, and refuses another of the same name."""
+    taken = {name: vars(creator).pop(name) for name in vars(creator).keys() - _CREATORS_OWN if name[0] != "_"}
+    for kind in gp.Ephemeral.__subclasses__() if hasattr(gp, "Ephemeral") else ():
+        taken |= {f"gp.{kind.__name__}": vars(gp).pop(kind.__name__)} if kind.__name__ in vars(gp) else {}
+    return taken
+
+
+def _put_created(taken: Mapping[str, type]) -> None:
+    for name, kind in taken.items():
+        setattr(gp if name.startswith("gp.") else creator, name.removeprefix("gp."), kind)
 
 
 def _is_data(path: str, folder: Path) -> bool:

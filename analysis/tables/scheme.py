@@ -17,7 +17,9 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
         calls, selections = run.read(segment, "calls", ["usage"]), run.read(segment, "selections", ["usage", "drawn"])
         uses += np.bincount(calls["usage"].to_numpy(), minlength=len(usages))
         uses += np.bincount(selections["usage"].to_numpy() + 1, selections["drawn"].to_numpy(), len(usages) + 1)[1:]
-    found = [(each.role, str(each), count, each.unmodelled) for each, count in zip(usages, uses, strict=True)]
+    found: list[tuple[str, str, float, str]] = [
+        (each.role, str(each), count, each.unmodelled) for each, count in zip(usages, uses, strict=True)
+    ]
     found += [(each.role, str(each), 0, each.unmodelled) for each in watched.idle]
     born = run.frame("individuals", ["operator"]).operator
     changed = sum(

@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import platform
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -60,7 +61,8 @@ class Outcome(NamedTuple):
         if self.repeated:
             runs = f"{self.repeated} runs were" if self.repeated > 1 else "1 run was"
             yield f"{runs} already in the folder, and not added again"
-        yield from dict.fromkeys(self.notices)
+        # Of sentences that differ only in a count, one will do.
+        yield from {re.sub(r"\d[\d,]* (call|program)s?", "", each): each for each in self.notices}.values()
         yield from (f"not recorded: {loss}" for loss in dict.fromkeys(self.losses))
         if not any(self):
             yield NOTHING

@@ -6,6 +6,7 @@ two it reads only files. It outlives a client that is killed just long enough to
 
 import atexit
 import contextlib
+import gc
 import json
 import os
 import subprocess
@@ -41,8 +42,9 @@ class Storer:
             )
         )
         with contextlib.suppress(OSError):  # If it has ended, `outcome` finds that.
-            self.process.stdin.write(f"{json.dumps(str(self.job.path))}\n".encode())
-            self.process.stdin.flush()
+            pipe: Any = self.process.stdin
+            pipe.write(f"{json.dumps(str(self.job.path))}\n".encode())
+            pipe.flush()
 
     def outcome(self) -> Outcome:
         """Wait until the job, which must have ended, is stored. If the process has been killed, another takes over."""
@@ -82,7 +84,11 @@ def serve() -> None:
     """The storer's side."""
     answers = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)
+    gc.disable()  # The libraries load many objects that are never garbage.
     from gpexp.experiments.scripts.storing import Storing
+
+    gc.freeze()
+    gc.enable()
 
     for line in sys.stdin:
         storing = Storing(Job(Path(json.loads(line))))

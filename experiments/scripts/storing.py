@@ -18,9 +18,10 @@ from gpexp.recording.history import History
 from gpexp.store.folder import LOCK
 from gpexp.store.manifest import Manifest, is_results_folder
 from gpexp.store.reader import StoredRun
+from gpexp.store.recording import declared_settings
 from gpexp.store.script.publishing import Published, Publisher
 
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.01
 LEAST_PAUSE, PAUSE_FACTOR = 5, 20
 """The runs so far are stored after so many seconds, or so many times as long as that last took."""
 _GRACE_SECONDS = 600
@@ -57,6 +58,7 @@ class Storing:
         outcome = Outcome()
         try:
             self.destination = self.job.destination
+            declared_settings(self.destination.declared)  # This loads more, while the script still runs.
             with FileLock(self.job.path / LOCK, is_singleton=True):
                 outcome = Outcome() if self.is_left else Outcome(notices=tuple(self._store_what_was_left()))
                 for repeat in range(self.facts["repeats"]):

@@ -1,6 +1,7 @@
 """The scheme of a recorded script, where its whole generations have a theory."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from gpexp.adapters.gplearn import usages as gplearn
@@ -24,10 +25,10 @@ def seen_scheme(settings: Settings, seen: Mapping[str, Any], usages: Sequence[Us
     """From an estimator's parameters; or else from the settings, with the keys that were `seen` in their place."""
     if not (fits := fits_among(usages)):
         return rejudged(settings, seen, recorded=True)
-    options, parts, shares = dict(fits[0].options), gplearn.parts_of(fits[0]), {}
+    options, parts, shares = dict(fits[0].options), gplearn.parts_of(fits[0]), dict[Stage, Any]()
     for stage, (name, rate) in zip(_STAGES, gplearn.RATES.items(), strict=True):
         kind = UsersCrossover if name == gplearn.CROSSOVER else UsersMutation
-        operator = kind(reference=name, function=None, running=None, goal=settings.goal, usage=parts[name])
+        operator = kind(reference=name, function=None, running=nullcontext, goal=settings.goal, usage=parts[name])
         shares |= {stage: (options[rate], operator)} if options[rate] else {}
     rule = Tournament(tournament_size=options["tournament_size"])
     return Scheme(rule, rule, [], Breeding(shares), 0, settings.goal)

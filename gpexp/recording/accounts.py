@@ -108,7 +108,7 @@ class Accounts:
         if strays and runs and runs[0].line.purpose != "told":
             self.notices.append(
                 f"{_counted(strays, 'call')} of an operator came before a run's first generation, or belong to no "
-                "run: the programs that they bred from were never handed over as a population."
+                f"run: they bred from programs that are in none of the generations found. {_NAME_ANOTHER}"
             )
 
     def _as_heeded(self, table: Ints) -> tuple[Ints, dict[int, str]]:
@@ -171,7 +171,9 @@ class Accounts:
             is_beside = one.line is other.line and books[one.first] == books[other.first] and len(one.generations) > 2
             is_beside = is_beside and other.first <= one.generations[2].handing and len(other.generations) > 2
             if is_beside and other.generations[1].handing < one.last and len(one.generations) != len(other.generations):
-                self.notices.append("Islands that were bred side by side were found to differ in their generations.")
+                self.notices.append(
+                    "Islands that were bred side by side have other numbers of generations; some may be missing."
+                )
                 return
 
     def _check_line(self, account: Account, logs: Logs) -> None:
@@ -221,7 +223,7 @@ class Accounts:
         effective = set(calls.usage[self._has_effect[calls.one] | self._has_effect[calls.other]].tolist())
         numbers, counts = np.unique(calls.usage[calls.one >= 0], return_counts=True)
         ends = [np.sort(genealogy.origin[genealogy.lists[account.run.generations[n].members]]) for n in (0, -1)]
-        if counts.sum() >= _LEAST_CALLS and np.array_equal(*ends):
+        if counts.sum() >= _LEAST_CALLS and np.array_equal(ends[0], ends[1]):
             idle = numbers.tolist()
             names = " and ".join(dict.fromkeys(self.usages[each].name for each in idle))
             account.faults.append(
@@ -233,7 +235,7 @@ class Accounts:
         else:
             idle = [each for each in numbers[counts >= _LEAST_CALLS].tolist() if each not in effective]
             account.faults += [
-                f"The script calls {self.usages[each].name}, but {NEVER_REACHES}. Keep what it returns."
+                f"The script calls {self.usages[each].name}, but {NEVER_REACHES}. Is what it returns kept?"
                 for each in idle
             ]
         account.idle = [self.usages[each]._replace(unmodelled=NEVER_REACHES) for each in idle]

@@ -26,7 +26,7 @@ class Booking:
         self.first_held, self.first_program = np.full((2, len(genealogy) + 1), -1, np.int32)
         """The first generation to hold each version; and, for an origin, to hold it or a copy."""
         for number in self._order:
-            members = self._members(number)
+            members = self._arrivals(number)
             new = members[self.first_held[members] < 0]
             programs = genealogy.origin[new]
             self.first_held[new] = self.first_program[programs[self.first_program[programs] < 0]] = number
@@ -37,6 +37,11 @@ class Booking:
 
     def _members(self, number: int) -> Ints:
         return self.genealogy.lists[self.generations[number].members]
+
+    def _arrivals(self, number: int) -> Ints:
+        is_first = self.run_of[number - 1] != self.run_of[number]
+        previous = -1 if is_first else self.generations[number - 1].members
+        return self.genealogy.lists.arrivals(self.generations[number].members, previous)
 
     def _reached(self) -> Ints:
         genealogy, reached = self.genealogy, self.first_program.copy()
@@ -81,7 +86,7 @@ class Booking:
                 choices[row] = known[listed]
             calls_done, choices_done = call_end, choice_end
             if number >= 0:
-                members, run = self._members(number), self.run_of[number]
+                members, run = self._arrivals(number), self.run_of[number]
                 home[members] = home[genealogy.origin[members]] = run
                 now[run] = number
         # A script may breed from a generation before it hands that over. A few such calls are a false match.
@@ -91,7 +96,7 @@ class Booking:
         # A few calls on an island that has ended were on its migrants, and are of the generation that came next.
         counts = np.bincount(calls + 1, minlength=len(self.generations) + 1)[1:]
         for last in self.starts[1:] - 1:
-            for row in np.flatnonzero(calls == last) if 0 < 4 * counts[last] < np.median(counts) else ():
+            for row in np.flatnonzero(calls == last).tolist() if 0 < 4 * counts[last] < np.median(counts) else ():
                 place = int(np.searchsorted(call_ends, row, "right"))
                 if place < len(self._order) and self._order[place] not in self.starts:
                     calls[row] = self._order[place] - 1

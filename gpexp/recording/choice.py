@@ -68,7 +68,8 @@ class _Chooser:
         self.genealogy, self.lines, self.runs = genealogy, lines, Runs(genealogy)
         self.sizes = genealogy.lists.rows.view()[genealogy.handed.list, -1]
         self.is_as_drawn = {line: self._is_as_drawn(line) for line in lines}
-        self._batches: dict[int, Line] = {}
+        self._founded = defaultdict[Line, list[tuple[int, int]]](list)
+        """For each run of a line, the first and the last of its founders."""
         self._few_drawn = [site for line in lines if line.draws_few and len(line.handings) > 3 for site in _sites(line)]
         self.accepted: set[Track] = set()
         self.beside: dict[Track, Run] = {}
@@ -82,6 +83,8 @@ class _Chooser:
     def _is_direct(self, line: Line) -> bool:
         drawn = [self._size(each) for each in self.lines if each.purpose in DRAWN_FROM and self.is_as_drawn[each]]
         is_small = line.purpose not in DRAWN_FROM and bool(drawn) and self._size(line) < 0.9 * min(drawn)
+        if is_small and 2 * self._size(line) <= min(drawn):
+            return False
         return line.directness >= (LEAST_IF_SMALL if is_small else LEAST_DIRECTNESS)
 
     def _is_sparse(self, line: Line) -> bool:
@@ -106,13 +109,18 @@ class _Chooser:
         """Whether its lists are as large as the first population was, or share that out: 1 if mostly, 2 if always."""
         track = max(line.tracks, key=lambda each: len(each.steps))
         first = self.genealogy.members(track.steps[0])
-        founders = self.genealogy.founders_with(self._founders(first)[0])
+        roots = self._founders(first)
+        founders = self.genealogy.founders_with(sorted(roots)[len(roots) // 2])
         middle, size = track.steps[len(track.steps) // 2], int(np.median(self.sizes[track.steps]))
         islands = [each for each in line.tracks if each.handings[0] <= middle <= each.latest or len(track.steps) == 1]
         together = sum(int(np.median(self.sizes[each.steps])) for each in islands)
-        counts = len(founders), np.count_nonzero(self.genealogy.score[founders] >= 0)
-        fits = size in counts or (together in counts and size >= _LEAST_ISLAND)
-        return fits * (1 + bool((self.sizes[track.steps] == size).all()))
+        counts = [len(founders), np.count_nonzero(self.genealogy.score[founders] >= 0)]
+        shown = min(int(self.genealogy.handed.clock.searchsorted(founders[-1], "right")), len(self.sizes) - 1)
+        if not len(self.genealogy.bred_from(founders[0], self.genealogy.handed.clock[shown])):
+            counts.append(self.sizes[shown])  # Some may have been discarded or mended before that.
+        is_share = together in counts or (len(founders) % size == 0 and size / 2 < np.ptp(roots) < size)
+        fits = size in counts or (is_share and size >= _LEAST_ISLAND)
+        return int(fits) * (1 + bool((self.sizes[track.steps] == size).all()))
 
     def _founders(self, members: Ints) -> list[int]:
         """What a sample of them first came from."""
@@ -123,13 +131,13 @@ class _Chooser:
             found.append(version)
         return found
 
-    def _order(self, line: Line) -> tuple[int, int, int, int]:
+    def _order(self, line: Line) -> tuple[int, bool, int, int, int]:
+        is_sparse = line.purpose != "told" and self._is_sparse(line)
         if line.purpose == "varied" or not self._is_direct(line):
             grade = 3 if line.purpose == "varied" else 2
         else:
-            grade = 0 if line.purpose == "told" or (line.purpose == "reported" and not self._is_sparse(line)) else 1
-        rank = PREFERENCE["returned" if line.purpose == "reported" and grade == 1 else line.purpose]
-        return grade, -self.is_as_drawn[line], rank, int(line.handings[0])
+            grade = 0 if line.purpose in ("told", "reported") and not is_sparse else 1
+        return grade, is_sparse, -self.is_as_drawn[line], PREFERENCE[line.purpose], int(line.handings[0])
 
     def _run_beside(self, track: Track) -> Run | None:
         """The run that was breeding the same programs at the same time, if one was. Islands of one line are not so."""
@@ -159,17 +167,19 @@ class _Chooser:
                 for track in line.tracks:
                     self._take(track, _ONLY_POOLS * (line.purpose == "varied"))
 
-    def _batch(self, track: Track) -> int:
-        """What stands for the first population that it descends from."""
-        founders = self._founders(self.genealogy.members(track.steps[0]))
-        return int(self.genealogy.founders_with(sorted(founders)[len(founders) // 2])[0])
-
     def _is_unrelated(self, track: Track) -> bool:
         """To every run from another line. Broods and pools are related, even outside a run's time."""
-        return self._batches.get(self._batch(track), track.line) is track.line
+        founders = np.array(self._founders(self.genealogy.members(track.steps[0])))
+        others = [span for line, spans in self._founded.items() if line is not track.line for span in spans]
+        return not any(2 * ((first <= founders) & (founders <= last)).sum() >= len(founders) for first, last in others)
 
     def _take(self, track: Track, doubt: str) -> None:
-        self._batches.setdefault(self._batch(track), track.line)
+        founders = self._founders(self.genealogy.members(track.steps[0]))
+        batch = self.genealogy.founders_with(sorted(founders)[len(founders) // 2])
+        size = self.sizes[track.steps[0]]
+        shares = np.split(batch, len(batch) // size if len(batch) % size == 0 else 1)
+        own = max(shares, key=lambda share: np.isin(founders, share).sum())
+        self._founded[track.line].append((own[0], own[-1]))
         self.accepted.add(track)
         self.runs.add(Run(track.line, self.runs.of_handings(track.steps), doubt))
 
@@ -216,35 +226,36 @@ class _Chooser:
             if track not in self.beside and (run := self._run_beside(track)):
                 self.beside[track] = run
         phases = {track: self._phase(track, run) for track, run in self.beside.items()}
+        usual = {track.line: phase for track, phase in phases.items() if phase}
+        phases = {track: phase or usual.get(track.line) for track, phase in phases.items()}  # Islands are alike.
         differing = {track.line for track in phases if phases[track] is None}
-        later: list[tuple[int, Run | None, bool]] = []
+        later: list[tuple[int, bool]] = []
         for track in others:
             if phase := phases.get(track):
                 run = self.beside[track]
                 earlier = track.steps[: max(bisect_left(track.steps, run.first) - (phase == "ahead"), 0)]
                 self.runs.extend(run, before=self.runs.of_handings(earlier))
-                later += [
-                    (handing, run, phase == "ahead") for handing in track.steps[bisect_right(track.steps, run.last) :]
-                ]
+                later += [(handing, phase == "ahead") for handing in track.steps[bisect_right(track.steps, run.last) :]]
             elif track.line not in differing and track.line.purpose != "varied":
-                later += [(handing, None, True) for handing in {*track.steps, track.latest}]
-        served = defaultdict[int, set[Run | None]](set)
-        """For each site, the runs that it has added to. Islands have kin in each other, but one list each."""
-        for handing, run, ends_a_pass in sorted(later, key=lambda each: each[0]):
+                later += [(handing, True) for handing in {*track.steps, track.latest}]
+        served = defaultdict[int, Counter[Run]](Counter)
+        """For each site, how much it has added to each run. Islands have kin in each other, but one list each."""
+        for handing, ends_a_pass in sorted(later):
             done = served[self.genealogy.handed.site[handing]]
             for members in self._parts(int(self.genealogy.handed.list[handing])):
-                kin = self.runs.kin(self.genealogy.lists[members])
-                if self.genealogy.is_opaque and not any(kin):
-                    kin = Counter([each for each in self.runs.all if each.last < handing][-1:])
-                is_own = {each: self.genealogy.is_in_place(each.handings, handing) for each in kin if each}
-                own = run or max(
-                    filter(None, kin), key=lambda each: (each not in done, is_own[each], kin[each]), default=None
-                )
-                if own is not None and own.last < handing and self._follows(own, handing, members, ends_a_pass):
-                    self.runs.extend(own, after=[Generation(handing, members)])
-                    done.add(own)
+                run = self._run_of(handing, members, done)
+                if run is not None and run.last < handing and self._follows(run, handing, members, ends_a_pass):
+                    self.runs.extend(run, after=[Generation(handing, members)])
+                    done[run] += 1
         for run in self.runs.all:
             self._add_founders(run)
+
+    def _run_of(self, handing: int, members: int, done: Counter[Run]) -> Run | None:
+        kin = {run: votes for run, votes in self.runs.kin(self.genealogy.lists[members]).items() if run}
+        if self.genealogy.is_opaque and not kin:
+            return next((run for run in reversed(self.runs.all) if run.last < handing), None)
+        is_own = {run: self.genealogy.is_in_place(run.handings, handing) for run in kin}
+        return max(kin, key=lambda run: (-done[run], is_own[run], kin[run]), default=None)
 
     def _parts(self, members: int) -> Iterator[int]:
         """A list, and then the equal parts that it may have been put together from, one for each island."""
@@ -260,11 +271,16 @@ class _Chooser:
     def _phase(self, track: Track, run: Run) -> Literal["ahead", "behind"] | None:
         """Whether its lists were the generations that the run's own line was about to hand over, or just had."""
         steps = track.steps[bisect_left(track.steps, run.first) : bisect_right(track.steps, run.last)][-9:]
-        same = np.zeros(2, int)
+        same, clocks = np.zeros(2), self.genealogy.handed.clock
         for handing in steps:
             place, own = bisect_left(run.handings, handing), self._programs(int(self.genealogy.handed.list[handing]))
-            same += [self._programs(run.generations[each].members) == own for each in (max(place - 1, 0), place)]
-        return None if 2 * same.max() < len(steps) or not same.any() else "behind" if same[0] >= same[1] else "ahead"
+            last, coming = run.generations[max(place - 1, 0)], run.generations[place]
+            same += [self._programs(each.members) == own for each in (last, coming)]
+        if 2 * same.max() < len(steps) or not same.any():
+            return None
+        # Where the population has not changed, a list that follows the breeding is the coming generation.
+        is_bred = len(self.genealogy.bred_from(clocks[last.handing], clocks[steps[-1]])) > 0
+        return "ahead" if same[1] > same[0] or (same[1] == same[0] and is_bred) else "behind"
 
     def _fits(self, run: Run, size: int, neighbour: Generation) -> bool:
         sizes = {len(self.runs.members(each)) for each in run.generations[1:][-5:]}
@@ -296,8 +312,10 @@ class _Chooser:
         if not len(genealogy.operator_calls[0]):
             return self._programs(members) != self._programs(run.generations[-1].members)
         kin = self.runs.kin(parents) if len(parents) else Counter()
-        share = kin[run] / max(kin.total(), 1)
-        return share * len(self.runs.during(run.last)) > 0.5 and 2 * len(parents) >= self._calls_in_a_pass(run)
+        own = len(parents) * kin[run] / max(kin.total(), 1)
+        return own > 0 and 4 * own * len(self.runs.during(run.generations[-2:][0].handing)) >= self._calls_in_a_pass(
+            run
+        )
 
     def _add_founders(self, run: Run) -> None:
         """The first population, where a loop hands over each generation only once it has been bred."""
@@ -326,7 +344,7 @@ class _Chooser:
 
         def merit(generation: Generation) -> tuple[bool, int, int]:
             members = self.runs.members(generation)
-            return len(members) == len(first), np.count_nonzero(genealogy.score_lengths(members)), len(members)
+            return len(members) == len(first), int(np.count_nonzero(genealogy.score_lengths(members))), len(members)
 
         if candidates:
             self.runs.extend(run, before=[max(candidates, key=merit)])

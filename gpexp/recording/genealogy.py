@@ -31,7 +31,7 @@ def spaced(things: Ints, most: int) -> Ints:
     return things[:: -(-len(things) // most) or 1]
 
 
-_LISTED, _SELECTED, _MADE = range(3)
+_LISTED, _SELECTED, _MADE, _MADE_AND_LISTED = range(4)
 
 
 class _Originals:
@@ -39,7 +39,7 @@ class _Originals:
 
     def __init__(self) -> None:
         self.members, self.listed_at = deque[int](), -1
-        self.waiting: dict[int, list[tuple[int, int]]] = {_MADE: [], _SELECTED: []}
+        self.waiting: dict[int, list[tuple[int, int]]] = defaultdict(list)
         """The children and the selected that no stranger has been taken for, each after its time."""
 
     def add(self, what: int, time: int, version: int) -> None:
@@ -48,12 +48,12 @@ class _Originals:
             return
         if time > self.listed_at:
             self.members.clear()
-            self.waiting, self.listed_at = {_MADE: [], _SELECTED: []}, time
+            self.waiting, self.listed_at = defaultdict(list), time
         self.members.append(version)
 
     def take(self, *, is_argument: bool) -> int | None:
         """The first of the latest. A parent is more likely a member than a child that equals one."""
-        ways = [_SELECTED] if is_argument and self.members else [_MADE, _SELECTED]
+        ways = [_SELECTED] if is_argument and self.members else [_MADE, _SELECTED, _MADE_AND_LISTED]
         if waiting := max((self.waiting[each] for each in ways), key=lambda each: each[-1][0] if each else -1):
             return waiting.pop(bisect_left(waiting, waiting[-1][0], key=lambda each: each[0]))[1]
         self.members.rotate(-1)
@@ -66,8 +66,8 @@ class Genealogy:
         self.sites: list[Site] = list(history.sites)
         self.usages, self.weights = list(history.usages), list(history.weights)
         self.hashes, self.is_whole = history.programs()
-        self.handed, self.chosen = Handed(*history.handings.view().T), Chosen(*history.choices.view().T)
-        self.called, self.logged = Called(*history.calls.view().T), Logged(*history.records.view().T)
+        self.handed, self.chosen = Handed(*history.handings.view().T.copy()), Chosen(*history.choices.view().T.copy())
+        self.called, self.logged = Called(*history.calls.view().T), Logged(*history.records.view().T.copy())
         self.places, table = history.places.view(), history.versions.view()
         self.kind, self.source, self.mate = table[:, 0].astype(np.int8), table[:, 1].copy(), table[:, 2]
         scored = history.scored.view()
@@ -150,14 +150,15 @@ class Genealogy:
         is_argument[self.called.first[self.called.one >= 0]] = is_argument[self.called.second] = True
         is_argument[:-1] &= self.score < 0
         is_used[self.source] = True
-        is_child = is_wanted & (self.kind >= CHANGED) & ~is_used[:-1] & (self.score < 0)
+        is_child = is_wanted & (self.kind >= CHANGED) & ~is_used[:-1]
         originals, time = defaultdict[int, _Originals](_Originals), 0
         made = ((version, _MADE, np.array([version])) for version in np.flatnonzero(is_stranger | is_child).tolist())
         for _, what, versions in merge(self._listings(), self._selections(), made, key=lambda each: each[:2]):
             versions, time = versions[is_wanted[versions]], time + (what == _LISTED)
             for version, key in zip(versions.tolist(), hashes[versions].tolist(), strict=True):
                 if what != _MADE or is_child[version]:
-                    originals[key].add(what, time, version)
+                    is_listed = what == _MADE and self.score[version] >= 0
+                    originals[key].add(_MADE_AND_LISTED if is_listed else what, time, version)
                 elif (source := originals[key].take(is_argument=is_argument[version])) is not None:
                     self.kind[version], self.source[version] = COPY, source
 

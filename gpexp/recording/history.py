@@ -101,6 +101,15 @@ class Lists:
     def __getitem__(self, number: int) -> Ints:
         return self._entry(number)[0]
 
+    def arrivals(self, number: int, previous: int) -> Ints:
+        """All the members of a list that the `previous` one lacks, and perhaps others."""
+        rows, pieces = self._views = self._views or (self.rows.view(), self.pieces.view())
+        base, start, count, _ = rows[number].tolist()
+        if previous not in (base, number) or previous < 0:
+            return self[number]
+        starts = pieces[start : start + count * (previous == base), 0]
+        return ~starts[starts < 0]
+
     def _entry(self, number: int) -> tuple[Ints, int]:
         if number < 0:
             return NOTHING, 0
@@ -253,7 +262,7 @@ class History:
             rows = self._symbol_rows.view()[:, 2:][self.codes.view()[self._hashed_nodes :][: offsets[-1]]]
             # After each node of a whole tree some argument is still wanted, until after its last.
             wanted = offsets_of(rows[:, 0].astype(np.int64) - 1)
-            early = offsets_of(wanted[1:] < np.repeat(wanted[offsets[:-1]], sizes))
+            early = offsets_of((wanted[1:] < np.repeat(wanted[offsets[:-1]], sizes)).view(np.int8))
             is_whole = (np.diff(wanted[offsets]) == -1) & (np.diff(early[offsets]) == 1)
             self._programs.extend(np.column_stack([digests.of_sequences(rows[:, 1], sizes), is_whole]))
             self._hashed_nodes += int(offsets[-1])
@@ -261,7 +270,7 @@ class History:
         return table[:, 0], table[:, 1] > 0
 
     def symbol_texts(self, codes: Ints) -> list[bytes]:
-        text = memoryview(self._symbol_text.view())
+        text = self._symbol_text.view().data
         return [bytes(text[start : start + length]) for start, length in self._symbol_rows.view()[codes, :2].tolist()]
 
     def weighted_at(self, starts: Ints, lengths: Ints) -> Floats:

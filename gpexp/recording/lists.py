@@ -1,11 +1,14 @@
 """A list of versions as its difference from another, which is short if few members have changed."""
 
+from itertools import groupby
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpexp.arrays import Ints
 
-NOTHING = np.arange(0)
+NOTHING: Ints = np.arange(0)
 LEAST_MEMBERS = 3
 """A shorter list is a population only if the script reports it as one."""
 _FEW = 8
@@ -15,21 +18,27 @@ _FEW = 8
 def difference(old: Ints, new: Ints) -> Ints:
     """A row for each piece of the new list: its start in the old one and its length, or else ~version and 1."""
     shared = min(len(old), len(new))
-    origin = ~new
-    np.copyto(origin[:shared], np.arange(shared), where=old[:shared] == new[:shared])
-    if len(old) and len(others := np.flatnonzero(origin < 0)) > _FEW:
+    changed = np.concatenate([np.flatnonzero(old[:shared] != new[:shared]), np.arange(shared, len(new))])
+    # A piece can start only at a change, or just after one.
+    starts = np.unique(np.concatenate([(0,), changed, changed[changed + 1 < len(new)] + 1]))
+    origin, members = starts.copy(), new[changed]
+    found = ~members
+    if len(old) and len(changed) > _FEW:
         order = old.argsort()
-        places = order[old.searchsorted(new[others], sorter=order).clip(max=len(old) - 1)]
-        origin[others] = np.where(old[places] == new[others], places, origin[others])
-    is_start = np.ones(len(new) + 1, bool)
-    is_start[1:-1] = (origin[1:] != origin[:-1] + 1) | (origin[:-1] < 0)
-    starts = np.flatnonzero(is_start)
-    return np.array([origin[starts[:-1]], starts[1:] - starts[:-1]]).T
+        places = order[old.searchsorted(members, sorter=order).clip(max=len(old) - 1)]
+        found = np.where(old[places] == members, places, found)
+    origin[starts.searchsorted(changed)] = found
+    shifts = origin - starts
+    is_start = np.concatenate([(True,), (shifts[1:] != shifts[:-1]) | (origin[:-1] < 0)])
+    starts = np.append(starts[is_start], len(new))
+    return np.array([origin[is_start], starts[1:] - starts[:-1]]).T
 
 
 def patched(old: Ints, pieces: ArrayLike) -> Ints:
     """The list that differs so from the old one."""
-    starts, lengths = np.asarray(pieces, np.int64).reshape(-1, 2).T
-    origin = np.repeat(starts - lengths.cumsum() + lengths, lengths)
-    origin += np.arange(len(origin))
-    return np.where(origin < 0, ~origin, old.take(origin, mode="clip")) if len(old) else ~origin
+    rows = np.asarray(pieces).reshape(-1, 2).tolist()
+    parts: list[Any] = [NOTHING]
+    for is_new, group in groupby(rows, lambda row: row[0] < 0):
+        own = list(group)
+        parts += [[~row[0] for row in own]] if is_new else [old[start : start + length] for start, length in own]
+    return np.concatenate(parts)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -65,8 +66,9 @@ class Runs:
     def _own(self, run: Run, generations: list[Generation]) -> None:
         number = self.all.index(run)
         self._spans[number], run.handings = (run.first, run.last), [each.handing for each in run.generations]
-        for each in generations:
-            self._holder[self.members(each)] = self._owner[self.genealogy.origin[self.members(each)]] = number
+        for previous, own in pairwise([-1, *(each.members for each in generations)]):
+            members = self.genealogy.lists.arrivals(own, previous)
+            self._holder[members] = self._owner[self.genealogy.origin[members]] = number
 
     def are_new(self, members: Ints) -> np.ndarray:
         """Whether each has a program that no run has had."""
@@ -74,10 +76,8 @@ class Runs:
 
     def kin(self, members: Ints, since: int = 0) -> Counter[Run | None]:
         """For a sample, the runs of their nearest ancestors. No parent that is older than `since` is passed."""
-        source, origin, owner = (
-            memoryview(each) for each in (self.genealogy.source, self.genealogy.origin, self._owner)
-        )  # type: ignore[arg-type]
-        holder, found = memoryview(self._holder), Counter[Run | None]()
+        source, origin, owner = (each.data for each in (self.genealogy.source, self.genealogy.origin, self._owner))
+        holder, found = self._holder.data, Counter[Run | None]()
         for version in spaced(members, SAMPLE).tolist():
             while version >= 0 and owner[origin[version]] < 0 and origin[version] >= since:
                 version = source[origin[version]]

@@ -105,8 +105,8 @@ class Line:
 
     def _holders(self, versions: Ints, *, by_program: bool = False) -> list[_Place | None]:
         """For each version, where this line last held it or its nearest ancestor."""
-        source, origin = memoryview(self.genealogy.source), memoryview(self.genealogy.origin)  # type: ignore[arg-type]
-        held, found = memoryview(self._last_program if by_program else self._last_held), []
+        source, origin = self.genealogy.source.data, self.genealogy.origin.data
+        held, found = (self._last_program if by_program else self._last_held).data, []
         for version in versions.tolist():
             while version >= 0 and held[version := origin[version] if by_program else version] < 0:
                 version = source[version]
@@ -156,7 +156,7 @@ class Line:
         if handed.list[handing] != handed.list[track.latest]:
             arrivals = self._holders(members[self._last_held[members] != track.latest])
             programs = [np.sort(genealogy.origin[each]) for each in (members, genealogy.members(track.latest))]
-            is_resampled = len(programs[0]) == len(programs[1]) and not np.array_equal(*programs)
+            is_resampled = len(programs[0]) == len(programs[1]) and not np.array_equal(programs[0], programs[1])
             if is_resampled and all(each is None or each.track is track for each in arrivals):
                 return True
         track.idle += [handing] * was_bred_from

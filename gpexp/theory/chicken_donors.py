@@ -4,6 +4,7 @@ A node is taken in proportion to its *weight*: 9 for a function and 1 for a leaf
 weight of all that lies outside it. No tree is listed: a distribution is a table by functions and by leaves.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -19,7 +20,7 @@ FUNCTION_WEIGHT = 9
 MAX_NODES = 600
 
 
-def _summed(terms: list[Floats]) -> Floats:
+def _summed(terms: Sequence[Floats]) -> Floats:
     total = np.zeros(np.max([each.shape for each in terms], axis=0))
     for term in terms:
         total[tuple(map(slice, term.shape))] += term

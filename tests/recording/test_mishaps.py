@@ -114,7 +114,7 @@ def test_the_report_says_if_the_children_are_thrown_away(tmp_path):
 
     _, results = recorded(tmp_path, lambda toolbox: run_loop(step, toolbox, population()))
     assert list(notices(results)) == [
-        "The script calls cxOnePoint, but nothing that it changed is in any generation. Keep what it returns."
+        "The script calls cxOnePoint, but nothing that it changed is in any generation. Is what it returns kept?"
     ]
 
 

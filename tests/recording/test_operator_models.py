@@ -176,7 +176,7 @@ def with_constants(random, pset, parents):
     for tree in parents:
         leaves = [place for place, node in enumerate(tree) if not node.arity and node.ret is pset.ret]
         for place in random.sample(leaves, min(len(leaves), random.randint(0, 3))):
-            tree[place] = pset.mapping[random.choice(["bit", "some"])]()
+            tree[place] = random.choice([each for each in pset.terminals[pset.ret] if isinstance(each, type)][-2:])()
 
 
 @pytest.mark.parametrize(

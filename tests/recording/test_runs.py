@@ -157,3 +157,26 @@ def test_an_asynchronous_steady_state_is_one_run(tmp_path, seed):
     assert len(results.stored) == 1
     assert set(results.table("generations").population) == {40}
     assert "disagrees" not in set(results.verdicts().verdict)
+
+
+def test_populations_at_lines_of_their_own_are_each_a_run(tmp_path):
+    def script(toolbox):
+        one, other = population(30), population(30, None)
+        for _ in range(4):
+            one = generational(toolbox, one)
+            other = generational(toolbox, other)
+        tools.selBest(one, 1)
+        tools.selBest(other, 1)
+
+    assert lengths(recorded(tmp_path, script)[1]) == [5, 5]
+
+
+def test_a_migration_s_line_is_not_taken_where_founders_were_mended(tmp_path):
+    def script(toolbox):
+        islands = [tools.selBest(population(33, seed)[:30], 30) for seed in range(3)]
+        for generation in range(1, 11):
+            islands = [styles.plus(toolbox, island) for island in islands]
+            if generation % 5 == 0:
+                tools.migRing(islands, 3, tools.selBest, tools.selWorst)
+
+    assert lengths(recorded(tmp_path, script)[1]) == [11] * 3

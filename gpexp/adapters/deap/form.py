@@ -11,7 +11,7 @@ from deap import gp
 from gpexp.adapters.deap.nodes import Node, TypeNames, is_ephemeral, is_literal, look_of, name_of, nodes_of, own_copy
 from gpexp.arrays import offsets_of
 from gpexp.errors import InputError, shorten
-from gpexp.programs.symbols import Symbol, Symbols, token
+from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.tokens import constant_value
 from gpexp.programs.trees import Trees
 
@@ -140,14 +140,14 @@ class DeapForm(Transcriber):
         value = self.symbols.constant(name, self._types[node.ret] if self.symbols.typed else "")
         if value.role == "constant" and (constant_value(name) is None or isinstance(node.value, Decimal)):
             raise InputError(f"a constant is {shorten(repr(node.value))}; it should be an int, a float or a bool")
-        origin = token(node.name) if drawn else ""
-        if drawn and all(each.name != node.name for each in self._ephemerals):
-            raise InputError(f'the ephemeral "{shorten(node.name)}" is not in the problem\'s primitive set')
+        origin = name_of(type(node)) if drawn else ""
+        if drawn and origin not in map(name_of, self._ephemerals):
+            raise InputError(f'the ephemeral "{shorten(origin)}" is not in the problem\'s primitive set')
         return value, value if origin == self._usual_origin(value) else value._replace(role="alias", origin=origin)
 
     def _usual_origin(self, value: Symbol) -> str:
         ephemerals = self._ephemerals if value.role == "constant" else []
-        return next((token(each.name) for each in ephemerals if self._types[each.ret] == value.returns), "")
+        return next((name_of(each) for each in ephemerals if self._types[each.ret] == value.returns), "")
 
     def _node_of(self, symbol: Symbol) -> Node:
         origin = symbol.origin if symbol.role == "alias" else self._usual_origin(symbol)
@@ -156,6 +156,8 @@ class DeapForm(Transcriber):
             value = self.nodes[self.symbols.codes[self.symbols.constant(symbol.name, symbol.returns)]].value
         if not origin:
             return gp.Terminal(value, False, next(kind for kind, name in self._types.items() if name == symbol.returns))
-        node = object.__new__(next(each for each in self._ephemerals if token(each.name) == origin))
+        node = object.__new__(next(each for each in self._ephemerals if name_of(each) == origin))
         node.value = value
+        if type(node).conv_fct is gp.Terminal.conv_fct:  # Before DEAP 1.4, each constant has these of its own.
+            node.name, node.conv_fct = str(value), repr
         return node

@@ -94,7 +94,7 @@ class _Noted(NamedTuple):
     """An estimator's latest generation."""
 
     address: int
-    count: int
+    generations: int
     versions: Ints
     penalised: list[float]
 

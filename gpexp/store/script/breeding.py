@@ -168,7 +168,7 @@ class Stretch:
 
     def _births(self, front: Ints, generation: int) -> tuple[Ints, Ints]:
         """The versions that were born on the way to those, and their rows. What an earlier generation held was not."""
-        born, rows, versions = [NOTHING], [np.empty((0, 5), np.int64)], self.versions
+        born, rows, versions = list[Ints]([NOTHING]), [np.empty((0, 5), np.int64)], self.versions
         while len(front):
             front = front[
                 (self.kind[front] >= CHANGED) & (self.source[front] >= 0) & (versions["since"][front] >= generation)

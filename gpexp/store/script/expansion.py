@@ -13,6 +13,7 @@ from gpexp.evolution.loop import Generation
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.recording.accounts import NOT_WHOLE
+from gpexp.recording.lists import NOTHING
 from gpexp.selection.deap_models import draws_of
 from gpexp.store import files
 from gpexp.store.judging import JudgedWriter
@@ -69,7 +70,7 @@ class _Expansion:
 
     def add(self, stretch: Stretch, first: int) -> None:
         self._stretch, self._codes = stretch, np.full(len(stretch.symbols), -1, np.int32)
-        weights, before, places, cloned = np.array(self.watched.weights), np.arange(0), np.arange(0), 0
+        weights, before, places, cloned = np.array(self.watched.weights), NOTHING, NOTHING, 0
         for number, members, clones in stretch.generations():
             population = self._trees(members)
             if number >= first:

@@ -1,10 +1,12 @@
 """Writing the history of one run, a segment at a time. docs/format.md describes the parts."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from gpexp.arrays import Ints, offsets_of
@@ -18,10 +20,17 @@ from gpexp.store.run_log import Segment
 from gpexp.store.summary import RunSummary
 from gpexp.usage import Usage
 
-SEGMENT_VERSIONS, SEGMENT_POPULATIONS = 8000, 10
+SEGMENT_VERSIONS, SEGMENT_POPULATIONS = 4000, 10
 """A segment ends once the script has made so many versions, and so many for each member."""
 
 Parts = dict[str, dict[str, Any]]
+
+
+def _stretches(keys: Ints, wanted: Ints) -> tuple[Ints, Ints]:
+    """The starts and lengths of stretches that have all the wanted keys. Both are in order, and keys are on disk."""
+    groups = np.split(wanted, np.flatnonzero(np.diff(wanted) > 1000) + 1)
+    ends = np.array([(bisect_left(keys, each[0]), bisect_right(keys, each[-1])) for each in groups])
+    return ends[:, 0], ends[:, 1] - ends[:, 0]
 
 
 class Extracts:
@@ -123,13 +132,11 @@ class Extracts:
         genealogy, history = self.genealogy, self.genealogy.history
         sizes = self._table[versions, -1] * (genealogy.origin[versions] == versions)
         codes = history.codes.view()[spans(self._node_starts[versions], sizes)]
-        symbols = np.flatnonzero(np.bincount(codes - (least := codes.min(initial=2**32 - 1)))) + least
-        places = np.zeros(symbols.max(initial=least) - least + 1, np.int32)
-        places[symbols - least] = np.arange(len(symbols))
+        places, symbols = pd.factorize(codes)
         since = self.booking.since(self.booking.first_program[versions], run).astype(np.int64)
 
         def about(rows: Ints, names: tuple[str, ...]) -> dict[str, Ints]:
-            rows = rows[slice(*rows[:, 0].searchsorted((versions[0], versions[-1] + 1)))]
+            rows = rows[spans(*_stretches(rows[:, 0], versions))]
             rows = rows[local(rows[:, 0]) >= 0]
             return {"version": local(rows[:, 0])} | dict(zip(names, rows[:, 1:].T.copy(), strict=True))
 
@@ -144,7 +151,7 @@ class Extracts:
                 "size": sizes,
                 "values": genealogy.score_lengths(versions),
             },
-            "nodes": {"code": places[codes - least]},
+            "nodes": {"code": places.astype(np.int32)},
             "symbols": {"symbol": pa.array(history.symbol_texts(symbols), pa.string())},
             "weighted": {"value": genealogy.weighted(versions)},
             "writes": about(history.writes.view(), ("cut", "removed", "added", "graft")),

@@ -118,8 +118,10 @@ class Individuals:
 
     def member(self, tree: Any, weighted: Sequence[Any]) -> int:
         """The number of a version that is this very tree's, with this score."""
-        version = self.version_of(tree)
-        reference = self.entries[id(tree)][0]
+        if (entry := self.entries.get(id(tree))) is None or not entry[1].is_like(tree):
+            self.version_of(tree)
+            entry = self.entries[id(tree)]
+        reference, version = entry
         if version.owner is reference and version.weighted is weighted:
             return version.number
         if version.owner is not None:

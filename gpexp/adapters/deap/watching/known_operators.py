@@ -96,7 +96,9 @@ class KnownOperators:
         born, first = scribe.individuals.born, before[0].number
         if len(trees) == 1:
             graft = MIXED if usage.name in ("mutShrink", "mutInsert") else NEW
-            own = [(*each[1:4], graft if each[4] == NEW else each[4]) for each in writes if each[0] is trees[0]]
+            own: list[Any] = [
+                (*each[1:4], graft if each[4] == NEW else each[4]) for each in writes if each[0] is trees[0]
+            ]
             result = born(trees[0], OWN_MUTATED, first) if usage.unmodelled else born(trees[0], MUTATED, first, -1, own)
             return Call(usage, before, [result], self._marks(before[0]) if usage.name == "mutEphemeral" else ())
         if trees[0] is trees[1]:

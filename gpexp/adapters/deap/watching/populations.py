@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,6 @@ from gpexp.recording.events import RESCORED, Notice, Purpose
 
 SEVERAL_TREES = "an individual holds several trees, as with ADFs; only individuals of one tree can be recorded"
 NOT_TREES = "the individuals are not of gp.PrimitiveTree; only tree GP can be recorded"
-
-_WEIGHTED = attrgetter("fitness.wvalues")
 
 
 def objection(individual: Any) -> str | None:
@@ -84,13 +81,13 @@ class Populations:
         if not (trees := self.trees_of(population)):
             return None
         try:
-            weighted = list(map(_WEIGHTED, trees))
+            weighted = [each.fitness.wvalues for each in trees]
         except AttributeError:
             return None
         site, addresses = self.notebook.site(purpose, function), _addresses(trees)
         last = self._last.pop(site, None)
         if not (last and purpose in ("selected", "ranked") and self._update(last, trees, addresses, weighted)):
-            if not all(isinstance(each, gp.PrimitiveTree) for each in trees):
+            if not all(issubclass(kind, gp.PrimitiveTree) for kind in set(map(type, trees))):
                 return None
             self._unchecked += len(trees)
             if purpose in ("told", "reported") or 50 * self._unchecked > self.individuals.constants:
@@ -112,7 +109,7 @@ class Populations:
             return False
         scores = _addresses(weighted)
         changed = set(np.flatnonzero((addresses != last.addresses) | (scores != last.scores)).tolist())
-        changed.update(map(last.places.get, last.places.keys() & self.individuals.touched[since:]))
+        changed.update(map(last.places.__getitem__, last.places.keys() & self.individuals.touched[since:]))
         if 2 * len(changed) > len(trees) or not last.weights:
             return False
         if changed:
