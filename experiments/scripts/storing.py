@@ -44,7 +44,7 @@ def _is_alive(process: psutil.Process | None) -> bool:
 
 class Storing:
     def __init__(self, job: Job, *, is_left: bool = False) -> None:
-        """A job that `is_left` has no client."""
+        """A job that `is_left` has no client, and the caller holds its lock."""
         self.job, self.is_left, self.facts = job, is_left, job.read("job") or {}
         self._client = None if is_left else _process(self.facts.get("client"))
         self._scripts: dict[int, psutil.Process | None] = {}
@@ -59,7 +59,7 @@ class Storing:
         try:
             self.destination = self.job.destination
             declared_settings(self.destination.declared)  # This loads more, while the script still runs.
-            with FileLock(self.job.path / LOCK, is_singleton=True):
+            with contextlib.nullcontext() if self.is_left else FileLock(self.job.path / LOCK):
                 outcome = Outcome() if self.is_left else Outcome(notices=tuple(self._store_what_was_left()))
                 for repeat in range(self.facts["repeats"]):
                     outcome = outcome.plus(self._store_repeat(repeat))
@@ -92,7 +92,7 @@ class Storing:
                     _is_alive(_process(facts["client"])) if facts["host"] == platform.node() else is_recent
                 ):
                     continue
-                with FileLock(job.path / LOCK, timeout=0, is_singleton=True):
+                with FileLock(job.path / LOCK, timeout=0):
                     if job.read("job"):
                         outcome = Storing(job, is_left=True).store()
                         notices += [f"of an earlier recording: {line}" for line in outcome.in_words() if any(outcome)]

@@ -131,6 +131,15 @@ class Genealogy:
         """For each choice, whether it did more than rank."""
         return np.array([each.name not in NOT_RANDOM for each in self.usages] + [False])[self.chosen.usage]
 
+    def founders_of(self, members: Ints) -> list[int]:
+        """What a sample of them first came from."""
+        found = []
+        for version in spaced(members, 24).tolist():
+            while (source := int(self.source[version])) >= 0:
+                version = source
+            found.append(version)
+        return found
+
     def founders_with(self, founder: int) -> Ints:
         """Those that were made along with it, with no other kind of version and no handing in between."""
         after = self.handed.clock.searchsorted(founder, "right")

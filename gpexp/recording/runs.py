@@ -1,5 +1,6 @@
 """A script's runs, as they are put together from tracks."""
 
+from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -9,7 +10,7 @@ import numpy as np
 
 from gpexp.arrays import Ints
 from gpexp.recording.genealogy import Genealogy, spaced
-from gpexp.recording.tracks import SAMPLE, Line
+from gpexp.recording.tracks import SAMPLE, Line, Track
 
 
 class Generation(NamedTuple):
@@ -98,3 +99,14 @@ class Runs:
         return [
             self.all[each] for each in np.flatnonzero((self._spans[:, 0] <= handing) & (handing <= self._spans[:, 1]))
         ]
+
+    def beside(self, track: Track) -> Run | None:
+        """The run that was breeding the same programs at the same time, if one was. Islands of one line are not so."""
+        votes = Counter[Run | None]()
+        for handing in spaced(np.array(track.steps), 50).tolist():
+            if votes.total() < 7 and (under_way := [run for run in self.during(handing) if run.line is not track.line]):
+                latest = [run.handings[bisect_right(run.handings, handing) - 1] for run in under_way]
+                run = self.ancestor(self.genealogy.members(handing), int(self.genealogy.handed.clock[min(latest)]))
+                votes[run if run in under_way else None] += 1
+        strangers = votes.pop(None, 0)
+        return votes.most_common(1)[0][0] if votes and votes.total() >= strangers else None

@@ -64,6 +64,10 @@ class Line:
             self._count_idle_passes(track)
 
     @property
+    def sites(self) -> list[int]:
+        return np.unique(self.genealogy.handed.site[self.handings]).tolist()
+
+    @property
     def directness(self) -> float:
         """Of the parents that descend from its lists, the share that were in them. A line that reports only the best
         few, or only the children, has a low one.

@@ -16,7 +16,7 @@ from gpexp.analysis.statistics import bands, binomial_at_most, binomial_range, q
 from tests.recording import styles
 
 AWKWARD = r"_<script>$\frac$ 木"
-FIGURE_NAMES = [name for name in figures.FIGURE_NAMES if name != "ledger"]
+FIGURE_NAMES = [name for name in figures.FIGURE_NAMES if name not in ("ledger", "statistics")]
 
 
 @pytest.fixture(scope="module")

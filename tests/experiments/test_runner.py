@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -90,4 +92,4 @@ def test_a_run_that_dies_out_does_not_cost_the_others(study, tmp_path):
         study("one-then-zeros", tmp_path, population=4, generations=5, runs=12, report=True)
     results = gpexp.load(tmp_path)
     assert 0 < len(results.table("runs")) == 12 - len(results.unfinished)
-    assert f"Run {results.unfinished[0].number} failed" in (tmp_path / "report.html").read_text()
+    assert re.search(f"Run {results.unfinished[0].number} .*stopped early", (tmp_path / "report.html").read_text())

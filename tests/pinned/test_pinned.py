@@ -59,8 +59,8 @@ REPORTED = SMALL | {
     ]
 }
 TABLES = "runs generations programs hyperspaces orders predictions transmission verdicts ledger growth children births"
-PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in sorted(FIGURE_NAMES) if name != "ledger")]
-"""The ledger's figure is of recorded scripts alone."""
+PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in sorted({*FIGURE_NAMES} - {"ledger", "statistics"}))]
+"""Those two figures are of recorded scripts alone."""
 
 
 def run(keys, folder):

@@ -71,13 +71,10 @@ class Individuals:
         # A callback in Python could swallow the script's Ctrl-C.
         reference = entry[0] if entry else weakref.ref(tree, MethodType(self.entries.pop, address))
         self.entries[address] = reference, version
-        self.touch(address)
-        return version
-
-    def touch(self, address: int) -> None:
         self.touched.append(address)
         if len(self.touched) > 2 * _LEAST_TOUCHED:
             self.forgotten, self.touched = self.forgotten + _LEAST_TOUCHED, self.touched[_LEAST_TOUCHED:]
+        return version
 
     def born(
         self,

@@ -98,7 +98,7 @@ class Observer:
         size = len(tree)
         function(tree, key, value)
         if scribe.writes is None:
-            scribe.individuals.touch(id(tree))
+            scribe.individuals.touched.append(id(tree))
         elif type(key) is slice:
             scribe.writes.append((tree, key.start, size + len(value) - len(tree), len(value), NEW))
         else:
