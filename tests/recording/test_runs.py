@@ -1,5 +1,6 @@
 """Where a script's runs begin and end."""
 
+import contextlib
 import copy
 import pickle
 import random
@@ -9,6 +10,16 @@ from functools import partial
 import pytest
 from deap import algorithms, gp, tools
 
+import gpexp
+from gpexp.adapters.watch import Watch
+from gpexp.destination import Destination
+from gpexp.recording.accounts import Accounts
+from gpexp.recording.genealogy import Genealogy
+from gpexp.recording.history import History
+from gpexp.recording.spool import Reader
+from gpexp.store.script import extracts
+from gpexp.store.script.publishing import Publisher
+from tests.processes import same_tables
 from tests.recording import styles
 from tests.recording.styles import (
     PSET,
@@ -157,6 +168,29 @@ def test_an_asynchronous_steady_state_is_one_run(tmp_path, seed):
     assert len(results.stored) == 1
     assert set(results.table("generations").population) == {40}
     assert "disagrees" not in set(results.verdicts().verdict)
+
+
+def test_a_run_in_many_segments_reads_as_one(tmp_path, monkeypatch):
+    def stored(name):
+        watch = Watch(spool := tmp_path / f"{name}-events")
+        spool.mkdir()
+        run_loop(styles.with_hall_of_fame, toolbox_with(), population(), 12, tools.Statistics())
+        watch.stop()
+        (folder := tmp_path / name).mkdir()
+        with contextlib.closing(History(spool)) as history:
+            for page in Reader(spool).unread(is_over=True):
+                history.add(*page)
+            Publisher(
+                Accounts(Genealogy(history), None, None), Destination(folder, "v", {}), "", is_final=True
+            ).publish()
+        return gpexp.load(folder, jobs=1)
+
+    whole = stored("whole")
+    monkeypatch.setattr(extracts, "SEGMENT_NODES", 0)
+    monkeypatch.setattr(extracts, "SEGMENT_POPULATIONS", 0)
+    cut = stored("cut")
+    assert [len(each.stored[0].record.segments) for each in (whole, cut)] == [1, 13]
+    same_tables(cut, whole, "individuals", "births", "edits", "ledger")
 
 
 def test_populations_at_lines_of_their_own_are_each_a_run(tmp_path):

@@ -20,8 +20,8 @@ from gpexp.store.run_log import Segment
 from gpexp.store.summary import RunSummary
 from gpexp.usage import Usage
 
-SEGMENT_VERSIONS, SEGMENT_POPULATIONS = 4000, 10
-"""A segment ends once the script has made so many versions, and so many for each member."""
+SEGMENT_NODES, SEGMENT_POPULATIONS = 150_000, 8
+"""A segment ends once the script has made so many nodes, and so many versions for each member."""
 
 Parts = dict[str, dict[str, Any]]
 
@@ -47,7 +47,8 @@ class Extracts:
         clocks = self.genealogy.handed.clock[[each.handing for each in generations]]
         while start < len(generations):
             size = len(self.genealogy.lists[generations[start].members])
-            stop = int(clocks.searchsorted(clocks[start] + max(SEGMENT_VERSIONS, SEGMENT_POPULATIONS * size), "right"))
+            enough = self._node_starts.searchsorted(self._node_starts[clocks[start]] + SEGMENT_NODES)
+            stop = int(clocks.searchsorted(max(enough, clocks[start] + SEGMENT_POPULATIONS * size), "right"))
             segment = Segment(first, first + stop - start - 1, [], {}, RunSummary())
             for name, columns in self._parts(account, range(start, stop), first - start, number_of).items():
                 segment.checksums[name] = files.write(segment.path(folder, name), files.parquet(pa.table(columns)))
