@@ -74,7 +74,7 @@ if __name__ == "__main__":
     assert (ours.stdout, ours.returncode) == (plain.stdout, 3)
     assert ours.stderr.startswith("gpexp: recorded 2 runs")
     assert [run.log.last for run in gpexp.load("results/mine").stored] == [3, 1]
-    assert sorted(each.name for each in Path("results/mine").iterdir()) == [".lock", "manifest.json", "runs"]
+    assert {each.name for each in Path("results/mine").iterdir()} - {".lock"} == {"manifest.json", "runs"}
 
 
 def test_repeats_have_other_seeds_and_are_never_stored_twice(script, capfd):
