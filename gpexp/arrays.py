@@ -26,6 +26,12 @@ def offsets_of(sizes: Ints) -> Ints:
     return offsets
 
 
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """All the places in some stretches, one stretch after another."""
+    offsets = offsets_of(lengths)
+    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
 def groups_of(labels: Ints) -> list[Ints]:
     """The positions that hold label 0, those that hold label 1, and so on."""
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])

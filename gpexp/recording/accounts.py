@@ -14,9 +14,8 @@ import numpy as np
 from gpexp.arrays import Bools, Ints, groups_of
 from gpexp.recording.booking import Booking
 from gpexp.recording.choice import place_of, runs_of
-from gpexp.recording.events import BUILT, CALL_COLUMNS, CHANGED, FOUND, Purpose
+from gpexp.recording.events import BUILT, CHANGED, FOUND, Called, Purpose
 from gpexp.recording.genealogy import Genealogy
-from gpexp.recording.history import Called
 from gpexp.recording.logs import Logs, Row
 from gpexp.recording.runs import Run
 from gpexp.usage import Usage
@@ -46,7 +45,7 @@ class Account:
     run: Run
     line: str
     calls: Ints
-    """Rows with the generation, and then the `CALL_COLUMNS`."""
+    """Rows with the generation, and then the columns of `Called`."""
     choices: Ints
     """Rows with the generation, and the choice's number."""
     statistics: list[Row]
@@ -144,7 +143,7 @@ class Accounts:
         last = len(account.run.generations) - 1
         trailing = account.calls[account.calls[:, 0] >= last]
         account.calls, account.choices = (each[each[:, 0] < last] for each in (account.calls, account.choices))
-        return int(np.count_nonzero(trailing[:, 1 + CALL_COLUMNS.index("one")] >= 0))
+        return int(np.count_nonzero(Called(*trailing[:, 1:].T).one >= 0))
 
     def _failure(self, run: Run, cut_off: str | None, trailing: int, *, is_under_way: bool) -> str | None:
         """A failure belongs only to a run whose loop it broke off."""

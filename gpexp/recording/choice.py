@@ -18,7 +18,7 @@ from gpexp.recording.ends import Ends
 from gpexp.recording.events import Purpose, Site
 from gpexp.recording.genealogy import Genealogy, spaced
 from gpexp.recording.runs import Run, Runs
-from gpexp.recording.tracks import DRAWN_FROM, Line, Track, lines_of
+from gpexp.recording.tracks import DRAWN_FROM, SAMPLE, Line, Track, lines_of
 
 PREFERENCE: dict[Purpose, int] = {
     **{"told": 0, "reported": 1, "selected": 2, "ranked": 2},
@@ -61,7 +61,7 @@ def runs_of(genealogy: Genealogy, place: str | None = None) -> list[Run]:
 class _Chooser:
     def __init__(self, genealogy: Genealogy, lines: list[Line]) -> None:
         self.genealogy, self.lines, self.runs = genealogy, lines, Runs(genealogy)
-        self.sizes = genealogy.lists.rows.view()[genealogy.handed.list, -1]
+        self.sizes = genealogy.sizes
         self.is_as_drawn = {line: self._is_as_drawn(line) for line in lines}
         self._founded = defaultdict[Line, list[tuple[int, int]]](list)
         """For each run of a line, the first and the last of its founders."""
@@ -179,7 +179,7 @@ class _Chooser:
     def _is_first_brood(self, members: Ints, run: Run) -> bool:
         """Whether they owe nothing to what the run has bred."""
         start, stop = self.genealogy.handed.clock[[run.first, run.last]]
-        for version in spaced(members, 24).tolist():
+        for version in spaced(members, SAMPLE).tolist():
             while version >= stop:
                 version = int(self.genealogy.source[version])
             if (

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from gpexp.arrays import Ints, offsets_of
-
 _BUFFERED = 2**17
 
 
@@ -46,9 +44,3 @@ class Column:
 
     def close(self) -> None:
         self._file.close()
-
-
-def spans(starts: Ints, lengths: Ints) -> Ints:
-    """All the places in some stretches, one stretch after another."""
-    offsets = offsets_of(lengths)
-    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])

@@ -18,7 +18,7 @@ class Ends:
     def __init__(self, runs: Runs, lines: list[Line], beside: dict[Track, Run]) -> None:
         """`beside` has the tracks that are known to be other views of a run."""
         self.genealogy, self.runs, self.lines, self.beside = runs.genealogy, runs, lines, beside
-        self.sizes = self.genealogy.lists.rows.view()[self.genealogy.handed.list, -1]
+        self.sizes = self.genealogy.sizes
         self._few_drawn = [site for line in lines if line.draws_few and len(line.handings) > 3 for site in line.sites]
 
     def extend(self, accepted: set[Track]) -> None:

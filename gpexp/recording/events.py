@@ -5,7 +5,7 @@ that have been made serves as a *clock*. A *handing* is a list of versions that 
 """
 
 from array import array
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gpexp.programs.symbols import Symbol
 from gpexp.usage import Usage
@@ -25,9 +25,25 @@ NEW, MIXED = -1, -2
 
 VERSION_COLUMNS = ("kind", "source", "mate", "rejected", "size")
 """With −1 for no source or mate. A version that has the program of its source has size 0."""
-CALL_COLUMNS = ("clock", "usage", "site", "first", "second", "one", "other", "raw_one", "raw_other")
-"""An operator's arguments, its results, and what those were before any limit acted, with −1 for none. The site is known
-only if a limit did act. A loop, such as DEAP's `varAnd`, has one argument and no result."""
+
+
+class Called(NamedTuple):
+    """The columns of the calls: an operator's arguments, its results, and what those were before any limit acted.
+
+    −1 stands for none. The site is known only if a limit did act. A loop, such as DEAP's `varAnd`, has one argument and
+    no result.
+    """
+
+    clock: Any
+    usage: Any
+    site: Any
+    first: Any
+    second: Any
+    one: Any
+    other: Any
+    raw_one: Any
+    raw_other: Any
+
 
 Purpose = Literal["told", "reported", "selected", "ranked", "fame", "chosen", "returned", "varied", "other"]
 """Why a list was handed over: to a Recorder; to have statistics computed; to be drawn from at random; to be ranked; to

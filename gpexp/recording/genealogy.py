@@ -14,8 +14,8 @@ import numpy as np
 
 from gpexp.arrays import Bools, Floats, Ints, offsets_of
 from gpexp.recording import digests
-from gpexp.recording.events import BUILT, CHANGED, COPY, FOUND, RESCORED, Site
-from gpexp.recording.history import Called, Chosen, Handed, History, Logged
+from gpexp.recording.events import BUILT, CHANGED, COPY, FOUND, RESCORED, Called, Site
+from gpexp.recording.history import Chosen, Handed, History, Logged
 from gpexp.usage import NOT_RANDOM
 
 
@@ -68,6 +68,8 @@ class Genealogy:
         self.hashes, self.is_whole = history.programs()
         self.handed, self.chosen = Handed(*history.handings.view().T.copy()), Chosen(*history.choices.view().T.copy())
         self.called, self.logged = Called(*history.calls.view().T), Logged(*history.records.view().T.copy())
+        self.sizes = history.lists.rows.view()[self.handed.list, -1]
+        """Of each handing's list."""
         self.places, table = history.places.view(), history.versions.view()
         self.kind, self.source, self.mate = table[:, 0].astype(np.int8), table[:, 1].copy(), table[:, 2]
         scored = history.scored.view()

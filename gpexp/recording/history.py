@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, offsets_of
+from gpexp.arrays import Floats, Ints, offsets_of, spans
 from gpexp.programs.symbols import Symbol
 from gpexp.recording import digests, events
-from gpexp.recording.columns import Column, spans
+from gpexp.recording.columns import Column
 from gpexp.recording.events import Choice, End, Handing, Notice, Numbers, Page, Site
 from gpexp.recording.lists import LEAST_MEMBERS, NOTHING, difference, patched
 from gpexp.usage import Usage
@@ -47,20 +47,6 @@ class Chosen(NamedTuple):
     pairs: Any
     start: Any
     drawn: Any
-
-
-class Called(NamedTuple):
-    """The `CALL_COLUMNS`."""
-
-    clock: Any
-    usage: Any
-    site: Any
-    first: Any
-    second: Any
-    one: Any
-    other: Any
-    raw_one: Any
-    raw_other: Any
 
 
 class Logged(NamedTuple):
@@ -151,7 +137,7 @@ class History:
         self.versions, self.codes = column("i", len(events.VERSION_COLUMNS)), column("I")
         self.writes, self.ephemerals = column("i", 5), column("i", 3)
         self.scored, self.weighted = column("i", 2), column("d")
-        self.calls = column("i", len(events.CALL_COLUMNS))
+        self.calls = column("i", len(events.Called._fields))
         self.handings, self.lists = column("q", len(Handed._fields)), Lists(scratch)
         self.choices, self.places = column("q", len(Chosen._fields)), column("i")
         self.records, self.names, self.values = column("q", len(Logged._fields)), column("i"), column("d")

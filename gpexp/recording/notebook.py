@@ -96,7 +96,7 @@ class Notebook:
     def call(
         self, usage: Usage, versions: Iterable[int], site: int = -1, marks: Sequence[tuple[int, int]] = ()
     ) -> None:
-        """`versions` are the last six of the `CALL_COLUMNS`. `marks` are nodes, each with its ephemeral."""
+        """`versions` are the last six columns of `Called`. `marks` are nodes, each with its ephemeral."""
         draft = self._drafts[-1]
         draft.calls.append(row := (draft.clock + len(draft.versions), self._number_of(usage), site, *versions))
         if marks:

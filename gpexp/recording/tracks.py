@@ -210,7 +210,7 @@ class Line:
 
 def lines_of(genealogy: Genealogy) -> list[Line]:
     handed, chosen = genealogy.handed, genealogy.chosen
-    sizes = genealogy.lists.rows.view()[handed.list, -1]
+    sizes = genealogy.sizes
     most_drawn = np.zeros(len(genealogy.sites), np.int64)
     np.maximum.at(most_drawn, handed.site[chosen.handing], chosen.drawn)
     groups = defaultdict[tuple[Purpose, int], list[Ints]](list)

@@ -1,6 +1,7 @@
 """A mutation that draws each node anew with some chance, among the symbols of its arity. It may draw the same one."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.matching import laid_over, membership
 from gpexp.schemata.patterns import ANY, Patterns
+from gpexp.theory.calls.mutations import fits_if_redrawn
 from gpexp.theory.operators import Source
 
 
@@ -26,12 +28,8 @@ class Redrawing:
 
     def match_by_parent(self, pattern: Patterns) -> Floats:
         programs = self.source.programs
-        place, differs, _ = laid_over(pattern, programs)
-        wanted = pattern.nodes.symbol[place]
-        has_the_shape = pattern.nodes.signature[place] == programs.symbols.signature[programs.codes]
-        # A wildcard takes any symbol, so there the node stays as right or as wrong as it was.
-        chances = np.where(
-            (wanted != ANY) & has_the_shape & (place >= 0), self._becomes(programs.codes, wanted), ~differs
+        chances = fits_if_redrawn(
+            pattern, programs, laid_over(pattern, programs), partial(self._becomes, programs.codes)
         )
         return np.multiply.reduceat(chances, programs.roots)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Ints, offsets_of
+from gpexp.arrays import Ints, spans
 from gpexp.births import Births, Edits, Origin, Stage, splice
 from gpexp.programs.trees import Trees
 from gpexp.store.script.breeding import Breeding
@@ -39,7 +39,7 @@ def traced(previous: Trees, children: Trees, pedigree: Pedigree, breeding: Breed
         operator[child], rejected[child] = pedigree.stage[program], rejected[child] | pedigree.rejected[program]
         mate[child] = np.where(pedigree.mate[program] >= 0, pedigree.root[pedigree.mate[program]], mate[child])
         counts = np.diff(pedigree.first_edit)[program] * (pedigree.steps[own[child]] <= MOST_STEPS)
-        rows = np.repeat(pedigree.first_edit[program] - offsets_of(counts)[:-1], counts) + np.arange(counts.sum())
+        rows = spans(pedigree.first_edit[program], counts)
         labels = np.column_stack([pedigree.steps[program] - 1, child, pedigree.stage[program]])
         tables.append(np.hstack([labels.repeat(counts, axis=0), pedigree.edits[rows]]))
         program = pedigree.source[program]

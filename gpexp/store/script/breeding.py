@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints, offsets_of
+from gpexp.arrays import Bools, Floats, Ints, offsets_of, spans
 from gpexp.programs.symbols import Symbols
-from gpexp.recording.columns import spans
 from gpexp.recording.events import CHANGED, COPY, DRAWN, RESCORED
 from gpexp.recording.genealogy import ends_of
 from gpexp.recording.lists import NOTHING, patched

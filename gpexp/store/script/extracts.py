@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpexp.arrays import Ints, offsets_of
+from gpexp.arrays import Ints, offsets_of, spans
 from gpexp.recording.accounts import Account, Accounts
-from gpexp.recording.columns import spans
-from gpexp.recording.events import CHANGED
-from gpexp.recording.history import Called
+from gpexp.recording.events import CHANGED, Called
 from gpexp.recording.lists import NOTHING, difference
 from gpexp.store import files
 from gpexp.store.run_log import Segment

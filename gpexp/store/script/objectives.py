@@ -4,8 +4,7 @@ import json
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, offsets_of
-from gpexp.recording.columns import spans
+from gpexp.arrays import Floats, Ints, offsets_of, spans
 from gpexp.recording.genealogy import Genealogy
 
 

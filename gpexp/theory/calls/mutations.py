@@ -11,7 +11,7 @@ from gpexp.arrays import Bools, Floats, Ints
 from gpexp.programs.distinct import distinct_trees
 from gpexp.programs.limits import Limits
 from gpexp.programs.trees import Trees
-from gpexp.schemata.matching import laid_over, match_chances
+from gpexp.schemata.matching import Overlay, laid_over, match_chances
 from gpexp.schemata.patterns import ANY, Patterns
 from gpexp.theory.calls.base import Change, Measure, occurrences_of, tally, values_of
 from gpexp.theory.operators import ChildDistribution, Source
@@ -125,16 +125,23 @@ class Relabelling:
         return _to_match(chances, before, marked)
 
 
+def fits_if_redrawn(pattern: Patterns, programs: Trees, overlay: Overlay, becomes: Callable[[Ints], Floats]) -> Floats:
+    """For each node, the chance that it fits the pattern, given that it `becomes` the symbol wanted there."""
+    place, differs, _ = overlay
+    wanted = pattern.nodes.symbol[place]
+    has_the_shape = pattern.nodes.signature[place] == programs.symbols.signature[programs.codes]
+    # A wildcard takes any symbol, so there the node stays as right or as wrong as it was.
+    return np.where((wanted != ANY) & has_the_shape & (place >= 0), becomes(wanted), ~differs)
+
+
 def after_redrawing(urn_of: Ints, urns: Floats, every: bool, pattern: Patterns, programs: Trees) -> Floats:
     """DEAP's `mutEphemeral`, which redraws `every` ephemeral constant, or one that it picks uniformly.
 
     `urn_of` gives each node's row of `urns`, or −1 if it is no ephemeral. A row holds the chance of each code.
     """
-    place, differs, rest_matches = laid_over(pattern, programs)
-    wanted, drawn = pattern.nodes.symbol[place], urn_of >= 0
-    has_the_shape = pattern.nodes.signature[place] == programs.symbols.signature[programs.codes]
-    # A wildcard takes any value, so there the node stays as right or as wrong as it was.
-    redrawn = np.where((wanted != ANY) & has_the_shape & (place >= 0), urns[urn_of, wanted], ~differs)
+    overlay, drawn = laid_over(pattern, programs), urn_of >= 0
+    _, differs, rest_matches = overlay
+    redrawn = fits_if_redrawn(pattern, programs, overlay, lambda wanted: urns[urn_of, wanted])
     if every:
         return np.multiply.reduceat(np.where(drawn, redrawn, ~differs), programs.roots)
     counts = programs.per_tree(drawn)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpexp.arrays import Floats, offsets_of
+from gpexp.arrays import Floats, spans
 from gpexp.programs.limits import Limits
 from gpexp.programs.trees import Trees
 from gpexp.theory.calls.base import CallTheory
@@ -74,7 +74,7 @@ class Hoist(_Mutation):
         trees = source.programs
         weights, nodes = _weights(trees), np.arange(len(trees.codes))
         totals, node = np.append(0, weights.cumsum()), np.repeat(nodes, trees.spans)
-        kept = node + np.arange(len(node)) - offsets_of(trees.spans)[node]
+        kept = spans(nodes, trees.spans)
         chances = (_cuts(trees) / (totals[nodes + trees.spans] - totals[:-1]))[node] * weights[kept]
         return Rewriting(source, Rewrites.promoting(node, chances, kept))
 
