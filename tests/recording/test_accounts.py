@@ -15,7 +15,7 @@ import gpexp
 from gpexp.recording import lists, spool
 from tests.recording import styles
 from tests.recording.styles import generational, population, run_loop, scored, stored_texts, texts, toolbox_with
-from tests.recording.support import lengths, recorded
+from tests.recording.support import held_back, lengths, recorded
 from tests.support import randoms
 
 
@@ -190,3 +190,14 @@ def test_a_report_holds_no_path_and_no_text_of_an_error(tmp_path, study):
         run_loop(failing, toolbox_with(), population(), 50)
     page = gpexp.load(tmp_path / "out", jobs=1).report().read_text()
     assert ("stopped early" in page, "secret" in page, __file__ in page) == (True, False, False)
+
+
+def test_a_new_logbook_at_an_old_address_is_another_logbook():
+    log, numbers = tools.Logbook(), []
+    with held_back() as (scribe, _):
+        for generation in (0, 1, 0):
+            if not generation:
+                log.clear()
+            log.record(gen=generation)
+            numbers.append(scribe.logbooks[id(log)])
+    assert numbers[0] == numbers[1] != numbers[2]

@@ -220,8 +220,11 @@ def _shown_to_fame(scribe: Scribe, given: dict[str, Any]) -> Note:
 
 
 def _logged(scribe: Scribe, given: dict[str, Any]) -> Note:
-    logbook = id(given.pop("self"))
-    scribe.notebook.numbers(given, logbook=logbook)
+    # A new logbook may have the address of one that is gone, so each is numbered when it gets its first row.
+    logbook, numbers = given.pop("self"), scribe.logbooks
+    if not len(logbook) or id(logbook) not in numbers:
+        numbers[id(logbook)] = next(scribe.logbook_numbers)
+    scribe.notebook.numbers(given, logbook=numbers[id(logbook)])
     return Note(lambda _: None, mutes=True)
 
 

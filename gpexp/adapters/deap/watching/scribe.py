@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, NamedTuple
 
 from gpexp.adapters import hooks
@@ -68,6 +69,8 @@ class Scribe:
         self.individuals = Individuals(watch.notebook)
         self.populations, self.notebook = Populations(self.individuals), self.individuals.notebook
         self.frames: list[Frame] = []
+        self.logbooks, self.logbook_numbers = dict[int, int](), count(1)
+        """The number of the logbook at each address."""
         self.is_muted = self.is_in_algorithm = False
         self.writes: list[tuple[Any, int, int, int, int]] | None = None
         """While a known operator runs: each tree that it changes, with a `Write` to it."""
