@@ -1,12 +1,9 @@
 """A list of versions as its difference from another, which is short if few members have changed."""
 
-from itertools import groupby
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpexp.arrays import Ints
+from gpexp.arrays import Ints, spans
 
 NOTHING: Ints = np.arange(0)
 LEAST_MEMBERS = 3
@@ -36,9 +33,7 @@ def difference(old: Ints, new: Ints) -> Ints:
 
 def patched(old: Ints, pieces: ArrayLike) -> Ints:
     """The list that differs so from the old one."""
-    rows = np.asarray(pieces).reshape(-1, 2).tolist()
-    parts: list[Any] = [NOTHING]
-    for is_new, group in groupby(rows, lambda row: row[0] < 0):
-        own = list(group)
-        parts += [[~row[0] for row in own]] if is_new else [old[start : start + length] for start, length in own]
-    return np.concatenate(parts)
+    starts, lengths = np.asarray(pieces, np.int64).reshape(-1, 2).T
+    is_new = starts < 0
+    members = np.concatenate([old, ~starts[is_new]])
+    return members[spans(np.where(is_new, len(old) + is_new.cumsum() - 1, starts), lengths)]

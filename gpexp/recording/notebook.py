@@ -18,7 +18,7 @@ from gpexp.arrays import Ints
 from gpexp.errors import InputError
 from gpexp.programs.symbols import Symbol
 from gpexp.recording import sites, spool
-from gpexp.recording.events import Choice, Event, Handing, Numbers, Page, Purpose, Write
+from gpexp.recording.events import VERSION_COLUMNS, Choice, Event, Handing, Numbers, Page, Purpose, Write
 from gpexp.recording.lists import NOTHING, difference
 from gpexp.usage import Usage
 
@@ -27,15 +27,19 @@ MOST_WAITING = 5000
 MOST_NUMBERS = 200
 """Of one statistic or one row of a logbook."""
 
+_WIDTH = len(VERSION_COLUMNS) + 1
+
 
 class _Draft:
-    """A page in the making."""
+    """A page in the making. Its tables are flat, since a tuple for each row would keep the collector busy."""
 
-    def __init__(self, number: int, clock: int) -> None:
-        self.number, self.clock = number, clock
-        self.versions: list[tuple[int, int, int, bool, Sequence[Any], Sequence[Write]]] = []
-        self.scores: list[tuple[int, Sequence[Any]]] = []
-        self.calls: list[tuple[int, ...]] = []
+    def __init__(self, number: int, first_version: int) -> None:
+        self.number, self.first_version = number, first_version
+        self.versions: list[Any] = []
+        """The `VERSION_COLUMNS` with the nodes in the place of the size, and then the writes."""
+        self.scores: list[Any] = []
+        """A version, and its weighted values."""
+        self.calls: list[int] = []
         self.ephemerals: list[tuple[int, int, int]] = []
         self.events: list[Event] = []
 
@@ -62,7 +66,7 @@ class Notebook:
     @property
     def clock(self) -> int:
         draft = self._drafts[-1]
-        return draft.clock + len(draft.versions)
+        return draft.first_version + len(draft.versions) // _WIDTH
 
     def version(
         self,
@@ -75,11 +79,11 @@ class Notebook:
     ) -> int:
         """Give its number. The list of nodes must not change afterwards."""
         draft = self._drafts[-1]
-        draft.versions.append((kind, source, mate, rejected, nodes, writes))
-        return draft.clock + len(draft.versions) - 1
+        draft.versions += kind, source, mate, rejected, nodes, writes
+        return draft.first_version + len(draft.versions) // _WIDTH - 1
 
     def score(self, version: int, weighted: Sequence[Any]) -> None:
-        self._drafts[-1].scores.append((version, weighted))
+        self._drafts[-1].scores += version, weighted
 
     def site(self, purpose: Purpose, function: str = "") -> int:
         """The number of the place in the script that is running now."""
@@ -98,10 +102,11 @@ class Notebook:
     ) -> None:
         """`versions` are the last six columns of `Called`. `marks` are nodes, each with its ephemeral."""
         draft = self._drafts[-1]
-        draft.calls.append(row := (draft.clock + len(draft.versions), self._number_of(usage), site, *versions))
+        row = self.clock, self._number_of(usage), site, *versions
+        draft.calls += row
         if marks:
             draft.ephemerals += [(row[7], *mark) for mark in marks]
-        if len(draft.versions) > MOST_WAITING:
+        if len(draft.versions) > _WIDTH * MOST_WAITING:
             self.turn()
 
     def hand(
@@ -144,28 +149,36 @@ class Notebook:
     def _page(self, draft: _Draft) -> Page:
         known = self._written[draft.number]
         until = self._written.setdefault(draft.number + 1, (len(self._sites), len(self._usages)))
-        nodes = list(chain.from_iterable(each[4] for each in draft.versions))
-        addresses = list(map(id, nodes))
-        distinct = dict(zip(addresses, nodes, strict=True))
-        symbols: dict[Symbol, int] = {}
-        codes = {key: symbols.setdefault(self.symbol_of(node), len(symbols)) for key, node in distinct.items()}
-        writes = ((n, *write) for n, each in enumerate(draft.versions, draft.clock) for write in each[5])
+        programs, writes, weighted = draft.versions[4::_WIDTH], draft.versions[5::_WIDTH], draft.scores[1::2]
+        versions, scored = draft.versions.copy(), draft.scores.copy()
+        versions[4::_WIDTH], scored[1::2] = map(len, programs), map(len, weighted)
+        del versions[5::_WIDTH]
+        symbols, codes = self._encoded(programs)
         return Page(
             number=draft.number,
             time=time.time_ns(),
             is_main=self.is_main,
             sites=[sites.site_of(*key) for key in islice(self._sites, known[0], until[0])],
             usages=list(islice(self._usages, known[1], until[1])),
-            versions=list(chain.from_iterable((*each[:4], len(each[4])) for each in draft.versions)),
-            symbols=list(symbols),
-            codes=array("B" if len(symbols) <= 256 else "I", map(codes.__getitem__, addresses)),
-            writes=list(chain.from_iterable(writes)),
-            scored=list(chain.from_iterable((version, len(values)) for version, values in draft.scores)),
-            weighted=array("d", map(_number, chain.from_iterable(values for _, values in draft.scores))),
-            calls=list(chain.from_iterable(draft.calls)),
+            versions=versions,
+            symbols=symbols,
+            codes=codes,
+            writes=[n for pair in enumerate(writes, draft.first_version) for each in pair[1] for n in (pair[0], *each)],
+            scored=scored,
+            weighted=array("d", map(_number, chain.from_iterable(weighted))),
+            calls=draft.calls,
             ephemerals=list(chain.from_iterable(draft.ephemerals)),
             events=draft.events,
         )
+
+    def _encoded(self, programs: list[Sequence[Any]]) -> tuple[list[Symbol], "array[int]"]:
+        """Programs share most of their nodes, so each node is read once."""
+        nodes = list(chain.from_iterable(programs))
+        addresses = list(map(id, nodes))
+        symbols: dict[Symbol, int] = {}
+        distinct = dict(zip(addresses, nodes, strict=True))
+        codes = {key: symbols.setdefault(self.symbol_of(node), len(symbols)) for key, node in distinct.items()}
+        return list(symbols), array("B" if len(symbols) <= 256 else "I", list(map(codes.__getitem__, addresses)))
 
 
 def _number(value: Any) -> float:

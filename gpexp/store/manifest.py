@@ -1,5 +1,6 @@
 """What a results folder holds: the study, its resolved variants, and the software that ran it."""
 
+import functools
 import json
 import platform
 from collections.abc import Sequence
@@ -163,6 +164,7 @@ def _check_version(path: Path) -> None:
         )
 
 
+@functools.cache
 def installed_versions() -> dict[str, str]:
     packages = {name: version(name) for name in ("deap", "numba", "numpy", "pandas", "pyarrow", "scipy")}
     return {"gpexp": gpexp.__version__, "python": platform.python_version()} | packages

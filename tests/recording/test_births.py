@@ -127,6 +127,7 @@ def test_nothing_is_kept_of_a_clone_that_the_script_has_dropped_and_its_finalise
         clones = [copy.deepcopy(tree) for _ in range(100)]
         assert len(scribe.individuals.entries) > len(clones)
         del clones
+        scribe.individuals.sweep()
         assert (set(scribe.individuals.entries), len(freed)) == ({id(tree)}, 100)
 
 

@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Sequence
-from types import MethodType
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -35,16 +35,36 @@ class Version:
             return False
 
 
+def are_like(versions: list[Version], trees: list[Any]) -> bool:
+    """`is_like` for many at once."""
+    try:
+        return all(map(list.__eq__, trees, [each.nodes for each in versions]))
+    except ValueError:
+        return False
+
+
+class _Entry(weakref.ref[Any]):
+    """A weak reference to a tree, with the tree's version.
+
+    It has no callback, since one in Python could swallow the script's Ctrl-C. So it stays after the tree has gone,
+    until another tree takes the address or the entries are swept.
+    """
+
+    __slots__ = ("version",)
+    version: Version
+
+
 class Individuals:
     def __init__(self, new_notebook: Callable[[Callable[[Node], Symbol]], Notebook]) -> None:
         self.notebook = new_notebook(self._read)
         self.types = TypeNames(whole_set=False)
-        self.entries: dict[int, tuple[object, Version]] = {}
-        """For each tree's address, a weak reference that removes the entry, and the version."""
+        self.entries: dict[int, _Entry] = {}
+        """By the address of the tree."""
         self.touched: list[int] = []
         """The addresses of the trees that were made or written to, for whoever keeps a list up to date."""
         self.forgotten = 0
         """How many have been dropped from the start of that."""
+        self._most_touched = 2 * _LEAST_TOUCHED
         self.drawn: object = None
         """What one of DEAP's generators gave last."""
         self._symbols: dict[tuple[object, ...], Symbol] = {}
@@ -67,14 +87,21 @@ class Individuals:
 
     def _enter(self, tree: Any, version: Version) -> Version:
         address = id(tree)
-        entry = self.entries.get(address)
-        # A callback in Python could swallow the script's Ctrl-C.
-        reference = entry[0] if entry else weakref.ref(tree, MethodType(self.entries.pop, address))
-        self.entries[address] = reference, version
+        if (entry := self.entries.get(address)) is None or entry() is not tree:
+            entry = _Entry(tree)
+        entry.version = version
+        self.entries[address] = entry
         self.touched.append(address)
-        if len(self.touched) > 2 * _LEAST_TOUCHED:
-            self.forgotten, self.touched = self.forgotten + _LEAST_TOUCHED, self.touched[_LEAST_TOUCHED:]
+        if len(self.touched) > self._most_touched:
+            self.sweep()
         return version
+
+    def sweep(self) -> None:
+        """Forget the trees that have gone, and all but the latest touches."""
+        self.entries = {address: entry for address, entry in self.entries.items() if entry() is not None}
+        dropped = max(len(self.touched) - _LEAST_TOUCHED, 0)
+        self.forgotten, self.touched = self.forgotten + dropped, self.touched[dropped:]
+        self._most_touched = 2 * (_LEAST_TOUCHED + len(self.entries))
 
     def born(
         self,
@@ -92,10 +119,10 @@ class Individuals:
     def made(self, tree: Any, content: Any) -> None:
         """A tree has been made from another, or from a list of nodes."""
         if isinstance(content, gp.PrimitiveTree):
-            if id(content) not in self.entries:
+            if (original := self.entries.get(id(content))) is None or original() is not content:
                 found = self.born(content, FOUND)
-                found.owner = self.entries[id(content)][0]
-            self._enter(tree, self.entries[id(content)][1])
+                original = found.owner = self.entries[id(content)]
+            self._enter(tree, original.version)
             self.notebook.clones += 1
         elif len(tree):
             self.born(tree, DRAWN if content is self.drawn else BUILT)
@@ -109,24 +136,23 @@ class Individuals:
 
     def version_of(self, tree: Any) -> Version:
         """A new one, if it has been changed unseen."""
-        if (entry := self.entries.get(id(tree))) is None:
+        if (entry := self.entries.get(id(tree))) is None or entry() is not tree:
             return self.born(tree, FOUND)
-        return entry[1] if entry[1].is_like(tree) else self.born(tree, CHANGED, entry[1].number)
+        version = entry.version
+        return version if version.is_like(tree) else self.born(tree, CHANGED, version.number)
 
-    def member(self, tree: Any, weighted: Sequence[Any]) -> int:
-        """The number of a version that is this very tree's, with this score."""
-        if (entry := self.entries.get(id(tree))) is None or not entry[1].is_like(tree):
-            self.version_of(tree)
-            entry = self.entries[id(tree)]
-        reference, version = entry
-        if version.owner is reference and version.weighted is weighted:
-            return version.number
+    def member(self, tree: Any, weighted: Sequence[Any]) -> Version:
+        """A version that is this very tree's, with this score."""
+        version = self.version_of(tree)
+        entry = self.entries[id(tree)]
+        if version.owner is entry and version.weighted is weighted:
+            return version
         if version.owner is not None:
-            number = self.notebook.version(RESCORED if version.owner is reference else COPY, (), version.number)
+            number = self.notebook.version(RESCORED if version.owner is entry else COPY, (), version.number)
             version = self._enter(tree, Version(number, version.nodes))
         self.notebook.score(version.number, tuple(weighted))
-        version.weighted, version.owner = weighted, reference
-        return version.number
+        version.weighted, version.owner = weighted, entry
+        return version
 
     @property
     def constants(self) -> int:
@@ -143,11 +169,12 @@ class Individuals:
         }
         if edited:
             self._constants = known = {address: known[address] for address in known.keys() - edited}
-            for reference, version in list(self.entries.values()):
-                if not edited.isdisjoint(map(id, version.nodes)) and (tree := reference()) is not None:  # type: ignore[operator]
-                    self.born(tree, CHANGED, version.number)
+            for entry in list(self.entries.values()):
+                if (tree := entry()) is not None and not edited.isdisjoint(map(id, entry.version.nodes)):
+                    self.born(tree, CHANGED, entry.version.number)
             self.notebook.tell(ConstantsEdited())
         if len(known) > self._most_constants:
-            living = {id(node) for _, version in list(self.entries.values()) for node in version.nodes}
+            programs = (entry.version.nodes for entry in self.entries.values() if entry() is not None)
+            living = set(map(id, chain.from_iterable(programs)))
             self._constants = {address: known[address] for address in known.keys() & living}
             self._most_constants = 500 + 2 * len(self._constants)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from deap import gp
 
-from gpexp.adapters.deap.watching.individuals import Individuals
+from gpexp.adapters.deap.watching.individuals import Individuals, Version, are_like
 from gpexp.arrays import Ints
 from gpexp.recording.events import RESCORED, Notice, Purpose
 
@@ -45,8 +45,11 @@ def weights_of(fitnesses: Sequence[Any]) -> tuple[float, ...]:
 class Listing:
     """A list as it was handed over. It keeps no individual alive."""
 
-    def __init__(self, addresses: Ints, weighted: list[Any], versions: Ints, weights: tuple[float, ...]) -> None:
-        self.addresses, self.versions, self.weights = addresses, versions, weights
+    def __init__(
+        self, addresses: Ints, weighted: list[Any], members: list[Version], weights: tuple[float, ...]
+    ) -> None:
+        self.addresses, self.members, self.weights = addresses, members, weights
+        self.versions: Ints = np.array([each.number for each in members])
         self.weighted, self.scores = weighted, _addresses(weighted)
         """The tuples are kept, so that no other can take the address of one."""
         self.places = dict(zip(addresses.tolist(), range(len(addresses)), strict=True))
@@ -58,6 +61,7 @@ class Populations:
     def __init__(self, individuals: Individuals) -> None:
         self.individuals, self.notebook = individuals, individuals.notebook
         self._last: dict[int, Listing] = {}
+        """By site, with the latest last."""
         self._unchecked = 0
         """The members that have been listed since the constants were checked."""
         self._refused: set[str] = set()
@@ -93,32 +97,45 @@ class Populations:
             if purpose in ("told", "reported") or 50 * self._unchecked > self.individuals.constants:
                 self._unchecked = 0
                 self.individuals.check_constants()
-            versions = np.fromiter(map(self.individuals.member, trees, weighted), np.int64, len(trees))
-            last = Listing(addresses, weighted, versions, weights_of([each.fitness for each in trees]))
+            members = self._members(trees, addresses, weighted)
+            last = Listing(addresses, weighted, members, weights_of([each.fitness for each in trees]))
         last.touched = self.individuals.forgotten + len(self.individuals.touched)
         self._last[site] = last
         return self.notebook.hand(site, last.versions, last.weights, id(population), goes_on=goes_on), last
 
+    def _suspects(self, last: Listing, addresses: Ints, scores: Ints) -> set[int] | None:
+        """The places that have another tree or score than in a listing, or one that was written to. None if unknown."""
+        since = last.touched - self.individuals.forgotten
+        if not len(addresses) == len(last.addresses) == len(last.places) or since < 0:
+            return None
+        differing = np.flatnonzero((addresses != last.addresses) | (scores != last.scores))
+        if 2 * len(differing) > len(addresses):
+            return None
+        written = last.places.keys() & self.individuals.touched[since:]
+        return {*differing.tolist(), *map(last.places.__getitem__, written)}
+
+    def _members(self, trees: list[Any], addresses: Ints, weighted: list[Any]) -> list[Version]:
+        """A script mostly hands one list to several lines in turn."""
+        for latest in islice(reversed(self._last.values()), 1):
+            if self._suspects(latest, addresses, _addresses(weighted)) == set() and are_like(latest.members, trees):
+                return latest.members.copy()
+        return list(map(self.individuals.member, trees, weighted))
+
     def _update(self, last: Listing, trees: list[Any], addresses: Ints, weighted: list[Any]) -> bool:
-        """Look again only at the members that are other trees, have another score or were written to, if they are few.
+        """Look again only at the suspect members, if they are few.
 
         A selection may be called for every child, and should then cost little whatever the size of the population.
         """
-        since = last.touched - self.individuals.forgotten
-        if not len(trees) == len(last.addresses) == len(last.places) or since < 0:
+        suspects = self._suspects(last, addresses, scores := _addresses(weighted))
+        if suspects is None or 2 * len(suspects) > len(trees) or not last.weights:
             return False
-        scores = _addresses(weighted)
-        changed = set(np.flatnonzero((addresses != last.addresses) | (scores != last.scores)).tolist())
-        changed.update(map(last.places.__getitem__, last.places.keys() & self.individuals.touched[since:]))
-        if 2 * len(changed) > len(trees) or not last.weights:
-            return False
-        if changed:
+        if suspects:
             last.versions = last.versions.copy()
-            for place in changed:
+            for place in suspects:
                 del last.places[last.addresses[place]]
-            for place in sorted(changed):
-                last.versions[place] = self.individuals.member(trees[place], weighted[place])
-                last.places[id(trees[place])] = place
+            for place in sorted(suspects):
+                member = last.members[place] = self.individuals.member(trees[place], weighted[place])
+                last.versions[place], last.places[id(trees[place])] = member.number, place
             last.addresses, last.weighted, last.scores = addresses, weighted, scores
         return True
 
