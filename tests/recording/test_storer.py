@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -106,3 +107,19 @@ def test_a_folder_that_vanishes_does_not_break_the_script(tmp_path, caplog):
         seen = script(toolbox_with())
     assert seen == script(toolbox_with())
     assert "was removed while the script ran" in caplog.text
+
+
+@pytest.mark.parametrize("room", [3000, 30_000], ids=["for no events", "for the first events"])
+def test_a_script_whose_disk_fills_runs_on_and_the_same_command_mends_the_folder(tmp_path, room):
+    resource = pytest.importorskip("resource")
+    script = Path(__file__).parents[1] / "store/format-2/rerun.py"
+
+    def record(folder, limit=resource.RLIM_INFINITY):
+        words = [sys.executable, "-B", "-m", "gpexp", "record", script, "--out", folder, "--no-report", "--", "60"]
+        limited = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (limit, limit))
+        return subprocess.run(words, capture_output=True, text=True, preexec_fn=limited)
+
+    full = record(tmp_path / "mended", room)
+    assert (full.returncode, "File too large" in full.stderr, "Traceback" in full.stderr) == (1, True, False)
+    assert [record(tmp_path / name).returncode for name in ("mended", "clean")] == [0, 0]
+    same_tables(*(gpexp.load(tmp_path / name, jobs=1) for name in ("mended", "clean")), "generations")

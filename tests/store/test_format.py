@@ -47,3 +47,11 @@ def test_everything_else_can_be_derived(name, tmp_path):
 def test_the_stored_study_can_be_extended(name, study, tmp_path):
     folder = copied(name, tmp_path).folder
     assert len(study(folder / "study.toml", folder, runs=2).table("runs")) == 2 * len(gpexp.load(folder).variants)
+
+
+def test_a_script_that_was_recorded_in_format_2_is_known_again_and_extended(tmp_path):
+    old, fresh = copied("format-2/rerun", tmp_path).folder, tmp_path / "fresh"
+    for folder, generations in ((old, "3"), (old, "6"), (fresh, "6")):
+        assert gpexp.record(HERE / "format-2/rerun.py", folder, arguments=[generations], report=False).status == 0
+    for name in ("generations", "programs", "births", "ledger"):
+        pd.testing.assert_frame_equal(gpexp.load(old, jobs=1).table(name), gpexp.load(fresh, jobs=1).table(name))
