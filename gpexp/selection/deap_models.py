@@ -125,6 +125,8 @@ def draws_of(
         return Draws(np.full(size, 1 / size), count - 2 * pairs / max(size - 1, 1))
     if usage.name.startswith("sel") and np.isnan(weighted).any():
         raise NoTheory("some scores are NaN, which DEAP does not rank in any set way")
+    if usage.name == TOURNAMENT:  # NumPy's argmin and argmax take a NaN first.
+        weighted = np.unique(weighted, return_inverse=True)[1].reshape(-1, 1).astype(float)
     candidates = candidates_of(weighted, sizes)
     best_first = partial(np.argsort, -candidates.scores, kind="stable")
     if usage.name == "selBest":

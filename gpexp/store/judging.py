@@ -79,7 +79,7 @@ class JudgedWriter:
         if len(scores) != self.size:
             self.objection("the population changes size")
         if np.isnan(scores).any():
-            self.objection("some scores are NaN, which DEAP does not rank in any set way")
+            self.objection("some scores are NaN, which its library need not rank last")
         if self.previous >= 0 and generation.number > self.previous + 1:
             self.objection("some generations are missing")
         if programs.symbols.typed and not self.undeclared and self.scheme.breeding.mix.crossovers:

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from gplearn import functions, genetic
+from gplearn import fitness, functions, genetic
 from gplearn._program import _Program
 
 import gpexp
@@ -74,6 +74,34 @@ def test_a_warm_start_goes_on_with_its_run(tmp_path, through_a_pickle):
             estimator.set_params(generations=5).fit(X, Y)
     for name in ("generations", "births", "ledger"):
         assert gpexp.load(tmp_path / "parts").table(name).equals(whole.table(name))
+
+
+def test_a_nan_wins_every_tournament_that_it_enters(tmp_path):
+    def error(y, predicted, weights):
+        return np.nan if abs(predicted).max() > 5 else float(np.mean(abs(y - predicted)))
+
+    metric = fitness.make_fitness(function=error, greater_is_better=False, wrap=False)
+    estimator = genetic.SymbolicRegressor(**SMALL | {"generations": 2, "tournament_size": 3, "metric": metric})
+    first = next(fitted(tmp_path, estimator).stored[0].generations([0]))
+    share = np.isnan(first.scores).mean()
+    assert 0 < share < 1
+    assert first.p[np.isnan(first.scores)].sum() == pytest.approx(1 - (1 - share) ** 3)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"init_depth": (5, 6)}, {"function_set": ("neg",)}, {"const_range": None}, {"feature_names": ["a", "b", "c"]}],
+    ids=str,
+)
+def test_a_warm_start_changes_mutation_only_from_its_second_generation(tmp_path, change):
+    def expected(folder, change):
+        estimator = genetic.SymbolicRegressor(**SMALL | RATES | {"generations": 2, "warm_start": True})
+        with gpexp.Recorder(folder):
+            estimator.fit(X, Y).set_params(generations=3, **change).fit(X, Y)
+        results = gpexp.load(folder, jobs=1)
+        return [results.table("ledger", schemata=each).expected.tolist() for each in ((), "(add X0 #)")]
+
+    assert np.allclose(expected(tmp_path / "changed", change), expected(tmp_path / "same", {}))
 
 
 def test_whole_generations_agree_with_theory_and_selection_goes_by_the_penalty(tmp_path):

@@ -97,6 +97,17 @@ class _Noted(NamedTuple):
     generations: int
     versions: Ints
     penalised: list[float]
+    example: Any
+    """One of its programs. Each mutates by the parameters that it was born with, even after a warm start."""
+    features: list[Symbol]
+
+
+def _fit_of(estimator: Any, parents: _Noted) -> Usage:
+    parent, (least, beyond) = parents.example, parents.example.init_depth
+    inherited = {name: getattr(parent, name) for name in ("const_range", "init_method", "p_point_replace")}
+    options = vars(estimator) | inherited | {"init_depth": (least, beyond - 1)}
+    functions, features = alphabet_of(parent)[0], parents.features[: parent.n_features]
+    return usages.usage_of_fit(options, functions, features, is_genuine=digests() == CHECKED)
 
 
 class _Thread(threading.local):
@@ -142,15 +153,15 @@ class Observer:
 
     def _note(self, estimator: Any, parents: _Noted | None) -> None:
         notebook, population = self._thread.notebook, estimator._programs[-1]
-        functions, features = alphabet_of(population[0])
-        programs, weights = (
-            [symbols_of(each.program, features) for each in population],
-            (float(population[0].metric.sign),),
-        )
+        # A warm start may rename the features, which changes no program.
+        features = alphabet_of(population[0])[1]
+        features = [*parents.features, *features[len(parents.features) :]] if parents else features
+        programs = [symbols_of(each.program, features) for each in population]
+        weights = (float(population[0].metric.sign),)
         if parents is None:
             versions = [notebook.version(FOUND if population[0].parents else DRAWN, each) for each in programs]
         else:
-            fit = usages.usage_of_fit(vars(estimator), functions, features, is_genuine=digests() == CHECKED)
+            fit = _fit_of(estimator, parents)
             parts = usages.parts_of(fit)
             notebook.call(fit, (int(parents.versions[0]), *[-1] * 5))
             # Selection goes by the fitness with its penalty for size. A donor counts as part of its crossover.
@@ -164,8 +175,9 @@ class Observer:
             notebook.score(version, (each.raw_fitness_ * weights[0],))
         notebook.hand(notebook.site("returned", "fit"), listed := np.array(versions), weights)
         notebook.numbers({name: log[-1] for name, log in estimator.run_details_.items()}, logbook=id(estimator))
-        penalised = [each.fitness_ for each in population]
-        self._thread.noted[estimator] = _Noted(id(estimator._programs), len(estimator._programs), listed, penalised)
+        penalised, generations = [each.fitness_ for each in population], estimator._programs
+        noted = _Noted(id(generations), len(generations), listed, penalised, population[0], features)
+        self._thread.noted[estimator] = noted
 
     def _born(self, child: Any, symbols: list[Symbol], parents: Ints, parts: dict[str, Usage]) -> int:
         notebook, birth = self._thread.notebook, child.parents

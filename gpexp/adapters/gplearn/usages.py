@@ -28,7 +28,7 @@ def usage_of_fit(
     terminals = *features, *(each.symbol for each in ephemerals)
     # `grow` takes a function if a draw among all functions and features is at most the number of functions.
     stops = max(len(features) - 1, 0) / (len(features) + len(functions))
-    own = {name: float(options[name]) for name in (*RATES.values(), "p_point_replace")}
+    own = {name: min(max(float(options[name]), 0.0), 1.0) for name in (*RATES.values(), "p_point_replace")}
     own |= {"tournament_size": int(options["tournament_size"]), "init_method": options["init_method"]}
     own |= {"least_depth": int(least), "most_depth": int(most)}
     pset = PrimitiveSet("", (("", terminals),), (("", tuple(functions)),), stops, ephemerals)
