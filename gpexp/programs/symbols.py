@@ -1,5 +1,6 @@
 """The alphabet of a problem: plain, typed, or the rules of a grammar."""
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,6 +18,7 @@ ANY_SUBTREE = "#"
 MAX_ARITY = 100
 MAX_SIGNATURES = 256
 
+_SERIALS = itertools.count()
 _BARE = re.compile(r'(?![=#](?::|$)|.+\^[0-9]+$)[^\s(),{}"]+')
 
 
@@ -104,6 +106,20 @@ class Symbols(tuple[Symbol, ...]):
     def of(cls, entries: Iterable[Sequence[Any]]) -> "Symbols":
         """From (name, arity) pairs, or from whole symbols as JSON gives them back."""
         return cls(Symbol(*(tuple(each) if isinstance(each, list) else each for each in entry)) for entry in entries)  # type: ignore[arg-type]
+
+    def __eq__(self, other: object) -> bool:
+        """Caches compare the same two again and again, and a run can have a million constants. So two that are found
+        equal share a serial number from then on.
+        """
+        if not isinstance(other, Symbols):
+            return super().__eq__(other)
+        if self._serial != other._serial and super().__eq__(other):
+            self._serial = other._serial = min(self._serial, other._serial)
+        return self._serial == other._serial
+
+    @cached_property
+    def _serial(self) -> int:
+        return next(_SERIALS)
 
     def __hash__(self) -> int:
         return self._hash

@@ -2,6 +2,7 @@ import numpy as np
 from hypothesis import given
 
 from gpexp.programs.distinct import distinct_shapes, distinct_subtrees, distinct_trees
+from gpexp.programs.symbols import Symbols
 from tests.reference import trees as naive
 from tests.support import LINEAR, MIXED, from_trees, random_population, randoms, to_trees
 
@@ -44,3 +45,9 @@ def test_classes_equal_sets(random):
     assert first_appearance(same.label.tolist()) == first_appearance(subtrees)
     assert (np.diff(trees.spans[same.first]) >= 0).all()
     assert same.label[same.first].tolist() == list(range(len(same.first)))
+
+
+def test_symbols_are_equal_just_if_their_members_are_however_often_they_are_compared():
+    one, same, other = (Symbols.of([("f", 2), (name, 0)]) for name in "xxy")
+    assert [one == same, one == other, same == other, same == tuple(one)] * 2 == [True, False, False, True] * 2
+    assert [same == one, other == one] == [True, False]
