@@ -8,19 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis import inviable, ledger, steps
 from gpexp.analysis.descent.lineage import lineage
-from gpexp.analysis.digest import Digest, digest
-from gpexp.analysis.schema_tables import census_frame, order_frame, schema_frame
-from gpexp.analysis.stages import is_judged_by_stages
+from gpexp.analysis.ledger import accounting, inviable
+from gpexp.analysis.ledger.stages import is_judged_by_stages
+from gpexp.analysis.predictions import expectations
+from gpexp.analysis.predictions.digest import Digest, digest
+from gpexp.analysis.schemata.listings import census_frame, order_frame, schema_frame
+from gpexp.common.parallel import in_parallel
+from gpexp.common.streams import Purpose
 from gpexp.evolution.loop import Generation
-from gpexp.parallel import in_parallel
 from gpexp.schemata.census.counts import count_by_order, count_schemata
 from gpexp.schemata.notation import Schema
 from gpexp.schemata.patterns import KINDS, Kind, Patterns
 from gpexp.store import cache
 from gpexp.store.reader import StoredRun
-from gpexp.streams import Purpose
 from gpexp.theory.predictions import Predictions
 from gpexp.variation.users_cuts import NEEDS_CODE
 
@@ -66,7 +67,7 @@ def is_small(run: StoredRun) -> bool:
     return bool(counts.max() <= SMALL_GENERATION and counts.sum() <= SMALL_RUN)
 
 
-class Derivation(NamedTuple):
+class DerivedTables(NamedTuple):
     """Something that is derived from a run, and kept as one or more tables."""
 
     names: tuple[str, ...]
@@ -85,7 +86,7 @@ class Derivation(NamedTuple):
             return kept
         made = self.compute(run, only)
         made = made if isinstance(made, tuple) else (made,)
-        if only is None and not (self.needs_code and steps.why_unmodelled(run) == NEEDS_CODE):
+        if only is None and not (self.needs_code and expectations.why_unmodelled(run) == NEEDS_CODE):
             for name, table in zip(self.names, made, strict=True):
                 cache.save(run, name, table)
         return made
@@ -100,8 +101,10 @@ class Derivation(NamedTuple):
 
 
 def _predictions(run: StoredRun, only: int | None) -> tuple[pd.DataFrame, ...]:
-    whole, parts = steps.predictions(run, only, is_small(run))
-    return *(ledger.with_expected_counts(whole, LEDGER.of(run, only)) if _only_by_stages(run) else whole), parts
+    whole, parts = expectations.predictions(run, only, is_small(run))
+    return *(
+        accounting.with_expected_counts(whole, LEDGER.of(run, only)) if expectations.by_ledger(run) else whole
+    ), parts
 
 
 def _digest(run: StoredRun, only: int | None) -> tuple[pd.DataFrame, ...]:
@@ -110,37 +113,33 @@ def _digest(run: StoredRun, only: int | None) -> tuple[pd.DataFrame, ...]:
     return *digest(Predictions(schemata, bounds)), parts
 
 
-def _only_by_stages(run: StoredRun) -> bool:
-    return run.has_calls and run.log.unmodelled is not None
-
-
 def chosen_predictions(
     run: StoredRun, schemata: Sequence[Schema], only: int | None = None, before: float = np.inf
 ) -> Predictions:
     """For schemata chosen after the run."""
-    whole = steps.chosen_predictions(run, schemata, only, before)
-    if not _only_by_stages(run):
+    whole = expectations.chosen_predictions(run, schemata, only, before)
+    if not expectations.by_ledger(run):
         return whole
     patterns = [each.take(np.array([n])) for each in schemata if isinstance(each, Patterns) for n in range(len(each))]
-    return ledger.with_expected_counts(whole, ledger.ledger(run, only, patterns))
+    return accounting.with_expected_counts(whole, accounting.ledger(run, only, patterns))
 
 
 def _sizes(run: StoredRun, only: int | None) -> pd.DataFrame:
-    whole = steps.sizes(run, only)
-    return ledger.with_expected_sizes(whole, LEDGER.of(run, only)) if _only_by_stages(run) else whole
+    whole = expectations.sizes(run, only)
+    return accounting.with_expected_sizes(whole, LEDGER.of(run, only)) if expectations.by_ledger(run) else whole
 
 
-CENSUS = {kind: Derivation((f"census-{kind}",), partial(_census, kind)) for kind in KINDS}
-ORDERS = {kind: Derivation((f"orders-{kind}",), partial(_orders, kind)) for kind in KINDS}
-PREDICTIONS = Derivation(("predictions", "bounds", "parts"), _predictions, needs_code=True)
-DIGEST = Derivation(tuple(f"digest-{name}" for name in (*Digest._fields, "parts")), _digest, needs_code=True)
-SIZES = Derivation(("sizes",), _sizes, needs_code=True)
-LEDGER = Derivation(("ledger",), ledger.ledger, needs_code=True)
-LINEAGE = Derivation(("lineage",), lineage)
-FOUNDERS = Derivation(("founders",), partial(lineage, with_schema=False), is_wanted=steps.is_affordable)
-INVIABLE = Derivation(("inviable", "protection"), inviable.by_generation_and_size)
-INVIABLE_FOR_REPORT = INVIABLE._replace(is_wanted=steps.is_affordable)
-LEDGER_FOR_VERDICTS = LEDGER._replace(is_wanted=is_judged_by_stages)
+CENSUS = {kind: DerivedTables((f"census-{kind}",), partial(_census, kind)) for kind in KINDS}
+ORDERS = {kind: DerivedTables((f"orders-{kind}",), partial(_orders, kind)) for kind in KINDS}
+PREDICTIONS = DerivedTables(("predictions", "bounds", "parts"), _predictions, needs_code=True)
+DIGEST = DerivedTables(tuple(f"digest-{name}" for name in (*Digest._fields, "parts")), _digest, needs_code=True)
+SIZES = DerivedTables(("sizes",), _sizes, needs_code=True)
+LEDGER = DerivedTables(("ledger",), accounting.ledger, needs_code=True)
+LINEAGE = DerivedTables(("lineage",), lineage)
+FOUNDERS = DerivedTables(("founders",), partial(lineage, with_schema=False), is_wanted=expectations.is_affordable)
+INVIABLE = DerivedTables(("inviable", "protection"), inviable.by_generation_and_size)
+INVIABLE_FOR_REPORT = INVIABLE._replace(is_wanted=expectations.is_affordable)
+SIZE_LEDGER = LEDGER._replace(is_wanted=lambda run: is_judged_by_stages(run) or expectations.is_affordable(run))
 
 
 def predictions_of(run: StoredRun, only: int | None = None) -> Predictions:
@@ -151,14 +150,14 @@ def predictions_of(run: StoredRun, only: int | None = None) -> Predictions:
 def size_ledger_of(run: StoredRun) -> pd.DataFrame:
     """The ledger's rows for size, as changes in the mean."""
     rows = LEDGER.of(run)
-    return ledger.per_program(rows[rows.kind == "size"])
+    return accounting.per_program(rows[rows.kind == "size"])
 
 
 def digest_of(run: StoredRun) -> Digest:
     return Digest(*DIGEST.tables(run)[:-1])
 
 
-def prepare(runs: Sequence[StoredRun], wanted: Sequence[Derivation], jobs: int | None, title: str | None) -> None:
+def prepare(runs: Sequence[StoredRun], wanted: Sequence[DerivedTables], jobs: int | None, title: str | None) -> None:
     """Fill the cache in parallel."""
     own = [(run, [each for each in wanted if each.is_wanted(run)]) for run in runs if run.settings.log == "full"]
     tasks = [(run, parts) for run, parts in own if not all(each.is_kept(run) for each in parts)]
@@ -166,7 +165,7 @@ def prepare(runs: Sequence[StoredRun], wanted: Sequence[Derivation], jobs: int |
         pass
 
 
-def _fill(run: StoredRun, wanted: Sequence[Derivation]) -> None:
+def _fill(run: StoredRun, wanted: Sequence[DerivedTables]) -> None:
     run = replace(run, held=run.nodes.sum() <= HELD_NODES)
     for each in wanted:
         each.tables(run)

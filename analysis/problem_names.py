@@ -5,7 +5,7 @@ error on one data set of that on another.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gpexp.options import plain
+from gpexp.common.options import plain
 from gpexp.store.manifest import Variant
 
 _NOT_OF_THE_SCORE = ("predictors",)
@@ -42,7 +42,7 @@ def _traits(variant: Variant) -> dict[str, _Trait]:
     """Files go by their contents. Of runs that were bred elsewhere, only the goal and the objective are known."""
     settings, shown = variant.settings, variant.known_settings()
     values = {"problem": settings.problem or "", **settings.options, "goal": settings.goal}
-    values |= {"objective": variant.objective or 0} if variant.recorded else {}
+    values |= {} if variant.has_all_settings else {"objective": variant.objective or 0}
     traits = {key: _Trait(value, plain(value)) for key, value in values.items() if key not in _NOT_OF_THE_SCORE}
     for key in traits.keys() & settings.files.keys():
         file = settings.files[key]

@@ -16,7 +16,19 @@ if TYPE_CHECKING:
 
 
 def load(folder: str | os.PathLike[str], *, jobs: int | None = None, progress: bool = False) -> "Results":
-    """Open a results folder. Whatever has to be derived from it is spread over `jobs` processes."""
+    """Open a results folder.
+
+    Parameters
+    ----------
+    folder
+        Of a study, a recording or an import, in any format.
+    jobs, progress
+        The number of processes, by default one for each core; and whether to show progress bars.
+
+    Examples
+    --------
+    >>> results = gpexp.load("results/example")
+    """
     return Results.opened(folder, jobs=jobs, progress=progress)
 
 
@@ -36,16 +48,42 @@ class Results(StoredStudy):
         return f'<iframe sandbox srcdoc="{source}" style="width:100%;height:45em;border:0"></iframe>'
 
     def report(self) -> Path:
-        """Write report.html and its figures into the folder, and give the report's path."""
+        """Write report.html and its figures into the folder, and give the report's path.
+
+        Examples
+        --------
+        >>> results.report().name
+        'report.html'
+        """
         # Drawing takes a second to load, which a table need not wait for.
         from gpexp.analysis.report.page import write_report
 
         return write_report(self)
 
     def figure_data(self, name: str) -> pd.DataFrame:
-        """The data of one of the report's figures, as the function of that name in `gpexp.figures` takes it."""
+        """The data of one of the report's figures, as the function of that name in `gpexp.figures` takes it.
+
+        Parameters
+        ----------
+        name
+            As the figure's files are named.
+
+        Examples
+        --------
+        >>> early = results.figure_data("size").query("generation < 5")
+        """
         return figure_named(name).data_or_refusal(self)
 
     def figure(self, name: str) -> "Figure":
-        """One of the report's figures, to restyle."""
+        """One of the report's figures, to restyle.
+
+        Parameters
+        ----------
+        name
+            As the figure's files are named.
+
+        Examples
+        --------
+        >>> results.figure("size").savefig("size.pdf")
+        """
         return figure_named(name).draw(self.figure_data(name))

@@ -16,9 +16,18 @@ MAX_ROWS, MAX_CELL, MAX_EXACT = 1_048_575, 32_767, 10**15
 
 
 def to_xlsx(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.PathLike[str]) -> None:
-    """Write a table, or its pieces, as a workbook in which all text is text.
+    """Write a workbook in which all text is text. So are infinities, and integers too long for a spreadsheet.
 
-    So are infinities, and integers that are too long for a spreadsheet's numbers.
+    Parameters
+    ----------
+    table
+        A DataFrame, or its pieces.
+    path
+        It ends in .xlsx.
+
+    Examples
+    --------
+    >>> gpexp.to_xlsx(results.table("runs"), "runs.xlsx")
     """
     if Path(path).suffix.lower() != ".xlsx":
         raise InputError(f"{os.fspath(path)}: a workbook's name should end in .xlsx")

@@ -1,4 +1,4 @@
-"""Small statistical pieces that scipy does not have in this form."""
+"""Summaries over runs, and the correction for many tests."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
 
 
 def holm(p_values: Floats) -> Floats:
@@ -42,26 +42,6 @@ def quartiles(table: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
     return result.assign(low=groups.quantile(0.25), high=groups.quantile(0.75)).reset_index()
 
 
-def binomial_at_most(count: Any, trials: Any, chances: Any) -> Floats:
-    """The chance of so many successes or fewer. `scipy.stats` has it too, but takes a third of a second to load."""
-    within = scipy.special.betaincc(count + 1.0, trials - count, chances)
-    return np.select([np.isnan(chances), count < 0, count >= trials], [np.nan, 0, 1], within)
-
-
 def binomial_range(trials: Any, chances: Any) -> Floats:
     """The 2.5% and 97.5% quantiles, as two rows."""
-    trials, chances = np.broadcast_arrays(np.asarray(trials, np.int64), np.asarray(chances, float))
-    tails = np.array([[0.025], [0.975]])
-    low, high = np.zeros((2, len(trials)), np.int64), np.array([trials, trials])
-    while (low < high).any():
-        middle = (low + high) // 2
-        is_enough = (middle == high) | (binomial_at_most(middle, trials, chances) >= tails)
-        low, high = np.where(is_enough, low, middle + 1), np.where(is_enough, middle, high)
-    return np.where(np.isnan(chances), np.nan, low)
-
-
-def wilson(successes: Any, trials: Any) -> tuple[Any, Any]:
-    """Wilson's 95% interval for a share."""
-    square = scipy.special.ndtri(0.975) ** 2
-    half_width = np.sqrt(square * (successes * (trials - successes) / trials + square / 4))
-    return tuple(np.clip((successes + square / 2 + sign * half_width) / (trials + square), 0, 1) for sign in (-1, 1))
+    return np.array(scipy.stats.binom.interval(0.95, trials, chances))

@@ -12,19 +12,19 @@ from typing import Any, Self
 
 import pandas as pd
 
-from gpexp.analysis import derived, steps
+from gpexp.analysis import derived
 from gpexp.analysis.descent.phylogeny import phylogeny
-from gpexp.analysis.digest import digest
+from gpexp.analysis.predictions import expectations
+from gpexp.analysis.predictions.digest import digest
 from gpexp.analysis.problem_names import problem_names
-from gpexp.analysis.schema_tables import checked_kind
+from gpexp.analysis.schemata.listings import checked_kind
+from gpexp.analysis.schemata.top import COLUMNS, RANKINGS, TOP_KINDS, Ranker
 from gpexp.analysis.tables import table_named
 from gpexp.analysis.tables.base import Option, Wanted
-from gpexp.analysis.top import COLUMNS, RANKINGS, TOP_KINDS, Ranker
-from gpexp.analysis.verdicts import Evidence, verdicts
+from gpexp.analysis.verdicts.table import Evidence, verdicts
 from gpexp.births import Stage
+from gpexp.common.parallel import in_parallel
 from gpexp.errors import InputError, located, unknown
-from gpexp.evolution.scheme import rejudged
-from gpexp.parallel import in_parallel
 from gpexp.schemata.notation import parse_schemata, with_symbols_of
 from gpexp.store import report_record
 from gpexp.store.manifest import Manifest, Variant, swept_cells
@@ -145,7 +145,7 @@ class StoredStudy:
     def idle_notices(self) -> Iterator[str]:
         """A sentence for each variant whose crossover or mutation was often drawn, and never made an edit."""
         for variant, stage in product(self.variants, (Stage.CROSSOVER, Stage.MUTATION)):
-            runs = [run for run in self.lossless if run.variant is variant and not variant.recorded]
+            runs = [run for run in self.lossless if run.variant is variant and run.has_plan]
             if not runs or stage not in runs[0].scheme.breeding.shares:
                 continue
             if not any((edits.stage == stage).any() for run in runs for edits in run.frames("edits")):
@@ -171,10 +171,24 @@ class StoredStudy:
         schemata: str | Sequence[str] = (),
         individual: int | None = None,
     ) -> pd.DataFrame:
-        """One table; docs/tables.md lists them.
+        """One table.
 
-        It can be narrowed to a variant, a run, a generation, a kind of schema, or given schemata of any definition.
-        For the tables of one program's past, `generation` and `individual` choose that program.
+        Parameters
+        ----------
+        name
+            One of those in docs/tables.md.
+        variant, run, generation
+            Keep only the rows of these.
+        kind
+            Of schemata: "fixed" or "rooted".
+        schemata
+            Schemata of any definition, to measure in place of the usual ones.
+        individual
+            With `generation`, the program whose past a table of descent follows. By default it is the run's best.
+
+        Examples
+        --------
+        >>> counts = results.table("schemata", run=0, variant="trees", schemata="(OR # #)")
         """
         pieces = self.pieces(
             name, variant=variant, run=run, generation=generation, kind=kind, schemata=schemata, individual=individual
@@ -192,11 +206,19 @@ class StoredStudy:
         schemata: str | Sequence[str] = (),
         individual: int | None = None,
     ) -> Iterator[pd.DataFrame]:
-        """The same as `table`, in one or more pieces, for one that is too large to hold at once."""
-        table, wanted = (
-            table_named(name),
-            Wanted(generation, None if kind is None else checked_kind(kind), (), individual),
-        )
+        """The same as `table`, in pieces, for one that is too large to hold at once.
+
+        Parameters
+        ----------
+        name, variant, run, generation, kind, schemata, individual
+            As for `table`.
+
+        Examples
+        --------
+        >>> largest = max(piece["size"].max() for piece in results.pieces("individuals"))
+        """
+        table = table_named(name)
+        wanted = Wanted(generation, None if kind is None else checked_kind(kind), (), individual)
         texts = [schemata] if isinstance(schemata, str) else list(schemata)
         given: dict[Option, bool] = {
             "run": run is not None,
@@ -247,9 +269,22 @@ class StoredStudy:
     ) -> pd.DataFrame:
         """The most frequent, fittest and fastest-growing schemata and subtrees of one run of each variant.
 
-        They are those of `generation`, by default the last, and growth is measured from `since`, by default the
-        first. `kind` is fixed, rooted or subtree, and `by` is frequent, fittest or growing; the default is all. A
-        schema needs `least_count` matches, by default 5% of the population and at least 2.
+        Parameters
+        ----------
+        variant, run, generation
+            Where to look. The generation is by default the last.
+        since
+            The generation that growth is measured from, by default the first.
+        kind, by
+            fixed, rooted or subtree; and frequent, fittest or growing. The default is all.
+        limit
+            The rows of each ranking.
+        least_count, least_order
+            What a schema must reach. The count is by default 5% of the population, and at least 2.
+
+        Examples
+        --------
+        >>> leading = results.top(kind="rooted", by="frequent", limit=3)
         """
         for word, value, known in (("kind", kind, TOP_KINDS), ("ranking", by, RANKINGS)):
             if value not in (None, *known):
@@ -273,7 +308,16 @@ class StoredStudy:
     def phylogeny(self, *, variant: str | None = None, run: int = 0, roots_only: bool = False) -> pd.DataFrame:
         """One run's family tree, in the ALife standard phylogeny format.
 
-        With `roots_only`, an individual's one ancestor is the parent that gave its root, as tools for trees need.
+        Parameters
+        ----------
+        variant, run
+            Which run.
+        roots_only
+            Give each individual only the parent that gave its root, as tools for trees need.
+
+        Examples
+        --------
+        >>> tree = results.phylogeny(variant="trees", roots_only=True)
         """
         if variant is None and len(self.variants) > 1:
             raise InputError(f"a phylogeny is of one run; name a variant, such as {self.variants[0].name!r}")
@@ -282,15 +326,24 @@ class StoredStudy:
         return phylogeny(runs[0], roots_only=roots_only)
 
     def verdicts(self, judged_as: Mapping[str, Any] | None = None) -> pd.DataFrame:
-        """The verdicts table. With `judged_as`, the same runs are held against the theory of another scheme."""
+        """Whether each theorem agrees with the runs.
+
+        Parameters
+        ----------
+        judged_as
+            Changes to the scheme, to hold the same runs against another theory.
+
+        Examples
+        --------
+        >>> wrong = results.verdicts(judged_as={"crossover_rate": 0.1})
+        """
         if judged_as is None:
             return self._verdicts.copy()
 
         def evidence(run: StoredRun) -> Evidence:
-            seen = run.log.watched.scheme if run.log.watched and not run.log.unmodelled else {}
-            scheme = rejudged(run.settings, seen | dict(judged_as), recorded=run.variant.recorded)
-            predictions, parts = steps.predictions(run, None, derived.is_small(run), scheme)
-            return Evidence(digest(predictions), steps.sizes(run, None, scheme), parts)
+            scheme = run.scheme_with(judged_as)
+            predictions, parts = expectations.predictions(run, None, derived.is_small(run), scheme)
+            return Evidence(digest(predictions), expectations.sizes(run, None, scheme), parts)
 
         return self._with_swept(verdicts(self._lossless("verdicts", self.chosen(None, None, None)), evidence))
 
@@ -343,6 +396,6 @@ def _with_schemata(run: StoredRun, wanted: Wanted, texts: Sequence[str]) -> tupl
     if not texts:
         return run, wanted
     with located("schema"):
-        closed = not run.variant.recorded
+        closed = bool(run.variant.symbols)
         run = replace(run, more_symbols=with_symbols_of(texts, run.symbols, closed=closed))
         return run, wanted._replace(schemata=parse_schemata(texts, run.symbols, closed=closed))

@@ -9,8 +9,8 @@ import numpy as np
 import gpexp
 from benchmarks.measure import Row, at_least, at_most, command, seconds
 from gpexp.evolution.loop import evolve
-from gpexp.experiments.resolve import resolve_runnable
-from gpexp.programs.printing import texts
+from gpexp.experiments.study.resolve import resolve_runnable
+from gpexp.programs.notation.printing import texts
 from gpexp.programs.trees import Trees
 from gpexp.schemata.census.counts import count_schemata
 from gpexp.schemata.census.exact import MAX_SETS

@@ -11,10 +11,10 @@ from deap import algorithms, base, creator, gp, tools
 
 import gpexp
 from benchmarks.measure import Row, at_most, command, megabytes, seconds
-from gpexp.analysis.tables import births as births_table
 from gpexp.analysis.tables.base import Wanted
+from gpexp.analysis.tables.descent import births_table
 from gpexp.evolution.loop import evolve
-from gpexp.experiments.resolve import resolve_runnable
+from gpexp.experiments.study.resolve import resolve_runnable
 from gpexp.problem import Score
 
 PARITY = {

@@ -15,7 +15,7 @@ import numpy as np
 import gpexp
 from benchmarks.measure import Cost, Row, at_least, at_most, command, process, seconds
 from gpexp.analysis.descent.lineage import lineage as lineage_of
-from gpexp.experiments.study import shipped_studies
+from gpexp.experiments.study.files import shipped_studies
 
 FIRST_RELEASE = "a08bc9f"
 TURNS = 3

@@ -10,21 +10,21 @@ import numpy as np
 import gpexp
 from benchmarks.census import full_trees
 from benchmarks.measure import Row, at_least, at_most, command, seconds
-from gpexp.analysis import steps
-from gpexp.analysis.length_equations import states
-from gpexp.analysis.steps import pool_of
+from gpexp.analysis.infinite.length_equations import states
+from gpexp.analysis.predictions import expectations
+from gpexp.analysis.predictions.expectations import pool_of
 from gpexp.evolution.loop import evolve
 from gpexp.evolution.scheme import scheme_of
-from gpexp.experiments.resolve import resolve_runnable
-from gpexp.experiments.study import load_study
-from gpexp.programs.printing import texts
+from gpexp.experiments.study.files import load_study
+from gpexp.experiments.study.resolve import resolve_runnable
+from gpexp.programs.notation.printing import texts
 from gpexp.programs.space import space_of
 from gpexp.schemata.automaton import counting
 from gpexp.schemata.census.listing import list_schemata
 from gpexp.schemata.notation import parse_schema
 from gpexp.settings import Settings
-from gpexp.theory.exact import NextGeneration
-from gpexp.theory.pool import MatingPool
+from gpexp.theory.child import MatingPool
+from gpexp.theory.next_generation import NextGeneration
 from gpexp.variation import CROSSOVERS, MUTATIONS
 from tests.reference import size as printed
 from tests.reference import trees as naive
@@ -125,7 +125,9 @@ def operators(scratch: Path) -> Iterator[Row]:
             start = {"initial_programs": list(texts(programs)), "generations": 1}
             folder = scratch / f"{problem}-{len(limits)}-{name}"
             run = gpexp.run(keys | own | start, folder, jobs=1, report=False, progress=False).stored[0]
-            costs[name] = seconds(lambda run=run: (steps.predictions(run, None, False), steps.sizes(run, None)))
+            costs[name] = seconds(
+                lambda run=run: (expectations.predictions(run, None, False), expectations.sizes(run, None))
+            )
         what = f"a generation's verdict, 500 {problem} programs of {programs.sizes.mean():.0f} nodes, limits {limits}"
         each = ", ".join(f"{name} {cost / costs['standard']:.1f}×" for name, cost in costs.items())
         yield at_most(

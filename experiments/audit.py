@@ -10,26 +10,25 @@ import pandas as pd
 from deap import gp
 from scipy import stats
 
-from gpexp import user_code
 from gpexp.adapters.deap import functions
-from gpexp.arrays import Floats, Ints
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.options import spelled, validated
+from gpexp.common.streams import Purpose, stream
 from gpexp.errors import InputError, shorten
 from gpexp.evolution.initialisers import first_population
 from gpexp.evolution.scheme import REGISTRIES, completed, scheme_of
-from gpexp.experiments.resolve import resolve
-from gpexp.experiments.study import as_toml_values
-from gpexp.options import spelled, validated
+from gpexp.experiments.study.files import as_toml_values
+from gpexp.experiments.study.resolve import resolve
 from gpexp.problem import Problem
 from gpexp.programs.distinct import distinct_trees
-from gpexp.programs.printing import text
+from gpexp.programs.notation.printing import text
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Patterns
-from gpexp.seeding import seeded
 from gpexp.settings import KEYS, Settings
-from gpexp.streams import Purpose, stream
-from gpexp.theory.exact import NextGeneration
-from gpexp.theory.operators import Source
-from gpexp.theory.pool import MatingPool
+from gpexp.theory.child import MatingPool, Source
+from gpexp.theory.next_generation import NextGeneration
+from gpexp.usercode import loading
+from gpexp.usercode.seeding import seeded
 
 LEVEL = 0.001
 PARENTS = 8
@@ -53,17 +52,28 @@ def audit(
 ) -> pd.DataFrame:
     """Say whether a DEAP `mate` or `mutate` function matches a modelled operator, and whether it biases size.
 
-    `operator` is the function, or names it as "my_file.py:mate" or "deap.gp:cxOnePoint". Its parents come from `pset`,
-    or else from the `problem` in `settings`, by default XOR. Each choice of parents has `samples` first children.
+    Parameters
+    ----------
+    operator
+        The function, or its name, as in "my_file.py:mate".
+    pset, settings
+        The parents are made from that set, or else from the `problem` in the settings, by default XOR.
+    samples
+        The first children of each choice of parents.
+
+    Examples
+    --------
+    >>> gpexp.audit("deap.gp:cxOnePoint", samples=200).model[0]
+    'crossover = "standard", crossover_points = "links"'
     """
     if not 100 <= samples <= 10**6:
         raise InputError(f"samples = {samples}: should be from 100 to 1,000,000")
-    if isinstance(operator, str) and not user_code.is_reference(operator):
+    if isinstance(operator, str) and not loading.is_reference(operator):
         raise InputError(f'"{operator}": name the function to audit as "my_file.py:mate" or "deap.gp:cxOnePoint"')
     named = {"mutation": operator, "mutation_rate": 0} if isinstance(operator, str) else {}
     resolved, problem = resolve({"problem": "xor"} | as_toml_values(settings or {}) | named)
     problem = problem if pset is None and problem else Problem(pset=pset, score=len, goal="max")
-    function = user_code.load(resolved, "mutation") if named else operator
+    function = loading.load(resolved, "mutation") if named else operator
     try:
         function, is_crossover = functions.ready(function, 1, problem.pset), False
     except InputError as as_mutation:
@@ -73,7 +83,7 @@ def audit(
             raise InputError(
                 f"as a mutation, {as_mutation}; as a crossover, {str(as_crossover).partition(';')[0]}"
             ) from None
-    with seeded(resolved.seed), user_code.running(resolved, "mutation")():
+    with seeded(resolved.seed), loading.running(resolved, "mutation")():
         drawn = list(_sample(function, is_crossover, problem, resolved.seed, samples))
     rows = [
         _test(model, drawn, is_crossover) for model in (_registered("crossover") if is_crossover else _mutations(drawn))
@@ -130,18 +140,11 @@ def _uncertain(trees: Trees) -> np.ndarray:
 
 
 def _chances(model: dict[str, Any], parents: Trees, outcomes: Patterns) -> Floats:
-    values = (
-        {"crossover": "none", "crossover_rate": 1.0} | ({"mutation_rate": 1.0} if "mutation" in model else {}) | model
-    )
+    values = {"crossover": "none", "crossover_rate": 1.0, "mutation_rate": float("mutation" in model)} | model
     settings = validated(Settings, {key: value for key, value in values.items() if key in KEYS})
     mix = scheme_of(completed(settings, values)).breeding.mix
     if len(parents) == 2:
-        return (
-            mix.crossovers[0]
-            .theory(Source(parents, np.array([1.0, 0.0]), np.array([0.0, 1.0])))
-            .transmission(outcomes)
-            .sum(axis=0)
-        )
+        return mix.crossovers[0].theory(Source(parents, *np.eye(2))).transmission(outcomes).sum(axis=0)
     pool = MatingPool(parents, np.ones(1, np.int64), np.ones(1), np.zeros(1, np.int64))
     return NextGeneration(pool, mix).alpha(outcomes)
 

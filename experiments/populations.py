@@ -9,33 +9,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.descriptions import describe, list_instances
-from gpexp.analysis.explanation import Explanation
-from gpexp.analysis.schema_tables import census_frame, checked_kind, order_frame, schema_frame
-from gpexp.analysis.working import working
-from gpexp.arrays import Floats
+from gpexp.analysis.schemata.derivation import derivation_of
+from gpexp.analysis.schemata.explanation import Explanation
+from gpexp.analysis.schemata.listings import (
+    census_frame,
+    checked_kind,
+    describe,
+    list_instances,
+    order_frame,
+    schema_frame,
+)
+from gpexp.common.arrays import Floats
+from gpexp.common.streams import Purpose, stream
 from gpexp.errors import InputError, located, shorten
 from gpexp.evolution.scheme import Scheme, scheme_of
-from gpexp.experiments.resolve import resolve
-from gpexp.experiments.study import as_toml_values
-from gpexp.population_files import Population, PopulationFile, place_of, read_population
+from gpexp.experiments.population_files import Population, PopulationFile, place_of, read_population
+from gpexp.experiments.study.files import as_toml_values
+from gpexp.experiments.study.resolve import resolve
 from gpexp.problem import Problem
 from gpexp.programs.distinct import distinct_shapes, distinct_trees
-from gpexp.programs.printing import texts
+from gpexp.programs.notation.printing import texts
 from gpexp.schemata.census.counts import count_by_order, count_schemata
 from gpexp.schemata.census.listing import check_listable
 from gpexp.schemata.expansion import expansion
 from gpexp.schemata.matching import counts
 from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
 from gpexp.schemata.patterns import Patterns
-from gpexp.seeding import seeded
 from gpexp.selection.base import Candidates
 from gpexp.selection.proportionate import mean_fitness
 from gpexp.settings import Settings
-from gpexp.streams import Purpose, stream
 from gpexp.theory import predictions
-from gpexp.theory.exact import EPHEMERALS, NextGeneration
+from gpexp.theory.next_generation import EPHEMERALS, NextGeneration
 from gpexp.theory.predictions import BEYOND_THE_MEAN, Predictions, beyond_the_mean, least_population
+from gpexp.usercode.seeding import seeded
 
 logger = logging.getLogger("gpexp")
 
@@ -131,11 +137,25 @@ def census(
     by_order: bool = False,
     settings: Keys = None,
 ) -> pd.DataFrame:
-    """Count the distinct programs, hyperspaces and schemata of a population: a file, a DataFrame or a list.
+    """Count the distinct programs, hyperspaces and schemata of a population.
 
-    `kind` is "fixed" or "rooted". With `listing` there is a row for each schema, and with `by_order` a row for
-    each order. Given `schemata` of any definition, it measures those instead, and `listing` gives their instances.
-    `settings` may name a `problem`, to check the symbols and to score a file that has no fitness.
+    Parameters
+    ----------
+    file
+        The population: a file, a DataFrame with a file's columns, or a list of texts or of DEAP's trees.
+    schemata
+        Schemata of any definition, to measure instead.
+    kind
+        "fixed" or "rooted".
+    listing, by_order
+        Give a row for each schema, or for each instance of the given ones; or a row for each order.
+    settings
+        They may name a `problem`, to check the symbols and to score a file that has no fitness.
+
+    Examples
+    --------
+    >>> print(gpexp.census(["(AND x1 x2)", "(OR x1 x2)"]).schemata[0])
+    12
     """
     if "population" in (settings or {}):
         raise InputError("population cannot be set here: it is the number of programs in the file")
@@ -169,11 +189,23 @@ def predict(
     confidence: float | None = None,
     settings: Keys = None,
 ) -> pd.DataFrame:
-    """The expected count of each schema in the next generation. That is as large as this one, or as `population` says.
+    """The expected count of each schema in the next generation: exactly, and by each bound that is defined for it.
 
-    There is a row for the exact expectation, and one for each bound that is defined for that kind of schema. With
-    `detail` there is one row a schema instead, which goes beyond the mean: variance, extinction, survival, creation.
-    A `confidence` adds `least_population`, at which the schema appears in the next generation with that chance.
+    Parameters
+    ----------
+    file, schemata
+        A population as for `census`, and schemata of any definition.
+    detail
+        Give one row for each schema, with its variance, extinction, survival and creation.
+    confidence
+        Add `least_population`, at which the schema appears in the next generation with this chance.
+    settings
+        The scheme, in a study's keys. `population` is the size of the next generation, by default as now.
+
+    Examples
+    --------
+    >>> gpexp.predict(["(AND x1 x2)", "x1"], "x1", settings={"problem": "xor"}).theorem[0]
+    'exact'
     """
     _check_some(schemata)
     if confidence is not None and not 0 < confidence < 1:
@@ -214,21 +246,42 @@ def _least_population(asked: _Question, table: pd.DataFrame, confidence: float) 
 
 
 def explain(file: Population, schemata: str | Sequence[str], *, settings: Keys = None) -> Explanation:
-    """The working behind `predict`: each quantity, the exact sum cut by cut, and each bound with its numbers put in.
+    """How `predict` comes to its numbers: each quantity, the exact sum cut by cut, and each bound.
 
     The result prints as text, and shows as tables in Jupyter. Its `quantities`, `terms` and `bounds` are DataFrames.
+
+    Parameters
+    ----------
+    file, schemata, settings
+        As for `predict`.
+
+    Examples
+    --------
+    >>> terms = gpexp.explain(["(AND x1 x2)", "x1"], "(AND = x2)", settings={"problem": "xor"}).terms
     """
     _check_some(schemata)
     asked = _Question.read(file, settings, schemata)
     (step, marks), unmodelled = asked.next_generation(), asked.scheme.breeding.unmodelled
-    workings = [working(each, step, predictions.predict(each, step, unmodelled)) for each in asked.schemata]
-    return Explanation(workings, **marks)
+    derivations = [derivation_of(each, step, predictions.predict(each, step, unmodelled)) for each in asked.schemata]
+    return Explanation(derivations, **marks)
 
 
 def expand(file: Population, schema: str, depth: int, *, settings: Keys = None) -> pd.DataFrame:
-    """A rooted schema as disjoint fixed schemata of at most `depth`, each with its count and exact expectation.
+    """A rooted schema as disjoint fixed schemata, each with its count and its exact expectation.
 
     The `part` of a row is "whole" for the schema itself, "piece", or "remainder" for what lies deeper.
+
+    Parameters
+    ----------
+    file, schema, settings
+        As for `predict`.
+    depth
+        Of the deepest piece.
+
+    Examples
+    --------
+    >>> gpexp.expand(["(AND x1 x2)"], "(AND # x2)", 1, settings={"problem": "xor"}).part.tolist()
+    ['whole', 'piece', 'remainder']
     """
     asked = _Question.read(file, settings, schema)
     (whole,), (step, marks) = asked.schemata, asked.next_generation()

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Ints
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Bools, Ints
+from gpexp.common.kernels import kernel
 from gpexp.programs.structure import copy_nodes
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees

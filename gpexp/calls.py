@@ -1,14 +1,14 @@
 """What a recorded script's selections and operators were handed, and what they gave, on the way to one generation.
 
 Programs go by number: first those of the generation before, then those of the new one, and then the *interim*
-programs, which arose on the way and are in neither. A `usage` is a place in the run's list of them.
+programs, which arose on the way and are in neither. A `spec` is a place in the run's list of them.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Ints
+from gpexp.common.arrays import Ints
 from gpexp.programs.trees import Trees
 
 Columns = dict[str, np.ndarray]
@@ -18,8 +18,8 @@ OPERATOR_COLUMNS = dict.fromkeys(("usage", "first", "second", "first_result", "s
 SELECTION_COLUMNS = dict.fromkeys(("selection", "usage", "program", "drawn", "draws"), np.int32) | dict.fromkeys(
     ("p", "spread"), np.float64
 )
-"""A row for each program that a selection was handed. The usage is −1 for the parents of a selection that was not seen.
-`p` is NaN where there is no model, and an estimate if there are `draws`. See `deap_models.Draws` for `spread`."""
+"""A row for each program that a selection was handed. The spec is −1 for the parents of a selection that was not seen.
+`p` is NaN where there is no model, and an estimate if there are `draws`. See `selection.base.Draws` for `spread`."""
 EPHEMERAL_COLUMNS = dict.fromkeys(("call", "node", "ephemeral"), np.int32)
 """A row for each node that `mutEphemeral` might have redrawn."""
 

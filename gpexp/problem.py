@@ -13,36 +13,50 @@ from numpy.typing import ArrayLike
 
 from gpexp.adapters.deap.form import DeapForm
 from gpexp.adapters.deap.individuals import individual_class
-from gpexp.arrays import UNLIMITED, Bools, Floats, Ints
+from gpexp.common.arrays import UNLIMITED, Bools, Floats, Ints
+from gpexp.common.scores import Goal
 from gpexp.errors import InputError, shorten
-from gpexp.programs.printing import text
+from gpexp.programs.notation.printing import text
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.scores import Goal
-from gpexp.user_code import Running, users_code
+from gpexp.usercode.loading import Running, users_code
 
 Score = Callable[[gp.PrimitiveTree], Any]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Problem:
-    """A DEAP primitive set, a function that scores its programs, and whether high or low scores are good."""
+    """A DEAP primitive set, and a way to score its programs. The other fields serve the shipped problems.
+
+    Parameters
+    ----------
+    pset, score
+        The score takes a tree, and gives a number or a tuple of one.
+    goal, target
+        Whether the "max" or the "min" is good, and the score that counts as solved.
+    initial_method, initial_depth, initial_programs
+        The defaults of those settings.
+    test_score
+        It is logged for each generation's best program, and never used in selection.
+    case_errors
+        Gives a tree's error on each case, where lower is better. Lexicase selection needs it.
+
+    Examples
+    --------
+    >>> smallest = gpexp.Problem(pset=pset, score=len, goal="min", target=1)
+    """
 
     pset: gp.PrimitiveSetTyped
     score: Score
-    """Gives a number, or a tuple of one as in DEAP."""
     goal: Goal
     target: float | None = None
-    """The score that counts as solved."""
     initial_method: str = "ramped"
     initial_depth: Sequence[int] = (1, 3)
     initial_programs: Sequence[str] | None = None
     test_score: Score | None = None
-    """Logged for each generation's best program, and never used in selection."""
     case_errors: Callable[[gp.PrimitiveTree], ArrayLike] | None = None
-    """Gives a program's error on each case, where lower is better. Lexicase selection needs it."""
     errors_flat: Callable[[Trees], np.ndarray] | None = None
-    """Gives the same for a whole population, with a row for each program."""
+    """Gives the `case_errors` of a whole population, with a row for each program."""
     score_flat: Callable[[Trees], Floats] | None = None
     """Scores a whole population as `score` would. The compiled engine needs it."""
     inviable_flat: Callable[[Trees], Bools] | None = None

@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, model_validator
 
-from gpexp.arrays import Bools, Floats
-from gpexp.options import Count, MeanSize, Model, Positive, Range, Rate, Texts, Whole
+from gpexp.common.arrays import Bools, Floats
+from gpexp.common.options import Count, MeanSize, Model, Positive, Range, Rate, Texts, Whole
+from gpexp.common.scores import Goal, merit
+from gpexp.function_specs import FunctionSpec
 from gpexp.programs.limits import Limits
-from gpexp.programs.tabular import read_text
-from gpexp.scores import Goal, merit
-from gpexp.usage import Usage
+from gpexp.programs.notation.tabular import read_text
 
 CutPoints = Literal["nodes", "links", "koza"]
-usage_from = TypeAdapter(Usage).validate_python
+spec_from_json = TypeAdapter(FunctionSpec).validate_python
 """A usage as JSON gives it back."""
 
 
@@ -110,7 +110,7 @@ class Settings(Model):
     files: dict[str, InputFile] = Field({}, description="the user's file behind each key that names one")
     user_crossover: Literal["cuts", "function"] | None = Field(None, description="what the user's crossover is")
     user_selection: Literal["weights", "function"] | None = Field(None, description="what the user's selection is")
-    usages: dict[str, Annotated[Any, BeforeValidator(usage_from)]] = Field(
+    specs: dict[str, Annotated[Any, BeforeValidator(spec_from_json)]] = Field(
         {}, description="each named function that is one of DEAP's own"
     )
 
@@ -143,5 +143,5 @@ class Settings(Model):
         return self.model_dump(include=set(KEYS)) | self.options | self.scheme_options
 
 
-_DERIVED = ("options", "scheme_options", "files", "user_crossover", "user_selection", "usages")
+_DERIVED = ("options", "scheme_options", "files", "user_crossover", "user_selection", "specs")
 KEYS = tuple(key for key in Settings.model_fields if key not in _DERIVED)

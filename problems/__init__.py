@@ -1,64 +1,47 @@
-"""The shipped problems. To add one, write a module with `Options` and `build`, and name it in PROBLEMS."""
+"""The shipped problems, one to a file. `boolean`, `arithmetic` and `bit_strings` hold what several share.
+
+To add one, write a module whose `build` takes its `options` and gives a `Problem`, and add its name below.
+"""
 
 from dataclasses import replace
-from types import ModuleType
+from importlib import import_module
+from typing import get_type_hints
 
-from gpexp import user_code
+from gpexp.common.options import Model, validated
 from gpexp.errors import InputError, located, unknown
-from gpexp.options import Model, validated
 from gpexp.problem import Problem
-from gpexp.problems import (
-    ant,
-    even_parity,
-    flat,
-    inc_ignore,
-    multiplexer,
-    one_then_zeros,
-    onemax,
-    regression,
-    trap,
-    xor,
-)
+from gpexp.problems import regression
 from gpexp.problems.derivations import guided
 from gpexp.programs.grammar import read_grammar
 from gpexp.settings import Settings
+from gpexp.usercode import loading
 
-PROBLEMS: dict[str, ModuleType] = {
-    "xor": xor,
-    "one-then-zeros": one_then_zeros,
-    "inc-ignore": inc_ignore,
-    "flat": flat,
-    "even-parity": even_parity,
-    "onemax": onemax,
-    "trap": trap,
-    "ant": ant,
-    "multiplexer": multiplexer,
-    "regression": regression,
-}
+_NAMES = "xor one-then-zeros inc-ignore flat even-parity onemax trap ant multiplexer regression"
+PROBLEMS = {name: import_module(f"{__name__}.{name.replace('-', '_')}") for name in _NAMES.split()}
 
 
 def options_of(name: str | None) -> type[Model]:
     """The model of a problem's own options. A user's problem has none."""
-    if name is None or user_code.is_reference(name):
+    if name is None or loading.is_reference(name):
         return Model
     if name not in PROBLEMS:
         raise unknown("problem", name, PROBLEMS)
-    return PROBLEMS[name].Options
+    return get_type_hints(PROBLEMS[name].build)["options"]
 
 
 def build(settings: Settings) -> Problem:
     """The problem that the settings name, guided by their grammar if they have one."""
     options = validated(options_of(settings.problem), settings.options)
     if settings.problem == "regression":
-        problem = regression.build(regression.Options(**settings.options), settings.files)
+        problem = regression.build(regression.RegressionOptions(**settings.options), settings.files)
     elif settings.problem in PROBLEMS:
         problem = PROBLEMS[settings.problem].build(options)
-    elif not isinstance(problem := user_code.load(settings, "problem"), Problem):
+    elif not isinstance(problem := loading.load(settings, "problem"), Problem):
         raise InputError(f"{settings.problem} should be a gpexp.Problem(pset=…, score=…, goal=…)")
     if settings.problem in PROBLEMS:
         problem = replace(problem, reads_only=True, deterministic=True)
     else:
-        problem = replace(problem, running=user_code.running(settings, "problem"))
+        problem = replace(problem, running=loading.running(settings, "problem"))
     if settings.grammar is None:
         return problem
     with located(settings.grammar):

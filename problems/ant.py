@@ -8,9 +8,9 @@ import numpy as np
 from deap import gp
 
 from gpexp.adapters.deap.form import DeapForm
-from gpexp.arrays import Bools, Floats, Ints
-from gpexp.kernels import kernel
-from gpexp.options import Model
+from gpexp.common.arrays import Bools, Floats, Ints
+from gpexp.common.kernels import kernel
+from gpexp.common.options import Model
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 
@@ -55,11 +55,7 @@ _IF_FOOD_AHEAD, _, _, _MOVE, _LEFT, _RIGHT = range(6)
 Routine = Callable[[Any], object]
 
 
-class Options(Model):
-    pass
-
-
-def build(options: Options) -> Problem:
+def build(options: Model) -> Problem:
     # A program compiles to a routine, which takes an ant: an object with `food_ahead`, `move`, `left` and `right`.
     pset = gp.PrimitiveSet("main", 0)
     pset.addPrimitive(_if_food_ahead, 2, name="if_food_ahead")

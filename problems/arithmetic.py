@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints
-from gpexp.kernels import inlined, kernel
+from gpexp.common.arrays import Bools, Floats, Ints
+from gpexp.common.kernels import inlined, kernel
 from gpexp.programs.distinct import distinct_subtrees
 from gpexp.programs.trees import Trees
 

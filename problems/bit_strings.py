@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from deap import gp
 
-from gpexp.arrays import Floats, Ints
+from gpexp.common.arrays import Floats, Ints
 from gpexp.problem import Problem
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees

@@ -7,8 +7,8 @@ import numpy as np
 from deap import gp
 
 from gpexp.adapters.deap.nodes import evaluate, nodes_of
-from gpexp.arrays import Bools, Floats, Ints
-from gpexp.kernels import inlined, kernel
+from gpexp.common.arrays import Bools, Floats, Ints
+from gpexp.common.kernels import inlined, kernel
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 

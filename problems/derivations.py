@@ -13,21 +13,21 @@ from deap import gp
 from gpexp.adapters.deap.form import DeapForm
 from gpexp.adapters.deap.individuals import individual_class
 from gpexp.adapters.deap.nodes import nodes_of
-from gpexp.arrays import Floats, Ints
+from gpexp.common.arrays import Floats, Ints
 from gpexp.errors import InputError, located, shorten
 from gpexp.problem import Problem, Score
-from gpexp.programs.parsing import encode, parse, with_constants
-from gpexp.programs.printing import sentences
-from gpexp.programs.reading import is_infix
+from gpexp.programs.notation.parsing import encode, parse, with_constants
+from gpexp.programs.notation.printing import sentences
+from gpexp.programs.notation.reading import is_infix
+from gpexp.programs.notation.tokens import spelling
 from gpexp.programs.symbols import Symbol, Symbols
-from gpexp.programs.tokens import spelling
 from gpexp.programs.trees import Trees
 
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "grammars").glob("*.bnf"))}
 
 
 @dataclass(frozen=True)
-class Derivation:
+class DerivedProgram:
     """What `gp.compile` makes of a derivation tree. Call it with the problem's inputs to run the derived program."""
 
     rules: tuple[int, ...]
@@ -45,8 +45,8 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
     def compiled(codes: tuple[int, ...]) -> Any:
         return gp.compile(own_form.copies(derived(Trees.of(rules, [np.array(codes)])))[0], problem.pset)
 
-    def expanded(code: int, *parts: Derivation) -> Derivation:
-        return Derivation((code, *chain.from_iterable(part.rules for part in parts)), compiled)
+    def expanded(code: int, *parts: DerivedProgram) -> DerivedProgram:
+        return DerivedProgram((code, *chain.from_iterable(part.rules for part in parts)), compiled)
 
     kinds = {name: type(name, (), {}) for name in rules.types}
     pset = gp.PrimitiveSetTyped("main", [], kinds[rules.types[0]])

@@ -7,18 +7,18 @@ from deap import gp
 from pydantic import Field
 
 from gpexp.adapters.deap.form import DeapForm
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
+from gpexp.common.options import Model, Whole
 from gpexp.errors import InputError, located
-from gpexp.options import Model, Whole
 from gpexp.problem import Problem
 from gpexp.problems import one_then_zeros
-from gpexp.programs.parsing import parse
-from gpexp.programs.reading import MAX_NODES
+from gpexp.programs.notation.parsing import parse
+from gpexp.programs.notation.reading import MAX_NODES
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 
 
-class Options(Model):
+class FlatOptions(Model):
     arity: Annotated[Whole, Field(ge=1, le=10)] = Field(1, description="arguments of every function; 1 is linear")
     glitches: dict[str, float] = Field({}, description="fitness by length or by program, as {2 = 0.0}")
 
@@ -49,7 +49,7 @@ def read_glitches(glitches: dict[str, float], symbols: Symbols) -> Glitches:
     return result
 
 
-def build(options: Options) -> Problem:
+def build(options: FlatOptions) -> Problem:
     pset = one_then_zeros.primitives() if options.arity == 1 else _tree_primitives(options.arity)
     form = DeapForm(pset)
     glitches = read_glitches(options.glitches, form.symbols)

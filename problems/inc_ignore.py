@@ -3,9 +3,9 @@
 import numpy as np
 from deap import gp
 
-from gpexp.arrays import Bools, Floats, Ints
-from gpexp.kernels import kernel
-from gpexp.options import Model
+from gpexp.common.arrays import Bools, Floats, Ints
+from gpexp.common.kernels import kernel
+from gpexp.common.options import Model
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 
@@ -14,11 +14,7 @@ ASSUMED = frozenset({"initial_method", "initial_depth", "selection", "tournament
 _INC = 0
 
 
-class Options(Model):
-    pass
-
-
-def build(options: Options) -> Problem:
+def build(options: Model) -> Problem:
     pset = gp.PrimitiveSet("main", 0)
     pset.addPrimitive(lambda x: x + 1, 1, name="INC")
     pset.addPrimitive(lambda x: 0, 1, name="IGNORE")

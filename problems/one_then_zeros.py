@@ -5,8 +5,8 @@ from operator import attrgetter
 
 from deap import gp
 
-from gpexp.arrays import Floats
-from gpexp.options import Model
+from gpexp.common.arrays import Floats
+from gpexp.common.options import Model
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 
@@ -14,10 +14,6 @@ ONE = 1
 """The code of `1+`."""
 
 _name_of = attrgetter("name")
-
-
-class Options(Model):
-    pass
 
 
 def primitives() -> gp.PrimitiveSet:
@@ -28,7 +24,7 @@ def primitives() -> gp.PrimitiveSet:
     return pset
 
 
-def build(options: Options) -> Problem:
+def build(options: Model) -> Problem:
     return Problem(
         pset=primitives(),
         score=score,

@@ -15,14 +15,14 @@ from pydantic import Field
 
 from gpexp.adapters.deap.form import DeapForm
 from gpexp.adapters.deap.nodes import evaluate
-from gpexp.arrays import Bools, Floats, powers
+from gpexp.common.arrays import Bools, Floats, powers
+from gpexp.common.options import Model, Texts
 from gpexp.errors import InputError, located, shorten, unknown
-from gpexp.options import Model, Texts
 from gpexp.problem import Problem, Score
 from gpexp.problems.arithmetic import mean_squared_errors, viable_nodes
+from gpexp.programs.notation.tabular import Sheet, number_in, read_sheet
+from gpexp.programs.notation.tokens import constant_value, spelling
 from gpexp.programs.symbols import Symbols, token
-from gpexp.programs.tabular import Sheet, number_in, read_sheet
-from gpexp.programs.tokens import constant_value, spelling
 from gpexp.programs.trees import Trees
 from gpexp.settings import InputFile
 
@@ -32,7 +32,7 @@ PROBED_CASES = 20
 """Inviable code is estimated on so many evenly spaced cases."""
 
 
-class Options(Model):
+class RegressionOptions(Model):
     data: str | None = Field(None, description="a CSV file of numbers; by default x⁴ + x³ + x² + x at 20 points")
     response: str | None = Field(None, description="the column of data to predict")
     predictors: Texts | None = Field(None, description="the columns to predict it from; by default all other numbers")
@@ -46,7 +46,7 @@ class Cases(NamedTuple):
     """Of the inputs, as the file spells them."""
 
 
-def build(options: Options, files: Mapping[str, InputFile]) -> Problem:
+def build(options: RegressionOptions, files: Mapping[str, InputFile]) -> Problem:
     cases = _training_cases(options, files)
     pset, symbols = _primitives(list(cases.inputs))
     table = np.array(list(cases.inputs.values()))
@@ -136,7 +136,7 @@ def _scorer(pset: gp.PrimitiveSet, cases: Cases) -> Score:
     return score
 
 
-def _training_cases(options: Options, files: Mapping[str, InputFile]) -> Cases:
+def _training_cases(options: RegressionOptions, files: Mapping[str, InputFile]) -> Cases:
     if options.data is None:
         if options.predictors or options.response:
             raise InputError("response and predictors name columns of a file, so set data too")

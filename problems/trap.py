@@ -3,19 +3,19 @@
 import numpy as np
 from pydantic import Field
 
-from gpexp.arrays import Floats, Ints
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.options import Positive
 from gpexp.errors import InputError
-from gpexp.options import Positive
 from gpexp.problem import Problem
 from gpexp.problems import onemax
 from gpexp.problems.bit_strings import bit_problem
 
 
-class Options(onemax.Options):
+class TrapOptions(onemax.OneMaxOptions):
     trap_size: Positive = Field(4, description="the bits in each block")
 
 
-def build(options: Options) -> Problem:
+def build(options: TrapOptions) -> Problem:
     k = options.trap_size
     if options.bits % k:
         raise InputError(f"bits = {options.bits} is not a multiple of trap_size = {k}")

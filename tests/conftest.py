@@ -11,8 +11,8 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import gpexp
-from gpexp import seeding
 from gpexp.experiments import cli
+from gpexp.usercode import seeding
 from tests import effort, twins
 
 settings.register_profile(

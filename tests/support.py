@@ -12,8 +12,10 @@ from deap import gp
 from hypothesis import strategies as st
 from scipy import stats
 
+from gpexp.analysis.diagnosis.answers import Answers
+from gpexp.analysis.report.wording import by_question
+from gpexp.common.options import validated
 from gpexp.evolution.scheme import completed, scheme_of
-from gpexp.options import validated
 from gpexp.problem import Problem
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
@@ -22,7 +24,7 @@ from gpexp.schemata.patterns import Patterns
 from gpexp.selection import SELECTIONS
 from gpexp.selection.base import NO_DRAWS, Candidates
 from gpexp.settings import KEYS, Settings
-from gpexp.theory.exact import NextGeneration
+from gpexp.theory.next_generation import NextGeneration
 from gpexp.variation import CROSSOVERS, MUTATIONS
 from tests.reference import trees as naive
 from tests.reference.breeding import completable, crossed, node_fates
@@ -274,3 +276,9 @@ def xor_score(tree, cases=range(4)):
         return {"AND": a & b, "OR": a | b, "NAND": 1 - (a & b), "NOR": 1 - (a | b)}[node[0]]
 
     return sum(value(tree, *divmod(case, 2)) == sum(divmod(case, 2)) % 2 for case in cases)
+
+
+def answers(results):
+    """The report's answers in words, by the last word of each question."""
+    worded = by_question(Answers(results.stored, results.problems))
+    return {answer.question.split()[-1][:-1]: words for answer, words in worded}

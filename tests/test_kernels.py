@@ -8,7 +8,7 @@ SCRIPT = """
 import sys
 import numpy as np
 import parts
-from gpexp.kernels import kernel
+from gpexp.common.kernels import kernel
 from parts import LIMIT, inner
 
 @kernel
@@ -27,7 +27,7 @@ print(total(np.ones(3, sys.argv[1]), parts.Pair(0, 1000)), sum(total.stats.cache
 """
 PARTS = """
 from collections import namedtuple
-from gpexp.kernels import kernel
+from gpexp.common.kernels import kernel
 
 Pair = namedtuple("Pair", "low high")
 LIMIT = 0

@@ -15,12 +15,12 @@ from gpexp.analysis.descent.tracing import (
     sources,
     traced_generations,
 )
-from gpexp.arrays import Floats, Ints
 from gpexp.births import Births, Stage
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.scores import best_of
 from gpexp.errors import InputError
 from gpexp.programs.distinct import distinct_subtrees
 from gpexp.programs.trees import Trees
-from gpexp.scores import best_of
 from gpexp.store.reader import StoredRun
 from gpexp.store.summary import is_better
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.descent.tracing import NEW, inferred_stages, may_be_rewritten, root_givers, traced_generations
-from gpexp.arrays import Ints
+from gpexp.analysis.descent.tracing import NEW, inferred_stages, may_infer_edits, root_givers, traced_generations
 from gpexp.births import Births, spliced
+from gpexp.common.arrays import Ints
+from gpexp.common.kernels import kernel
 from gpexp.evolution.loop import Generation
-from gpexp.kernels import kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.consensus import largest_shared
 from gpexp.store.reader import StoredRun
@@ -85,7 +85,7 @@ def heritages(run: StoredRun, last: int | None = None) -> Iterator[tuple[Generat
 
 def lineage(run: StoredRun, only: int | None, *, with_schema: bool = True) -> pd.DataFrame:
     rows, inferred, left = [], False, sys.maxsize
-    may_infer = run.variant.recorded or may_be_rewritten(run)
+    may_infer = may_infer_edits(run)
     for generation, heritage in heritages(run, only):
         steps = generation.births.steps if generation.births and may_infer else ()
         inferred = inferred or any(np.isin(edits.stage, inferred_stages(run)).any() for edits in steps)

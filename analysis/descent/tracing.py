@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Ints
 from gpexp.births import Births, Edits, Origin, Stage, rewritten, splice
+from gpexp.common.arrays import Ints
+from gpexp.common.kernels import kernel
 from gpexp.evolution.loop import Generation
-from gpexp.kernels import kernel
 from gpexp.programs.trees import Trees
 from gpexp.store.reader import Splicer, StoredRun
 from gpexp.store.script.inference import inferred
@@ -28,30 +28,34 @@ def traced_generations(
     A newcomer gets the first program as its parent, and an edit that replaces all of it. The `splicer` is used only
     where the stored births are already the traced ones.
     """
-    previous, is_traced = None, not (run.variant.recorded or may_be_rewritten(run))
+    previous, is_traced = None, not may_infer_edits(run)
     for each in run.generations(numbers, splicer=splicer if is_traced else splice):
         births = each.births
         if births is None or previous is None or previous.number + 1 != each.number:
             births = None
-        elif run.variant.recorded:
-            births = _with_newcomers(births, previous.as_bred, each.as_bred)
         elif may_be_rewritten(run):
             births = _with_smallest_edits(births, previous.as_bred, inferred_stages(run))
+        else:
+            births = _with_newcomers(births, previous.as_bred, each.as_bred)
         yield each if births is each.births else replace(each, births=births)
         previous = each
 
 
 def inferred_stages(run: StoredRun) -> list[Stage]:
     """The stages whose true cuts are not known. Their nodes are traced by the smallest edit that explains the child."""
-    shares = {} if run.variant.recorded else run.scheme.breeding.shares
+    shares = run.scheme.breeding.shares if run.has_plan else {}
     return [*_BY_USERS_CODE, *(stage for stage, (_, operator) in shares.items() if not operator.tells_its_cuts)]
 
 
 def may_be_rewritten(run: StoredRun) -> bool:
     """Whether a study stores some children whole, since the cuts of an operator or of its score are not known."""
-    if run.variant.recorded:
+    if not run.has_plan:
         return False
     return run.log.unmodelled is not None or not run.scheme.breeding.shares.keys().isdisjoint(inferred_stages(run))
+
+
+def may_infer_edits(run: StoredRun) -> bool:
+    return not run.has_plan or may_be_rewritten(run)
 
 
 def has_inferred_edits(run: StoredRun) -> bool:

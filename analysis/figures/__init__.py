@@ -1,6 +1,7 @@
-"""The report's figures, one to a file. To add one, write a module that declares its `FIGURE`, and name it here.
+"""The report's figures, one to a file. To add one, write a module with a function of its own name under
+`@report_figure`, and name it here. `gpexp.figures`, the report and the tests all go by this list.
 
-`gpexp.figures`, the report and the tests all go by this list.
+Each module has `gather`, which gives a tidy table, and that function, which draws the table and nothing else.
 """
 
 from importlib import import_module
@@ -31,4 +32,4 @@ FIGURE_NAMES = [name for names in SECTIONS.values() for name in names]
 def figure_named(name: str) -> "ReportFigure":
     if name not in FIGURE_NAMES:
         raise unknown("figure", name, FIGURE_NAMES)
-    return import_module(f"{__name__}.{name}").FIGURE
+    return getattr(import_module(f"{__name__}.{name}"), name).figure

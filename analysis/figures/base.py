@@ -1,16 +1,29 @@
 """What a figure of the report is."""
 
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from gpexp.analysis.descent.tracing import has_inferred_edits
+from gpexp.analysis.figures.shared.style import MOST_VARIANTS, Draw, themed
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.errors import InputError
 
 _INFERRED = "Where an operator's true cuts are not known, they are inferred: the smallest edits that explain the child."
+_USAGE = """
+Parameters
+----------
+data
+    What `Results.figure_data("{name}")` gives, or the CSV file beside the figure, or some rows of either.
+
+Examples
+--------
+>>> figure = gpexp.figures.{name}(results.figure_data("{name}"))
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +38,6 @@ class ReportFigure:
     gather: Callable[[StoredStudy], pd.DataFrame]
     """Gives a tidy table, which is empty if those needs are not met."""
     draw: Callable[[pd.DataFrame], Figure]
-    """It has the figure's name."""
     rests_on_chances: bool = False
     """Whether what it shows is an estimate wherever the chances of parents are."""
     rests_on_edits: bool = False
@@ -59,3 +71,16 @@ class ReportFigure:
         if (table := self.data(study)).empty:
             raise InputError(f'this study has nothing to show in the figure "{self.name}", which needs {self.needs}')
         return table
+
+
+def report_figure(most_variants: int = MOST_VARIANTS, **fields: Any) -> Callable[[Draw], Draw]:
+    """Declare the function that draws a figure. It gets the shared style, a docstring, and its `ReportFigure`."""
+
+    def declared(plain: Draw) -> Draw:
+        draw: Any = themed(plain, most_variants)
+        draw.figure = ReportFigure(draw=draw, **fields)
+        words = textwrap.fill(fields["caption"], 100)
+        draw.__doc__ = f"{fields['title']}.\n\n{words}\n{_USAGE.format(name=plain.__name__)}"
+        return draw
+
+    return declared

@@ -1,13 +1,11 @@
 """Where each variant ends, in size and in fitness, and what made it grow."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.growth import TITLES, causes_in
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.statistics import bands, quartiles
@@ -36,9 +34,22 @@ def _dots(ax: Axes, rows: pd.DataFrame, names: list[str], look: style.Style) -> 
     ax.plot(rows["median"].fillna(rows["mean"]), places, **look)
 
 
-@partial(style.themed, most=60)
+@report_figure(
+    title="Which variant bloats least, and why",
+    caption="The variants, from the smallest last generation to the largest. The middle panel splits each one's growth "
+    "into its causes: selection of larger parents, bias in the operators, children that a limit rejects, and "
+    "chance. The right panel shows what staying small cost in fitness.",
+    notes=(
+        ("The outer panels show medians and quartiles, and the middle one means with 95% intervals.", style.has_bands),
+    ),
+    needs='two variants with log = "full" and a finished run of at least one bred generation',
+    gather=gather,
+    most_variants=60,
+    rests_on_chances=True,
+    by_problem=True,
+    shows_scores=True,
+)
 def bloat(data: pd.DataFrame) -> Figure:
-    """Where each variant ends, in size and in fitness, and what made it grow."""
     problems = style.problems(data)
     counts = [rows.variant.nunique() + 4 for _, rows in problems]
     figure, axes = style.grid(
@@ -77,22 +88,3 @@ def bloat(data: pd.DataFrame) -> Figure:
         keys |= style.keys({"* causes from estimated chances": {"linestyle": "none"}})
     style.legend(figure, keys)
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Which variant bloats least, and why",
-    caption=(
-        "The variants, from the smallest last generation to the largest. The middle panel splits each one's growth "
-        "into its causes: selection of larger parents, bias in the operators, children that a limit rejects, and "
-        "chance. The right panel shows what staying small cost in fitness."
-    ),
-    notes=(
-        ("The outer panels show medians and quartiles, and the middle one means with 95% intervals.", style.has_bands),
-    ),
-    needs='two variants with log = "full" and a finished run of at least one bred generation',
-    gather=gather,
-    draw=bloat,
-    rests_on_chances=True,
-    by_problem=True,
-    shows_scores=True,
-)

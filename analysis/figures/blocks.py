@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.best import stories, title_of
-from gpexp.analysis.figures.shared.runs import stacked
+from gpexp.analysis.figures.shared.gathering import stacked
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.programs.printing import text
+from gpexp.programs.notation.printing import text
 
 MOST_BLOCKS, LEAST_RISE = 6, 0.05
 
@@ -33,9 +33,15 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(frames)
 
 
-@style.themed
+@report_figure(
+    title="Its building blocks",
+    caption="Subtrees of the best program, each from the generation in which it was first put together. These rose "
+    "most for their size. The upright line is the program's own generation. A subtree can also rise by riding "
+    "along.",
+    needs=f'log = "full", and a subtree of the best program that spreads to {LEAST_RISE:.0%} more of the population',
+    gather=gather,
+)
 def blocks(data: pd.DataFrame) -> Figure:
-    """How the best program's subtrees spread through the population."""
     groups = list(style.variants(data))
     figure, axes = style.grid(len(groups), 1, 2.7)
     for ax, (name, rows) in zip(axes, groups, strict=True):
@@ -50,15 +56,3 @@ def blocks(data: pd.DataFrame) -> Figure:
         ax.set_title(title_of(name, rows))
         ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Its building blocks",
-    caption=(
-        "Subtrees of the best program, each from the generation in which it was first put together. These rose most "
-        "for their size. The upright line is the program's own generation. A subtree can also rise by riding along."
-    ),
-    needs=f'log = "full", and a subtree of the best program that spreads to {LEAST_RISE:.0%} more of the population',
-    gather=gather,
-    draw=blocks,
-)

@@ -4,11 +4,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.bounds import BOUND, bound_keys
-from gpexp.analysis.figures.shared.runs import by_run
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.gathering import by_run
+from gpexp.analysis.figures.shared.plots import BOUND, bound_keys
 from gpexp.analysis.stored_study import StoredStudy
 
 
@@ -21,9 +20,15 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return table.assign(share=table.fails / table.cases)[: None if table.fails.any() else 0]
 
 
-@themed
+@report_figure(
+    title="Bounds outside their conditions",
+    caption="Where a bound's conditions are not met: the share of schemata for which it promises more than the exact "
+    "expectation. The verdicts name the condition.",
+    needs='log = "full", and a bound that fails outside its conditions',
+    gather=gather,
+    rests_on_chances=True,
+)
 def bound_failures(data: pd.DataFrame) -> Figure:
-    """How often a bound that does not apply is above the exact expectation."""
     figure, panels = style.by_variant(data)
     for ax, rows in panels:
         for theorem, own in rows.groupby("theorem"):
@@ -33,16 +38,3 @@ def bound_failures(data: pd.DataFrame) -> Figure:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     style.legend(figure, style.keys(bound_keys(data.theorem, marker="")))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Bounds outside their conditions",
-    caption=(
-        "Where a bound's conditions are not met: the share of schemata for which it promises more than the exact "
-        "expectation. The verdicts name the condition."
-    ),
-    needs='log = "full", and a bound that fails outside its conditions',
-    gather=gather,
-    draw=bound_failures,
-    rests_on_chances=True,
-)

@@ -3,11 +3,10 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, bound_keys, whole_axis
-from gpexp.analysis.figures.shared.runs import by_run, coarse, stacked
-from gpexp.analysis.figures.shared.style import themed_in_rows
+from gpexp.analysis.figures.shared.gathering import by_run, coarse, stacked
+from gpexp.analysis.figures.shared.plots import BOUND, EXACT, bound_keys, whole_axis
 from gpexp.analysis.stored_study import StoredStudy
 
 
@@ -27,9 +26,22 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return table[table.exact > 0].rename(columns={"expected": "bound"}).assign(ratio=table.expected / table.exact)
 
 
-@themed_in_rows
+@report_figure(
+    title="How loose the bounds are",
+    caption="At 1 a bound equals the exact expectation. The gap below is what it leaves out, chiefly schemata that "
+    "crossover creates.",
+    notes=(
+        (
+            "A point above 1 is a failure, which only a bound that does not apply can have.",
+            lambda data: (data.ratio > 1 + 1e-9).any(),
+        ),
+    ),
+    needs='log = "full", and operators that the theory models',
+    gather=gather,
+    most_variants=style.MOST_ROWS,
+    rests_on_chances=True,
+)
 def bound_looseness(data: pd.DataFrame) -> Figure:
-    """Each bound as a share of the exact expectation, by order and by defining length."""
     groups = list(style.variants(data))
     figure, axes = style.grid(len(groups), 2, 2.3 if len(groups) > 1 else 3, sharey="row")
     for index, (name, rows) in enumerate(groups):
@@ -46,22 +58,3 @@ def bound_looseness(data: pd.DataFrame) -> Figure:
     outside = {} if data.applies.all() else {"hollow: does not apply": hollow}
     style.legend(figure, style.keys(bound_keys(data.theorem) | outside))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="How loose the bounds are",
-    caption=(
-        "At 1 a bound equals the exact expectation. The gap below is what it leaves out, chiefly schemata that "
-        "crossover creates."
-    ),
-    notes=(
-        (
-            "A point above 1 is a failure, which only a bound that does not apply can have.",
-            lambda data: (data.ratio > 1 + 1e-9).any(),
-        ),
-    ),
-    needs='log = "full", and operators that the theory models',
-    gather=gather,
-    draw=bound_looseness,
-    rests_on_chances=True,
-)

@@ -6,23 +6,24 @@ import scipy
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.bounds import SHADE
-from gpexp.analysis.figures.shared.runs import by_run, stacked
-from gpexp.analysis.figures.shared.style import themed
-from gpexp.analysis.generation_verdicts import trials
+from gpexp.analysis.figures.shared.gathering import by_run, stacked
+from gpexp.analysis.figures.shared.plots import SHADE
+from gpexp.analysis.predictions.digest import Digest
 from gpexp.analysis.stored_study import StoredStudy
+from gpexp.analysis.verdicts.by_generation import trials
+from gpexp.store.reader import StoredRun
+
+
+def _quantiles(run: StoredRun, digest: Digest) -> pd.DataFrame:
+    rows = trials(run, digest.schemata)[["kind", "variance", "quantile"]].dropna()
+    return rows[:0] if run.may_breed_in_pairs else rows
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
     """The share of sampled counts at or below each quantile of their predicted distribution."""
-    table = by_run(
-        study,
-        lambda run, digest: trials(run, digest.schemata)[["kind", "variance", "quantile"]].dropna()[
-            : 0 if run.variant.recorded else None
-        ],
-    )
+    table = by_run(study, _quantiles)
     if table.empty:
         return table
     grid = np.linspace(0, 1, 201)
@@ -34,9 +35,15 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     )
 
 
-@themed
+@report_figure(
+    title="Calibration",
+    caption="One schema of each kind is drawn from every generation, and its next count is placed within the "
+    "predicted binomial distribution. A right theory follows the diagonal. A bow to one side is a wrong mean; "
+    "an S is a wrong spread. Each curve leaves the band by chance at most one time in 20.",
+    needs='log = "full", and children that are bred one by one, from exact chances of parents',
+    gather=gather,
+)
 def calibration(data: pd.DataFrame) -> Figure:
-    """Where sampled counts fell within their predicted distributions."""
     figure, panels = style.by_variant(data)
     looks = style.styles(sorted(data.kind.unique()))
     for ax, rows in panels:
@@ -49,16 +56,3 @@ def calibration(data: pd.DataFrame) -> Figure:
     entries = style.keys({f"{kind} schemata": look for kind, look in looks.items()})
     style.legend(figure, entries | {"95% band if the theory is right": Patch(**SHADE)})
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Calibration",
-    caption=(
-        "One schema of each kind is drawn from every generation, and its next count is placed within the "
-        "predicted binomial distribution. A right theory follows the diagonal. A bow to one side is a wrong mean; "
-        "an S is a wrong spread. Each curve leaves the band by chance at most one time in 20."
-    ),
-    needs='log = "full", and runs of gpexp\'s own whose chances of parents are exact',
-    gather=gather,
-    draw=calibration,
-)

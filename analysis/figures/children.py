@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.runs import stacked
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.gathering import stacked
 from gpexp.analysis.stored_study import StoredStudy
 
 
@@ -27,9 +26,16 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return table[["variant", "children"]].assign(parent_size=table.nodes / table.children).join(shares)
 
 
-@themed
+@report_figure(
+    title="Children against their first parent",
+    caption="Children that an operator edited and no limit rejected, by the size of the parent that gave "
+    "their root, for sizes with at least 30 children. If large parents have fewer worse children, their lines "
+    "last longer, and so selection favours the large. Sizes also differ in when they occur, so this is an "
+    "association.",
+    needs='log = "full", and children that an operator changed',
+    gather=gather,
+)
 def children(data: pd.DataFrame) -> Figure:
-    """How children compare with their first parent, by that parent's size."""
     figure, panels = style.by_variant(data)
     outcomes = style.styles(["equal", "worse", "better"])
     looks = {
@@ -44,17 +50,3 @@ def children(data: pd.DataFrame) -> Figure:
     titles = {"equal": "as fit as the parent", "worse": "worse", "better": "better"}
     style.legend(figure, style.keys({titles[name]: look for name, look in looks.items()}))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Children against their first parent",
-    caption=(
-        "Children that an operator edited and no limit rejected, by the size of the parent that gave "
-        "their root, for sizes with at least 30 children. If large parents have fewer worse children, their lines "
-        "last longer, and so selection favours the large. Sizes also differ in when they occur, so this is an "
-        "association."
-    ),
-    needs='log = "full", and children that an operator changed',
-    gather=gather,
-    draw=children,
-)

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.best import stories, title_of
-from gpexp.analysis.figures.shared.runs import stacked
+from gpexp.analysis.figures.shared.gathering import stacked
 from gpexp.analysis.stored_study import StoredStudy
 
 
@@ -24,9 +24,15 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(frames)
 
 
-@style.themed
+@report_figure(
+    title="Its line of descent",
+    caption="Left: the fitness of each ancestor that held some of the best program's nodes. Right: how few of its "
+    "ancestors those are. The ancestry table lists them all.",
+    needs='log = "full", births that are known, and a best program that was not there at the start',
+    gather=gather,
+    rests_on_edits=True,
+)
 def descent(data: pd.DataFrame) -> Figure:
-    """The ancestors of the best program."""
     groups = list(style.variants(data))
     figure, axes = style.grid(len(groups), 2, 2.9, width_ratios=[3, 2])
     line: style.Style = {"color": style.INK, "linewidth": 1}
@@ -48,16 +54,3 @@ def descent(data: pd.DataFrame) -> Figure:
         scores.set_title(title_of(name, rows))
     style.legend(figure, style.keys({"held its nodes (larger: more)": dot, "the line of its root": line} | counts))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Its line of descent",
-    caption=(
-        "Left: the fitness of each ancestor that held some of the best program's nodes. Right: how few of its "
-        "ancestors those are. The ancestry table lists them all."
-    ),
-    needs='log = "full", births that are known, and a best program that was not there at the start',
-    gather=gather,
-    draw=descent,
-    rests_on_edits=True,
-)

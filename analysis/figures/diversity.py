@@ -3,9 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
-from gpexp.analysis.figures.shared.courses import MEDIANS, courses
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.base import report_figure
+from gpexp.analysis.figures.shared.plots import MEDIANS, courses
 from gpexp.analysis.statistics import quartiles
 from gpexp.analysis.stored_study import StoredStudy
 
@@ -19,22 +18,15 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return data.assign(estimated=data.estimated & (data.measure == "schemata_log2"))
 
 
-@themed
-def diversity(data: pd.DataFrame) -> Figure:
-    """Distinct programs, hyperspaces and schemata."""
-    return courses(data, from_zero=True)
-
-
-FIGURE = ReportFigure(
+@report_figure(
     title="Diversity",
-    caption=(
-        "How many different programs, shapes (hyperspaces) and fixed schemata the population holds. One program "
-        "means that a run has converged. Schemata are given as log₂, so each step of 1 doubles them; a program "
-        "of N nodes has N on its own."
-    ),
+    caption="How many different programs, shapes (hyperspaces) and fixed schemata the population holds. One program "
+    "means that a run has converged. Schemata are given as log₂, so each step of 1 doubles them; a program "
+    "of N nodes has N on its own.",
     notes=MEDIANS,
     needs="a stored generation",
     gather=gather,
-    draw=diversity,
     by_problem=True,
 )
+def diversity(data: pd.DataFrame) -> Figure:
+    return courses(data, from_zero=True)

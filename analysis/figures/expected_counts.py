@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.bounds import EXACT
-from gpexp.analysis.figures.shared.runs import by_run
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.gathering import by_run
+from gpexp.analysis.figures.shared.plots import EXACT
 from gpexp.analysis.statistics import binomial_range
 from gpexp.analysis.stored_study import StoredStudy
 
@@ -20,9 +19,16 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return table.groupby(keys, as_index=False, sort=False).forecasts.sum() if len(table) else table
 
 
-@themed
+@report_figure(
+    title="Observed against expected counts",
+    caption="Each dot gathers schemata with the same exact expectation and the same count one generation later. If "
+    "the theory is right, dots lie evenly about the diagonal, and about 19 schemata in 20 fall between the "
+    "dashed lines. Schemata of one generation move together, so the verdict does not rest on this figure.",
+    needs='log = "full", and operators that the theory models',
+    gather=gather,
+    rests_on_chances=True,
+)
 def expected_counts(data: pd.DataFrame) -> Figure:
-    """Observed counts against exact expectations."""
     edges: style.Style = {"color": style.INK, "linewidth": 0.8, "linestyle": (0, (2, 1.5))}
     figure, panels = style.by_variant(data)
     for ax, rows in panels:
@@ -37,17 +43,3 @@ def expected_counts(data: pd.DataFrame) -> Figure:
     entries = {"schemata (larger: more of them)": dot, "observed = expected": EXACT, "95% binomial range": edges}
     style.legend(figure, style.keys(entries))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Observed against expected counts",
-    caption=(
-        "Each dot gathers schemata with the same exact expectation and the same count one generation later. If "
-        "the theory is right, dots lie evenly about the diagonal, and about 19 schemata in 20 fall between the "
-        "dashed lines. Schemata of one generation move together, so the verdict does not rest on this figure."
-    ),
-    needs='log = "full", and operators that the theory models',
-    gather=gather,
-    draw=expected_counts,
-    rests_on_chances=True,
-)

@@ -3,10 +3,9 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
-from gpexp.analysis.figures.shared.courses import MEDIANS, courses
-from gpexp.analysis.figures.shared.runs import logged
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.base import report_figure
+from gpexp.analysis.figures.shared.gathering import logged
+from gpexp.analysis.figures.shared.plots import MEDIANS, courses
 from gpexp.analysis.statistics import quartiles
 from gpexp.analysis.stored_study import StoredStudy
 
@@ -19,19 +18,14 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return data.assign(goal=data.variant.map({variant.name: variant.settings.goal for variant in study.variants}))
 
 
-@themed
-def fitness(data: pd.DataFrame) -> Figure:
-    """Mean and best fitness."""
-    return courses(data, from_zero=False)
-
-
-FIGURE = ReportFigure(
+@report_figure(
     title="Fitness",
     caption="The problem's own score: of the population, and of each generation's best program.",
     notes=MEDIANS,
     needs="a stored generation",
     gather=gather,
-    draw=fitness,
     by_problem=True,
     shows_scores=True,
 )
+def fitness(data: pd.DataFrame) -> Figure:
+    return courses(data, from_zero=False)

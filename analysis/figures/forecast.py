@@ -10,7 +10,17 @@ _SHARES = {"solved": "runs solved by then", "converged": "runs of one program"}
 
 @style.themed
 def forecast(data: pd.DataFrame) -> Figure:
-    """The table of `gpexp.forecast`, with a panel for each measure. An estimate has its interval as a band."""
+    """A forecast, with a panel for each measure. An estimate has its interval as a band.
+
+    Parameters
+    ----------
+    data
+        What `gpexp.forecast` gives.
+
+    Examples
+    --------
+    >>> figure = gpexp.figures.forecast(gpexp.forecast({"problem": "xor", "generations": 3}, samples=5))
+    """
     data = data.assign(variant=data["future" if "future" in data else "variant"])
     once = data.drop_duplicates(["variant", "generation"])
     panels = [(name, "", once) for name in (*_SHARES, "mean_fitness", "mean_size") if data[name].notna().any()]

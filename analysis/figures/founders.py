@@ -6,13 +6,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from gpexp.analysis.descent.lineage import Heritage, heritages
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.runs import first_runs, stacked
-from gpexp.analysis.figures.shared.stacks import PALETTE, REST, stack
-from gpexp.analysis.steps import is_affordable
+from gpexp.analysis.figures.shared.gathering import first_runs, stacked
+from gpexp.analysis.figures.shared.plots import PALETTE, REST, stack
+from gpexp.analysis.predictions.expectations import is_affordable
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
 from gpexp.programs.trees import Trees
 
 LEADERS, BORN_LATER = 7, -1
@@ -39,9 +39,16 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(frames)
 
 
-@style.themed_in_rows
+@report_figure(
+    title="The founders' shares",
+    caption="The founders are the programs of the first generation. Each band is what descends from one of them, node "
+    "by node, and has its number. Programs can all differ, and yet have their roots from one founder.",
+    needs='log = "full", births that are known, and a run that is small enough to follow',
+    gather=gather,
+    most_variants=style.MOST_ROWS,
+    rests_on_edits=True,
+)
 def founders(data: pd.DataFrame) -> Figure:
-    """The shares of one run's nodes and roots that come from each program of its first generation."""
     groups = list(style.variants(data))
     figure, axes = style.grid(len(groups), 2, 2.1 if len(groups) > 1 else 2.8)
     for index, (name, rows) in enumerate(groups):
@@ -60,16 +67,3 @@ def founders(data: pd.DataFrame) -> Figure:
     later = {"born later": Patch(color=PALETTE[LEADERS])} if (data.founder == BORN_LATER).any() else {}
     style.legend(figure, {"all other founders": Patch(color=REST)} | later)
     return figure
-
-
-FIGURE = ReportFigure(
-    title="The founders' shares",
-    caption=(
-        "The founders are the programs of the first generation. Each band is what descends from one of them, node by "
-        "node, and has its number. Programs can all differ, and yet have their roots from one founder."
-    ),
-    needs='log = "full", births that are known, and a run that is small enough to follow',
-    gather=gather,
-    draw=founders,
-    rests_on_edits=True,
-)

@@ -5,12 +5,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from gpexp.analysis import length_equations
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.runs import runs_of, stacked
-from gpexp.analysis.figures.shared.sizes import INFINITE, RUNS, iterated
-from gpexp.analysis.figures.shared.style import themed_in_rows
+from gpexp.analysis.figures.shared.gathering import INFINITE, RUNS, iterated, runs_of, stacked
+from gpexp.analysis.infinite import length_equations
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.store.reader import StoredRun
 
@@ -29,9 +27,24 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(frames)
 
 
-@themed_in_rows
+def _in_glitch(run: StoredRun, hyperspaces: pd.DataFrame, by_program: bool, by_length: dict[int, float]) -> pd.Series:
+    if by_program and run.settings.log == "full":
+        individuals = run.frame("individuals", ["generation", "score"])
+        return (individuals.score != 1).groupby(individuals.generation).sum()
+    # A summary cannot tell one program from others of its length, but any glitch moves their mean fitness.
+    touched = hyperspaces[hyperspaces.mean_fitness != 1]
+    return touched["count"].where(touched.length.isin(by_length), 1).groupby(touched.generation).sum()
+
+
+@report_figure(
+    title="Where runs stop sampling a glitch",
+    caption="A glitch drives the mean size only while some program falls in it. An infinite population always has one "
+    "there. Once a finite one has moved far from a hole, it rarely does, and its mean size just drifts.",
+    needs="the flat problem with glitches",
+    gather=gather,
+    most_variants=style.MOST_ROWS,
+)
 def glitch_sampling(data: pd.DataFrame) -> Figure:
-    """Single runs leaving the infinite curve, beside how often they still sample a glitch."""
     groups = list(style.variants(data))
     figure, axes = style.grid(len(groups), 2, 2.4 if len(groups) > 1 else 3)
     faint: style.Style = {"color": style.COLOURS[0], "linewidth": 0.6, "alpha": 0.6}
@@ -57,24 +70,3 @@ def glitch_sampling(data: pd.DataFrame) -> Figure:
     exact = {"infinite population": INFINITE} if data.infinite.notna().any() else {}
     style.legend(figure, style.keys({"single runs": faint} | exact | marked))
     return figure
-
-
-def _in_glitch(run: StoredRun, hyperspaces: pd.DataFrame, by_program: bool, by_length: dict[int, float]) -> pd.Series:
-    if by_program and run.settings.log == "full":
-        individuals = run.frame("individuals", ["generation", "score"])
-        return (individuals.score != 1).groupby(individuals.generation).sum()
-    # A summary cannot tell one program from others of its length, but any glitch moves their mean fitness.
-    touched = hyperspaces[hyperspaces.mean_fitness != 1]
-    return touched["count"].where(touched.length.isin(by_length), 1).groupby(touched.generation).sum()
-
-
-FIGURE = ReportFigure(
-    title="Where runs stop sampling a glitch",
-    caption=(
-        "A glitch drives the mean size only while some program falls in it. An infinite population always has one "
-        "there. Once a finite one has moved far from a hole, it rarely does, and its mean size just drifts."
-    ),
-    needs="the flat problem with glitches",
-    gather=gather,
-    draw=glitch_sampling,
-)

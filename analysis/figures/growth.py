@@ -5,9 +5,8 @@ from collections.abc import Callable
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.style import themed
 from gpexp.analysis.statistics import bands
 from gpexp.analysis.stored_study import StoredStudy
 
@@ -37,9 +36,25 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return bands(totals.assign(variant=table.variant, generation=table.generation + 1), measures)
 
 
-@themed
+def _has(cause: str) -> Callable[[pd.DataFrame], bool]:
+    return lambda data: cause in set(data.measure)
+
+
+@report_figure(
+    title="Growth by cause",
+    caption="The change in mean size since generation 0, as a mean over the runs, split exactly by cause.",
+    notes=(
+        ("Selection adds nodes where parents are larger than average.", _has("selection_effect")),
+        ("Operator bias is what the operators would add with no limit.", _has("operator_bias")),
+        ("Rejection is what the limits change.", _has("rejection")),
+        ("Drift is chance.", _has("drift")),
+        ("Replacement is a script's elites, or its choice of survivors.", _has("replacement")),
+    ),
+    needs='log = "full", and a mean size that changes',
+    gather=gather,
+    rests_on_chances=True,
+)
 def growth(data: pd.DataFrame) -> Figure:
-    """Growth since generation 0, split by cause."""
     figure, panels = style.by_variant(data)
     causes = [measure for measure in data.measure.unique() if measure != "growth"]
     looks = {"growth": {"color": style.GREY, "linewidth": 4}} | {
@@ -53,24 +68,3 @@ def growth(data: pd.DataFrame) -> Figure:
         style.over_generations(ax, "nodes added")
     style.legend(figure, style.keys({TITLES[name]: look for name, look in looks.items()}) | style.band_key(data))
     return figure
-
-
-def _has(cause: str) -> Callable[[pd.DataFrame], bool]:
-    return lambda data: cause in set(data.measure)
-
-
-FIGURE = ReportFigure(
-    title="Growth by cause",
-    caption="The change in mean size since generation 0, as a mean over the runs, split exactly by cause.",
-    notes=(
-        ("Selection adds nodes where parents are larger than average.", _has("selection_effect")),
-        ("Operator bias is what the operators would add with no limit.", _has("operator_bias")),
-        ("Rejection is what the limits change.", _has("rejection")),
-        ("Drift is chance.", _has("drift")),
-        ("Replacement is a script's elites, or its choice of survivors.", _has("replacement")),
-    ),
-    needs='log = "full", and a mean size that changes',
-    gather=gather,
-    draw=growth,
-    rests_on_chances=True,
-)

@@ -1,19 +1,18 @@
 """The shares of the leading hyperspaces in one run of each variant. A shape has one colour and letter throughout."""
 
-from functools import partial
 from string import ascii_uppercase
 
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.runs import first_runs, stacked
-from gpexp.analysis.figures.shared.stacks import PALETTE, REST, stack
+from gpexp.analysis.figures.shared.gathering import first_runs, stacked
+from gpexp.analysis.figures.shared.plots import PALETTE, REST, stack
 from gpexp.analysis.figures.shared.trees import draw_shape, is_long_chain
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.analysis.tables.hyperspaces import shape_texts
+from gpexp.analysis.tables.populations import shape_texts
 from gpexp.store.reader import StoredRun
 
 MOST_VARIANTS, SHAPES_EACH, LEAST_SHARE = 6, 6, 0.02
@@ -53,9 +52,16 @@ def _leading(run: StoredRun) -> pd.DataFrame:
     return table[examples.index].set_axis(names, axis="columns")
 
 
-@partial(style.themed, most=MOST_VARIANTS)
+@report_figure(
+    title="The competition between hyperspaces",
+    caption="A hyperspace is all the programs of one shape. A band's thickness is its share of one run, and the "
+    "competition is over when one band fills the height.",
+    notes=(("A dotted link stands for more nodes.", lambda data: any(map(is_long_chain, data.hyperspace.unique()))),),
+    needs=f"a shape that holds {LEAST_SHARE:.0%} of a run's programs",
+    gather=gather,
+    most_variants=MOST_VARIANTS,
+)
 def hyperspaces(data: pd.DataFrame) -> Figure:
-    """The shares of the leading hyperspaces in one run of each variant, with each shape drawn below."""
     groups, shapes = list(style.variants(data)), data.drop_duplicates("rank").sort_values("rank")
     columns = 2 if len(groups) == 4 else min(len(groups), 3)
     heights = [2.7] * -(-len(groups) // columns) + [1.05] * -(-len(shapes) // 6)
@@ -74,16 +80,3 @@ def hyperspaces(data: pd.DataFrame) -> Figure:
     if data.groupby(["variant", "generation"]).share.sum().min() < 1 - 1e-9:
         style.legend(figure, {"all other hyperspaces": Patch(color=REST)})
     return figure
-
-
-FIGURE = ReportFigure(
-    title="The competition between hyperspaces",
-    caption=(
-        "A hyperspace is all the programs of one shape. A band's thickness is its share of one run, and the "
-        "competition is over when one band fills the height."
-    ),
-    notes=(("A dotted link stands for more nodes.", lambda data: any(map(is_long_chain, data.hyperspace.unique()))),),
-    needs=f"a shape that holds {LEAST_SHARE:.0%} of a run's programs",
-    gather=gather,
-    draw=hyperspaces,
-)

@@ -5,10 +5,9 @@ from itertools import cycle, product
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.runs import logged, stacked
-from gpexp.analysis.figures.shared.sizes import INFINITE, iterated
+from gpexp.analysis.figures.shared.gathering import INFINITE, iterated, logged, stacked
 from gpexp.analysis.statistics import bands
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.store.manifest import variant_name
@@ -37,9 +36,21 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return table.assign(model=table.variant.map(model_of), population=table.variant.map(populations))
 
 
-@style.themed
+@report_figure(
+    title="Runs and the infinite population",
+    caption="The dashed curves are exact for an infinite population. Finite runs drift away from them, unless they "
+    "are very large. That is no failure of the theory, which the verdicts judge one step at a time.",
+    notes=(
+        (
+            "For distinct programs, a dashed curve is what a run would hold if it were drawn afresh from the infinite "
+            "population. What it lacks of that, it has lost to drift.",
+            lambda data: (data.measure == "programs").any(),
+        ),
+    ),
+    needs="an infinite-population model",
+    gather=gather,
+)
 def infinite_curves(data: pd.DataFrame) -> Figure:
-    """The runs over the infinite population's curves."""
     models, measures = list(data.groupby("model", sort=False)), [each for each in MEASURES if each in set(data.measure)]
     shown = models[: style.MOST_ROWS]
     figure, axes = style.grid(len(shown), len(measures), 2.3 if len(shown) > 1 else 3)
@@ -62,22 +73,3 @@ def infinite_curves(data: pd.DataFrame) -> Figure:
     runs = {f"runs of {size:,}": look for size, look in looks.items()}
     style.legend(figure, style.keys(runs | {"infinite population": INFINITE}) | style.band_key(data))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Runs and the infinite population",
-    caption=(
-        "The dashed curves are exact for an infinite population. Finite runs drift away from them, unless they "
-        "are very large. That is no failure of the theory, which the verdicts judge one step at a time."
-    ),
-    notes=(
-        (
-            "For distinct programs, a dashed curve is what a run would hold if it were drawn afresh from the infinite "
-            "population. What it lacks of that, it has lost to drift.",
-            lambda data: (data.measure == "programs").any(),
-        ),
-    ),
-    needs="an infinite-population model",
-    gather=gather,
-    draw=infinite_curves,
-)

@@ -4,15 +4,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gpexp.analysis import derived
-from gpexp.analysis import inviable as code
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.diagnosis import children
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.courses import MEDIANS, courses
-from gpexp.analysis.figures.shared.runs import stacked
+from gpexp.analysis.figures.shared.gathering import stacked
+from gpexp.analysis.figures.shared.plots import MEDIANS, courses
+from gpexp.analysis.ledger import inviable as code
+from gpexp.analysis.predictions.expectations import is_affordable
 from gpexp.analysis.statistics import quartiles
-from gpexp.analysis.steps import is_affordable
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.analysis.tables import children
 
 MEASURES = ["inviable_share", "protected_share", "neutral_share"]
 
@@ -30,20 +30,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return data.assign(is_estimate=data.variant.isin(guessed) & (data.measure != "neutral_share"))
 
 
-@style.themed
-def inviable(data: pd.DataFrame) -> Figure:
-    """Inviable code, and children that are as fit as their parents."""
-    figure = courses(data, from_zero=False)
-    panels = ((rows, measure) for _, rows in style.problems(data) for measure in data.measure.unique())
-    for ax, (rows, measure) in zip(figure.axes, panels, strict=True):
-        if rows.is_estimate[rows.measure == measure].any():
-            ax.set_title(f"{ax.get_title()} (estimated)".strip())
-        elif not (rows.measure == measure).any():
-            ax.set_visible(False)
-    return figure
-
-
-FIGURE = ReportFigure(
+@report_figure(
     title="Code that does not matter",
     caption="Children count only if an operator edited them, and are compared with their first parent.",
     notes=(
@@ -59,7 +46,15 @@ FIGURE = ReportFigure(
     ),
     needs='log = "full", and children that an operator changed',
     gather=gather,
-    draw=inviable,
     rests_on_edits=True,
     by_problem=True,
 )
+def inviable(data: pd.DataFrame) -> Figure:
+    figure = courses(data, from_zero=False)
+    panels = ((rows, measure) for _, rows in style.problems(data) for measure in data.measure.unique())
+    for ax, (rows, measure) in zip(figure.axes, panels, strict=True):
+        if rows.is_estimate[rows.measure == measure].any():
+            ax.set_title(f"{ax.get_title()} (estimated)".strip())
+        elif not (rows.measure == measure).any():
+            ax.set_visible(False)
+    return figure

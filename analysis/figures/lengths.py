@@ -5,13 +5,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.runs import runs_of, stacked
-from gpexp.analysis.figures.shared.sizes import INFINITE, has_limit, iterated, shown_generations, size_counts
-from gpexp.analysis.figures.shared.style import themed_in_rows
+from gpexp.analysis.figures.shared.gathering import (
+    INFINITE,
+    has_limit,
+    iterated,
+    runs_of,
+    shown_generations,
+    size_counts,
+    stacked,
+)
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.theory.limiting import limiting_shares
+from gpexp.theory.size.limiting import limiting_shares
 
 BINS = 50
 _BARS: style.Style = {"color": style.COLOURS[5], "linewidth": 0}
@@ -25,7 +31,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     frames = []
     for variant in study.variants:
         runs = runs_of(study, variant)
-        symbols = [run.symbols for run in runs] if variant.recorded else [variant.symbols]
+        symbols = [variant.symbols] if variant.symbols else [run.symbols for run in runs]
         if not (all(each.linear for each in symbols) or variant.settings.problem == "flat"):
             continue
         model, step = iterated(study).get(variant.name), max(variant.symbols.widest, 1)
@@ -48,9 +54,16 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(frames)
 
 
-@themed_in_rows
+@report_figure(
+    title="The distribution of sizes",
+    caption="Bars pool all the runs and leave out the largest 1%. Standard crossover pushes sizes towards a skewed "
+    "distribution, rich in short programs: gamma for linear programs, Lagrange for trees. Mind that the axes "
+    "differ.",
+    needs="linear programs, or the flat problem",
+    gather=gather,
+    most_variants=style.MOST_ROWS,
+)
 def lengths(data: pd.DataFrame) -> Figure:
-    """The distribution of sizes in a few generations."""
     groups = list(style.variants(data))
     columns = data.groupby("variant").generation.nunique().max()
     figure, axes = style.grid(len(groups), columns, 2.3)
@@ -74,16 +87,3 @@ def lengths(data: pd.DataFrame) -> Figure:
     drawn = {titles[source]: look for source, look in curves.items() if source in set(data.source)}
     style.legend(figure, {"all runs pooled": Patch(**_BARS)} | style.keys(drawn))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="The distribution of sizes",
-    caption=(
-        "Bars pool all the runs and leave out the largest 1%. Standard crossover pushes sizes towards a skewed "
-        "distribution, rich in short programs: gamma for linear programs, Lagrange for trees. Mind that the axes "
-        "differ."
-    ),
-    needs="linear programs, or the flat problem",
-    gather=gather,
-    draw=lengths,
-)

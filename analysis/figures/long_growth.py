@@ -4,11 +4,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.runs import stacked
-from gpexp.analysis.figures.shared.sizes import iterated
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.gathering import iterated, stacked
 from gpexp.analysis.stored_study import StoredStudy
 
 
@@ -22,9 +20,14 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(course.assign(growth=course.mean_size.diff())[1:] for course in courses)
 
 
-@themed
+@report_figure(
+    title="Does growth level off?",
+    caption="The infinite population, iterated with no cap on length. Growth that levels off would fall to 0 on the "
+    "right. This is numerical evidence up to the last generation shown, not a proof.",
+    needs="an infinite-population model, and theory_generations",
+    gather=gather,
+)
 def long_growth(data: pd.DataFrame) -> Figure:
-    """The infinite population's mean size, and its growth per generation."""
     figure, (total, rate) = style.grid(1, 2, 3)
     looks = style.styles(name for name, _ in style.variants(data))
     for name, rows in style.variants(data):
@@ -35,15 +38,3 @@ def long_growth(data: pd.DataFrame) -> Figure:
     rate.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     style.legend(figure, style.keys(looks))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Does growth level off?",
-    caption=(
-        "The infinite population, iterated with no cap on length. Growth that levels off would fall to 0 on the "
-        "right. This is numerical evidence up to the last generation shown, not a proof."
-    ),
-    needs="an infinite-population model, and theory_generations",
-    gather=gather,
-    draw=long_growth,
-)

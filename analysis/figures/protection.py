@@ -3,11 +3,12 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis import derived, inviable
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis import derived
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.runs import runs_of, stacked
-from gpexp.analysis.steps import is_affordable
+from gpexp.analysis.figures.shared.gathering import runs_of, stacked
+from gpexp.analysis.ledger import inviable
+from gpexp.analysis.predictions.expectations import is_affordable
 from gpexp.analysis.stored_study import StoredStudy
 
 LEAST_CHILDREN = 100
@@ -54,9 +55,19 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(frames)
 
 
-@style.themed_in_rows
+@report_figure(
+    title="Does inviable code protect large parents?",
+    caption="Left: if it does, large parents have fewer worse children only because more are edited in inviable code, "
+    "and the others fare no better. Right: what selection would add if it saw only whether a child was so "
+    "protected. Protected children are larger because their parents are, and because they gained more than was "
+    "removed.",
+    needs='log = "full", a shipped problem whose inviable code is known, and a child that was edited only there',
+    gather=gather,
+    most_variants=style.MOST_ROWS,
+    rests_on_edits=True,
+    rests_on_chances=True,
+)
 def protection(data: pd.DataFrame) -> Figure:
-    """Does inviable code protect large parents, and how much of the growth does that account for?"""
     groups = list(style.variants(data))
     figure, axes = style.grid(len(groups), 2, 2.4 if len(groups) > 1 else 3)
     looks = style.styles([*BY_SIZE, *BY_GENERATION])
@@ -71,18 +82,3 @@ def protection(data: pd.DataFrame) -> Figure:
             ax.set_title((name + " (estimated)" * bool(rows.is_estimate.any())).strip())
     style.legend(figure, style.keys({(BY_SIZE | BY_GENERATION)[measure]: look for measure, look in looks.items()}))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Does inviable code protect large parents?",
-    caption=(
-        "Left: if it does, large parents have fewer worse children only because more are edited in inviable code, and "
-        "the others fare no better. Right: what selection would add if it saw only whether a child was so protected. "
-        "Protected children are larger because their parents are, and because they gained more than was removed."
-    ),
-    needs='log = "full", a shipped problem whose inviable code is known, and a child that was edited only there',
-    gather=gather,
-    draw=protection,
-    rests_on_edits=True,
-    rests_on_chances=True,
-)

@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.runs import runs_of, stacked
-from gpexp.analysis.figures.shared.sizes import has_limit, size_counts
-from gpexp.analysis.figures.shared.style import themed
+from gpexp.analysis.figures.shared.gathering import has_limit, runs_of, size_counts, stacked
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.theory.limiting import limiting_shares
+from gpexp.theory.size.limiting import limiting_shares
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
@@ -28,9 +26,15 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["variant", "generation", "distance"])
 
 
-@themed
+@report_figure(
+    title="The early redistribution",
+    caption="The share of programs that would have to change size for the pooled runs to match the limiting "
+    "distribution of the same mean. A steep early fall is crossover redistributing sizes. Sampling and drift "
+    "keep it a little above 0.",
+    needs="standard crossover on nodes, and the flat problem or the limiting initialiser",
+    gather=gather,
+)
 def redistribution(data: pd.DataFrame) -> Figure:
-    """How far the sizes are from the limiting distribution."""
     figure, (ax,) = style.grid(1, 1, 3)
     looks = style.styles(name for name, _ in style.variants(data))
     for name, rows in style.variants(data):
@@ -38,16 +42,3 @@ def redistribution(data: pd.DataFrame) -> Figure:
     style.over_generations(ax, "distance from the limit", from_zero=True)
     style.legend(figure, style.keys(looks))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="The early redistribution",
-    caption=(
-        "The share of programs that would have to change size for the pooled runs to match the limiting "
-        "distribution of the same mean. A steep early fall is crossover redistributing sizes. Sampling and drift "
-        "keep it a little above 0."
-    ),
-    needs="standard crossover on nodes, and the flat problem or the limiting initialiser",
-    gather=gather,
-    draw=redistribution,
-)

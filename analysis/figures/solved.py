@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import scipy
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.runs import runs_of, stacked
-from gpexp.analysis.statistics import wilson
+from gpexp.analysis.figures.shared.gathering import runs_of, stacked
 from gpexp.analysis.stored_study import StoredStudy
 
 SURE = 0.99
@@ -33,16 +33,26 @@ def gather(study: StoredStudy) -> pd.DataFrame:
         count = (times <= scored.index.to_numpy()[:, None]).sum(axis=1)
         with np.errstate(divide="ignore"):
             tries = np.ceil(np.round(np.log(1 - SURE) / np.log1p(-count / len(runs)), 9)).clip(1)
-        low, high = wilson(count, len(runs))
+        intervals = {n: scipy.stats.binomtest(n, len(runs)).proportion_ci(method="wilson") for n in set(count.tolist())}
+        low, high = np.array([intervals[n] for n in count.tolist()]).T
         columns = {"variant": variant.name, "generation": scored.index, "runs": len(runs), "solved": count / len(runs)}
         frames.append(pd.DataFrame(columns | {"low": low, "high": high, "effort": (scored * tries).where(count > 0)}))
     table = stacked(frames)
     return table if len(table) and table.solved.any() and table.runs.max() > 1 else pd.DataFrame()
 
 
-@style.themed
+@report_figure(
+    title="Solved, and at what cost",
+    caption=f"Koza's effort is the number of programs to score for a {SURE:.0%} chance of a solution, by starting "
+    "afresh after so many generations. A dot marks the least. It is an estimate, and from few runs a rough "
+    "one.",
+    notes=(("A band is Wilson's 95% interval for the share.", lambda data: data.variant.nunique() <= 3),),
+    needs="a target, two finished runs, and a solution",
+    gather=gather,
+    by_problem=True,
+    shows_scores=True,
+)
 def solved(data: pd.DataFrame) -> Figure:
-    """The share of runs that are solved by each generation, and Koza's computational effort."""
     problems = [(problem, rows) for problem, rows in style.problems(data) if rows.solved.any()]
     figure, axes = style.grid(len(problems), 2, 3.0)
     looks = style.styles(name for _, rows in style.problems(data) for name, _ in style.variants(rows))
@@ -74,18 +84,3 @@ def solved(data: pd.DataFrame) -> Figure:
         shares.set_title(problem)
     style.legend(figure, style.keys(looks))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Solved, and at what cost",
-    caption=(
-        f"Koza's effort is the number of programs to score for a {SURE:.0%} chance of a solution, by starting afresh "
-        "after so many generations. A dot marks the least. It is an estimate, and from few runs a rough one."
-    ),
-    notes=(("A band is Wilson's 95% interval for the share.", lambda data: data.variant.nunique() <= 3),),
-    needs="a target, two finished runs, and a solution",
-    gather=gather,
-    draw=solved,
-    by_problem=True,
-    shows_scores=True,
-)

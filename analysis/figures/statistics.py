@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.courses import MEDIANS, shows_bands
+from gpexp.analysis.figures.shared.plots import MEDIANS, shows_bands
 from gpexp.analysis.statistics import quartiles
 from gpexp.analysis.stored_study import StoredStudy
 
@@ -30,9 +30,14 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True).assign(left_out=len(names) - len(shown))
 
 
-@style.themed
+@report_figure(
+    title="The script's own statistics",
+    caption="What the script computed with a Statistics or wrote in a Logbook, under its own names.",
+    notes=(*MEDIANS, ("The statistics table has more of them.", lambda data: data.left_out.any())),
+    needs="a recorded script that has a Statistics or a Logbook",
+    gather=gather,
+)
 def statistics(data: pd.DataFrame) -> Figure:
-    """What the script itself computed or logged."""
     names, with_bands = list(data.measure.unique()), shows_bands(data)
     columns = min(len(names), _COLUMNS)
     figure, axes = style.grid(-(-len(names) // columns), columns, 2.3)
@@ -52,13 +57,3 @@ def statistics(data: pd.DataFrame) -> Figure:
         ax.remove()
     style.legend(figure, style.keys(looks) | (style.band_key(data) if with_bands else {}))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="The script's own statistics",
-    caption="What the script computed with a Statistics or wrote in a Logbook, under its own names.",
-    notes=(*MEDIANS, ("The statistics table has more of them.", lambda data: data.left_out.any())),
-    needs="a recorded script that has a Statistics or a Logbook",
-    gather=gather,
-    draw=statistics,
-)

@@ -5,13 +5,12 @@ import textwrap
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
+from gpexp.analysis.figures.shared.gathering import first_runs, stacked
 from gpexp.analysis.figures.shared.layout import laid_out, names_and_depths
-from gpexp.analysis.figures.shared.runs import first_runs, stacked
-from gpexp.analysis.figures.shared.style import themed_in_rows
 from gpexp.analysis.figures.shared.trees import draw_tree
-from gpexp.analysis.steps import is_affordable
+from gpexp.analysis.predictions.expectations import is_affordable
 from gpexp.analysis.stored_study import StoredStudy
 
 LETTERS, LEVELS = 44, 7
@@ -30,9 +29,25 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     )
 
 
-@themed_in_rows
+def _is_folded(schema: str) -> bool:
+    nodes = names_and_depths(schema.strip("{}"))
+    return nodes is not None and any(box.folded for box in laid_out(*nodes, LETTERS, LEVELS).boxes)
+
+
+@report_figure(
+    title="Leading schemata and subtrees",
+    caption="In the last generation of the first run, among those that match 5% of the population. Growth is the "
+    "change in count per program since the first generation. All are picked with hindsight, and enter no "
+    "verdict.",
+    notes=(
+        ("# is any subtree.", lambda data: data.schema.str.contains("#").any()),
+        ("+n stands for so many more nodes; gpexp top lists them.", lambda data: any(map(_is_folded, data.schema))),
+    ),
+    needs='log = "full", and a last generation that is small enough to search',
+    gather=gather,
+    most_variants=style.MOST_ROWS,
+)
 def top(data: pd.DataFrame) -> Figure:
-    """The leading rooted schema and subtree by each ranking, as trees. One that leads several is drawn once."""
     keys = ["variant", "kind", "schema"]
     leaders = data.drop_duplicates(["variant", "kind", "by"]).assign(schema=lambda rows: rows.schema.astype(str))
     trees = []
@@ -56,24 +71,3 @@ def top(data: pd.DataFrame) -> Figure:
             f"{'' if variant == 'default' else style.literal(variant, 44, 1)}\n{what}\n{measures}".strip(), size=8.5
         )
     return figure
-
-
-def _is_folded(schema: str) -> bool:
-    nodes = names_and_depths(schema.strip("{}"))
-    return nodes is not None and any(box.folded for box in laid_out(*nodes, LETTERS, LEVELS).boxes)
-
-
-FIGURE = ReportFigure(
-    title="Leading schemata and subtrees",
-    caption=(
-        "In the last generation of the first run, among those that match 5% of the population. Growth is the change "
-        "in count per program since the first generation. All are picked with hindsight, and enter no verdict."
-    ),
-    notes=(
-        ("# is any subtree.", lambda data: data.schema.str.contains("#").any()),
-        ("+n stands for so many more nodes; gpexp top lists them.", lambda data: any(map(_is_folded, data.schema))),
-    ),
-    needs='log = "full", and a last generation that is small enough to search',
-    gather=gather,
-    draw=top,
-)

@@ -3,12 +3,11 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from gpexp.analysis.digest import EVENTS
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.bounds import whole_axis
-from gpexp.analysis.figures.shared.runs import by_run, coarse, stacked
-from gpexp.analysis.figures.shared.style import themed_in_rows
+from gpexp.analysis.figures.shared.gathering import by_run, coarse, stacked
+from gpexp.analysis.figures.shared.plots import whole_axis
+from gpexp.analysis.predictions.digest import EVENTS
 from gpexp.analysis.stored_study import StoredStudy
 
 
@@ -27,9 +26,17 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     )
 
 
-@themed_in_rows
+@report_figure(
+    title="Survival, creation and disruption",
+    caption="For each program that matches a schema: the children that keep it, that gain it from a first parent "
+    "without it, and that lose it. Lines are the exact theory and marks are counted from the births. The "
+    "bounds leave out creation, and overstate disruption. Orders with under 30 matches are left out.",
+    needs='log = "full", modelled operators, and 30 matches of some order',
+    gather=gather,
+    most_variants=style.MOST_ROWS,
+    rests_on_chances=True,
+)
 def transmission(data: pd.DataFrame) -> Figure:
-    """Survival, creation and disruption by order: expected as lines, and counted from the births as marks."""
     groups, kinds = list(style.variants(data)), list(data.kind.unique())
     figure, axes = style.grid(len(groups), len(kinds), 2.3 if len(groups) > 1 else 3, sharey="row")
     looks = {
@@ -45,17 +52,3 @@ def transmission(data: pd.DataFrame) -> Figure:
             whole_axis(ax, rows[rows.kind == kind].order.max())
     style.legend(figure, style.keys(looks))
     return figure
-
-
-FIGURE = ReportFigure(
-    title="Survival, creation and disruption",
-    caption=(
-        "For each program that matches a schema: the children that keep it, that gain it from a first parent "
-        "without it, and that lose it. Lines are the exact theory and marks are counted from the births. The "
-        "bounds leave out creation, and overstate disruption. Orders with under 30 matches are left out."
-    ),
-    needs='log = "full", modelled operators, and 30 matches of some order',
-    gather=gather,
-    draw=transmission,
-    rests_on_chances=True,
-)

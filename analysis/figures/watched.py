@@ -8,18 +8,17 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from gpexp.analysis.derived import chosen_predictions, digest_of
-from gpexp.analysis.figures.base import ReportFigure
+from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.bounds import BOUND, EXACT, SHADE, bound_keys
-from gpexp.analysis.figures.shared.runs import first_runs, stacked
-from gpexp.analysis.figures.shared.style import themed_in_rows
+from gpexp.analysis.figures.shared.gathering import first_runs, stacked
+from gpexp.analysis.figures.shared.plots import BOUND, EXACT, SHADE, bound_keys
+from gpexp.analysis.predictions.expectations import first_unsampled
 from gpexp.analysis.statistics import binomial_range
-from gpexp.analysis.steps import first_unsampled
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.programs.parsing import is_bits
-from gpexp.programs.reading import read_printed
+from gpexp.programs.notation.parsing import is_bits
+from gpexp.programs.notation.reading import read_printed
 from gpexp.programs.trees import Trees
-from gpexp.schemata.typical import typical_schemata
+from gpexp.schemata.sampling import typical_schemata
 from gpexp.store.reader import StoredRun
 from gpexp.theory.bounds import BOUNDS
 from gpexp.theory.predictions import Predictions
@@ -30,12 +29,12 @@ MOST_WATCHED = 6
 def gather(study: StoredStudy) -> pd.DataFrame:
     """In each variant's first run: counts by generation, each beside what the generation before predicted.
 
-    The band is binomial for counts of programs, and two standard deviations for instances and recorded runs.
+    The band is binomial for counts of programs that are bred one by one, and else two standard deviations.
     """
     frames = []
     for run, (rows, bounded) in _followed(study):
-        spread = 1.96 * np.sqrt(rows["variance"] * (1 + (run.variant.recorded and not run.log.unmodelled)))
-        binomial = ~rows.instances & rows["variance"].notna() & (not run.variant.recorded)
+        spread = 1.96 * np.sqrt(rows["variance"] * (1 + (run.may_breed_in_pairs and not run.log.unmodelled)))
+        binomial = ~rows.instances & (rows["variance"] + rows.alpha).notna() & (not run.may_breed_in_pairs)
         low, high = ((rows.exact + sign * spread).clip(lower=0) for sign in (-1, 1))
         if binomial.any():
             least, most = binomial_range(rows.bred, rows.alpha)
@@ -49,33 +48,6 @@ def gather(study: StoredStudy) -> pd.DataFrame:
         ]
         frames += [first, pd.DataFrame(columns | predicted | {"low": low, "high": high} | bounds)]
     return stacked(frames)
-
-
-@themed_in_rows
-def watched(data: pd.DataFrame) -> Figure:
-    """Single schemata over time, with each count's expectation, binomial band and bounds."""
-    groups = [(name, list(rows.groupby("schema", sort=False))[:MOST_WATCHED]) for name, rows in style.variants(data)]
-    most = max(len(schemata) for _, schemata in groups)
-    columns = min(most, 3)
-    rows_each = -(-most // columns)
-    figure, axes = style.grid(len(groups) * rows_each, columns, 2.6)
-    dots: style.Style = {"color": style.INK, "marker": "o", "markersize": 2.2, "linestyle": "none"}
-    bounds = [name for name in BOUNDS if name in data and data[name].notna().any()]
-    for index, (name, schemata) in enumerate(groups):
-        own_axes = axes[index * rows_each * columns : (index + 1) * rows_each * columns]
-        for ax in own_axes[len(schemata) :]:
-            ax.remove()
-        for ax, (schema, rows) in zip(own_axes, schemata, strict=False):
-            ax.fill_between(rows.generation, rows.low, rows.high, **SHADE)
-            for bound in bounds:
-                ax.plot(rows.generation, rows[bound], **BOUND[bound], markersize=0, linewidth=1)
-            ax.plot(rows.generation, rows.exact, **EXACT)
-            ax.plot(rows.generation, rows["count"], **dots)
-            ax.set_title(f"{name}\n{style.literal(schema)}".strip(), size=9)
-            style.over_generations(ax, "instances" if rows.instances.any() else "matching programs", from_zero=True)
-    predicted = style.keys({"exact expectation": EXACT} | bound_keys(bounds, marker="")) | {"95% range": Patch(**SHADE)}
-    style.legend(figure, style.keys({"observed": dots}) | (predicted if data.exact.notna().any() else {}))
-    return figure
 
 
 def _followed(study: StoredStudy) -> Iterator[tuple[StoredRun, Predictions]]:
@@ -103,12 +75,10 @@ def _as_bits(schema: str) -> str:
     return "".join(symbol.name.replace("=", "#") * repeats for symbol, repeats in read_printed(schema))
 
 
-FIGURE = ReportFigure(
+@report_figure(
     title="Single schemata over time",
-    caption=(
-        "The dots are counts in the first run, of the first six watched schemata or else of common ones that are "
-        "picked with hindsight."
-    ),
+    caption="The dots are counts in the first run, of the first six watched schemata or else of common ones that are "
+    "picked with hindsight.",
     notes=(
         (
             "The black line is what the generation before predicted, and about 19 dots in 20 should fall in the grey "
@@ -122,6 +92,29 @@ FIGURE = ReportFigure(
     ),
     needs='log = "full", and two generations',
     gather=gather,
-    draw=watched,
+    most_variants=style.MOST_ROWS,
     rests_on_chances=True,
 )
+def watched(data: pd.DataFrame) -> Figure:
+    groups = [(name, list(rows.groupby("schema", sort=False))[:MOST_WATCHED]) for name, rows in style.variants(data)]
+    most = max(len(schemata) for _, schemata in groups)
+    columns = min(most, 3)
+    rows_each = -(-most // columns)
+    figure, axes = style.grid(len(groups) * rows_each, columns, 2.6)
+    dots: style.Style = {"color": style.INK, "marker": "o", "markersize": 2.2, "linestyle": "none"}
+    bounds = [name for name in BOUNDS if name in data and data[name].notna().any()]
+    for index, (name, schemata) in enumerate(groups):
+        own_axes = axes[index * rows_each * columns : (index + 1) * rows_each * columns]
+        for ax in own_axes[len(schemata) :]:
+            ax.remove()
+        for ax, (schema, rows) in zip(own_axes, schemata, strict=False):
+            ax.fill_between(rows.generation, rows.low, rows.high, **SHADE)
+            for bound in bounds:
+                ax.plot(rows.generation, rows[bound], **BOUND[bound], markersize=0, linewidth=1)
+            ax.plot(rows.generation, rows.exact, **EXACT)
+            ax.plot(rows.generation, rows["count"], **dots)
+            ax.set_title(f"{name}\n{style.literal(schema)}".strip(), size=9)
+            style.over_generations(ax, "instances" if rows.instances.any() else "matching programs", from_zero=True)
+    predicted = style.keys({"exact expectation": EXACT} | bound_keys(bounds, marker="")) | {"95% range": Patch(**SHADE)}
+    style.legend(figure, style.keys({"observed": dots}) | (predicted if data.exact.notna().any() else {}))
+    return figure

@@ -1,1 +1,1 @@
-"""Both papers again: their figures, and their claims checked against runs."""
+"""Both papers again. Their `claims` are checked against runs, after a `search` of the settings that they leave open."""

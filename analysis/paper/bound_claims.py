@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from gpexp.analysis.bound_verdicts import compare_bounds
 from gpexp.analysis.derived import digest_of
-from gpexp.analysis.digest import bound_sums
 from gpexp.analysis.paper.claims import Claim, MeanOfTen, Outcome, claim
+from gpexp.analysis.predictions.digest import bound_sums
+from gpexp.analysis.verdicts.findings import compare_bounds
 from gpexp.store.reader import StoredRun
 
 ON_BOUNDS: list[Claim[pd.DataFrame]] = []

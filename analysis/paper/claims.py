@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 import numpy as np
 import scipy
 
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
 
 SIZE_PAPER, REVIEW = "McPhee and Poli 2001", "Poli and Langdon 1998"
 RUNS_IN_PAPER = 10

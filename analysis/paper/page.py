@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis import derived, infinite_population
-from gpexp.analysis.figures.shared.runs import logged
+from gpexp.analysis import derived
+from gpexp.analysis.figures.shared.gathering import logged
+from gpexp.analysis.infinite import infinite_population
 from gpexp.analysis.paper import bound_claims, size_claims
 from gpexp.analysis.paper import figures as papers
 from gpexp.analysis.paper.claims import REVIEW, SIZE_PAPER, Claim
@@ -17,7 +18,7 @@ from gpexp.analysis.paper.search import Findings
 from gpexp.analysis.report import html
 from gpexp.analysis.results import Results
 from gpexp.analysis.statistics import bands
-from gpexp.options import plain
+from gpexp.common.options import plain
 from gpexp.store import files
 from gpexp.store.manifest import installed_versions
 

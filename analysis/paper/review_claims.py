@@ -8,15 +8,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from gpexp.analysis.paper.claims import Claim, MeanOfTen, claim, in_every_run
 from gpexp.analysis.paper.search import Trial
-from gpexp.analysis.steps import pool_of
-from gpexp.arrays import Bools, Floats, Ints
+from gpexp.analysis.predictions.expectations import pool_of
+from gpexp.common.arrays import Bools, Floats, Ints
+from gpexp.common.streams import Purpose, stream
 from gpexp.evolution.loop import Generation
 from gpexp.programs.distinct import distinct_shapes, distinct_trees
 from gpexp.schemata import matching
 from gpexp.schemata.census.counts import count_schemata
 from gpexp.schemata.patterns import Patterns
 from gpexp.schemata.sampling import sample_schema
-from gpexp.streams import Purpose, stream
 from gpexp.theory.bounds import Terms, holland, poli_langdon
 
 SAMPLES = 100

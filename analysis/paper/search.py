@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.paper.claims import LEAST_CHANCE, Claim
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
+from gpexp.common.parallel import in_parallel
 from gpexp.evolution.loop import Generation, evolve
 from gpexp.evolution.scheme import Scheme, scheme_of
-from gpexp.parallel import in_parallel
 from gpexp.problem import Problem
 from gpexp.settings import Settings
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis import infinite_population, length_equations
+from gpexp.analysis.infinite import infinite_population, length_equations
 from gpexp.analysis.paper.claims import Claim, MeanOfTen, Outcome, claim
 from gpexp.analysis.paper.search import Trial
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
 from gpexp.store.manifest import Variant
 
 ON_INC_IGNORE: list[Claim[Trial]] = []

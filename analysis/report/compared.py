@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from gpexp.analysis import comparison, comparison_text
-from gpexp.analysis.findings import listed
+from gpexp.analysis.comparison import paired_tests, printing
 from gpexp.analysis.stored_study import StoredStudy
+from gpexp.analysis.verdicts.findings import listed
 from gpexp.errors import shorten
 
 METRICS = ("best_fitness", "mean_size", "nodes_evaluated")
@@ -30,10 +30,10 @@ class Compared(NamedTuple):
     def printed(self) -> Iterator[dict[str, Any]]:
         """What all the tables share is given with the first."""
         for metric, table in self.tables.items():
-            printed, is_first = comparison_text.for_print(table), metric == METRICS[0]
+            printed, is_first = printing.for_print(table), metric == METRICS[0]
             printed = printed.assign(**{"differs from its baseline in": table.differs}) if is_first else printed
             printed = printed if is_first else printed.loc[:, :"p"]
-            notes = comparison_text.notes(table) if is_first else []
+            notes = printing.notes(table) if is_first else []
             yield {"metric": metric, "table": printed.loc[:, (printed != "").any()], "notes": notes}
 
 
@@ -43,14 +43,14 @@ def comparisons(study: StoredStudy) -> list[Compared]:
     return [
         Compared(
             by,
-            {metric: comparison.compare(study, by, metric=metric) for metric in METRICS},
-            pd.Series([variant.settings.goal == "min" for variant in comparison.variants_by_row(study, by)]),
+            {metric: paired_tests.compare(study, by, metric=metric) for metric in METRICS},
+            pd.Series([variant.settings.goal == "min" for variant in paired_tests.variants_by_row(study, by)]),
         )
-        for by in comparison.factors(study)
+        for by in paired_tests.factors(study)
     ]
 
 
-def differences(compared: Compared, level: float = comparison.LEVEL) -> str:
+def differences(compared: Compared, level: float = paired_tests.LEVEL) -> str:
     """The variants that differ from their baseline in best fitness or in size."""
     sentences, tested = [], []
     for metric, (name, up, down) in _IN_THE_ANSWER.items():
@@ -69,7 +69,7 @@ def differences(compared: Compared, level: float = comparison.LEVEL) -> str:
         return f"Not known: no run could be paired with one of {baseline}."
     first = compared.tables[METRICS[0]]
     others = first[first.equal.notna() | compared.tables["mean_size"].equal.notna()]
-    has_power = ~compared.tables["mean_size"].note[others.index].str.contains(comparison.TOO_FEW, regex=False)
+    has_power = ~compared.tables["mean_size"].note[others.index].str.contains(paired_tests.TOO_FEW, regex=False)
     if sentences:
         sentences.insert(0, f"Yes, from {baseline}, at the {level:.0%} level.")
     elif not has_power.any():

@@ -9,33 +9,33 @@ import jinja2
 import pandas as pd
 from markupsafe import escape
 
-from gpexp.parallel import in_parallel
+from gpexp.common.parallel import in_parallel
 from gpexp.store import files, report_record
 
 FIGURES = "figures"
 
 
-class Drawn(NamedTuple):
+class SavedFigure(NamedTuple):
     name: str
     image: str
     """The PNG, in base64."""
     checksums: dict[str, str]
 
 
-def save_figure(folder: Path, name: str, draw: Callable[[pd.DataFrame], Any], data: pd.DataFrame) -> Drawn:
+def save_figure(folder: Path, name: str, draw: Callable[[pd.DataFrame], Any], data: pd.DataFrame) -> SavedFigure:
     """Write `name` as PNG, PDF and CSV."""
-    from gpexp.analysis.figures.shared.saving import pdf_and_png
+    from gpexp.analysis.figures.shared.theme import rendered
 
-    pdf, png = pdf_and_png(draw(data))
-    forms = {"png": png, "pdf": pdf, "csv": data.to_csv(index=False).encode()}
+    figure = draw(data)
+    forms = {form: rendered(figure, form) for form in ("png", "pdf")} | {"csv": data.to_csv(index=False).encode()}
     paths = {f"{FIGURES}/{name}.{form}": content for form, content in forms.items()}
     checksums = {path: files.write(folder / path, content) for path, content in paths.items()}
-    return Drawn(name, base64.b64encode(png).decode(), checksums)
+    return SavedFigure(name, base64.b64encode(forms["png"]).decode(), checksums)
 
 
 def save_figures(
     folder: Path, figures: Sequence[tuple[str, Callable[..., Any], pd.DataFrame]], jobs: int | None, title: str | None
-) -> dict[str, Drawn]:
+) -> dict[str, SavedFigure]:
     return {drawn.name: drawn for drawn in in_parallel(save_figure, [(folder, *each) for each in figures], jobs, title)}
 
 
@@ -54,7 +54,7 @@ def render(template: str, **values: Any) -> str:
 def write_page(
     folder: Path,
     template: str,
-    drawn: Mapping[str, Drawn],
+    drawn: Mapping[str, SavedFigure],
     source: str | None = None,
     private: Collection[str] = (),
     **values: Any,

@@ -9,22 +9,22 @@ from typing import NamedTuple
 import pandas as pd
 
 from gpexp.analysis import derived
+from gpexp.analysis.diagnosis.answers import Answers
 from gpexp.analysis.figures import FIGURE_NAMES, SECTIONS, figure_named
-from gpexp.analysis.figures.shared.sizes import models
-from gpexp.analysis.findings import listed
-from gpexp.analysis.report import html, script
-from gpexp.analysis.report.answers import Answers
+from gpexp.analysis.figures.shared.gathering import models
+from gpexp.analysis.report import first_screen, html, script, wording
 from gpexp.analysis.report.compared import comparisons, differences
-from gpexp.analysis.stage_verdicts import UNCOVERED
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.analysis.verdicts import LEVEL, as_shown
+from gpexp.analysis.verdicts.by_stage import UNCOVERED
+from gpexp.analysis.verdicts.findings import listed
+from gpexp.analysis.verdicts.table import LEVEL, as_shown
+from gpexp.common.options import plain
 from gpexp.errors import InputError, shorten
 from gpexp.evolution.scheme import ignored_keys
-from gpexp.options import plain
+from gpexp.function_specs import ROLES
 from gpexp.settings import Settings
 from gpexp.store.folder import locked
 from gpexp.theory.bounds import BOUNDS
-from gpexp.usage import ROLES
 
 TITLES = {"exact": "Exact schema theory", "size": "Exact mean size"} | {name: b.title for name, b in BOUNDS.items()}
 
@@ -39,14 +39,14 @@ class SettingRow(NamedTuple):
 def write_report(results: StoredStudy) -> Path:
     results.check_some_sound(results.planned)
     if not results.stored:
-        cure = "close any Recorder that is still open" if results.variants[0].recorded else "run the study again"
+        cure = "run the study again, or close any Recorder that is still open"
         raise InputError(f"{results.folder} has no stored generation yet; {cure}")
     with locked(results.folder):
         parts = [
             derived.CENSUS["fixed"],
             derived.DIGEST,
             derived.SIZES,
-            derived.LEDGER_FOR_VERDICTS,
+            derived.SIZE_LEDGER,
             derived.FOUNDERS,
             derived.INVIABLE_FOR_REPORT,
         ]
@@ -55,7 +55,7 @@ def write_report(results: StoredStudy) -> Path:
         data = {name: table for name in FIGURE_NAMES if len(table := figure_named(name).data(results))}
         wanted = [(name, figure_named(name).draw, table) for name, table in data.items()]
         drawn = html.save_figures(results.folder, wanted, results.jobs, results.title("drawing"))
-        answers, compared = Answers(results), comparisons(results)
+        answers, compared = Answers(results.stored, results.problems), comparisons(results)
         return html.write_page(
             results.folder,
             "study.html.jinja",
@@ -63,12 +63,12 @@ def write_report(results: StoredStudy) -> Path:
             results.source_key,
             manifest=results.manifest,
             runs=len(results.planned),
-            questions=answers.questions(),
-            bests=list(answers.bests()),
-            by_variant=answers.by_variant(),
+            questions=list(wording.by_question(answers)),
+            bests=list(first_screen.bests(results)),
+            by_variant=first_screen.by_variant(answers),
             differences=list(map(differences, compared)),
             theory=theory_line(verdicts),
-            advice=list(answers.advice()),
+            advice=list(first_screen.advised(answers)),
             headlines=list(headlines(verdicts)),
             notices=list(_notices(results)),
             failures=[run for run in results.unfinished if run.log.failure],

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gpexp.analysis.findings import listed
 from gpexp.analysis.stored_study import StoredStudy
+from gpexp.analysis.tables.runs import WITHOUT_A_FUNCTION
+from gpexp.analysis.verdicts.findings import listed
 from gpexp.births import Stage
 from gpexp.errors import shorten
 from gpexp.store.reader import StoredRun
@@ -18,12 +19,12 @@ _STAGES = {"crossover": [Stage.CROSSOVER, Stage.USER_CROSSOVER], "mutation": [St
 
 def scheme_table(study: StoredStudy) -> pd.DataFrame:
     """A row for each function that was seen, with the runs that use it unless all do."""
-    if not any(run.has_calls or (run.log.watched and run.log.watched.idle) for run in study.stored):
+    if not any(run.has_calls or run.script.idle for run in study.stored):
         return pd.DataFrame()
     seen, rows = study.table("scheme"), []
     for (variant, stage, function, reason), own in seen.groupby(["variant", "stage", "function", "reason"], sort=False):
         is_everywhere = own.run.nunique() == seen.run[seen.variant == variant].nunique()
-        has_theory = stage != "loop" and (stage != "replacement" or function.startswith("sel"))
+        has_theory = stage != "loop" and function not in WITHOUT_A_FUNCTION
         rows.append(
             {
                 "variant": variant if len(study.variants) > 1 else "",
@@ -48,14 +49,14 @@ def _may_have_passed(run: StoredRun, stages: list[Stage]) -> bool:
 
 def lines(study: StoredStudy) -> list[str]:
     """Where in the script the generations were taken from."""
-    return list(dict.fromkeys(watched.line for run in study.stored if (watched := run.log.watched) and watched.line))
+    return list(dict.fromkeys(run.script.line for run in study.stored if run.script.line))
 
 
 def _of_runs(study: StoredStudy) -> Iterator[str]:
     """What did not close, and what is wrong with the loop. Sentences that differ only in a count are given once."""
     alike = defaultdict[str, list[tuple[StoredRun, str]]](list)
     for run in study.stored:
-        for sentence in [*watched.unclosed, *watched.faults] if (watched := run.log.watched) else ():
+        for sentence in [*run.script.unclosed, *run.script.faults]:
             alike[re.sub(r"(?<![:\d])\d[\d,]* (call|program|generation)s?", "", sentence)].append((run, sentence))
     for (run, sentence), *others in alike.values():
         where = f"Run {run.number}" + f' of "{run.variant.name}"' * (len(study.variants) > 1)
@@ -67,26 +68,26 @@ def notices(study: StoredStudy) -> Iterator[str]:
     yield from _of_runs(study)
     for variant in study.variants:
         runs = [run for run in study.stored if run.variant is variant]
-        watched = [run.log.watched for run in runs if run.log.watched]
+        scripts = [run.script for run in runs]
         where = f'In variant "{variant.name}", ' if len(study.variants) > 1 else "Here, "
-        yield from dict.fromkeys(sentence for each in watched for sentence in each.contradictions)
+        yield from dict.fromkeys(sentence for each in scripts for sentence in each.contradictions)
         for role, stages in _STAGES.items():
-            is_called = any(usage.role == role for each in watched for usage in each.usages)
+            is_called = any(spec.role == role for each in scripts for spec in each.specs)
             if (
                 is_called
-                and not any(each.line for each in watched)
+                and not any(each.line for each in scripts)
                 and not any(_may_have_passed(run, stages) for run in runs)
             ):
                 yield f"{where}the script calls a {role}, but nothing that it changed is in any generation."
         if variant.objective:
-            summed = {tuple(each.shown) for each in watched if len(each.shown) < len(each.weights)} - {()}
+            summed = {tuple(each.shown) for each in scripts if len(each.shown) < len(each.weights)} - {()}
             terms = f"objectives {listed(list(map(str, summed.pop())))}" if summed else "the objectives"
             shown = f"the sum of {terms}" if variant.objective == "sum" else f"objective {variant.objective}"
             yield f"{where}fitness is {shown}. The objectives table has them all, numbered from 0."
         loops = {
-            frozenset(str(usage) for usage in each.usages if usage.role in ("loop", "selection"))
-            for each in watched
-            if each.usages
+            frozenset(str(spec) for spec in each.specs if spec.role in ("loop", "selection"))
+            for each in scripts
+            if each.specs
         }
         if len(loops) > 1:
             yield f"{where}runs with different schemes are averaged together. Record each as a variant to compare them."

@@ -1,6 +1,7 @@
-"""The tables, one to a file. To add one, write a module that declares its `TABLE`, and name it here.
+"""The tables, by topic. To add one, write `NAME_table` under `@table` in its topic's module, and name it here.
 
-The command line, the API, the report and the tests all go by this list.
+The command line, the API, the report and the tests all go by this list. `stored_study` adds the columns that say which
+variant and run a row is from.
 """
 
 from importlib import import_module
@@ -11,37 +12,18 @@ from gpexp.errors import unknown
 if TYPE_CHECKING:
     from gpexp.analysis.tables.base import Table
 
-TABLE_NAMES = (
-    "runs",
-    "diagnosis",
-    "advice",
-    "generations",
-    "programs",
-    "individuals",
-    "hyperspaces",
-    "schemata",
-    "orders",
-    "predictions",
-    "transmission",
-    "verdicts",
-    "ledger",
-    "growth",
-    "children",
-    "births",
-    "edits",
-    "lineage",
-    "ancestry",
-    "origins",
-    "blocks",
-    "symbols",
-    "inviable",
-    "scheme",
-    "objectives",
-    "statistics",
-)
+_BY_TOPIC = {
+    "runs": "runs diagnosis advice verdicts scheme statistics",
+    "populations": "generations programs individuals hyperspaces objectives",
+    "schemata": "schemata orders predictions transmission",
+    "growth": "ledger growth children symbols inviable",
+    "descent": "births edits lineage ancestry origins blocks",
+}
+_TOPICS = {name: topic for topic, names in _BY_TOPIC.items() for name in names.split()}
+TABLE_NAMES = tuple(_TOPICS)
 
 
 def table_named(name: str) -> "Table":
     if name not in TABLE_NAMES:
         raise unknown("table", name, TABLE_NAMES)
-    return import_module(f"{__name__}.{name}").TABLE
+    return getattr(import_module(f"{__name__}.{_TOPICS[name]}"), f"{name}_table")

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from gpexp.analysis.derived import Derivation
-from gpexp.analysis.descent.tracing import may_be_rewritten
+from gpexp.analysis.derived import DerivedTables
+from gpexp.analysis.descent.tracing import may_infer_edits
 from gpexp.schemata.notation import Schema
 from gpexp.schemata.patterns import Kind
 from gpexp.store.reader import StoredRun
@@ -39,7 +39,7 @@ class Table:
     """In place of `rows`, for a table whose rows go by variant and need all the runs at once."""
     options: tuple[Option, ...] = ("run", "generation")
     """What it can be narrowed by."""
-    needs: Callable[[Kind], Sequence[Derivation]] = lambda kind: ()
+    needs: Callable[[Kind], Sequence[DerivedTables]] = lambda kind: ()
     """What is worth deriving in parallel first."""
     in_summary: bool = False
     """Whether `log = "summary"` keeps it."""
@@ -53,7 +53,12 @@ class Table:
     """Refuses what would be too large, before any row is made."""
 
 
+def table(columns: str, **fields: Any) -> Callable[[Callable[[StoredRun, Wanted], Pieces]], Table]:
+    """Make a `Table` of a function that gives one run's rows."""
+    return lambda rows: Table(columns=columns, rows=rows, **fields)
+
+
 if_tested = ("test_fitness", lambda run: run.variant.tested)
-if_estimated = ("estimated", lambda run: run.draws if run.variant.recorded else run.scheme.rule.may_estimate)
+if_estimated = ("estimated", lambda run: run.may_estimate)
 if_several_objectives = ("objective", lambda run: run.variant.objective)
-if_inferred = ("inferred", lambda run: run.variant.recorded or may_be_rewritten(run))
+if_inferred = ("inferred", may_infer_edits)

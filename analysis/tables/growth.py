@@ -1,12 +1,51 @@
-"""Each generation's change in mean size, split by cause."""
+"""Why size and the use of symbols change."""
 
+import pandas as pd
+
+from gpexp.adapters.deap.names import READ_CASES
 from gpexp.analysis import derived
-from gpexp.analysis.tables import children
-from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_estimated
+from gpexp.analysis.descent.tracing import may_be_rewritten
+from gpexp.analysis.diagnosis import children
+from gpexp.analysis.ledger import inviable
+from gpexp.analysis.ledger.accounting import ledger, per_program
+from gpexp.analysis.ledger.symbol_counts import symbol_counts
+from gpexp.analysis.tables.base import Pieces, Wanted, if_estimated, table
+from gpexp.errors import InputError, shorten
+from gpexp.schemata.patterns import Patterns
 from gpexp.store.reader import StoredRun
 
 
-def rows(run: StoredRun, wanted: Wanted) -> Pieces:
+def _may_estimate(run: StoredRun) -> bool:
+    """A script's lexicase may choose the survivors too."""
+    return run.may_estimate or any(spec.name in READ_CASES for spec in run.script.specs)
+
+
+@table(
+    "schema stage observed expected variance",
+    options=("run", "generation", "schema"),
+    needs=lambda kind: [derived.LEDGER],
+    sometimes=(("estimated", _may_estimate),),
+)
+def ledger_table(run: StoredRun, wanted: Wanted) -> Pieces:
+    """Each stage's change in mean size, or in a schema's share, beside its exact expectation."""
+    patterns = []
+    for schema in wanted.schemata:
+        if not isinstance(schema, Patterns):
+            raise InputError(
+                f'the ledger follows a share of the programs, but "{shorten(schema.text)}" is counted by instances'
+            )
+        patterns.append(schema)
+    found = ledger(run, wanted.generation, patterns) if patterns else derived.LEDGER.of(run, wanted.generation)
+    yield per_program(found[found.kind.isin(["size", "chosen"])])
+
+
+@table(
+    "mean_size growth selection_effect operator_bias rejection drift better equal worse",
+    needs=lambda kind: [derived.SIZES],
+    sometimes=(("replacement", lambda run: run.has_calls), if_estimated),
+)
+def growth_table(run: StoredRun, wanted: Wanted) -> Pieces:
+    """Each generation's change in mean size, split by cause."""
     if len(sizes := derived.SIZES.of(run, wanted.generation)):
         shares = children.shares(run)
         change = sizes.next_mean_size - sizes.mean_size
@@ -14,9 +53,32 @@ def rows(run: StoredRun, wanted: Wanted) -> Pieces:
         yield sizes.assign(growth=change, drift=drift, estimated=sizes.draws > 0).join(shares, on="generation")
 
 
-TABLE = Table(
-    columns="mean_size growth selection_effect operator_bias rejection drift better equal worse",
-    rows=rows,
-    needs=lambda kind: [derived.SIZES],
-    sometimes=(("replacement", lambda run: run.has_calls), if_estimated),
+@table("parent_size children better equal worse")
+def children_table(run: StoredRun, wanted: Wanted) -> Pieces:
+    """How children compare with their first parent, by that parent's size."""
+    return children.by_parents_size(run, wanted.generation)
+
+
+@table("symbol count price expected next_count reason", sometimes=(if_estimated,))
+def symbols_table(run: StoredRun, wanted: Wanted) -> Pieces:
+    """Each symbol's count, beside Price's prediction of the next and the exact one."""
+    yield symbol_counts(run, wanted.generation)
+
+
+@table(
+    "inviable_share crossover_chance mutation_chance point_mutation_chance protected_share neutral_share "
+    "by_selection by_protection by_removal_bias estimated reason",
+    needs=lambda kind: [derived.INVIABLE],
 )
+def inviable_table(run: StoredRun, wanted: Wanted) -> Pieces:
+    """How much of the code cannot matter, how often operators hit only that, and what it does to size."""
+    found = pd.DataFrame({"generation": wanted.generations or run.numbers})
+    for part in (derived.INVIABLE.of(run, wanted.generation), inviable.chances(run, wanted.generation)):
+        found = found.merge(part, how="left", on="generation")
+    reason = inviable.why_unknown(run)
+    yield found.astype(dict.fromkeys(found.columns.drop(["generation", "reason"]), float)).assign(
+        neutral_share=found.generation.map(children.shares(run).equal),
+        estimated=inviable.is_estimated(run)
+        | ((found.generation.isin(run.draws) | may_be_rewritten(run)) & (not reason)),
+        reason=reason or found.reason,
+    )

@@ -3,11 +3,8 @@
 The options that a command does not name go to that function as they are.
 """
 
-import atexit
-import gc
 import io
 import logging
-import os
 import sys
 from typing import Any
 
@@ -67,14 +64,6 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("gpexp").setLevel(logging.INFO)
-    # The libraries load many objects that are never garbage. Searching them, now and at exit, would take seconds.
-    # A run calls users' code often, and that may leave garbage which is large.
-    gc.set_threshold(1_000_000 if sys.argv[1:2] in (["record"], ["report"]) else 100_000, 50)
-    atexit.register(gc.freeze)
-    # Or the threads of NumPy and SciPy would each spin for a tenth of a second whenever they run out of work.
-    # A recorded script gets `os.environ`, which `putenv` leaves as it is.
-    if "OPENBLAS_THREAD_TIMEOUT" not in os.environ:
-        (os.putenv if sys.argv[1:2] == ["record"] else os.environ.__setitem__)("OPENBLAS_THREAD_TIMEOUT", "16")
     try:
         app(prog_name="gpexp")
     except (InputError, RunsFailed) as error:

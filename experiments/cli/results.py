@@ -70,14 +70,14 @@ def top(folder: Path, xlsx: Path | None, **options: Any) -> None:
 @click.option("--latex", is_flag=True, help="Print a LaTeX table.")
 def compare(folder: Path, latex: bool, **options: Any) -> None:
     """Set variants side by side, with paired tests."""
-    from gpexp.analysis import comparison_text
+    from gpexp.analysis.comparison import printing
 
     result = gpexp.compare(folder, **options)
     if latex:
-        print(comparison_text.latex(result), end="")
+        print(printing.latex(result), end="")
     else:
-        show([comparison_text.for_print(result).assign(differs=result.differs) if sys.stdout.isatty() else result])
-    for note in comparison_text.notes(result):
+        show([printing.for_print(result).assign(differs=result.differs) if sys.stdout.isatty() else result])
+    for note in printing.notes(result):
         tell(note)
 
 

@@ -13,10 +13,21 @@ import gpexp
 if TYPE_CHECKING:
     import pandas as pd
 
+
+def _settings(context: click.Context, option: click.Parameter, assignments: tuple[str, ...]) -> dict[str, Any] | None:
+    if not assignments:  # Parsing loads much, which a recording should not wait for.
+        return None
+    from gpexp.experiments.study.files import parse_overrides
+
+    return parse_overrides(assignments)
+
+
 EXPERIMENT = click.argument("experiment")
 FOLDER = click.argument("folder", type=Path, metavar="DIR")
 FILE = click.argument("file", type=Path)
-SETS = click.option("--set", "sets", multiple=True, metavar="KEY=VALUE", help="Override a setting; repeatable.")
+SETS = click.option(
+    "--set", "settings", multiple=True, callback=_settings, metavar="KEY=VALUE", help="Override a setting; repeatable."
+)
 JOBS = click.option("--jobs", type=int, help="Worker processes; by default one for each core.")
 OUT = click.option("--out", type=Path, metavar="DIR", help="By default results/NAME.")
 VARIANT = click.option("--variant", help="Only the variant of this name.")
@@ -25,14 +36,8 @@ XLSX = click.option("--xlsx", type=Path, metavar="FILE", help="Write a workbook 
 GENERATION = click.option("--generation", type=int, help="Only this generation.")
 
 
-def settings_of(assignments: Iterable[str]) -> dict[str, Any]:
-    from gpexp.experiments.study import parse_overrides
-
-    return parse_overrides(list(assignments))
-
-
 def show(pieces: Iterable["pd.DataFrame"], xlsx: Path | None = None) -> None:
-    from gpexp.experiments import output
+    from gpexp.experiments.cli import output
 
     if xlsx is not None:
         gpexp.to_xlsx(pieces, xlsx)

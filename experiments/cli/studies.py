@@ -1,26 +1,13 @@
 """The commands that run something, or look ahead."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 import gpexp
-from gpexp.experiments.cli.shared import (
-    EXPERIMENT,
-    GENERATION,
-    JOBS,
-    OUT,
-    SCHEMATA,
-    SETS,
-    VARIANT,
-    XLSX,
-    settings_of,
-    show,
-    tell,
-)
+from gpexp.experiments.cli.shared import EXPERIMENT, GENERATION, JOBS, OUT, SCHEMATA, SETS, VARIANT, XLSX, show, tell
 
 
 @click.command()
@@ -30,17 +17,17 @@ from gpexp.experiments.cli.shared import (
 @click.option("--scheduler", metavar="ADDRESS", help="Breed on this Dask cluster.")
 @click.option("--no-report", is_flag=True, help="Only breed and store the runs.")
 @SETS
-def run(experiment: str, no_report: bool, sets: Sequence[str], **options: Any) -> None:
+def run(experiment: str, no_report: bool, **options: Any) -> None:
     """Run a study and write its report. Run again, it resumes.
 
     EXPERIMENT is a shipped study's name, or a TOML file.
     """
-    results = gpexp.run(experiment, settings=settings_of(sets), report=not no_report, **options)
+    results = gpexp.run(experiment, report=not no_report, **options)
     if no_report:
         tell(f"Results: {results.folder}")
         return
     if results.lossless:
-        from gpexp.analysis.verdicts import as_shown
+        from gpexp.analysis.verdicts.table import as_shown
 
         show([as_shown(results.verdicts()).drop(columns=list(results.variants[0].swept))])
     tell(f"Report: {results.folder / 'report.html'}")
@@ -58,13 +45,12 @@ def run(experiment: str, no_report: bool, sets: Sequence[str], **options: Any) -
 @click.option("--objective", type=int, help="Of several objectives, the one that tables show.")
 @click.option("--population", metavar="FILE:LINE", help="The line that hands over each generation.")
 @SETS
-def record(script: str, no_report: bool, variant: str, sets: Sequence[str], **options: Any) -> None:
+def record(script: str, no_report: bool, variant: str, **options: Any) -> None:
     """Record a DEAP or gplearn script as it is, and write its report.
 
     SCRIPT is a Python script that uses DEAP's GP or gplearn. It gets what follows -- as its arguments.
     """
-    settings = settings_of(sets) if sets else None
-    status, folder, results = gpexp.record(script, variant=variant, settings=settings, report=not no_report, **options)
+    status, folder, results = gpexp.record(script, variant=variant, report=not no_report, **options)
     if results is not None:
         verdicts = results.verdicts()
         for row in verdicts[verdicts.theorem.isin(["exact", "size"]) & (verdicts.variant == variant)].itertuples():
@@ -83,12 +69,12 @@ def record(script: str, no_report: bool, variant: str, sets: Sequence[str], **op
 @GENERATION
 @XLSX
 @SETS
-def theory(experiment: str, xlsx: Path | None, sets: Sequence[str], **options: Any) -> None:
+def theory(experiment: str, xlsx: Path | None, **options: Any) -> None:
     """Iterate the infinite population of a study.
 
     EXPERIMENT is a shipped study's name, or a TOML file.
     """
-    table = gpexp.infinite_population(experiment, settings=settings_of(sets), progress=sys.stderr.isatty(), **options)
+    table = gpexp.infinite_population(experiment, progress=sys.stderr.isatty(), **options)
     show([table], xlsx)
 
 
@@ -106,17 +92,17 @@ def theory(experiment: str, xlsx: Path | None, sets: Sequence[str], **options: A
 @XLSX
 @JOBS
 @SETS
-def forecast(experiment: str, figure: Path | None, xlsx: Path | None, sets: Sequence[str], **options: Any) -> None:
+def forecast(experiment: str, figure: Path | None, xlsx: Path | None, **options: Any) -> None:
     """Say when runs will be solved or converge.
 
     From a stored generation, say what a change would do. EXPERIMENT is a shipped study's name, a TOML file, or a
     results folder.
     """
-    from gpexp.experiments.output import check_figure_path, forecast_path, save_figure, with_intervals_joined
+    from gpexp.experiments.cli.output import check_figure_path, forecast_path, save_figure, with_intervals_joined
 
     if figure is not None:
         check_figure_path(figure)
-    table = gpexp.forecast(experiment, settings=settings_of(sets), progress=sys.stderr.isatty(), **options)
+    table = gpexp.forecast(experiment, progress=sys.stderr.isatty(), **options)
     show([with_intervals_joined(table) if sys.stdout.isatty() and xlsx is None else table], xlsx)
     if figure is not None or "future" in table:
         path = save_figure(gpexp.figures.forecast(table), figure or forecast_path(Path(experiment), table))
@@ -136,24 +122,24 @@ def reproduce(**options: Any) -> None:
 @click.argument("file", type=Path)
 @OUT
 @SETS
-def import_(file: Path, out: Path | None, sets: Sequence[str]) -> None:
+def import_(file: Path, out: Path | None, **options: Any) -> None:
     """Store another tool's runs as a results folder.
 
     FILE is CSV with the columns generation, program and fitness.
     """
-    tell(f"Results: {gpexp.import_runs(file, out, settings=settings_of(sets)).folder}")
+    tell(f"Results: {gpexp.import_runs(file, out, **options).folder}")
 
 
 @click.command()
 @click.argument("operator")
 @click.option("--samples", default=2000, help="Children for each choice of parents.")
 @SETS
-def audit(operator: str, samples: int, sets: Sequence[str]) -> None:
+def audit(operator: str, samples: int, **options: Any) -> None:
     """Say which modelled operator a DEAP function matches.
 
     Also say whether it biases size. OPERATOR is such as my_file.py:mate or deap.gp:cxOnePoint.
     """
-    show([gpexp.audit(operator, samples=samples, settings=settings_of(sets))])
+    show([gpexp.audit(operator, samples=samples, **options)])
 
 
 @click.command("list")

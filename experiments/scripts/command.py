@@ -47,11 +47,25 @@ def record(
     settings: Mapping[str, Any] | None = None,
     report: bool = True,
 ) -> Recorded:
-    """Run a script as `python script.py ARGUMENTS` would, and store its GP runs in `out`, by default `results/NAME`.
+    """Run a script as `python script.py ARGUMENTS` would, and store its GP runs.
 
-    With `module`, the script is named as for `python -m`. With several `runs`, the first is the script as it is, and
-    in each other every seed that it sets is combined with the repeat's number. `variant`, `objective`, `population` and
-    `settings` are as for a Recorder. In place of a script, it takes the events that a recording could not store.
+    Parameters
+    ----------
+    script, arguments
+        Its file and its arguments. In place of the file, this takes the events that a recording could not store.
+    out, report
+        The results folder, by default `results/NAME`; and whether to write the report.
+    module
+        Whether the script is named as for `python -m`.
+    runs, jobs
+        How often to run it, and how many at once. After the first, each seed is combined with the repeat's number.
+    variant, objective, population, settings
+        As for a `Recorder`.
+
+    Examples
+    --------
+    >>> gpexp.record("my_script.py", arguments=["3"], report=False).status
+    0
     """
     path = Path(script)
     is_events = not module and path.match(PATTERN) and (path / "job.json").is_file()
@@ -102,7 +116,7 @@ def _checked_width(script: Path | None, runs: int, jobs: int | None) -> int:
         raise InputError(f"runs = {runs}: should be from 1 to {MAX_REPEATS:,}")
     if jobs is None and runs == 1:
         return 1
-    from gpexp.parallel import workers
+    from gpexp.common.parallel import workers
 
     return workers(jobs)
 

@@ -15,8 +15,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gpexp.destination import Destination
 from gpexp.errors import InputError
+from gpexp.recording.destination import Destination
 
 PATTERN = "events-*.partial"
 NOTHING = (
@@ -34,7 +34,7 @@ def destination_of(
     if population is not None and not (population.rpartition(":")[0] and population.rpartition(":")[2].isdigit()):
         raise InputError(f"population = {population}: should be a file and a line, such as main.py:42")
     if settings or folder.is_file() or any(each.suffix != ".partial" for each in folder.glob("*")):
-        from gpexp.experiments.study import as_toml_values
+        from gpexp.experiments.study.files import as_toml_values
         from gpexp.store.recording import check_recordable, check_variant, declared_settings
 
         declared_settings(settings := as_toml_values(settings or {}))
@@ -43,7 +43,7 @@ def destination_of(
     return Destination(folder, str(variant), dict(settings or {}), objective, population)
 
 
-class Outcome(NamedTuple):
+class StoringOutcome(NamedTuple):
     stored: int = 0
     repeated: int = 0
     """The runs that were added or extended, and those that the folder already had."""
@@ -52,8 +52,8 @@ class Outcome(NamedTuple):
     losses: tuple[str, ...] = ()
     """What could not be stored, though it should have been."""
 
-    def plus(self, other: "Outcome") -> "Outcome":
-        return Outcome(*(ours + theirs for ours, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
+    def plus(self, other: "StoringOutcome") -> "StoringOutcome":
+        return StoringOutcome(*(ours + theirs for ours, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
 
     def in_words(self) -> Iterator[str]:
         if self.stored:

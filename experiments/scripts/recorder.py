@@ -12,10 +12,10 @@ from typing import Any, Self
 
 from gpexp.adapters.deap.watching.populations import objection, weights_of
 from gpexp.adapters.watch import Watch, watches
-from gpexp.destination import Destination
 from gpexp.errors import InputError
 from gpexp.experiments.scripts.job import Job, destination_of
 from gpexp.experiments.scripts.storer import Storer
+from gpexp.recording.destination import Destination
 
 logger = logging.getLogger("gpexp")
 
@@ -65,14 +65,29 @@ class _Recording:
 
 
 class Recorder:
-    """Stores the DEAP runs within its `with` block in a results folder. It draws no random number and changes no
-    individual.
+    """Stores the runs within its `with` block. It draws no random number, and changes no individual.
 
-    Give it the `toolbox`, so that it can see any operators of your own. To say yourself what the generations are,
-    pass it as `stats=` to an algorithm, or call `record`; `stats` is then your own Statistics, whose results go to the
-    logbook as before. `settings` declare, in a study's keys, what cannot be seen. With several objectives, `objective`
-    is the index of the one that tables show. Runs of one `variant` are averaged together. `population` is a FILE:LINE
-    at which the script hands over its generations.
+    Parameters
+    ----------
+    folder
+        The results folder.
+    stats
+        Your own Statistics, if you pass the Recorder to an algorithm as `stats=` to say what the generations are.
+    toolbox
+        Give it, so that operators of your own are seen.
+    settings
+        What cannot be seen, such as the `target`, in a study's keys.
+    objective
+        Where there are several, the index of the one that tables show.
+    variant
+        A name. Runs of one variant are averaged together.
+    population
+        A FILE:LINE at which the script hands over its generations.
+
+    Examples
+    --------
+    >>> with gpexp.Recorder("results/mine", toolbox=toolbox):
+    ...     _ = algorithms.eaSimple(population, toolbox, 0.7, 0, 3, verbose=False)
     """
 
     def __init__(

@@ -6,7 +6,6 @@ two it reads only files. It outlives a client that is killed just long enough to
 
 import atexit
 import contextlib
-import gc
 import json
 import os
 import subprocess
@@ -14,7 +13,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from gpexp.experiments.scripts.job import Job, Outcome
+from gpexp.experiments.scripts.job import Job, StoringOutcome
 
 _SERVE = "import sys; sys.path += sys.argv[1:]; from gpexp.experiments.scripts.storer import serve; serve()"
 """The script's own folders come last, so that a file there cannot pass for a module that the storer needs."""
@@ -46,7 +45,7 @@ class Storer:
             pipe.write(f"{json.dumps(str(self.job.path))}\n".encode())
             pipe.flush()
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> StoringOutcome:
         """Wait until the job, which must have ended, is stored. If the process has been killed, another takes over."""
         if not (answer := self.process.stdout.readline()):
             _dismiss(self.process)
@@ -55,11 +54,11 @@ class Storer:
         if not answer:
             _dismiss(self.process)
             cause = f"the process that stores the runs ended, with status {self.process.returncode}"
-            return Outcome(losses=(f"{cause}. The events are kept in {self.job.path}",))
+            return StoringOutcome(losses=(f"{cause}. The events are kept in {self.job.path}",))
         _idle.append(self.process)
         self.job.tidy()
         stored, repeated, notices, losses = json.loads(answer)
-        return Outcome(stored, repeated, tuple(notices), tuple(losses))
+        return StoringOutcome(stored, repeated, tuple(notices), tuple(losses))
 
 
 _idle: list[Any] = []
@@ -84,11 +83,7 @@ def serve() -> None:
     """The storer's side."""
     answers = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)
-    gc.disable()  # The libraries load many objects that are never garbage.
     from gpexp.experiments.scripts.storing import Storing
-
-    gc.freeze()
-    gc.enable()
 
     for line in sys.stdin:
         storing = Storing(Job(Path(json.loads(line))))

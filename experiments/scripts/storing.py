@@ -10,11 +10,11 @@ import psutil
 from filelock import FileLock, Timeout
 
 from gpexp.errors import InputError, cause_of
-from gpexp.experiments.scripts.job import PATTERN, Job, Outcome
+from gpexp.experiments.scripts.job import PATTERN, Job, StoringOutcome
 from gpexp.recording import spool
 from gpexp.recording.accounts import Accounts
-from gpexp.recording.genealogy import Genealogy
-from gpexp.recording.history import History
+from gpexp.recording.history.genealogy import Genealogy
+from gpexp.recording.history.tables import History
 from gpexp.store.folder import LOCK
 from gpexp.store.manifest import Manifest, is_results_folder
 from gpexp.store.reader import StoredRun
@@ -53,14 +53,16 @@ class Storing:
     def has_client(self) -> bool:
         return _is_alive(self._client)
 
-    def store(self) -> Outcome:
+    def store(self) -> StoringOutcome:
         """Repeats are stored in order, so that the numbers of runs never vary."""
-        outcome = Outcome()
+        outcome = StoringOutcome()
         try:
             self.destination = self.job.destination
             declared_settings(self.destination.declared)  # This loads more, while the script still runs.
             with contextlib.nullcontext() if self.is_left else FileLock(self.job.path / LOCK):
-                outcome = Outcome() if self.is_left else Outcome(notices=tuple(self._store_what_was_left()))
+                outcome = (
+                    StoringOutcome() if self.is_left else StoringOutcome(notices=tuple(self._store_what_was_left()))
+                )
                 for repeat in range(self.facts["repeats"]):
                     outcome = outcome.plus(self._store_repeat(repeat))
                 self._keep_outputs()
@@ -69,13 +71,15 @@ class Storing:
             while self.has_client() and self.job.path.exists() and self.job.status(self.facts["repeats"] - 1) is None:
                 time.sleep(10 * POLL_SECONDS)
             if not self.job.path.exists():
-                return outcome.plus(Outcome(losses=(f"{self.job.path.parent} was removed while the script ran",)))
+                return outcome.plus(
+                    StoringOutcome(losses=(f"{self.job.path.parent} was removed while the script ran",))
+                )
             cure = "The same command stores them, once that is put right"
             with contextlib.suppress(OSError):
                 (self.job.path / (_REFUSED if isinstance(error, InputError) else _FAILED)).touch()
             if isinstance(error, InputError):
                 cure = f"To store them with other options, run gpexp record {self.job.path}"
-            return outcome.plus(Outcome(losses=(f"{cause_of(error)}. The script's events are kept. {cure}",)))
+            return outcome.plus(StoringOutcome(losses=(f"{cause_of(error)}. The script's events are kept. {cure}",)))
         self.job.remove()
         return outcome
 
@@ -98,7 +102,7 @@ class Storing:
                         notices += [f"of an earlier recording: {line}" for line in outcome.in_words() if any(outcome)]
         return notices
 
-    def _store_repeat(self, repeat: int) -> Outcome:
+    def _store_repeat(self, repeat: int) -> StoringOutcome:
         reader, due = spool.Reader(self.job.spool(repeat)), time.monotonic() + LEAST_PAUSE
         with contextlib.closing(History(self.job.path)) as history:
             is_over, is_stored = False, True
@@ -112,10 +116,8 @@ class Storing:
                         self._publish(history, repeat, None, is_final=False)
                     except Exception as error:
                         self._complain(error)
-                    is_stored, due = (
-                        True,
-                        time.monotonic() + max(LEAST_PAUSE, PAUSE_FACTOR * (time.monotonic() - start)),
-                    )
+                    is_stored = True
+                    due = time.monotonic() + max(LEAST_PAUSE, PAUSE_FACTOR * (time.monotonic() - start))
                 time.sleep(0 if is_over else POLL_SECONDS)
             failure = None if status == 0 else "the script was cut off" + f", with exit status {status}" * bool(status)
             if is_broken := (self.job.spool(repeat) / spool.BROKEN).exists():
@@ -124,7 +126,7 @@ class Storing:
         losses = [each.text for each in history.notices if each.is_loss] + ["the rest of the script"] * is_broken
         others = [f"not recorded: {each.text}" for each in history.notices if not each.is_loss]
         notices = *published.notices, *self._contradictions(published), *others
-        return Outcome(len(published.stored), published.repeated, notices, tuple(losses))
+        return StoringOutcome(len(published.stored), published.repeated, notices, tuple(losses))
 
     def _is_abandoned(self) -> bool:
         """If the command has been killed outright, that is meant for its scripts too."""
@@ -162,7 +164,7 @@ class Storing:
             return []
         (variant,) = (each for each in Manifest.read(folder).variants if each.name == self.destination.variant)
         logs = (StoredRun(variant.run_folder(folder, number), variant, number).log for number in published.stored)
-        return [sentence for log in logs if log.watched for sentence in log.watched.contradictions]
+        return [sentence for log in logs if log.script for sentence in log.script.contradictions]
 
     def _keep_outputs(self) -> None:
         """Until the folder has runs, anything else in it would mark it as someone else's."""

@@ -20,19 +20,22 @@ def _relay(*arguments: Any, _relayed_to: "_Hook", **options: Any) -> Any:
     return _relayed_to.call(arguments, options)
 
 
-def _relay_of_closure(first: None = None, second: None = None, third: None = None) -> CodeType:
-    """New code needs as many free variables as the old. The wrapper of DEAP's `staticLimit` has three.
+def _relays_of_closures(first: None = None, second: None = None, third: None = None) -> list[CodeType]:
+    """New code needs as many free variables as the old: a drop-in has two, and the wrapper of `staticLimit` three.
 
     Such a function is pickled by its code, if at all. That must then work with the plain function for its hook.
     """
 
-    def relay(*arguments: Any, _relayed_to: "_Hook", **options: Any) -> Any:
+    def of_two(*arguments: Any, _relayed_to: "_Hook", **options: Any) -> Any:
+        return _relayed_to(*arguments, **options) if _relayed_to else (first, second)
+
+    def of_three(*arguments: Any, _relayed_to: "_Hook", **options: Any) -> Any:
         return _relayed_to(*arguments, **options) if _relayed_to else (first, second, third)
 
-    return relay.__code__
+    return [of_two.__code__, of_three.__code__]
 
 
-_RELAYS = {0: _relay.__code__, 3: _relay_of_closure()}
+_RELAYS = {len(code.co_freevars): code for code in (_relay.__code__, *_relays_of_closures())}
 
 
 def _plainly(function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -44,6 +47,8 @@ def _spread(call: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any
 
 
 class _Hook:
+    adds_signature = False
+
     def __init__(self, original: FunctionType) -> None:
         self.original = original
         self.use([])
@@ -82,10 +87,11 @@ def hook(function: FunctionType, handler: Handler) -> Callable[[], None]:
     """Send every call of the function through the handler, and give what takes it off again."""
     own = _hook_of(function)
     if own is None:
-        code = function.__code__
+        code, has_signature = function.__code__, hasattr(function, "__signature__")
         twin = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
         twin.__kwdefaults__, own = function.__kwdefaults__, _Hook(twin)
-        if not hasattr(function, "__wrapped__"):
+        own.adds_signature = not has_signature and not hasattr(function, "__wrapped__")
+        if own.adds_signature:
             function.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
         function.__kwdefaults__ = {_KEYWORD: own}
         function.__code__ = _RELAYS[len(code.co_freevars)].replace(co_name=code.co_name, co_filename="<relay>")
@@ -95,7 +101,8 @@ def hook(function: FunctionType, handler: Handler) -> Callable[[], None]:
         own.use([each for each in own.handlers if each is not handler])
         if not own.handlers and _hook_of(function) is own:
             function.__code__, function.__kwdefaults__ = own.original.__code__, own.original.__kwdefaults__
-            vars(function).pop("__signature__", None)
+            if own.adds_signature:
+                vars(function).pop("__signature__", None)
 
     return unhook
 

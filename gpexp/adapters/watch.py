@@ -2,13 +2,13 @@
 
 import contextlib
 import os
+import pkgutil
 import signal
 import sys
 import threading
 import traceback
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +19,11 @@ from gpexp.errors import cause_of
 if TYPE_CHECKING:
     from gpexp.recording.notebook import Notebook
 
-ADAPTERS = {"deap": "gpexp.adapters.deap.watching.observer", "gplearn.genetic": "gpexp.adapters.gplearn.observer"}
-"""For a library's module, the one of ours whose `Observer` watches it."""
+OBSERVERS = {
+    "deap": "gpexp.adapters.deap.watching.observer:DeapObserver",
+    "gplearn.genetic": "gpexp.adapters.gplearn.observer:GplearnObserver",
+}
+"""By the module whose import calls for each."""
 
 watches: list["Watch"] = []
 """Those that are at work."""
@@ -36,12 +39,12 @@ class Watch:
         self._notebooks: list[tuple[threading.Thread, Notebook]] = []
         watches.append(self)
         self.undo += workers.start_in_each(partial(_watch_worker, spool, repeat), self.undo.append)
-        for library in ADAPTERS:
+        for library in OBSERVERS:
             self.undo.append(after_import(library, partial(self._observe, library)))
 
     def _observe(self, library: str, _: object) -> None:
         try:
-            self.observers[library] = import_module(ADAPTERS[library]).Observer(self)
+            self.observers[library] = pkgutil.resolve_name(OBSERVERS[library])(self)
         except Exception as error:
             self.give_up(error)
 

@@ -1,1 +1,3 @@
-"""A study's settings as objects, the loop over generations, and the two engines."""
+"""Breeding a run. `scheme` turns settings into a selection and operators, and `models` does that for a library's
+functions. The `loop` draws each generation's births, and one of the `engines` carries them out and scores the children.
+"""

@@ -11,16 +11,16 @@ from typing import Protocol
 import numpy as np
 from deap import base
 
-from gpexp.adapters.deap.edits import edit
+from gpexp.adapters.deap.form import edit
 from gpexp.adapters.deap.individuals import Individual, individual_class
-from gpexp.arrays import Floats
 from gpexp.births import Births, splice
+from gpexp.common.arrays import Floats
+from gpexp.common.scores import Goal
 from gpexp.errors import InputError, located
 from gpexp.problem import Problem, one_number
 from gpexp.programs.distinct import distinct_trees
-from gpexp.programs.printing import text
+from gpexp.programs.notation.printing import text
 from gpexp.programs.trees import Trees
-from gpexp.scores import Goal
 
 
 class Engine(Protocol):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpexp.problem import Problem
-from gpexp.programs.parsing import parse_all, with_constants
+from gpexp.programs.notation.parsing import parse_all, with_constants
 from gpexp.programs.random_trees import random_trees, symbol_chances
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees

@@ -7,21 +7,20 @@ from typing import NoReturn
 
 import numpy as np
 
-from gpexp import seeding, user_code
-from gpexp.arrays import Floats
 from gpexp.births import Births, Stage, rewritten
 from gpexp.calls import Calls
+from gpexp.common.arrays import Floats
+from gpexp.common.scores import best_of, median, rounding_floor
+from gpexp.common.streams import Purpose, stream
 from gpexp.errors import InputError, located
 from gpexp.evolution.engines import ENGINES
 from gpexp.evolution.initialisers import first_population
 from gpexp.evolution.scheme import scheme_of
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
-from gpexp.scores import best_of, median, rounding_floor
-from gpexp.selection.base import NO_DRAWS, ByStrength, Candidates, Chances
-from gpexp.selection.elites import elites_of
+from gpexp.selection.base import NO_DRAWS, ByStrength, Candidates, Chances, elites_of
 from gpexp.settings import Settings
-from gpexp.streams import Purpose, stream
+from gpexp.usercode import loading, seeding
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +62,7 @@ def evolve(
 
     One from which no parent can be selected is an error. With `anyway`, it is given before that error is raised.
     """
-    scheme, draws_globally = scheme_of(settings), user_code.draws_globally(settings, problem.symbols)
+    scheme, draws_globally = scheme_of(settings), loading.draws_globally(settings, problem.symbols)
 
     def rng(generation: int, purpose: Purpose) -> np.random.Generator:
         return stream(settings.seed, run, generation, purpose)
@@ -123,10 +122,8 @@ def evolve(
     while latest.number < settings.generations:
         with seeded(latest.number + 1):
             with located(f"generation {latest.number}"):
-                elites, breeding = (
-                    elites_of(latest.scores, settings.goal, settings.elitism),
-                    rng(latest.number, Purpose.BREEDING),
-                )
+                elites = elites_of(latest.scores, settings.goal, settings.elitism)
+                breeding = rng(latest.number, Purpose.BREEDING)
                 births = scheme.breeding.draw(
                     latest.as_bred, latest.scores, elites, chances.pick, problem, breeding, settings.population
                 )

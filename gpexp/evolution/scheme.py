@@ -6,37 +6,33 @@ from typing import Any
 
 import numpy as np
 
-from gpexp import user_code
 from gpexp.adapters.deap.functions import check_selection
-from gpexp.adapters.deap.usages import usage_in_study
-from gpexp.arrays import Floats
+from gpexp.adapters.deap.inspection import spec_in_study
+from gpexp.adapters.deap.names import only_ranks
 from gpexp.births import Stage
+from gpexp.common.arrays import Floats
+from gpexp.common.options import validated
+from gpexp.common.scores import Goal
 from gpexp.errors import InputError, located, unknown
-from gpexp.options import Registry, validated
+from gpexp.evolution.models import REGISTRIES, model_of
+from gpexp.function_specs import FunctionSpec
 from gpexp.problem import Problem
-from gpexp.scores import Goal
 from gpexp.selection import SELECTIONS
-from gpexp.selection.base import ByStrength, Candidates, Chances, Selection
-from gpexp.selection.ceiling import Ceiling
-from gpexp.selection.deap_models import selection_of
-from gpexp.selection.elites import elite_counts
-from gpexp.selection.handicaps import Handicap, Handicapped
-from gpexp.selection.holes import Holes
-from gpexp.selection.parsimony import Parsimony
-from gpexp.selection.tarpeian import Tarpeian
+from gpexp.selection.base import ByStrength, Candidates, Chances, Selection, elite_counts
+from gpexp.selection.size_control.ceiling import Ceiling
+from gpexp.selection.size_control.handicaps import Handicap, Handicapped, Holes, Tarpeian
+from gpexp.selection.size_control.parsimony import Parsimony
 from gpexp.selection.users import UsersFunction, UsersWeights, Weights
 from gpexp.settings import KEYS, Settings
-from gpexp.theory.pool import MatingPool
-from gpexp.theory.size import next_size
-from gpexp.usage import Usage
-from gpexp.variation import CROSSOVERS, MUTATIONS
+from gpexp.theory.child import MatingPool
+from gpexp.theory.size.mean import next_size
+from gpexp.usercode import loading
 from gpexp.variation.base import Variation
 from gpexp.variation.breeding import Breeding
 from gpexp.variation.random_tree import RandomTree
 from gpexp.variation.users_cuts import Cuts, PairedCuts, UsersCuts
 from gpexp.variation.users_function import UsersCrossover, UsersMutation
 
-REGISTRIES: dict[str, Registry[Any]] = {"selection": SELECTIONS, "crossover": CROSSOVERS, "mutation": MUTATIONS}
 HANDICAPS: dict[str, type[Handicap]] = {"parsimony_size": Parsimony, "hole_sizes": Holes, "tarpeian_rate": Tarpeian}
 """In the order in which they act. The ceiling comes after them all."""
 SCHEME = (
@@ -158,28 +154,28 @@ def completed(settings: Settings, values: Mapping[str, Any]) -> Settings:
         "crossover_points": options.get("crossover_points"),
         "scheme_options": {key: value for key, value in options.items() if key not in KEYS},
     }
-    references = [setting for setting in REGISTRIES if user_code.is_reference(getattr(settings, setting))]
-    usages = {setting: usage for setting, usage in settings.usages.items() if setting in references}
+    references = [setting for setting in REGISTRIES if loading.is_reference(getattr(settings, setting))]
+    specs = {setting: spec for setting, spec in settings.specs.items() if setting in references}
     for setting in references:
         if (own := _users(settings, setting)) is None:
             continue
-        usages.pop(setting, None)
-        if usage := _usage_of(own, setting):
-            usages[setting] = usage
+        specs.pop(setting, None)
+        if spec := _spec_of(own, setting):
+            specs[setting] = spec
         if setting == "crossover":
             update["user_crossover"] = "cuts" if isinstance(own, Cuts | PairedCuts) else "function"
         elif setting == "selection":
             update["user_selection"] = "weights" if isinstance(own, Weights) else "function"
-            if not isinstance(own, Weights) and setting not in usages:
+            if not isinstance(own, Weights) and setting not in specs:
                 with located(f'selection = "{settings.selection}"'):
                     check_selection(own)
-    return settings.model_copy(update=update | {"usages": usages})
+    return settings.model_copy(update=update | {"specs": specs})
 
 
-def _usage_of(own: Any, setting: str) -> Usage | None:
+def _spec_of(own: Any, setting: str) -> FunctionSpec | None:
     """Unless it is one of DEAP's functions that has a model in a study, None."""
-    usage = usage_in_study(own)
-    return usage if usage and usage.role == setting and (setting != "selection" or selection_of(usage)) else None
+    spec = spec_in_study(own)
+    return spec if spec and spec.role == setting and not only_ranks(spec.name) else None
 
 
 def _is_registered(settings: Settings, setting: str) -> bool:
@@ -195,28 +191,29 @@ def _is_registered(settings: Settings, setting: str) -> bool:
 
 def _users(settings: Settings, setting: str) -> Any:
     """What a setting names; None if that is code in a results folder, which is executed only when asked."""
-    return user_code.load(settings, setting) if user_code.is_at_hand(settings, setting) else None
+    return loading.load(settings, setting) if loading.is_at_hand(settings, setting) else None
 
 
 def _rule(settings: Settings) -> Selection:
     if _is_registered(settings, "selection"):
         return SELECTIONS.built(settings.selection, settings.flat())
-    if (usage := settings.usages.get("selection")) and (model := selection_of(usage)):
-        return model
+    if spec := settings.specs.get("selection"):
+        return model_of(spec)
     kind = UsersWeights if settings.user_selection == "weights" else UsersFunction
-    return kind(own=_users(settings, "selection"), running=user_code.running(settings, "selection"))
+    return kind(own=_users(settings, "selection"), running=loading.running(settings, "selection"))
 
 
 def _operator(settings: Settings, setting: str) -> Variation:
     name = getattr(settings, setting)
     if _is_registered(settings, setting):
         return REGISTRIES[setting].built(name, settings.flat())
-    own, running = _users(settings, setting), user_code.running(settings, setting)
+    own, running = _users(settings, setting), loading.running(settings, setting)
     if setting == "crossover" and settings.user_crossover == "cuts":
         return UsersCuts(reference=name, cuts=own, running=running)
     kind = UsersCrossover if setting == "crossover" else UsersMutation
-    usage = settings.usages.get(setting) or _usage_of(own, setting)  # Format 1 does not store it.
-    return kind(reference=name, function=own, running=running, goal=settings.goal, usage=usage)
+    spec = settings.specs.get(setting) or _spec_of(own, setting)  # Format 1 does not store it.
+    known = {"model": model_of(spec), "limits": spec.limits} if spec else {}
+    return kind(reference=name, function=own, running=running, goal=settings.goal, **known)
 
 
 def _breeding(settings: Settings) -> Breeding:

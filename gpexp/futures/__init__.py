@@ -1,1 +1,1 @@
-"""Exact theory over many generations, for a study's own problem, scheme and first population."""
+"""Exact theory over many generations, from a study's `start`: the `infinite` population, and a finite one's `chain`."""

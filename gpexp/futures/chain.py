@@ -15,9 +15,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from gpexp.arrays import Floats, Ints, sums_by
+from gpexp.common.arrays import Floats, Ints, sums_by
 from gpexp.errors import NoTheory
 from gpexp.evolution.scheme import scheme_of
+from gpexp.futures.multinomial import Multisets
 from gpexp.futures.reachable import reachable
 from gpexp.futures.scoring import scored
 from gpexp.problem import Problem
@@ -26,11 +27,10 @@ from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import match_chances
 from gpexp.schemata.patterns import Patterns
 from gpexp.selection.base import NO_DRAWS
-from gpexp.selection.handicaps import mean_size
 from gpexp.selection.proportionate import NothingToSelect
+from gpexp.selection.size_control.handicaps import mean_size
 from gpexp.settings import Settings
-from gpexp.theory.multinomial import Multisets
-from gpexp.theory.operators import Source
+from gpexp.theory.child import Source
 
 MAX_POPULATIONS, MAX_PROGRAMS = 20_000, 2_000
 MAX_STRIKES = 100_000

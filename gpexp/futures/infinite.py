@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpexp.arrays import Floats, sums_by
+from gpexp.common.arrays import Floats, sums_by
 from gpexp.errors import NoTheory, located
 from gpexp.evolution.scheme import Scheme, scheme_of
 from gpexp.futures.scoring import scored
 from gpexp.futures.start import first_depth, limits_in_effect, random_start
 from gpexp.problem import Problem
 from gpexp.programs.limits import Limits
-from gpexp.programs.parsing import parse_all
+from gpexp.programs.notation.parsing import parse_all
 from gpexp.programs.space import checked_count, space_of
 from gpexp.programs.symbols import Symbols
 from gpexp.selection.base import NO_DRAWS
 from gpexp.selection.users import UsersFunction, UsersWeights
 from gpexp.settings import Settings
-from gpexp.theory.spaces.step import step_of
+from gpexp.theory.spaces import step_of
 
 VAST = 1e100
 """Selection goes by numbers of programs. Among so many, its chances equal their limits to the last digit."""

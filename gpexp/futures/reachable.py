@@ -5,12 +5,12 @@ from itertools import product
 
 import numpy as np
 
-from gpexp.arrays import Ints
+from gpexp.common.arrays import Ints
 from gpexp.errors import NoTheory
 from gpexp.futures.start import limits_in_effect
 from gpexp.programs.space import space_of
 from gpexp.programs.trees import Trees
-from gpexp.theory.spaces.step import step_of
+from gpexp.theory.spaces import step_of
 from gpexp.variation.breeding import Breeding
 from gpexp.variation.users_function import UsersMutation
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
 from gpexp.errors import NoTheory
 from gpexp.evolution.engines import DeapEngine
 from gpexp.evolution.scheme import Scheme
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 from gpexp.schemata.notation import Schema, occurrences
-from gpexp.seeding import seeded
 from gpexp.selection.base import Candidates
+from gpexp.usercode.seeding import seeded
 
 LEAST_SCORINGS = 200
 """A user's score is taken for a function of the program if it repeats itself so often."""

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints
+from gpexp.common.arrays import Floats, Ints
 from gpexp.errors import NoTheory
 from gpexp.problem import Problem
 from gpexp.programs.limits import Limits
-from gpexp.programs.parsing import parse_all
+from gpexp.programs.notation.parsing import parse_all
 from gpexp.programs.random_trees import FULL, GROW, symbol_chances
 from gpexp.programs.space import space_of
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.settings import Settings
-from gpexp.theory.operators import Mix
+from gpexp.theory.child import Mix
 
 CONSTANTS = "ephemeral constants are drawn, and their values cannot be listed"
 

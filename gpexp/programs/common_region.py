@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpexp.arrays import Ints
-from gpexp.kernels import inlined
+from gpexp.common.arrays import Ints
+from gpexp.common.kernels import inlined
 from gpexp.programs.trees import Trees
 
 

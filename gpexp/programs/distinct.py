@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Ints
-from gpexp.keeping import kept
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Ints
+from gpexp.common.cache import weak_cache
+from gpexp.common.kernels import kernel
 from gpexp.programs.trees import Trees
 
 
@@ -23,13 +23,13 @@ class Classes(NamedTuple):
         return np.bincount(self.label, values, len(self.first)).astype(np.result_type(values, np.int64))
 
 
-@kept
+@weak_cache
 def distinct_trees(trees: Trees) -> Classes:
     """Equal trees, numbered in order of first appearance."""
     return Classes(*_classify(trees.codes, trees.offsets, np.arange(len(trees.symbols)), True))
 
 
-@kept
+@weak_cache
 def distinct_shapes(trees: Trees) -> Classes:
     """Trees of one hyperspace, numbered in order of first appearance."""
     key = trees.symbols.signature.astype(np.int64)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from gpexp.arrays import UNLIMITED
+from gpexp.common.arrays import UNLIMITED
 from gpexp.errors import InputError, located, shorten, unknown
-from gpexp.programs.printing import terminal_text
+from gpexp.programs.notation.printing import terminal_text
+from gpexp.programs.notation.tokens import PUNCTUATION, constant_value, spelling
 from gpexp.programs.symbols import MAX_ARITY, Symbol, Symbols, is_wildcard, token
-from gpexp.programs.tokens import PUNCTUATION, constant_value, spelling
 
 MAX_RULES = 5_000
 MAX_NON_TERMINALS = 250

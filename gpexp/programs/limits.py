@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from gpexp.arrays import UNLIMITED
+from gpexp.common.arrays import UNLIMITED
 from gpexp.errors import InputError, shorten
-from gpexp.programs.printing import text
+from gpexp.programs.notation.printing import text
 from gpexp.programs.trees import Trees
 
 

@@ -1,10 +1,12 @@
 """The symbols that DEAP's mutations draw from: `pset.terminals` and `pset.primitives`, as tables."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Bools, Floats
+from gpexp.programs.notation.tokens import constant_value
 from gpexp.programs.symbols import Symbols
 
 
@@ -31,3 +33,11 @@ class Pools(NamedTuple):
             takes = tuple(symbols.takes[code, : symbols.arity[code]].tolist())
             groups.setdefault(takes, np.zeros(self.functions.shape[1]))[code] = self.functions[kind, code]
         return groups
+
+
+@lru_cache(4)
+def constants_among(symbols: Symbols) -> Bools:
+    """For each code, whether it is a number, be that drawn or a terminal of the set."""
+    return np.array(
+        [each.role == "constant" or (not each.arity and constant_value(each.name) is not None) for each in symbols]
+    )

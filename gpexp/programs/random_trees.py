@@ -8,8 +8,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Bools, Floats, Ints
+from gpexp.common.kernels import kernel
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 

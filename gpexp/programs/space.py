@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import pandas as pd
 
-from gpexp.arrays import Ints
+from gpexp.common.arrays import Ints
 from gpexp.errors import NoTheory
 from gpexp.programs.distinct import Classes, distinct_subtrees
 from gpexp.programs.limits import Limits

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpexp.arrays import Ints
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Ints
+from gpexp.common.kernels import kernel
 
 
 @kernel

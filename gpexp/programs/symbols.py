@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import UNLIMITED, Bools, Floats, Ints
+from gpexp.common.arrays import UNLIMITED, Bools, Floats, Ints
 from gpexp.errors import InputError, unknown
 
 ANY_NODE = "="
@@ -315,7 +315,7 @@ class Symbols(tuple[Symbol, ...]):
             if symbol.role not in ("ephemeral", "alias", "start"):
                 # Where there is no doubt, `=` may be written without its type.
                 short = symbol.name.partition(":")[0] if is_wildcard(symbol.name) else symbol.name
-                for written in {symbol.name, short}:
+                for written in dict.fromkeys((short, symbol.name)):
                     uses.setdefault((written, symbol.arity, symbol.rule), []).append(code)
         return uses
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpexp.arrays import Ints, offsets_of
+from gpexp.common.arrays import Ints, offsets_of
 from gpexp.programs import structure
 from gpexp.programs.symbols import Symbols
 
@@ -81,6 +81,13 @@ class Trees:
     @property
     def node_types(self) -> Ints:
         return self.symbols.returns[self.codes]
+
+    def arguments_of(self, nodes: Ints) -> Ints:
+        """By node and argument, the node at that argument's root; −1 past its last."""
+        arity, roots = self.symbols.arity[self.codes[nodes]], [nodes + 1]
+        for _ in range(self.symbols.widest - 1):
+            roots.append(roots[-1] + self.spans.take(roots[-1], mode="clip"))
+        return np.where(np.arange(len(roots)) < arity[:, None], np.column_stack(roots), -1)
 
     def are_whole(self) -> bool:
         """Whether each tree's last node, and no other, is the first to fill more places than have been opened."""

@@ -11,14 +11,14 @@ from typing import Literal
 
 import numpy as np
 
-from gpexp.arrays import Bools, Ints, groups_of
+from gpexp.common.arrays import Bools, Ints, groups_of
+from gpexp.function_specs import FunctionSpec
 from gpexp.recording.booking import Booking
-from gpexp.recording.choice import place_of, runs_of
 from gpexp.recording.events import BUILT, CHANGED, FOUND, Called, Purpose
-from gpexp.recording.genealogy import Genealogy
-from gpexp.recording.logs import Logs, Row
-from gpexp.recording.runs import Run
-from gpexp.usage import Usage
+from gpexp.recording.generations.choice import place_of, runs_of
+from gpexp.recording.generations.logbooks import Logs, Row
+from gpexp.recording.generations.runs import Run
+from gpexp.recording.history.genealogy import Genealogy
 
 NOT_WHOLE = "the script makes programs that are not whole trees, as crossing an individual with itself can"
 NEVER_REACHES = "nothing that it changed is in any generation"
@@ -55,7 +55,7 @@ class Account:
     """What no answer may rest on."""
     faults: list[str] = field(default_factory=list)
     """What is wrong with the script's loop, and how to mend it."""
-    idle: list[Usage] = field(default_factory=list)
+    idle: list[FunctionSpec] = field(default_factory=list)
     """The functions that were called to no effect. Their calls are left out."""
 
 
@@ -68,7 +68,7 @@ class Accounts:
         """`failure` is how the script ended, if it did not end well and could not say so itself."""
         self.genealogy, runs = genealogy, runs_of(genealogy, place)
         self.booking, logs = Booking(genealogy, runs), Logs(genealogy, runs)
-        self.usages = list(genealogy.usages)
+        self.specs = list(genealogy.specs)
         self.notices: list[str] = []
         """What is unclosed, and is of no one run."""
         table, faults = self._as_heeded(genealogy.history.calls.view().copy())
@@ -89,7 +89,7 @@ class Accounts:
                 np.column_stack([booking.choices[choices] - start, choices]),
                 logs.rows[run],
             )
-            account.faults += [text for usage, text in faults.items() if usage in account.calls[:, 2]]
+            account.faults += [text for spec, text in faults.items() if spec in account.calls[:, 2]]
             trailing = self._drop_trailing(account)
             account.failure = self._failure(run, failure, trailing, is_under_way=run.last >= newest)
             if trailing and not account.failure:
@@ -111,28 +111,28 @@ class Accounts:
             )
 
     def _as_heeded(self, table: Ints) -> tuple[Ints, dict[int, str]]:
-        """The calls, with the results that the script went on with; and advice, by usage, where it ignores a limit."""
+        """The calls, with the results that the script went on with; and advice, by spec, where it ignores a limit."""
         genealogy, calls, advice = self.genealogy, Called(*table.T), {}
         is_used = np.append(genealogy.score >= 0, False)
         is_used[genealogy.source] = True
         is_used[-1] = False
         acted = np.flatnonzero(calls.site >= 0)
-        for number in np.unique(calls.usage[acted]).tolist():
-            rows = acted[calls.usage[acted] == number]
+        for number in np.unique(calls.spec[acted]).tolist():
+            rows = acted[calls.spec[acted] == number]
             returned, raw = table[rows, -4:-2], table[rows, -2:]
             ignored = ((returned != raw) & is_used[raw] & ~is_used[returned]).any(axis=1)
             if not ignored.any():
                 continue
-            usage, where = self.usages[number], place_of(genealogy.sites[calls.site[rows[ignored][0]]])
+            spec, where = self.specs[number], place_of(genealogy.sites[calls.site[rows[ignored][0]]])
             if ((returned != raw) & is_used[returned]).any():
-                self.usages[number] = usage._replace(unmodelled="the script ignores its limit in some calls")
+                self.specs[number] = spec._replace(unmodelled="the script ignores its limit in some calls")
                 rows = rows[ignored]
             else:
-                self.usages[number] = usage._replace(limits=())
+                self.specs[number] = spec._replace(limits=())
             table[rows, -4:-2] = table[rows, -2:]
-            mended = "a, b = toolbox.mate(a, b)" if usage.role == "crossover" else "(a,) = toolbox.mutate(a)"
+            mended = "a, b = toolbox.mate(a, b)" if spec.role == "crossover" else "(a,) = toolbox.mutate(a)"
             advice[number] = (
-                f"The staticLimit on {usage.name} has no effect at {where}: the script ignores what the operator "
+                f"The staticLimit on {spec.name} has no effect at {where}: the script ignores what the operator "
                 f"returns, and so keeps the children that the limit rejects. Write {mended}, and put what it returns "
                 "in the offspring."
             )
@@ -219,26 +219,26 @@ class Accounts:
     def _check_effect(self, account: Account) -> None:
         """An operator whose results are never even listed has added nothing to the population."""
         genealogy, calls = self.genealogy, Called(*account.calls[:, 1:].T)
-        effective = set(calls.usage[self._has_effect[calls.one] | self._has_effect[calls.other]].tolist())
-        numbers, counts = np.unique(calls.usage[calls.one >= 0], return_counts=True)
+        effective = set(calls.spec[self._has_effect[calls.one] | self._has_effect[calls.other]].tolist())
+        numbers, counts = np.unique(calls.spec[calls.one >= 0], return_counts=True)
         ends = [np.sort(genealogy.origin[genealogy.lists[account.run.generations[n].members]]) for n in (0, -1)]
         if counts.sum() >= _LEAST_CALLS and np.array_equal(ends[0], ends[1]):
             idle = numbers.tolist()
-            names = " and ".join(dict.fromkeys(self.usages[each].name for each in idle))
+            names = " and ".join(dict.fromkeys(self.specs[each].name for each in idle))
             account.faults.append(
                 f"The population is never replaced: the script calls {names}, but {NEVER_REACHES}. After breeding, "
                 "write population[:] = offspring."
             )
-            idle += np.unique(genealogy.chosen.usage[account.choices[:, 1]]).tolist()
+            idle += np.unique(genealogy.chosen.spec[account.choices[:, 1]]).tolist()
             account.choices = account.choices[:0]
         else:
             idle = [each for each in numbers[counts >= _LEAST_CALLS].tolist() if each not in effective]
             account.faults += [
-                f"The script calls {self.usages[each].name}, but {NEVER_REACHES}. Is what it returns kept?"
+                f"The script calls {self.specs[each].name}, but {NEVER_REACHES}. Is what it returns kept?"
                 for each in idle
             ]
-        account.idle = [self.usages[each]._replace(unmodelled=NEVER_REACHES) for each in idle]
-        account.calls = account.calls[~np.isin(calls.usage, idle)]
+        account.idle = [self.specs[each]._replace(unmodelled=NEVER_REACHES) for each in idle]
+        account.calls = account.calls[~np.isin(calls.spec, idle)]
 
     def _stop_at_broken_trees(self, account: Account) -> None:
         if ((own := self.booking.since(self._broken, account.number)) >= 0).any():

@@ -6,9 +6,9 @@ that which its results reach or, if they reach none, the one that its argument's
 
 import numpy as np
 
-from gpexp.arrays import Ints, offsets_of
-from gpexp.recording.genealogy import Genealogy, ends_of, spaced
-from gpexp.recording.runs import Run
+from gpexp.common.arrays import Ints, offsets_of
+from gpexp.recording.generations.runs import Run
+from gpexp.recording.history.genealogy import Genealogy, ends_of, spaced
 
 NEVER = 2**31 - 1
 _NEAR = 8

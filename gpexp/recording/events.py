@@ -7,8 +7,8 @@ that have been made serves as a *clock*. A *handing* is a list of versions that 
 from array import array
 from typing import Any, Literal, NamedTuple
 
+from gpexp.function_specs import FunctionSpec
 from gpexp.programs.symbols import Symbol
-from gpexp.usage import Usage
 
 # How a version came about. The first three have no source: drawn by the library's generator; built from nodes or from
 # text; or found, as after unpickling.
@@ -35,7 +35,7 @@ class Called(NamedTuple):
     """
 
     clock: Any
-    usage: Any
+    spec: Any
     site: Any
     first: Any
     second: Any
@@ -82,12 +82,14 @@ class Choice(NamedTuple):
     """One call of a selection."""
 
     clock: int
-    usage: int
+    spec: int
     handing: int
     places: list[int]
     pairs: int
     """How many times two were drawn without replacement."""
     clones: int
+    is_random: bool
+    """Whether it did more than rank."""
 
 
 class Numbers(NamedTuple):
@@ -131,7 +133,7 @@ class Page(NamedTuple):
     is_main: bool
     """Whether it is the thread that the recording began in."""
     sites: list[Site]
-    usages: list[Usage]
+    specs: list[FunctionSpec]
     """These two are numbered on from those of earlier pages."""
     versions: list[int]
     symbols: list[Symbol]
@@ -144,5 +146,5 @@ class Page(NamedTuple):
     weighted: "array[float]"
     calls: list[int]
     ephemerals: list[int]
-    """Each the result of a call, a node that it might have redrawn, and the place of its ephemeral in the usage."""
+    """Each the result of a call, a node that it might have redrawn, and the place of its ephemeral in the spec."""
     events: list[Event]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpexp.arrays import Ints, spans
+from gpexp.common.arrays import Ints, spans
 
 NOTHING: Ints = np.arange(0)
 LEAST_MEMBERS = 3

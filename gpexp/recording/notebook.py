@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from gpexp.arrays import Ints
+from gpexp.common.arrays import Ints
 from gpexp.errors import InputError
+from gpexp.function_specs import FunctionSpec
 from gpexp.programs.symbols import Symbol
 from gpexp.recording import sites, spool
 from gpexp.recording.events import VERSION_COLUMNS, Choice, Event, Handing, Numbers, Page, Purpose, Write
 from gpexp.recording.lists import NOTHING, difference
-from gpexp.usage import Usage
 
 MOST_WAITING = 5000
 """A page is written once it has so many versions or events, even if no new list was handed over."""
@@ -51,8 +51,8 @@ class Notebook:
         self.clones = 0
         self._writer, self._drafts = spool.Writer(folder), [_Draft(0, 0)]
         self._sites: dict[tuple[Purpose, sites.Calls, str], int] = {}
-        self._usages: dict[Usage, int] = {}
-        self._by_address: dict[int, tuple[int, Usage]] = {}
+        self._specs: dict[FunctionSpec, int] = {}
+        self._by_address: dict[int, tuple[int, FunctionSpec]] = {}
         self._written = {0: (0, 0)}
         """How many sites and usages the pages before each have told of."""
         self._latest: dict[int, Ints] = {}
@@ -89,20 +89,20 @@ class Notebook:
         """The number of the place in the script that is running now."""
         return self._sites.setdefault((purpose, sites.users_calls(), function), len(self._sites))
 
-    def _number_of(self, usage: Usage) -> int:
+    def _number_of(self, spec: FunctionSpec) -> int:
         """A usage with a primitive set is slow to hash, and the same object mostly comes again."""
-        if (known := self._by_address.get(id(usage))) is None:
+        if (known := self._by_address.get(id(spec))) is None:
             if len(self._by_address) > 1000:
                 self._by_address.clear()
-            known = self._by_address[id(usage)] = self._usages.setdefault(usage, len(self._usages)), usage
+            known = self._by_address[id(spec)] = self._specs.setdefault(spec, len(self._specs)), spec
         return known[0]
 
     def call(
-        self, usage: Usage, versions: Iterable[int], site: int = -1, marks: Sequence[tuple[int, int]] = ()
+        self, spec: FunctionSpec, versions: Iterable[int], site: int = -1, marks: Sequence[tuple[int, int]] = ()
     ) -> None:
         """`versions` are the last six columns of `Called`. `marks` are nodes, each with its ephemeral."""
         draft = self._drafts[-1]
-        row = self.clock, self._number_of(usage), site, *versions
+        row = self.clock, self._number_of(spec), site, *versions
         draft.calls += row
         if marks:
             draft.ephemerals += [(row[7], *mark) for mark in marks]
@@ -125,8 +125,12 @@ class Notebook:
             self.turn()
         return number
 
-    def choice(self, usage: Usage, handing: int, places: list[int], pairs: int = 0) -> None:
-        self._drafts[-1].events.append(Choice(self.clock, self._number_of(usage), handing, places, pairs, self.clones))
+    def choice(
+        self, spec: FunctionSpec, handing: int, places: list[int], pairs: int = 0, only_ranks: bool = False
+    ) -> None:
+        self._drafts[-1].events.append(
+            Choice(self.clock, self._number_of(spec), handing, places, pairs, self.clones, not only_ranks)
+        )
 
     def numbers(self, values: Mapping[Any, Any], *, handing: int = -1, logbook: int = 0) -> None:
         found = list(islice(_flattened("", values, 3), MOST_NUMBERS))
@@ -148,7 +152,7 @@ class Notebook:
 
     def _page(self, draft: _Draft) -> Page:
         known = self._written[draft.number]
-        until = self._written.setdefault(draft.number + 1, (len(self._sites), len(self._usages)))
+        until = self._written.setdefault(draft.number + 1, (len(self._sites), len(self._specs)))
         programs, writes, weighted = draft.versions[4::_WIDTH], draft.versions[5::_WIDTH], draft.scores[1::2]
         versions, scored = draft.versions.copy(), draft.scores.copy()
         versions[4::_WIDTH], scored[1::2] = map(len, programs), map(len, weighted)
@@ -159,7 +163,7 @@ class Notebook:
             time=time.time_ns(),
             is_main=self.is_main,
             sites=[sites.site_of(*key) for key in islice(self._sites, known[0], until[0])],
-            usages=list(islice(self._usages, known[1], until[1])),
+            specs=list(islice(self._specs, known[1], until[1])),
             versions=versions,
             symbols=symbols,
             codes=codes,

@@ -19,7 +19,7 @@ _HEAD = 16
 """Before each page stand its length and its time, in eight bytes each."""
 _ALLOWED = {
     events.__name__: {"Page", "Site", "Handing", "Choice", "Numbers", "Notice", "ConstantsEdited", "End"},
-    "gpexp.usage": {"Usage", "Limit", "PrimitiveSet", "Ephemeral"},
+    "gpexp.function_specs": {"FunctionSpec", "Limit", "PrimitiveSet", "Ephemeral"},
     "gpexp.programs.symbols": {"Symbol"},
     "array": {"array", "_array_reconstructor"},
 }

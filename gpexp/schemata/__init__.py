@@ -1,1 +1,4 @@
-"""Schemata: what they match, and how many a population holds."""
+"""Schemata. `patterns` are counted by programs (`matching`), and `fragments` by instances (an `automaton`).
+
+`notation` reads both. The `census` counts all that a population holds; `search`, `consensus` and `sampling` pick some.
+"""

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.kernels import inlined, kernel
 from gpexp.errors import NoTheory
-from gpexp.kernels import inlined, kernel
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.fragments import Codes, Component, Fragments
@@ -48,7 +48,7 @@ class Rule(NamedTuple):
     arguments: tuple[State, ...]
 
 
-class Table(NamedTuple):
+class RuleTable(NamedTuple):
     """The rules as arrays, in order of signature. State 0 is the start.
 
     The rules for signature s are those from `first[s]` to `first[s + 1]`. Each has the `state` that it serves, the
@@ -141,10 +141,10 @@ class Automaton:
         return self._whole()[0]
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> RuleTable:
         rows = np.array(sorted(self._whole()[1]), np.int64)
         first = np.searchsorted(rows[:, 0], np.arange(self.symbols.signature.max() + 2))
-        return Table(first, rows[:, 1].copy(), rows[:, 2].copy(), rows[:, 3:].copy())
+        return RuleTable(first, rows[:, 1].copy(), rows[:, 2].copy(), rows[:, 3:].copy())
 
     def _cells(self, programs: Trees) -> Floats:
         if len(programs.codes) * len(self.states) > MAX_CELLS:
@@ -201,7 +201,7 @@ def _children_of(node: int, arity: int, span: Ints, into: Ints) -> None:
 
 
 @kernel
-def _inside_outside(table: Table, programs: ProgramNodes, inside: Floats, outside: Floats) -> None:
+def _inside_outside(table: RuleTable, programs: ProgramNodes, inside: Floats, outside: Floats) -> None:
     """Fill the two arrays of `Automaton.inside_outside`, which are by node and state.
 
     From the leaves up, inside[node, state] is Σ over the state's rules of P(the node's symbol fits the rule) × Π over
@@ -232,7 +232,7 @@ def _inside_outside(table: Table, programs: ProgramNodes, inside: Floats, outsid
 
 @kernel
 def _defining_lengths(
-    table: Table, programs: ProgramNodes, linked: Floats, ways: Floats, total: Floats, most: Floats
+    table: RuleTable, programs: ProgramNodes, linked: Floats, ways: Floats, total: Floats, most: Floats
 ) -> None:
     """Fill three arrays by node and state, from the leaves up.
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Ints
-from gpexp.kernels import inlined, kernel
+from gpexp.common.arrays import Ints
+from gpexp.common.kernels import inlined, kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.census.overlay import population_count
 

@@ -12,10 +12,10 @@ from functools import cached_property
 
 import numpy as np
 
-from gpexp.arrays import Bools, Ints
+from gpexp.common.arrays import Bools, Ints
 from gpexp.errors import InputError
-from gpexp.programs.parsing import is_bits
-from gpexp.programs.printing import text_array
+from gpexp.programs.notation.parsing import is_bits
+from gpexp.programs.notation.printing import text_array
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import anchors

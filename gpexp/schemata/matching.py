@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints
-from gpexp.kernels import inlined, kernel
+from gpexp.common.arrays import Bools, Floats, Ints
+from gpexp.common.kernels import inlined, kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import ANY, SUBTREE, PatternNodes, Patterns
 
@@ -177,33 +177,38 @@ def align(
     return before[length], member
 
 
-class Overlay(NamedTuple):
-    """One pattern laid over many programs. The entries follow the programs' nodes."""
+class LaidPattern(NamedTuple):
+    """One pattern laid over many programs. Each chance is that of a match after point mutation."""
 
+    whole: Floats
+    """For each program. The other arrays have an entry for each of the programs' nodes."""
     place: Ints
     """The pattern's node at the same place, which for all of a subtree may be its `#`; −1 if it has none there."""
     differs: Bools
-    """Whether this one node is not what the pattern has there."""
-    rest_matches: Bools
-    """Whether everything outside the node's subtree matches."""
+    """Whether this one node cannot be what the pattern has there."""
+    context: Floats
+    subtree: Floats
+    """The chance that everything outside the node's subtree matches, and that the subtree does."""
 
 
-def laid_over(pattern: Patterns, programs: Trees) -> Overlay:
-    return Overlay(*_laid_over(pattern.nodes, program_nodes(programs), alignment_buffer(pattern)))
+def laid_over(pattern: Patterns, programs: Trees, mutation_rate: float = 0.0) -> LaidPattern:
+    return LaidPattern(*_laid_over(pattern.nodes, program_nodes(programs, mutation_rate), alignment_buffer(pattern)))
 
 
 @kernel
-def _laid_over(pattern: PatternNodes, programs: ProgramNodes, laid: Alignment) -> tuple[Ints, Bools, Bools]:
-    """The arrays of an `Overlay`, from aligning the pattern with each program in turn."""
-    wanted, span, (at, own, context, _, _) = pattern.signature, programs.span, laid
-    place = np.full(len(span), -1, np.int64)
-    differs, rest_matches = np.zeros(len(span), np.bool_), np.zeros(len(span), np.bool_)
-    for program in range(len(programs.offsets) - 1):
-        align(pattern, np.int64(0), programs, program, laid)  # type: ignore[arg-type]
-        for h in range(len(wanted)):
+def _laid_over(pattern: PatternNodes, programs: ProgramNodes, laid: Alignment) -> tuple[np.ndarray, ...]:
+    """The arrays of a `LaidPattern`, from aligning the pattern with each program in turn."""
+    (_, wanted, arity, length), span, (at, own, around, _, _) = pattern, programs.span, laid
+    whole, below = np.zeros(len(programs.offsets) - 1), np.empty(len(wanted))
+    place, differs = np.full(len(span), -1, np.int64), np.zeros(len(span), np.bool_)
+    context, subtree = np.zeros(len(span)), np.zeros(len(span))
+    for program in range(len(whole)):
+        whole[program], _ = align(pattern, np.int64(0), programs, program, laid)  # type: ignore[arg-type]
+        for h in range(len(wanted) - 1, -1, -1):
+            below[h], argument = own[h], h + 1
+            for _ in range(arity[h]):
+                below[h], argument = below[h] * below[argument], argument + length[argument]
             if at[h] >= 0:
-                stop = at[h] + span[at[h]] if wanted[h] == SUBTREE else at[h] + 1
-                place[at[h] : stop] = h
-                differs[at[h] : stop] = own[h] == 0
-                rest_matches[at[h] : stop] = context[h] > 0
-    return place, differs, rest_matches
+                for node in range(at[h], at[h] + (span[at[h]] if wanted[h] == SUBTREE else 1)):
+                    place[node], differs[node], context[node], subtree[node] = h, own[h] == 0, around[h], below[h]
+    return whole, place, differs, context, subtree

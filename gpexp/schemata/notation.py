@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from gpexp.errors import InputError, located, shorten
-from gpexp.programs.parsing import is_digit_string, parse, with_constants
-from gpexp.programs.printing import texts
-from gpexp.programs.reading import read, read_printed
+from gpexp.programs.notation.parsing import is_digit_string, parse, with_constants
+from gpexp.programs.notation.printing import texts
+from gpexp.programs.notation.reading import read, read_printed
+from gpexp.programs.notation.tokens import tokens_of, with_literals
 from gpexp.programs.symbols import ANY_NODE, ANY_SUBTREE, Symbol, Symbols, is_wildcard, unquoted
-from gpexp.programs.tokens import tokens_of, with_literals
 from gpexp.programs.trees import Trees
 from gpexp.schemata.fragments import Fragments, component_of
 from gpexp.schemata.matching import membership

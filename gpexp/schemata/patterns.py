@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Ints, offsets_of
-from gpexp.programs.parsing import parse_all
+from gpexp.common.arrays import Bools, Ints, offsets_of
+from gpexp.programs.notation.parsing import parse_all
 from gpexp.programs.structure import recode
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees

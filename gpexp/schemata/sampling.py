@@ -1,8 +1,9 @@
-"""Schemata drawn from one generation alone, for testing the theory against the next."""
+"""Schemata drawn from a population: at random, to test the theory; or common ones, to look at."""
 
 import numpy as np
 
-from gpexp.arrays import Bools, Ints
+from gpexp.common.arrays import Bools, Ints
+from gpexp.programs.distinct import distinct_shapes
 from gpexp.programs.trees import Trees
 from gpexp.schemata.fragments import Fragments, component_of
 from gpexp.schemata.patterns import Kind, Patterns
@@ -36,3 +37,21 @@ def _top(program: Trees, root: int, kept: Bools, most: float = np.inf) -> Ints:
         pattern.append(int(program.codes[node]) if keep else len(program.symbols))
         node, most = (node + 1, most - 1) if keep else (node + int(program.spans[node]), most)
     return np.array(pattern)
+
+
+def typical_schemata(programs: Trees) -> Patterns:
+    """The commonest hyperspace, a common schema of order 2 in it, and a common rooted schema of order 2."""
+    symbols, shapes = programs.symbols, distinct_shapes(programs)
+    members = programs.take(np.flatnonzero(shapes.label == np.bincount(shapes.label).argmax()))
+    table, hyperspace = members.codes.reshape(len(members), -1), symbols.blank[members[0]]
+    fixed = hyperspace.copy()
+    for position in dict.fromkeys([0, table.shape[1] // 2]):
+        fixed[position] = np.bincount(table[:, position]).argmax()
+        table = table[table[:, position] == fixed[position]]
+
+    root = int(np.bincount(programs.codes[programs.roots]).argmax())
+    rooted, any_subtree = [root], [len(symbols)]
+    if symbols.arity[root]:
+        child = np.bincount(programs.codes[programs.roots[programs.codes[programs.roots] == root] + 1]).argmax()
+        rooted += [int(child), *any_subtree * (int(symbols.arity[child]) + int(symbols.arity[root]) - 1)]
+    return Patterns(symbols, Trees.of(symbols.with_wildcards, [hyperspace, fixed, np.array(rooted)]))

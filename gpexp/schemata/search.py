@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints, groups_of
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Bools, Floats, Ints, groups_of
+from gpexp.common.kernels import kernel
 from gpexp.programs.distinct import distinct_shapes
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Kind, Patterns

@@ -1,9 +1,9 @@
-"""The selection schemes and size controls, one to a file.
+"""The selections, one class to a file. To add one, subclass `ByStrength` or `Selection`, and give it a line here.
 
-To add a scheme, write a subclass of `Selection` or of `ByStrength`, and give it a line here.
+`users` wraps a user's, `libraries` models others', and `size_control` can be laid over them.
 """
 
-from gpexp.options import Registry
+from gpexp.common.options import Registry
 from gpexp.selection.base import Selection
 
 SELECTIONS = Registry[Selection](

@@ -1,4 +1,4 @@
-"""What a selection is."""
+"""What a selection is, and which programs are elites."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -7,11 +7,12 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints, draws_from
-from gpexp.options import Model
+from gpexp.common.arrays import Bools, Floats, Ints, draws_from
+from gpexp.common.options import Model
+from gpexp.common.scores import Goal, merit
+from gpexp.errors import NoTheory
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
-from gpexp.scores import Goal, merit
 
 DRAWS_PER_PROGRAM, LEAST_DRAWS = 20, 2_000
 """An estimate of the chances rests on this many draws for each program, or else on this many in all."""
@@ -84,6 +85,43 @@ class Chances(NamedTuple):
         return cls(np.bincount(pick(draws, rng), minlength=len(candidates.scores)) / draws, pick, draws)
 
 
+class SelectionCall(NamedTuple):
+    """What one call of a script's selection was handed, and how many individuals it gave."""
+
+    weighted: Floats
+    """By individual and objective: the value times its weight, so that more is better."""
+    weights: Floats
+    sizes: Ints
+    drawn: int
+    pairs: int = 0
+    """How many times it drew two without replacement."""
+
+    @property
+    def values(self) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.weighted / self.weights
+
+    @property
+    def candidates(self) -> Candidates:
+        """Fitnesses are compared objective by objective. One that holds a NaN counts as NaN."""
+        ranks = self.weighted[:, 0]
+        if self.weighted.shape[1] > 1:
+            ranks = np.unique(self.weighted, axis=0, return_inverse=True)[1].ravel().astype(float)
+            ranks[np.isnan(self.weighted).any(axis=1)] = np.nan
+        return Candidates(ranks, self.sizes, np.ones(len(ranks), np.int64), "max")
+
+
+class Draws(NamedTuple):
+    """The distribution of what one call gives. For any value x of programs, the total over the n that are chosen has
+    the mean n × E_p[x], and the variance `spread` × Var_p[x].
+    """
+
+    p: Floats
+    spread: float
+    estimated_from: int = 0
+    """The number of draws behind p; 0 if it is exact."""
+
+
 class Selection(Model):
     """A scheme that draws each parent independently. Its fields are its options, named as in a study."""
 
@@ -101,6 +139,18 @@ class Selection(Model):
     def for_breeding(self, candidates: Candidates, rng: np.random.Generator) -> Chances:
         """The chances as a run gets them, once in each generation."""
         return self.chances(candidates, rng)
+
+    def of_call(self, call: SelectionCall, rng: np.random.Generator) -> Draws:
+        """For a call in a script. There the cases are the objectives."""
+        errors = np.where(call.weights > 0, -call.values, call.values) if self.needs_cases else None
+        if errors is not None and not self.can_compare(errors):
+            raise NoTheory("this selection is modelled only for finite errors")
+        chances = self.chances(call.candidates._replace(errors=errors), rng)
+        return Draws(chances.p, call.drawn, chances.draws)
+
+    def can_compare(self, errors: Floats) -> bool:
+        """Whether a library treats these errors as the model does."""
+        return not np.isnan(errors).any()
 
 
 class ByStrength(Selection):
@@ -130,3 +180,21 @@ def by_level(values: np.ndarray, counts: np.ndarray, chance: Callable[[Floats, F
     tied = np.bincount(levels, counts).astype(float)
     below = np.append(0.0, np.cumsum(tied)[:-1])
     return np.divide(chance(below, tied), tied, out=np.zeros(len(tied)), where=tied > 0)[levels] * counts
+
+
+def _best_first(scores: Floats, goal: Goal | None) -> Ints:
+    """The rows from best to worst, ties by position, NaN last."""
+    return np.argsort(-merit(scores, goal), kind="stable")
+
+
+def elites_of(scores: Floats, goal: Goal | None, elitism: int) -> Ints:
+    return _best_first(scores, goal)[:elitism] if elitism else np.arange(0)
+
+
+def elite_counts(scores: Floats, counts: Ints, goal: Goal | None, elitism: int) -> Ints:
+    """How many of each row's programs are elites."""
+    elites = np.zeros_like(counts)
+    if elitism:
+        order = _best_first(scores, goal)
+        elites[order] = np.diff(np.minimum(np.cumsum(counts[order]), elitism), prepend=0)
+    return elites

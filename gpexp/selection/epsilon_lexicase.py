@@ -3,10 +3,9 @@
 from collections import defaultdict
 
 import numpy as np
-from pydantic import NonNegativeFloat
 
-from gpexp.arrays import Floats, Ints
-from gpexp.selection.lexicase import AUTOMATIC, SCALE, Lexicase, survivors
+from gpexp.common.arrays import Floats, Ints
+from gpexp.selection.lexicase import AUTOMATIC, Lexicase, survivors
 
 MAX_STEPS = 2_000
 """Applications of a case to a set of survivors, for exact chances."""
@@ -14,6 +13,9 @@ MAX_STEPS = 2_000
 
 class EpsilonLexicase(Lexicase):
     """Lexicase in which a program goes on if it is within the survivors' median absolute deviation of the best."""
+
+    def can_compare(self, errors: Floats) -> bool:
+        return bool(np.isfinite(errors).all())
 
     def _slack(self, by_case: np.ndarray) -> float:
         """Between two values, that deviation is at most half the gap, and lets nobody through."""
@@ -45,12 +47,3 @@ class EpsilonLexicase(Lexicase):
                     following[kept, rest] += chance / len(telling)
             states = dict(following)
         return shares
-
-
-class FixedEpsilonLexicase(EpsilonLexicase):
-    """DEAP's `selEpsilonLexicase`, in which a program goes on if it is within `epsilon` of the best."""
-
-    epsilon: NonNegativeFloat
-
-    def _slack(self, by_case: np.ndarray) -> float:
-        return self.epsilon / (SCALE if by_case.dtype.kind == "f" else 1)

@@ -9,9 +9,9 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.kernels import kernel
 from gpexp.errors import InputError, NoTheory
-from gpexp.kernels import kernel
 from gpexp.selection.base import Candidates, Chances, Selection
 
 MAX_STEPS = 50_000
@@ -67,7 +67,10 @@ def _by_survivors(cases: tuple[tuple[int, ...], ...], most_steps: int) -> Floats
     """
     levels = [(_bits_by_level(ranks), times) for ranks, times in Counter(cases).items()]
     everyone = 2 ** len(cases[0]) - 1
-    shares, chance_of, waiting, steps = np.zeros(len(cases[0])), {everyone: 1.0}, [(0, everyone)], 0
+    shares = np.zeros(len(cases[0]))
+    chance_of = {everyone: 1.0}
+    waiting = [(0, everyone)]
+    steps = 0
     while waiting:
         left = heapq.heappop(waiting)[1]
         chance = chance_of.pop(left)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
+from gpexp.common.scores import Goal
 from gpexp.errors import InputError
-from gpexp.scores import Goal
 from gpexp.selection.base import ByStrength, Candidates
 
 

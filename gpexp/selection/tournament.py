@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gpexp.arrays import Floats, powers
-from gpexp.options import Positive
+from gpexp.common.arrays import Floats, powers
+from gpexp.common.options import Positive
 from gpexp.selection.base import ByStrength, Candidates, by_level
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
 from gpexp.selection.base import ByStrength, Candidates, by_level
 
 

@@ -10,18 +10,24 @@ from pydantic import SkipValidation
 
 from gpexp.adapters.deap.functions import selected
 from gpexp.adapters.deap.individuals import with_fitness
-from gpexp.arrays import Ints
+from gpexp.common.arrays import Ints
 from gpexp.errors import InputError
 from gpexp.selection.base import Candidates, Chances, Selection
-from gpexp.user_code import Running, state_of, users_code
+from gpexp.usercode.loading import Running, state_of, users_code
 
 
 @dataclass(frozen=True)
 class Weights:
     """A selection that draws each parent independently, in proportion to a weight for each program.
 
-    The function sees arrays with an entry for each program: `scores`, `merits` (higher is better), `sizes` and, if the
-    problem has cases, `errors`. It must depend on nothing else.
+    Parameters
+    ----------
+    weights
+        It gives those from nothing but the arrays `scores`, `merits` (higher is better), `sizes` and any `errors`.
+
+    Examples
+    --------
+    >>> small = gpexp.Weights(lambda programs: 1 / programs.sizes)
     """
 
     weights: Callable[[Candidates], ArrayLike]

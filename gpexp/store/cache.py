@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpexp.source import source_digest
+from gpexp.common.source_digest import source_digest
 from gpexp.store import files
 from gpexp.store.reader import StoredRun
 

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from gpexp.errors import InputError
 
+_STORED_KEYS = {"specs": "usages", "script": "watched"}
 PARTIAL = ".partial"
 
 
@@ -109,3 +110,13 @@ def _decoded(data: bytes, columns: list[str] | None = None) -> pa.Table:
 
 _SMALL_BYTES = 40_000
 _kept = lru_cache(512)(_decoded)
+
+
+def as_stored(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a record, under the keys that the format has for them."""
+    return {_STORED_KEYS.get(name, name): value for name, value in fields.items()}
+
+
+def as_named(stored: dict[str, Any]) -> dict[str, Any]:
+    names = {key: name for name, key in _STORED_KEYS.items()}
+    return {names.get(key, key): value for key, value in stored.items()}

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from gpexp.common.options import spelled
 from gpexp.errors import InputError, shorten
-from gpexp.options import spelled
 from gpexp.store import files
 from gpexp.store.manifest import EXTENDABLE, Manifest, Variant, installed_versions, is_results_folder
 from gpexp.store.run_log import FILE_NAME, RunLog

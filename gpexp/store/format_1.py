@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from gpexp.arrays import offsets_of
 from gpexp.births import Edits, Origin, Stage
+from gpexp.common.arrays import offsets_of
 
 
 def as_edits(individuals: pa.Table, material: pa.Table | None, mutations: pa.Table | None) -> tuple[pa.Table, pa.Table]:

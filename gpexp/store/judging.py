@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
+from gpexp.common.scores import median, rounding_floor
 from gpexp.errors import InputError
 from gpexp.evolution.loop import Generation
 from gpexp.evolution.scheme import REGISTRIES, Scheme, rejudged
-from gpexp.evolution.seen_schemes import fits_among, seen_scheme
-from gpexp.scores import median, rounding_floor
+from gpexp.evolution.seen_schemes import fits_among
 from gpexp.selection.base import NO_DRAWS, ByStrength, Candidates
 from gpexp.store.manifest import Variant
 from gpexp.store.run_log import RunLog
@@ -29,6 +29,7 @@ class JudgedWriter:
         self.writer = RunWriter(folder, variant, log)
         self.previous, self.floor, self.size = log.last, log.summary.floor or 0.0, variant.settings.population
         self.objected = None if (log.unmodelled or "").startswith(_UNDECLARED) else log.unmodelled
+        self.scheme: Scheme | None = None
         self.undeclared: str | None = None
         """Why what is known of the scheme so far gives no theory of whole generations. More may yet be seen."""
         self.saw({})
@@ -44,9 +45,9 @@ class JudgedWriter:
 
     def saw(self, keys: Mapping[str, Any]) -> None:
         """Take in what a function shows of the scheme. That wins over what was declared."""
-        seen, usages = (self.log.watched.scheme, self.log.watched.usages) if self.log.watched else ({}, [])
-        if fits := fits_among(usages):
-            self.scheme, self.rule, self.undeclared = seen_scheme(self.settings, seen, usages), None, None
+        seen, specs = (self.log.script.scheme, self.log.script.specs) if self.log.script else ({}, [])
+        if fits := fits_among(specs):
+            self.scheme, self.rule, self.undeclared = None, None, None
             self.objection("the scheme changes during the run" if fits[1:] else fits[0].unmodelled or None)
             return
         changes = any(seen.get(key, value) != value for key, value in keys.items())
@@ -82,7 +83,7 @@ class JudgedWriter:
             self.objection("some scores are NaN, which its library need not rank last")
         if self.previous >= 0 and generation.number > self.previous + 1:
             self.objection("some generations are missing")
-        if programs.symbols.typed and not self.undeclared and self.scheme.breeding.mix.crossovers:
+        if programs.symbols.typed and not self.undeclared and self.scheme and self.scheme.breeding.mix.crossovers:
             self.objection("symbols have types, among which DEAP's crossover does not choose as ours does")
         self.writer.add(replace(generation, p=np.full(len(scores), np.nan) if p is None else p, floor=self.floor))
         self.previous = generation.number

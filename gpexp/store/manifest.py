@@ -1,6 +1,5 @@
 """What a results folder holds: the study, its resolved variants, and the software that ran it."""
 
-import functools
 import json
 import platform
 from collections.abc import Sequence
@@ -10,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import gpexp
+from gpexp.common.options import plain, validated
 from gpexp.errors import InputError
-from gpexp.options import plain, validated
 from gpexp.programs.symbols import Symbols
 from gpexp.settings import Settings
 from gpexp.store import files
@@ -52,6 +51,11 @@ class Variant:
         return self.declared is not None
 
     @property
+    def has_all_settings(self) -> bool:
+        """If so, it has a problem too, which gives all its symbols and can score any program."""
+        return not self.recorded
+
+    @property
     def block(self) -> str:
         """The name without the swept values: that of its [[variant]] block, if the study has any."""
         return self.name.removesuffix(variant_name("", self.swept)).removesuffix(", ")
@@ -66,7 +70,7 @@ class Variant:
         return fingerprint in (self.fingerprint, "" if self.recorded else self._fingerprint("name", "checksum"))
 
     def _fingerprint(self, *of_files: str) -> str:
-        settings = self.settings.model_dump(exclude={*EXTENDABLE, "usages"}, exclude_defaults=True)
+        settings = self.settings.model_dump(exclude={*EXTENDABLE, "specs"}, exclude_defaults=True)
         for key, file in settings.get("files", {}).items():
             settings["files"][key] = {name: file[name] for name in of_files if name in file}
         return files.checksum(json.dumps([self.name, settings], sort_keys=True).encode())[:16]
@@ -88,14 +92,14 @@ class Variant:
         return values if self.declared is None else {key: values[key] for key in self.declared}
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"settings": self.settings.model_dump()}
+        return vars(self) | {"settings": files.as_stored(self.settings.model_dump())}
 
     @classmethod
     def from_json(cls, entry: dict[str, Any]) -> "Variant":
         lists: dict[str, Any] = {
             key: tuple(entry[key]) for key in ("assumed", "declared", "absent") if entry[key] is not None
         }
-        settings = validated(Settings, entry["settings"], recorded=entry["declared"] is not None)
+        settings = validated(Settings, files.as_named(entry["settings"]), recorded=entry["declared"] is not None)
         parsed: dict[str, Any] = {"settings": settings, "symbols": Symbols.of(entry["symbols"])}
         parsed["name"] = str(entry["name"])  # A Recorder of 0.1.0 stored a number as it was.
         return cls(**entry | lists | parsed)
@@ -164,7 +168,6 @@ def _check_version(path: Path) -> None:
         )
 
 
-@functools.cache
 def installed_versions() -> dict[str, str]:
     packages = {name: version(name) for name in ("deap", "numba", "numpy", "pandas", "pyarrow", "scipy")}
     return {"gpexp": gpexp.__version__, "python": platform.python_version()} | packages

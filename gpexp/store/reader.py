@@ -2,32 +2,34 @@
 
 import json
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpexp.arrays import offsets_of
 from gpexp.births import Births, Edits, splice
 from gpexp.calls import Calls
+from gpexp.common.arrays import offsets_of
+from gpexp.common.scores import rounding_floor
+from gpexp.common.streams import Purpose, stream
+from gpexp.errors import InputError
 from gpexp.evolution.loop import Generation
-from gpexp.evolution.scheme import Scheme, scheme_of
+from gpexp.evolution.scheme import Scheme, rejudged, scheme_of
 from gpexp.evolution.seen_schemes import fits_among, seen_scheme
 from gpexp.programs.symbols import Symbol, Symbols
 from gpexp.programs.trees import Trees
-from gpexp.scores import rounding_floor
 from gpexp.settings import Settings
 from gpexp.store import files, format_1
 from gpexp.store.manifest import Variant
-from gpexp.store.run_log import ForeignRun, RunLog, Segment
+from gpexp.store.run_log import ForeignRun, RunLog, ScriptRecord, Segment
 from gpexp.store.script.tables import expanded
 from gpexp.store.summary import RunSummary
-from gpexp.streams import Purpose, stream
 
 Splicer = Callable[[Trees, Births], Trees]
 
@@ -94,7 +96,7 @@ class StoredRun:
         log = self._as_stored
         segments = [(segment.last, segment.checksums, segment.symbols) for segment in log.segments]
         content = [self.variant.fingerprint, self.variant.symbols, self.number, segments, log.unmodelled]
-        content += [self.settings.usages, log.watched and asdict(log.watched)]
+        content += [self.settings.specs, log.script and asdict(log.script)]
         return files.checksum(json.dumps(content, sort_keys=True).encode())
 
     @cached_property
@@ -111,23 +113,48 @@ class StoredRun:
     @cached_property
     def scheme(self) -> Scheme:
         """For a script, what was declared and what was seen. It describes the run only if that is not `unmodelled`."""
-        if self.log.watched and not self.log.unmodelled:
-            return seen_scheme(self.settings, self.log.watched.scheme, self.log.watched.usages)
+        if self.log.script and not self.log.unmodelled:
+            return seen_scheme(self.settings, self.log.script.scheme, self.log.script.specs)
         return scheme_of(self.settings)
+
+    def scheme_with(self, changes: Mapping[str, Any]) -> Scheme:
+        """Its scheme with some keys changed, to hold the run against another theory."""
+        if fits_among(self.script.specs) and not changes.keys() >= {"selection", "crossover"}:
+            raise InputError("no study has gplearn's operators, so name a selection and a crossover to judge it as")
+        seen = {} if self.log.unmodelled else self.script.scheme
+        return rejudged(self.settings, seen | dict(changes), recorded=self.variant.recorded)
+
+    # What a run has. Analysis asks these, and never where the run came from.
+
+    @property
+    def script(self) -> ScriptRecord:
+        """What was seen of its script. Any other run has an empty record."""
+        return self.log.script or ScriptRecord([])
 
     @property
     def has_calls(self) -> bool:
-        """Whether it is a script in which some selection or operator was seen."""
-        return bool(self.log.watched and self.log.watched.usages)
+        """Whether it has the calls of the selections and operators that bred it."""
+        return bool(self.script.specs)
 
     @property
-    def is_gplearn_s(self) -> bool:
-        return bool(self.log.watched and fits_among(self.log.watched.usages))
+    def has_plan(self) -> bool:
+        """Whether its births are the plan that its `scheme` drew. Then each child has a parent and one operator."""
+        return not self.variant.recorded
+
+    @property
+    def may_breed_in_pairs(self) -> bool:
+        """Whether two children may come of one crossover, so that they are not independent."""
+        return self.variant.recorded and not fits_among(self.script.specs)
+
+    @property
+    def may_estimate(self) -> bool:
+        """Whether some of its chances of parents may be estimates."""
+        return self.scheme.rule.may_estimate if self.has_plan else bool(self.draws)
 
     @cached_property
     def draws(self) -> dict[int, int]:
         """For each generation whose selection chances are an estimate, the number of draws behind it."""
-        if not (self.has_calls if self.variant.recorded else self.scheme.rule.may_estimate):
+        if not (self.scheme.rule.may_estimate if self.has_plan else self.has_calls):
             return {}
         # A cluster's worker has only the last segments.
         present = [each for each in self.log.segments if each.path(self.tables, "generations").exists()]

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
+from gpexp.common.options import spelled, validated
 from gpexp.errors import InputError, unknown
 from gpexp.evolution.loop import Generation
 from gpexp.evolution.scheme import SCHEME, completed, own_options
-from gpexp.options import spelled, validated
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.settings import Settings

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from gpexp.errors import InputError
-from gpexp.settings import usage_from
+from gpexp.function_specs import FunctionSpec
+from gpexp.settings import spec_from_json
 from gpexp.store import files
 from gpexp.store.manifest import Variant
 from gpexp.store.summary import RunSummary
-from gpexp.usage import Usage
 
 FILE_NAME = "run.json"
 BIRTH_COLUMNS = ("operator", "parent", "mate", "rejected")
@@ -53,11 +53,11 @@ class Segment:
 
 
 @dataclass
-class Watched:
+class ScriptRecord:
     """What was seen of a script, beyond its generations."""
 
     weights: list[float]
-    usages: list[Usage] = field(default_factory=list)
+    specs: list[FunctionSpec] = field(default_factory=list)
     """The functions that it bred with, in the order in which they were met."""
     scheme: dict[str, Any] = field(default_factory=dict)
     """What those show of it, in a study's keys."""
@@ -69,7 +69,7 @@ class Watched:
     """Of each generation's programs and fitnesses, by which the run is known again."""
     last_programs: list[int] = field(default_factory=list)
     """The hashes of those in its last generation, by which a checkpoint is known."""
-    called: list[Usage] = field(default_factory=list)
+    called: list[FunctionSpec] = field(default_factory=list)
     """The functions that its history refers to."""
     shown: list[int] = field(default_factory=list)
     """The objectives whose sum the tables show."""
@@ -78,7 +78,7 @@ class Watched:
     unclosed: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    idle: list[Usage] = field(default_factory=list)
+    idle: list[FunctionSpec] = field(default_factory=list)
     """See `accounts.Account` for these four."""
     provisional: str = ""
     """While the script is still running, what stands for that execution of it."""
@@ -100,7 +100,7 @@ class RunLog:
     """Its number. Format 1 does not have it."""
     data: dict[str, list[str]] = field(default_factory=dict)
     """The checksums of the data files that the study's code read."""
-    watched: Watched | None = None
+    script: ScriptRecord | None = None
     """For a script that was watched as it ran."""
     keeps_state: bool = False
     """Whether the study's code was seen to keep state between calls."""
@@ -127,7 +127,9 @@ class RunLog:
         """Write the record. Then, if `tidy`, remove the data files that it does not name."""
         # asdict would copy every symbol, and a run with continuous constants has very many.
         segments = [vars(each) | {"summary": asdict(each.summary)} for each in self.segments]
-        files.write_json(folder / FILE_NAME, asdict(replace(self, segments=[])) | {"segments": segments})
+        content: dict[str, Any] = asdict(replace(self, segments=[])) | {"segments": segments}
+        content["script"] = self.script and files.as_stored(content["script"])
+        files.write_json(folder / FILE_NAME, files.as_stored(content))
         named = {segment.path(folder, part) for segment in self.segments for part in segment.checksums}
         for leftover in {*folder.glob("[0-9]*-*.parquet"), *folder.glob(f".*{files.PARTIAL}")} - named if tidy else ():
             leftover.unlink()
@@ -137,12 +139,13 @@ class RunLog:
         """An empty record if the run has not begun."""
         if not (folder / FILE_NAME).exists():
             return cls()
-        content = files.read_json(folder / FILE_NAME)
+        content = files.as_named(files.read_json(folder / FILE_NAME))
         segments = [Segment(**each | {"summary": RunSummary(**each["summary"])}) for each in content["segments"]]
-        if watched := content.get("watched"):
-            usages = {name: list(map(usage_from, watched.get(name, ()))) for name in ("usages", "called", "idle")}
-            watched = Watched(**watched | usages)
-        return replace(cls(**content), segments=segments, watched=watched)
+        if script := content.get("script"):
+            script = files.as_named(script)
+            specs = {name: list(map(spec_from_json, script.get(name, ()))) for name in ("specs", "called", "idle")}
+            script = ScriptRecord(**script | specs)  # type: ignore[arg-type]
+        return replace(cls(**content), segments=segments, script=script)
 
     def damage(self, folder: Path) -> Iterator[tuple[int, files.DamagedFile]]:
         """Each missing or damaged file, with the index of its segment."""

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
+from gpexp.common.scores import Goal, best_of, gain, median, top_score
 from gpexp.evolution.loop import Generation
 from gpexp.programs.distinct import Classes, distinct_shapes, distinct_trees
-from gpexp.programs.printing import text
+from gpexp.programs.notation.printing import text
 from gpexp.programs.structure import recode
 from gpexp.programs.trees import Trees
-from gpexp.scores import Goal, best_of, gain, median, top_score
 from gpexp.settings import Settings
 
 
@@ -29,10 +29,8 @@ def class_means(classes: Classes, scores: Floats) -> Floats:
 
 def mean_of(totals: np.ndarray, counts: np.ndarray, scale: float = 1.0) -> Floats:
     """The means of values that were divided by `scale`; NaN where there are none."""
-    means, largest = (
-        np.divide(totals, counts, out=np.full(len(totals), np.nan), where=counts > 0),
-        np.finfo(float).max / scale,
-    )
+    means = np.divide(totals, counts, out=np.full(len(totals), np.nan), where=counts > 0)
+    largest = np.finfo(float).max / scale
     return means.clip(-largest, largest) * scale
 
 

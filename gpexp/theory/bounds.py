@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, sums_by
+from gpexp.common.arrays import Floats, Ints, sums_by
 from gpexp.programs.distinct import distinct_by, distinct_shapes
 from gpexp.programs.trees import Trees
 from gpexp.schemata.matching import totals
 from gpexp.schemata.patterns import Patterns
+from gpexp.theory.child import MatingPool, Mix, Source
 from gpexp.theory.instance_bounds import oreilly, oreilly_objections, whigham, whigham_objections
-from gpexp.theory.operators import Mix, Source
-from gpexp.theory.pool import MatingPool
 
 
 class Terms:

@@ -13,8 +13,7 @@ from gpexp.programs.distinct import distinct_shapes
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import counting
 from gpexp.schemata.fragments import Fragments
-from gpexp.theory.operators import Mix
-from gpexp.theory.pool import MatingPool
+from gpexp.theory.child import MatingPool, Mix
 
 
 class InstanceTerms:

@@ -7,13 +7,13 @@ from itertools import product
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints
+from gpexp.common.arrays import Bools, Floats, Ints
 from gpexp.errors import NoTheory
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton, TooLarge
 from gpexp.schemata.matching import match_chances, membership
 from gpexp.schemata.patterns import Patterns
-from gpexp.theory.operators import Source
+from gpexp.theory.child import Source
 
 MAX_CHILDREN = 1_000_000
 

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlog1py
 
-from gpexp.arrays import Bools, Floats, Ints
+from gpexp.common.arrays import Bools, Floats, Ints
 from gpexp.errors import NoTheory
-from gpexp.programs.printing import text_array
+from gpexp.programs.notation.printing import text_array
 from gpexp.schemata.automaton import TooLarge, counting
 from gpexp.schemata.fragments import Fragments
 from gpexp.schemata.matching import totals
 from gpexp.schemata.notation import Schema
 from gpexp.schemata.patterns import Patterns
 from gpexp.theory.bounds import BOUNDS, Terms
-from gpexp.theory.exact import EPHEMERALS, NextGeneration
 from gpexp.theory.instance_bounds import InstanceTerms
+from gpexp.theory.next_generation import EPHEMERALS, NextGeneration
 
 THEOREMS = ("exact", *BOUNDS)
 BEYOND_THE_MEAN = "variance signal_to_noise extinction effective_fitness survival creation disruption"

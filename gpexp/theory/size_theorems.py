@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import scipy
 
-from gpexp.arrays import Floats
+from gpexp.common.arrays import Floats
 from gpexp.errors import InputError
-from gpexp.programs.parsing import parse
+from gpexp.programs.notation.parsing import parse
 from gpexp.programs.symbols import Symbols
 
 Convolve = Callable[[Floats, Floats], Floats]
@@ -34,6 +34,16 @@ def theorem_1(schema: str, p: Mapping[str, float], symbols: Symbols, p_xo: float
 
     α = (1 − p_xo) p(H) + p_xo Σ_k Σ_n Σ_i p(u(H, i, k)) p(l(H, i, n)) / (k n). The sums over k and n do not
     depend on each other, so each is taken once for every i.
+
+    Parameters
+    ----------
+    schema, p, symbols, p_xo
+        H; each program's chance as a parent, by its text; the problem's symbols; and the rate of crossover.
+
+    Examples
+    --------
+    >>> theorem_1("(f x)", {"(f x)": 1.0}, Symbols.of([("f", 1), ("x", 0)]))
+    0.5
     """
     pattern = parse(schema, symbols.with_wildcards)
     if not symbols.linear or len(symbols) in pattern:
@@ -57,12 +67,33 @@ def theorem_2(lengths: np.ndarray, p: Floats) -> float:
     """The next generation's mean length is the mean length under selection: μ(t + 1) = Σ N p((=)^N, t).
 
     It holds for trees too, under any crossover that treats both parents alike, with or without point mutation.
+
+    Parameters
+    ----------
+    lengths, p
+        Some lengths, and the chance of selecting each.
+
+    Examples
+    --------
+    >>> theorem_2(np.array([1, 3]), np.array([0.25, 0.75]))
+    2.5
     """
     return float(lengths @ p)
 
 
 def theorem_3(lengths: np.ndarray, p: Floats, phi: Floats) -> float:
-    """The exact change in length: μ(t + 1) − μ(t) = Σ N p((=)^N, t) − Σ N φ((=)^N, t)."""
+    """The exact change in length: μ(t + 1) − μ(t) = Σ N p((=)^N, t) − Σ N φ((=)^N, t).
+
+    Parameters
+    ----------
+    lengths, p, phi
+        Some lengths, the chance of selecting each, and its share of the population.
+
+    Examples
+    --------
+    >>> theorem_3(np.array([1, 3]), np.array([0.25, 0.75]), np.array([0.5, 0.5]))
+    0.5
+    """
     return theorem_2(lengths, p) - float(lengths @ phi)
 
 
@@ -82,6 +113,16 @@ def theorem_4(p: Floats, convolve: Convolve = convolve) -> Floats:
     The bracket counts the pairs of cuts that give length N. The paper states it for one-then-zeros, where
     p[k] = p(1(0)^(k−1)), and it holds on any landscape. The child is a prefix and an independent suffix, so the sum
     is one convolution.
+
+    Parameters
+    ----------
+    p, convolve
+        The distribution of the parents' lengths; and another function to convolve with, if need be.
+
+    Examples
+    --------
+    >>> theorem_4(np.array([0, 0, 1.0])).tolist()
+    [0.0, 0.25, 0.5, 0.25]
     """
     kept = prefixes(p)
     return np.append(0.0, convolve(kept, kept))
@@ -95,6 +136,16 @@ def theorem_5(p: Floats, convolve: Convolve = convolve) -> Floats:
 
     In the first sum a whole parent replaces a whole parent. In the second, a prefix with the 1 meets a suffix without
     it, and that is one convolution.
+
+    Parameters
+    ----------
+    p, convolve
+        The distribution of the parents' lengths; and another function to convolve with, if need be.
+
+    Examples
+    --------
+    >>> theorem_5(np.array([0, 0, 1.0])).tolist()
+    [0.0, 0.0, 0.5, 0.0]
     """
     kept = prefixes(p)
     fit = np.zeros(2 * len(kept))
@@ -107,7 +158,15 @@ def theorem_5(p: Floats, convolve: Convolve = convolve) -> Floats:
 def theorem_6(lengths: np.ndarray, phi: Floats, fitness: Floats) -> float:
     """μ(t + 1) = Σ |S| φ(S) f(S) / Σ φ(S) f(S), under proportionate selection.
 
-    The schemata S partition the programs, and each has one length and one fitness.
+    Parameters
+    ----------
+    lengths, phi, fitness
+        Of each of some schemata S that partition the programs.
+
+    Examples
+    --------
+    >>> theorem_6(np.array([1, 3]), np.array([0.5, 0.5]), np.array([1, 3]))
+    2.5
     """
     return float((lengths * phi) @ fitness / (phi @ fitness))
 
@@ -115,6 +174,16 @@ def theorem_6(lengths: np.ndarray, phi: Floats, fitness: Floats) -> float:
 def theorem_7(mean: float, glitch_mean: float, glitch_share: float, f_hat: float) -> float:
     """The size evolution equation: μ(t + 1) on a flat landscape where the glitches B have fitness 1 + f̂.
 
-    `glitch_mean` is μ(B, t) and `glitch_share` is Σ φ(B, t). The mean moves towards spikes and away from holes.
+    The mean moves towards spikes and away from holes.
+
+    Parameters
+    ----------
+    mean, glitch_mean, glitch_share, f_hat
+        μ(t), μ(B, t), Σ φ(B, t) and f̂.
+
+    Examples
+    --------
+    >>> theorem_7(10, 2, 0.5, -1)
+    18.0
     """
     return mean * (1 + glitch_mean / mean * f_hat * glitch_share) / (1 + f_hat * glitch_share)

@@ -1,6 +1,9 @@
-"""The operators, one to a file. To add one, write a subclass of `Variation`, and give it a line here."""
+"""The operators, one class to a file. To add one, subclass `Variation` or `Rewrite`, and give it a line here.
 
-from gpexp.options import Registry
+`breeding` mixes them at their rates. `users_cuts` and `users_function` wrap a user's, and `libraries` models others'.
+"""
+
+from gpexp.common.options import Registry
 from gpexp.variation.base import Variation
 
 CROSSOVERS = Registry[Variation](

@@ -1,23 +1,27 @@
 """What an operator is."""
 
-from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints
 from gpexp.births import Edits, Origin, Stage, rewritten
-from gpexp.options import Model
+from gpexp.common.arrays import UNLIMITED, Floats, Ints
+from gpexp.common.options import Model
+from gpexp.errors import NoTheory
 from gpexp.problem import Problem
-from gpexp.programs.limits import Limits
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.theory.calls.base import CallTheory, study_limits
-from gpexp.theory.calls.mutations import OneChild
-from gpexp.theory.calls.swaps import Blocks, Swaps
+from gpexp.schemata.patterns import Patterns
+from gpexp.theory.calls import CallInputs, CallTheory, OneChild, tightest
+from gpexp.theory.child import ChildDistribution, Source, Traits
+from gpexp.theory.grafting.calls import Blocks, BothWays, Swaps
 from gpexp.theory.listed import Listed, Outcome
-from gpexp.theory.operators import ChildDistribution, Source, Traits
+from gpexp.theory.next_generation import names_redrawn_terminal
+from gpexp.usercode.seeding import generator_from_random
+
+_LONG_CHAIN = 500
+"""For linear programs above this mean size, a sum over lengths is quicker than one over pairs of cuts."""
 
 
 class Brood(NamedTuple):
@@ -50,17 +54,16 @@ class Offspring(NamedTuple):
 class Variation(Model):
     """An operator that makes one child, rooted in its first parent. Its fields are its options, named as in a study.
 
-    It needs only a `label`, its number of `parents`, `outcomes` and `largest_child`. Its own `draw` and `theory` make
-    it fast, and `traits` let bounds apply.
-    Limits and point mutation are not its concern: `Breeding` adds them.
+    It needs only a `label`, its number of `parents`, and `outcomes`. Its own `draw` and `theory` make it fast, and its
+    `traits` let bounds apply. Limits and point mutation are not its concern: `Breeding` adds them.
     """
 
     label: ClassVar[str]
     parents: ClassVar[int]
-
-    @property
-    def traits(self) -> Traits:
-        return Traits()
+    traits: ClassVar[Traits] = Traits()
+    mirrors: ClassVar[bool] = False
+    """In a script, a crossover has two children. Either the second gets whatever the first does not, or else it is
+    drawn on its own."""
 
     @property
     def stage(self) -> Stage:
@@ -76,13 +79,22 @@ class Variation(Model):
         """If not, each child is stored whole, and its edits are inferred when they are asked for."""
         return type(self).draw is not Variation.draw
 
-    @abstractmethod
+    def for_stage(self, stage: Stage) -> "Variation":
+        """Where one operator serves several stages: what it does in this one."""
+        return self
+
     def outcomes(self, parents: Trees) -> Iterator[Outcome]:
         """Every child of one or two parents, with its chance. The chances sum to 1, and a child may come twice."""
+        raise NoTheory(f"the children of {self.label} are not listed")
 
-    @abstractmethod
     def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
         """A bound on a child's size."""
+        is_bounded = self.traits.uses_only_parents or self.traits.keeps_shape
+        return self.parents * largest_parent if is_bounded else UNLIMITED
+
+    def needs_unknown_constants(self, schema: Patterns) -> bool:
+        """Whether the schema names a constant that a new one could equal, with a chance that is not known."""
+        return not self.traits.uses_only_parents and bool(names_redrawn_terminal(schema).any())
 
     def check(self, problem: Problem, *, compiled: bool) -> None:
         """Raise an InputError if it cannot run on this problem and engine."""
@@ -94,6 +106,10 @@ class Variation(Model):
             children.append(codes[rng.choice(len(codes), p=np.array(chances) / sum(chances))])
         return whole_children(brood, Trees.of(brood.trees.symbols, children))
 
+    def draw_in_script(self, brood: Brood) -> Offspring:
+        """As a drop-in, which draws from `random`."""
+        return self.draw(brood, generator_from_random())
+
     def theory(self, source: Source) -> ChildDistribution:
         return Listed(source, self.parents, self.outcomes)
 
@@ -101,12 +117,21 @@ class Variation(Model):
         """For a crossover with one cut in each parent: its choices for each pair of parents, if it can list them."""
         return None
 
-    def theory_of_calls(self, arguments: Trees, limits: Limits) -> CallTheory:
-        """The theory of children whose very parents are given, one child's after another's."""
-        # Chains can be very long, and have a quicker theory.
-        if not arguments.symbols.linear and (blocks := self.blocks(arguments)):
-            return Swaps(arguments, blocks, study_limits(limits), children=1)
-        return OneChild(arguments, self.parents, self.theory, limits)
+    def theory_of_calls(self, calls: CallInputs) -> CallTheory:
+        """The theory of children whose very parents are given."""
+        if self.unmodelled:
+            raise NoTheory(self.unmodelled)
+        parents, limits, children, _ = calls
+        if children == 2 and not self.mirrors:
+            turned = parents.take(np.arange(len(parents)) ^ 1)
+            return BothWays(*(self.theory_of_calls(CallInputs(pairs, limits)) for pairs in (parents, turned)))
+        needs_blocks = children == 2 or (self.parents == 2 and any(limit.either_parent for limit in limits))
+        are_long_chains = parents.symbols.linear and parents.sizes.mean() > _LONG_CHAIN
+        if (needs_blocks or not are_long_chains) and (blocks := self.blocks(parents)):
+            return Swaps(parents, blocks, limits, children)
+        if needs_blocks:
+            raise NoTheory(f"{self.label} does not list its cuts, which the theory of a script's call needs")
+        return OneChild(parents, self.parents, self.theory, tightest(limits))
 
 
 def whole_children(brood: Brood, children: Trees) -> Offspring:

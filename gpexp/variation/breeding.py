@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints, draws_from, offsets_of
 from gpexp.births import Births, Edits, Origin, Stage, splice
+from gpexp.common.arrays import Bools, Floats, Ints, draws_from, offsets_of
 from gpexp.problem import Problem
 from gpexp.programs.limits import Limits
 from gpexp.programs.structure import gather
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.theory.operators import Mix
+from gpexp.theory.child import Mix
 from gpexp.variation import point_mutation
 from gpexp.variation.base import Brood, Offspring, Variation
 

@@ -4,10 +4,12 @@
 in ten, where there is one. With types, a rule can be kept to the nodes of one type.
 """
 
+import random
+
 import numpy as np
 
-from gpexp.arrays import Floats, Ints
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.kernels import kernel
 from gpexp.programs.trees import Trees
 from gpexp.settings import CutPoints
 
@@ -52,6 +54,16 @@ def draw_cut(
     wanted[:, 2] = -1 if kinds is None else kinds
     nodes = _scan(trees.codes, symbols.arity, symbols.returns, wanted, points == "koza", rng.random((len(chosen), 2)))
     return np.where(nodes < 0, -1, nodes - trees.offsets[chosen])
+
+
+def choose_cut(trees: Trees, index: int, points: CutPoints, kind: int | None = None) -> int:
+    """As `draw_cut` in one tree, but drawing from `random`, by which a script's seed decides its runs."""
+    codes, first = trees[index], int(points == "links")
+    nodes = first + np.flatnonzero((trees.symbols.returns[codes[first:]] == kind) | (kind is None))
+    if points == "koza":
+        is_wanted = (trees.symbols.arity[codes[nodes]] > 0) == (random.random() < FUNCTION_BIAS)
+        nodes = nodes[is_wanted] if is_wanted.any() else nodes
+    return random.choice(nodes.tolist()) if len(nodes) else -1
 
 
 @kernel

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.theory.operators import Traits
-from gpexp.theory.rewriting import Rewrites
+from gpexp.theory.child import Traits
+from gpexp.theory.rewriting.pool import Rewrites
 from gpexp.variation.rewrite import Rewrite
 
 
@@ -13,13 +12,7 @@ class Hoist(Rewrite):
     """The child is a uniformly drawn subtree of the root's type, which may be the whole program."""
 
     label = "hoist"
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(keeps_depth=True, uses_only_parents=True, one_graft=True, fast_theory=True)
-
-    def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
-        return largest_parent
+    traits = Traits(keeps_depth=True, uses_only_parents=True, one_graft=True, fast_theory=True)
 
     def rewrites(self, trees: Trees) -> Rewrites:
         roots, types = trees.per_node(trees.roots), trees.node_types

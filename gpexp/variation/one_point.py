@@ -3,40 +3,37 @@
 DEAP's `gp.cxOnePoint` is not this operator. It is standard crossover on links.
 """
 
+import random
 from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
-from gpexp.arrays import Floats, Ints, offsets_of
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Floats, Ints, offsets_of
+from gpexp.common.kernels import kernel
 from gpexp.programs.common_region import common_region, region_buffer, region_of
 from gpexp.programs.distinct import Classes, distinct_shapes, distinct_trees
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.theory.calls.swaps import Blocks
-from gpexp.theory.common_cut import CommonCut
+from gpexp.theory.child import Source, Traits
+from gpexp.theory.common_cut.pool import CommonCut
+from gpexp.theory.grafting.calls import Blocks
 from gpexp.theory.listed import Outcome
-from gpexp.theory.operators import Source, Traits
 from gpexp.variation.base import Brood, Offspring, Variation, graft_outcomes, grafted
 
 
 class OnePoint(Variation):
-    """Both parents are cut at one place of the region in which they have the same shape."""
+    """One-point crossover: both parents are cut at one place of the region in which they have the same shape."""
 
     label = "one-point"
     parents = 2
+    mirrors = True
+    traits = Traits(
+        symmetric=True, keeps_depth=True, uses_only_parents=True, one_graft=True, common_cut=True, fast_theory=True
+    )
 
-    crossover_points: Literal["links", "nodes"] = "links"
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(
-            symmetric=True, keeps_depth=True, uses_only_parents=True, one_graft=True, common_cut=True, fast_theory=True
-        )
-
-    def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
-        return 2 * largest_parent
+    crossover_points: Literal["links", "nodes"] = Field("links", description="where a cut may fall: links or nodes")
 
     def _key(self, symbols: Symbols) -> Ints:
         """What must agree for the region to descend."""
@@ -61,6 +58,10 @@ class OnePoint(Variation):
         nodes = trees.codes, self._key(trees.symbols), trees.spans
         return grafted(brood, *_draw(*nodes, roots, self._first_cut, rng.random(len(roots)), region_buffer(trees)).T)
 
+    def draw_in_script(self, brood: Brood) -> Offspring:
+        places = region_of(brood.trees, self._key(brood.trees.symbols))[self._first_cut :]
+        return grafted(brood, *np.array(random.choice(places) if places else (-1, -1))[:, None])
+
     def blocks(self, pairs: Trees) -> Blocks:
         """A block for each place of the common region."""
         region, key = region_buffer(pairs), self._key(pairs.symbols)
@@ -77,10 +78,7 @@ class StrictOnePoint(OnePoint):
     """One-point crossover whose region descends only through equal symbols."""
 
     label = "strict-one-point"
-
-    @property
-    def traits(self) -> Traits:
-        return super().traits._replace(common_cut=False)
+    traits = OnePoint.traits._replace(common_cut=False)
 
     def _key(self, symbols: Symbols) -> Ints:
         return np.arange(len(symbols), dtype=np.int32)

@@ -4,11 +4,33 @@ An ephemeral counts as another symbol even for its own constants, which so get a
 """
 
 import numpy as np
+from pydantic import Field
 
-from gpexp.arrays import Ints
 from gpexp.births import Edits, Origin, Stage
+from gpexp.common.arrays import Ints
+from gpexp.common.options import Rate
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
+from gpexp.theory.calls import CallInputs, CallTheory, tightest
+from gpexp.theory.child import Traits
+from gpexp.theory.rewriting.calls import Relabelling
+from gpexp.variation.base import Brood, Offspring, Variation
+
+
+class PointMutation(Variation):
+    """Point mutation: each node, with some chance, becomes another symbol of the same arity and type."""
+
+    label = "point mutation"
+    parents = 1
+    traits = Traits(keeps_size=True, keeps_shape=True, keeps_depth=True)
+
+    point_mutation_rate: Rate = Field(description="the chance for each node")
+
+    def draw(self, brood: Brood, rng: np.random.Generator) -> Offspring:
+        return Offspring.of(brood, *draw(brood.trees.take(brood.parents), 0, self.point_mutation_rate, rng))
+
+    def theory_of_calls(self, calls: CallInputs) -> CallTheory:
+        return Relabelling.by_point_mutation(calls.parents, self.point_mutation_rate, tightest(calls.limits))
 
 
 def draw(children: Trees, spared: int, rate: float, rng: np.random.Generator) -> tuple[Edits, Ints]:

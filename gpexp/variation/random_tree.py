@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
-from gpexp.arrays import Floats
 from gpexp.births import Edits, Origin, Stage
+from gpexp.common.arrays import Floats
+from gpexp.common.options import Count
 from gpexp.errors import InputError
 from gpexp.problem import Problem
 from gpexp.programs import random_trees
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.theory.grafting import Grafting
+from gpexp.theory.child import Source, Traits
+from gpexp.theory.grafting.donors.random_trees import random_donors
+from gpexp.theory.grafting.pool import Grafting
 from gpexp.theory.listed import Outcome
-from gpexp.theory.operators import Source, Traits
-from gpexp.theory.random_donors import random_donors
 from gpexp.variation.base import Brood, Offspring, Variation, graft_outcomes
 from gpexp.variation.cut_points import cut_chances, cut_table, draw_cut
 
@@ -29,14 +31,18 @@ class RandomTree(Variation):
 
     label = "subtree mutation or headless chicken crossover"
     parents = 1
+    traits = Traits(one_graft=True, uniform_cut=True, cuts_root=True, fast_theory=True)
 
     headless_share: float
-    mutation_method: Literal["grow", "full"]
-    mutation_depth: int
+    mutation_depth: Annotated[Count, Field(le=17)] = Field(2, description="the depth of the random tree")
+    mutation_method: Literal["grow", "full"] = Field("grow", description="how it is made: grow or full")
 
     @property
-    def traits(self) -> Traits:
-        return Traits(one_graft=True, uniform_cut=True, cuts_root=True, fast_theory=True)
+    def stage(self) -> Stage:
+        return Stage.HEADLESS_CHICKEN if self.headless_share == 1 else Stage.SUBTREE_MUTATION
+
+    def for_stage(self, stage: Stage) -> Variation:
+        return self.model_copy(update={"headless_share": float(stage == Stage.HEADLESS_CHICKEN)})
 
     @property
     def _method(self) -> int:
@@ -86,6 +92,18 @@ class RandomTree(Variation):
             symbols, self._method, self.mutation_depth, self.headless_share, source.point_mutation_rate
         )
         return Grafting(source, cut_chances(source.programs, "nodes"), donors)
+
+
+class SubtreeMutation(RandomTree):
+    """Subtree mutation: a uniformly drawn subtree gives way to a random tree."""
+
+    headless_share: float = 0.0
+
+
+class HeadlessChicken(RandomTree):
+    """Headless chicken crossover: standard crossover with a random program."""
+
+    headless_share: float = 1.0
 
 
 def _grown(symbols: Symbols, chances: Floats, kind: int, levels: int) -> Iterator[Outcome]:

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, offsets_of
 from gpexp.births import Edits, Origin
+from gpexp.common.arrays import Floats, Ints, offsets_of
+from gpexp.programs.pools import Pools
+from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
+from gpexp.theory.child import Source
 from gpexp.theory.listed import Outcome
-from gpexp.theory.operators import Source
-from gpexp.theory.rewriting import NONE, Rewrites, Rewriting
+from gpexp.theory.rewriting.pool import NONE, Rewrites, Rewriting
 from gpexp.variation.base import Brood, Offspring, Variation, copy_otherwise
 
 
@@ -19,6 +21,10 @@ class Rewrite(Variation):
 
     @abstractmethod
     def rewrites(self, trees: Trees) -> Rewrites: ...
+
+    def pools(self, symbols: Symbols) -> Pools:
+        """What it draws new symbols from."""
+        return Pools.of(symbols)
 
     def theory(self, source: Source) -> Rewriting:
         return Rewriting(source, self.rewrites(source.programs))
@@ -34,20 +40,22 @@ class Rewrite(Variation):
         first, totals = np.searchsorted(rewrites.node, trees.offsets), np.append(0, np.cumsum(rewrites.chance))
         choices = np.searchsorted(totals, totals[first[:-1]] + rng.random(len(trees)), side="right") - 1
         child = np.flatnonzero(choices < first[1:])
-        node, _, kept, head, slot = (column[choices[child]] for column in rewrites[:5])
-        cut, span = node - trees.offsets[child], trees.spans[node]
-
-        # The new symbols of each child: its head, then the terminals beside its subtree.
-        urns = np.column_stack([head, np.where(slot[:, None] == NONE, NONE, rewrites.beside[head])])
-        wraps = slot != NONE
-        urns[wraps, 1 + slot[wraps]] = NONE
-        starts = offsets_of((urns != NONE).sum(axis=1))
-        material = _draw_from(rewrites.urns, urns[urns != NONE], rng).astype(trees.symbols.dtype)
-
-        promoted = Edits.of(child, cut, span, Origin.SELF, kept - trees.offsets[child], trees.spans[kept])
-        before = Edits.of(child, cut, 1 - wraps, Origin.MATERIAL, starts[:-1], 1 + slot * wraps)
-        after = Edits.of(child, cut + span, 0, Origin.MATERIAL, starts[:-1] + 1 + slot, np.diff(starts) - 1 - slot)
-        parts = [promoted.take(head == NONE), before.take(head != NONE), after.take(wraps & (after.added > 0))]
+        node, _, head, kept, drawn, _ = rewrites.take(choices[child])
+        # The new symbols of each child: its head, then its new arguments.
+        urns = np.column_stack([head, drawn])
+        material = _draw_from(rewrites.urns, urns[urns >= 0], rng).astype(trees.symbols.dtype)
+        starts, roots = offsets_of((urns >= 0).sum(axis=1)), trees.offsets[child]
+        cut, slot = node - roots, (kept == node[:, None]).argmax(axis=1)
+        wraps = (head != NONE) & (kept == node[:, None]).any(axis=1)
+        before = Edits.of(child, cut, 1 - wraps, Origin.MATERIAL, starts[:-1], 1 + slot)
+        end, later = cut + trees.spans[node], starts[:-1] + 1 + slot
+        after = Edits.of(child, end, 0, Origin.MATERIAL, later, starts[1:] - later)
+        # A kept subtree moves to the node itself, or to the place of one of its arguments.
+        places = np.where(head[:, None] == NONE, node[:, None], trees.arguments_of(node)[:, : kept.shape[1]])
+        rows, columns = np.nonzero((head[:, None] == NONE) | ((kept != places) & ~wraps[:, None]))
+        old, new, roots = places[rows, columns], kept[rows, columns], roots[rows]
+        moved = Edits.of(child[rows], old - roots, trees.spans[old], Origin.SELF, new - roots, trees.spans[new])
+        parts = [before.take(head >= 0), moved, after.take(wraps & (after.added > 0))]
         return Offspring.of(brood, Edits.merged(parts), material)
 
 

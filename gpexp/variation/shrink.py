@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
-from gpexp.theory.operators import Traits
-from gpexp.theory.rewriting import Rewrites
+from gpexp.theory.child import Traits
+from gpexp.theory.rewriting.pool import Rewrites
 from gpexp.variation.rewrite import Rewrite
 
 
@@ -13,13 +12,7 @@ class Shrink(Rewrite):
     """A function other than the root gives way to one of its own arguments, of its own type."""
 
     label = "shrink"
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(keeps_depth=True, uses_only_parents=True, one_graft=True, fast_theory=True)
-
-    def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
-        return largest_parent
+    traits = Traits(keeps_depth=True, uses_only_parents=True, one_graft=True, fast_theory=True)
 
     def rewrites(self, trees: Trees) -> Rewrites:
         symbols = trees.symbols
@@ -32,7 +25,4 @@ class Shrink(Rewrite):
         chances = 1 / (np.bincount(program)[program] * options[functions])
 
         which, slots = np.nonzero(can_stay[trees.codes[functions]])
-        arguments = functions[which] + 1
-        for passed in range(symbols.widest - 1):
-            arguments += (slots > passed) * trees.spans[arguments]
-        return Rewrites.promoting(functions[which], chances[which], arguments)
+        return Rewrites.promoting(functions[which], chances[which], trees.arguments_of(functions)[which, slots])

@@ -10,25 +10,26 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from scipy.sparse import csr_array
 
-from gpexp.arrays import Floats, Ints
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.kernels import kernel
 from gpexp.programs.distinct import Classes, distinct_subtrees
 from gpexp.programs.space import Space
-from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import MAX_CELLS, Automaton, TooLarge
 from gpexp.schemata.patterns import Patterns
 from gpexp.settings import CutPoints
-from gpexp.theory.calls.swaps import Blocks
-from gpexp.theory.donors import Offers, Stock
-from gpexp.theory.grafting import Grafting
+from gpexp.theory.child import Source, Traits
+from gpexp.theory.grafting.calls import Blocks
+from gpexp.theory.grafting.donors.base import Offers, Stock
+from gpexp.theory.grafting.donors.population import subtree_offers
+from gpexp.theory.grafting.pool import Grafting
 from gpexp.theory.listed import Outcome
-from gpexp.theory.operators import Source, Traits
-from gpexp.theory.population_donors import subtree_offers
 from gpexp.variation.base import Brood, Offspring, Variation, graft_outcomes, grafted
 from gpexp.variation.cut_points import cut_chances, draw_cut
+from gpexp.variation.standard import Standard
 
 
 class SizeFair(Variation):
@@ -37,22 +38,12 @@ class SizeFair(Variation):
     label = "size-fair"
     parents = 2
 
-    crossover_points: CutPoints = "nodes"
+    crossover_points: CutPoints = Field("nodes", description="where a cut may fall: nodes, links or koza")
 
     @property
-    def traits(self) -> Traits:
-        uniform, cuts_root = self.crossover_points != "koza", self.crossover_points != "links"
-        return Traits(
-            keeps_size=True,
-            uses_only_parents=True,
-            one_graft=True,
-            uniform_cut=uniform,
-            cuts_root=cuts_root,
-            fast_theory=True,
-        )
-
-    def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
-        return 2 * largest_parent
+    def traits(self) -> Traits:  # type: ignore[override]
+        traits = Standard(crossover_points=self.crossover_points).traits
+        return traits._replace(keeps_size=True, symmetric=False, independent_cuts=False)
 
     def outcomes(self, parents: Trees) -> Iterator[Outcome]:
         size, donors = parents.sizes[0], _Donors(parents, np.array([0.0, 1.0]))

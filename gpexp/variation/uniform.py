@@ -5,30 +5,26 @@ from itertools import product
 
 import numpy as np
 
-from gpexp.arrays import Ints
 from gpexp.births import Edits, Origin
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Ints
+from gpexp.common.kernels import kernel
 from gpexp.programs.common_region import common_region, region_buffer, region_of
-from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
+from gpexp.theory.calls import CallInputs, CallTheory
+from gpexp.theory.child import Source, Traits
 from gpexp.theory.listed import Outcome
-from gpexp.theory.operators import Source, Traits
-from gpexp.theory.shuffling import Shuffling
+from gpexp.theory.uniform.calls import Shuffles
+from gpexp.theory.uniform.pool import Shuffling
 from gpexp.variation.base import Brood, Offspring, Variation
 
 
 class Uniform(Variation):
-    """Where the parents have the same signature the child takes either symbol, and elsewhere either whole subtree."""
+    """Uniform crossover: at each place that the parents share, the child takes either symbol or either subtree."""
 
     label = "uniform"
     parents = 2
-
-    @property
-    def traits(self) -> Traits:
-        return Traits(symmetric=True, keeps_depth=True, uses_only_parents=True, fast_theory=True)
-
-    def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
-        return 2 * largest_parent
+    mirrors = True
+    traits = Traits(symmetric=True, keeps_depth=True, uses_only_parents=True, fast_theory=True)
 
     def outcomes(self, parents: Trees) -> Iterator[Outcome]:
         signature, choices = parents.symbols.signature, []
@@ -50,6 +46,9 @@ class Uniform(Variation):
 
     def theory(self, source: Source) -> Shuffling:
         return Shuffling(source)
+
+    def theory_of_calls(self, calls: CallInputs) -> CallTheory:
+        return Shuffles(calls.parents, calls.limits) if calls.children == 2 else super().theory_of_calls(calls)
 
 
 @kernel

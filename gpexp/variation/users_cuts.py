@@ -8,17 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import SkipValidation
 
-from gpexp.arrays import Floats, Ints
+from gpexp.common.arrays import Floats, Ints
 from gpexp.errors import InputError
-from gpexp.programs.printing import text
-from gpexp.programs.symbols import Symbols
+from gpexp.programs.notation.printing import text
 from gpexp.programs.trees import Trees
-from gpexp.theory.grafting import Grafting
+from gpexp.theory.child import ChildDistribution, Source, Traits
+from gpexp.theory.grafting.donors.population import PopulationDonors
+from gpexp.theory.grafting.paired import Paired
+from gpexp.theory.grafting.pool import Grafting
 from gpexp.theory.listed import Outcome
-from gpexp.theory.operators import ChildDistribution, Source, Traits
-from gpexp.theory.paired import Paired
-from gpexp.theory.population_donors import PopulationDonors
-from gpexp.user_code import Running, users_code
+from gpexp.usercode.loading import Running, users_code
 from gpexp.variation.base import Brood, Offspring, Variation, graft_outcomes, grafted
 from gpexp.variation.cut_points import cut_table, normalised
 
@@ -62,9 +61,16 @@ def _draw(chances: Floats, rng: np.random.Generator) -> int:
 
 @dataclass(frozen=True)
 class Cuts:
-    """Each parent is cut on its own. `parent` gives a weight for each node; `mate` does if the donor differs.
+    """A crossover that cuts each parent on its own. If all weights are 0, the child is a copy.
 
-    The functions must depend on nothing but their argument. If all weights are 0, the child is a copy.
+    Parameters
+    ----------
+    parent, mate
+        Each gives a weight for each node, from the `Nodes` alone. The second is needed only if the donor differs.
+
+    Examples
+    --------
+    >>> shallow = gpexp.Cuts(lambda parent: 0.5**parent.depth)
     """
 
     parent: Callable[[Nodes], ArrayLike]
@@ -87,9 +93,16 @@ class Cuts:
 
 @dataclass(frozen=True)
 class PairedCuts:
-    """The two cuts depend on each other: `weights(parent, mate)[i, j]` is for cutting node i and grafting node j.
+    """A crossover whose two cuts depend on each other. If all weights are 0, the child is a copy.
 
-    The function must depend on nothing but its arguments. If all weights are 0, the child is a copy.
+    Parameters
+    ----------
+    weights
+        From the `Nodes` of both parents alone, it gives the weight [i, j] of cutting node i and grafting node j.
+
+    Examples
+    --------
+    >>> similar = gpexp.PairedCuts(lambda parent, mate: abs(parent.size[:, None] - mate.size) <= 2)
     """
 
     weights: Callable[[Nodes, Nodes], ArrayLike]
@@ -118,15 +131,12 @@ class UsersCuts(Variation):
         return self.reference
 
     @property
-    def traits(self) -> Traits:
+    def traits(self) -> Traits:  # type: ignore[override]
         return Traits(uses_only_parents=True, one_graft=True, fast_theory=isinstance(self.cuts, Cuts))
 
     @property
     def unmodelled(self) -> str | None:
         return NEEDS_CODE if self.cuts is None else None
-
-    def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
-        return 2 * largest_parent
 
     def _by_node(self, trees: Trees) -> tuple[Floats, Floats]:
         with self.running():

@@ -1,28 +1,22 @@
 """An ordinary DEAP `mate` or `mutate` function as an operator. It has a theory if it is one of DEAP's own."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from pydantic import SkipValidation
 
 from gpexp.adapters.deap import functions
-from gpexp.arrays import UNLIMITED
 from gpexp.births import Stage
+from gpexp.common.arrays import UNLIMITED
+from gpexp.common.scores import Goal
 from gpexp.errors import InputError, NoTheory, located
+from gpexp.function_specs import Limit
 from gpexp.problem import Problem
-from gpexp.programs.limits import Limits
 from gpexp.programs.symbols import Symbols
-from gpexp.programs.trees import Trees
-from gpexp.scores import Goal
-from gpexp.theory.calls.base import CallTheory, study_limits
-from gpexp.theory.listed import Outcome
-from gpexp.theory.operators import ChildDistribution, Source, Traits
-from gpexp.usage import Usage
-from gpexp.user_code import Running
+from gpexp.theory.calls import CallInputs, CallTheory, study_limits, tightest
+from gpexp.theory.child import ChildDistribution, Source, Traits
+from gpexp.usercode.loading import Running
 from gpexp.variation.base import Brood, Offspring, Variation, whole_children
-from gpexp.variation.library_models import MODELS, model_of
-from gpexp.variation.library_models.base import Handed
 
 _UNKNOWN = "an ordinary DEAP function has no known distribution; gpexp audit says whether it matches a model"
 _EITHER_PARENT = "under staticLimit a crossover is predicted only given its parents, as in the ledger"
@@ -35,7 +29,9 @@ class UsersMutation(Variation):
     function: Any
     running: SkipValidation[Running]
     goal: Goal | None
-    usage: SkipValidation[Usage | None] = None
+    model: Variation | None = None
+    limits: SkipValidation[tuple[Limit, ...]] = ()
+    """Those of any `staticLimit` around it."""
 
     @property
     def label(self) -> str:  # type: ignore[override]
@@ -47,35 +43,25 @@ class UsersMutation(Variation):
 
     @property
     def unmodelled(self) -> str | None:
-        if self.usage is None:
-            return _UNKNOWN
-        return _EITHER_PARENT if self.parents == 2 and self.usage.limits else None
+        return _UNKNOWN if self.model is None else _EITHER_PARENT if self.parents == 2 and self.limits else None
 
     @property
-    def traits(self) -> Traits:
-        if self.usage is None:
-            return Traits()
-        traits = MODELS[self.usage.name].traits
-        return traits._replace(keeps_size=False, symmetric=False) if self.usage.limits else traits
+    def traits(self) -> Traits:  # type: ignore[override]
+        traits = self.model.traits if self.model else Traits()
+        return traits._replace(keeps_size=False, symmetric=False) if self.limits else traits
 
     def largest_child(self, largest_parent: int, symbols: Symbols) -> int:
-        if self.usage is None:
-            return UNLIMITED
-        return self.parents * largest_parent + model_of(self.usage, symbols).largest_growth()
+        return self.model.largest_child(largest_parent, symbols) if self.model else UNLIMITED
 
     def theory(self, source: Source) -> ChildDistribution:
-        if self.usage is None:
-            raise NoTheory(_UNKNOWN)
-        return model_of(self.usage, source.programs.symbols).of_pool(source)
+        if self.model is None or self.unmodelled:
+            raise NoTheory(self.unmodelled)
+        return self.model.theory(source._replace(limits=tightest([*self.limits, *study_limits(source.limits)])))
 
-    def theory_of_calls(self, arguments: Trees, limits: Limits) -> CallTheory:
-        if self.usage is None:
+    def theory_of_calls(self, calls: CallInputs) -> CallTheory:
+        if self.model is None:
             raise NoTheory(_UNKNOWN)
-        handed = Handed(arguments, (*self.usage.limits, *study_limits(limits)), children=1)
-        return model_of(self.usage, arguments.symbols).of_calls(handed)
-
-    def outcomes(self, parents: Trees) -> Iterator[Outcome]:
-        raise NoTheory("the children of a DEAP function are not listed")
+        return self.model.theory_of_calls(calls._replace(limits=(*self.limits, *calls.limits)))
 
     def check(self, problem: Problem, *, compiled: bool) -> None:
         with located(f'{"crossover" if self.parents == 2 else "mutation"} = "{self.reference}"'):

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import gpexp
-from gpexp.analysis.report.answers import Answers
+from gpexp.analysis.diagnosis.answers import Answers
+from gpexp.analysis.report import first_screen
+from tests.support import answers
 
 
 def chain(size):
@@ -29,10 +31,6 @@ def imported(tmp_path):
     return run
 
 
-def answers(results):
-    return {question.split()[-1][:-1]: answer for question, answer in Answers(results).questions()}
-
-
 def course(gains_until, growth, last=40, least=0.5):
     """The error halves in each generation up to one, and from then on the programs grow."""
     return [(n, least * 2.0 ** max(gains_until - n, 0), 3 + growth * max(n - gains_until, 0)) for n in range(last + 1)]
@@ -45,7 +43,7 @@ def test_an_import_that_stalls_and_bloats(imported):
         "stall": "Yes: the best last improved at generation 3, but for a gain too slight to matter, from 0.499997 to "
         "0.49996.",
         "bloat": "Yes. From generation 3 to 40, mean size grew by 74 nodes with next to no gain in fitness.",
-        "converge": "Descent was not followed. By text, no: over a tenth of the programs are still distinct.",
+        "converge": "No. 100% of the programs are still distinct. Descent was not followed.",
     }
     assert results.table("diagnosis").loc[0, ["driver", "last_gain", "last_improved", "stalled"]].tolist() == [
         "",
@@ -64,8 +62,10 @@ def test_the_answers_for_several_runs_are_counts_and_medians(imported):
     assert found["bloat"].startswith(
         "Yes in 3 of 5 runs. From generation 4 to 40, mean size grew by 72 nodes (medians)"
     )
-    assert Answers(results).by_variant().iloc[0, 1:].tolist() == ["1 of 5, at 6", "0.5", "3 → 41", "3 of 5", "0 of 5"]
-    assert [best[2:4] for best in Answers(results).bests()] == [("0.25", "(f (f x))")]
+    found = Answers(results.stored, results.problems)
+    assert [each.verdict for each in found] == ["partly", "yes", "yes", "no"]
+    assert first_screen.by_variant(found).iloc[0, 1:].tolist() == ["1 of 5, at 6", "0.5", "3 → 41", "3 of 5", "0 of 5"]
+    assert [best[2:4] for best in first_screen.bests(results)] == [("0.25", "(f (f x))")]
 
 
 def test_a_run_that_still_gains_is_not_told_what_more_generations_would_do(imported):
@@ -109,13 +109,15 @@ def test_a_study_s_answers_hold_the_numbers_of_its_tables(study):
         f"and {later.worse / later.children:.0%} worse."
     )
     met = results.table("lineage").common_ancestor.first_valid_index()
-    assert f"all roots had one ancestor from generation {met}." in found["converge"]
+    assert f"their root from one ancestor since generation {met}." in found["converge"]
 
 
 def test_convergence_by_text_and_chance_by_value(study):
     results = study(problem="xor", crossover="none", population=30, generations=60, runs=1)
     first = results.table("generations").query("programs <= 3").generation.min()
-    assert answers(results)["converge"].endswith(f"a tenth of the programs were distinct from generation {first}.")
+    assert answers(results)["converge"].endswith(
+        f"a tenth of the programs have been distinct since generation {first}."
+    )
 
     results = study(problem="flat", population=6, generations=60, runs=10, engine="compiled")
     growth, drifting = results.table("growth"), results.table("diagnosis").query("driver == 'chance'")

@@ -7,8 +7,8 @@ from scipy import stats
 
 import gpexp
 from gpexp.analysis import derived
-from gpexp.analysis.findings import POWER, Sum
-from gpexp.analysis.verdicts import LEVEL
+from gpexp.analysis.verdicts.findings import POWER, Sum
+from gpexp.analysis.verdicts.table import LEVEL
 from tests.recording.styles import population, toolbox_with
 
 

@@ -10,7 +10,7 @@ from gpexp.analysis.paper import bound_claims, review_claims, size_claims
 from gpexp.analysis.paper.claims import Claim, MeanOfTen, in_every_run
 from gpexp.analysis.paper.review_claims import ONE_POINT, SELECTION_ALONE, STANDARD
 from gpexp.analysis.paper.search import Search, Trial, grid_of
-from gpexp.experiments.reproduce import trial_of
+from gpexp.experiments.run.reproduce import trial_of
 
 CLAIMS = {
     claim.check.__name__: claim

@@ -7,8 +7,8 @@ from scipy import stats
 
 import gpexp
 from gpexp import InputError
-from gpexp.analysis.comparison import signed_ranks
-from gpexp.analysis.comparison_text import latex
+from gpexp.analysis.comparison.paired_tests import signed_ranks
+from gpexp.analysis.comparison.printing import latex
 from gpexp.analysis.report.compared import comparisons, differences
 from tests.support import randoms
 

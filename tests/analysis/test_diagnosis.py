@@ -7,11 +7,10 @@ import pytest
 from deap import algorithms, tools
 
 import gpexp
-from gpexp.analysis.diagnosis import Progress, stage_growth
-from gpexp.analysis.report.answers import Answers
+from gpexp.analysis.diagnosis.rules import Progress, stage_growth
 from tests.recording import styles
 from tests.reference.theory import Generation
-from tests.support import XOR, from_trees
+from tests.support import XOR, answers, from_trees
 
 FAST = {"runs": 1, "engine": "compiled"}
 TIME = np.arange(31.0)
@@ -49,10 +48,6 @@ def test_bloat_is_lasting_growth_with_no_gain(best, sizes, goal, spell):
 )
 def test_the_last_gain_that_matters(best, goal, last_gain):
     assert Progress.of(TIME.astype(int), best, goal, 1e-14).last_gain == last_gain
-
-
-def answers(results):
-    return {question.split()[-1][:-1]: answer for question, answer in Answers(results).questions()}
 
 
 FLAT = {"problem": "flat", "population": 60, "generations": 40}
@@ -93,18 +88,24 @@ def test_a_study_s_stages_are_the_ledger_s(study):
     [
         (
             {"target": 3, "crossover": "none"},
-            {"work": "Yes. It was solved, at generation 0.", "converge": "By descent, yes.*By text, yes"},
+            {
+                "work": "Yes. It was solved, at generation 0.",
+                "converge": "Yes. All programs have had their root from one ancestor since.*At most a tenth",
+            },
         ),
         (
             {"target": 5, "generations": 3},
-            {"work": "No. The run never reached the target of 5.", "converge": "By descent, no.*By text, no"},
+            {
+                "work": "No. The run never reached the target of 5.",
+                "converge": "No. The roots still come from several.*still distinct",
+            },
         ),
         (
             {"target": 5, "population": 60, "generations": 200},
-            {"stall": "Yes: the best last improved", "converge": "By descent, yes.*By text, no"},
+            {"stall": "Yes: the best last improved", "converge": "Partly. All programs have had.*still distinct"},
         ),
         ({"problem": "inc-ignore", "generations": 15, "population": 200}, {"stall": "No. The best still improved"}),
-        ({"log": "summary", "generations": 2}, {"converge": "Descent was not followed."}),
+        ({"log": "summary", "generations": 2}, {"converge": "No. .* Descent was not followed."}),
     ],
 )
 def test_the_answers(study, keys, wanted):

@@ -2,6 +2,7 @@
 
 import warnings
 
+import pandas as pd
 import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
@@ -9,8 +10,8 @@ from matplotlib import font_manager
 from matplotlib.text import Text
 
 import gpexp
-from gpexp.analysis.figures.shared import fonts
-from gpexp.analysis.figures.shared.saving import pdf_and_png
+from gpexp.analysis.figures.shared import style, theme
+from gpexp.analysis.figures.shared.theme import rendered
 
 LETTER = "木"
 
@@ -37,13 +38,13 @@ def font_with_the_letter(path):
 @pytest.fixture(params=[True, False], ids=["with a font", "with none"])
 def has_font(request, monkeypatch, tmp_path):
     """Leaves matplotlib its own usual font, and perhaps one that has the letter."""
-    usual = [each for each in font_manager.fontManager.ttflist if each.name.startswith(fonts.USUAL)]
+    usual = [each for each in font_manager.fontManager.ttflist if each.name.startswith(theme.USUAL)]
     monkeypatch.setattr(font_manager.fontManager, "ttflist", usual)
     if request.param:
         font_manager.fontManager.addfont(font_with_the_letter(tmp_path / "one.ttf"))
-    fonts.family_with.cache_clear()
+    theme.family_with.cache_clear()
     yield request.param
-    fonts.family_with.cache_clear()
+    theme.family_with.cache_clear()
 
 
 @pytest.mark.parametrize("name", ["bloat", "size", "children"], ids=["on a tick", "in a legend", "in a title"])
@@ -52,6 +53,11 @@ def test_a_letter_is_drawn_or_named_and_never_a_box(study, has_font, name):
     figure = getattr(gpexp.figures, name)(results.figure_data(name))
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
-        pdf, _ = pdf_and_png(figure)
+        pdf = rendered(figure, "pdf")
     assert (LETTER if has_font else "[U+6728]") in {each.get_text().strip() for each in figure.findobj(Text)}
     assert (b"OneLetter" in pdf) == has_font
+
+
+def test_long_names_that_differ_at_the_end_stay_apart():
+    names = [f"standard crossover with subtree mutation and elites, as is usual, tournament_size={n}" for n in (2, 7)]
+    assert [label[-1] for label, _ in style.variants(pd.DataFrame({"variant": names}))] == ["2", "7"]

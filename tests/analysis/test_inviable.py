@@ -8,13 +8,13 @@ from scipy import stats
 
 import gpexp
 from gpexp.adapters.deap.nodes import nodes_of
-from gpexp.analysis.inviable import edited_and_protected
+from gpexp.analysis.ledger.inviable import edited_and_protected
 from gpexp.evolution.loop import evolve
 from gpexp.evolution.scheme import scheme_of
-from gpexp.experiments.resolve import resolve_runnable
+from gpexp.experiments.study.resolve import resolve_runnable
 from gpexp.problems import ant
-from gpexp.programs.parsing import parse_all, with_constants
-from gpexp.theory.operators import Source
+from gpexp.programs.notation.parsing import parse_all, with_constants
+from gpexp.theory.child import Source
 from tests.recording import styles
 from tests.reference import trees as naive
 from tests.reference.theory import Generation

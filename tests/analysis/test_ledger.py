@@ -129,3 +129,11 @@ def test_an_operator_with_no_model_costs_a_study_s_other_stages_nothing(study, t
     assert (size.theorem, size.verdict) == ("size", "agrees")
     assert "and crossover (" in size.detail
     assert "Does not cover mutation" in size.detail
+
+
+def test_a_study_with_a_user_s_own_operator_gets_the_ledger_s_figure(study, tmp_path):
+    (tmp_path / "own.py").write_text("from deap import gp\ndef mate(a, b): return gp.cxOnePoint(a, b)")
+    results = study(problem="xor", crossover=f"{tmp_path}/own.py:mate", runs=1, generations=5)
+    last, sizes = results.figure_data("ledger").query("generation == 5"), results.table("generations").mean_size
+    assert last.observed.sum() == pytest.approx(sizes[5] - sizes[0])
+    assert last.stage[last.expected.isna()].tolist() == ["crossover"]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import gpexp
-from gpexp.analysis.comparison_text import latex
+from gpexp.analysis.comparison.printing import latex
 
 
 @pytest.fixture

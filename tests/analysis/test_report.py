@@ -12,11 +12,11 @@ import gpexp
 from gpexp.analysis import figures
 from gpexp.analysis.derived import predictions_of
 from gpexp.analysis.figures.shared.layout import laid_out, names_and_depths
-from gpexp.analysis.statistics import bands, binomial_at_most, binomial_range, quartiles
+from gpexp.analysis.statistics import bands, quartiles
 from tests.recording import styles
 
 AWKWARD = r"_<script>$\frac$ 木"
-FIGURE_NAMES = [name for name in figures.FIGURE_NAMES if name not in ("ledger", "statistics")]
+FIGURE_NAMES = [name for name in figures.FIGURE_NAMES if name != "statistics"]
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_the_page_is_self_contained_and_keeps_text_as_text(results):
     assert page.index("Did it work?") < page.index("<svg") < page.index("<nav") < page.index("<img")
     assert page.index("<details><summary>The evidence") < page.index("<mark>assumed") < page.index("gpexp run")
     assert set(re.findall(r'href="#([^"]+)', page)) <= set(re.findall(r' id="([^"]+)', page))
-    assert "<b>Size, stage by stage</b> needs a recorded script" in page
+    assert "own statistics</b> needs" in page
 
 
 REFERENCE_LINES = {"expected_counts", "glitch_sampling", "descent"}
@@ -252,14 +252,6 @@ def test_errors_get_a_log_axis_and_names_keep_their_letters(study, results):
     figure = results.figure("size")
     assert figure.legends[0].get_texts()[0].get_text().strip().replace("[U+6728]", "木") == AWKWARD.replace("$", r"\$")
     assert figure._repr_png_().startswith(b"\x89PNG")
-
-
-@pytest.mark.parametrize("trials", [0, 1, 50, 10**6])
-def test_binomial_tails_are_scipy_s(trials):
-    chances = np.array([0, 1e-9, 0.01, 0.3, 0.5, 0.999, 1, np.nan])
-    np.testing.assert_array_equal(binomial_range(trials, chances), stats.binom.interval(0.95, trials, chances))
-    for count in (-1, 0, 1, trials // 2, trials, trials + 1):
-        np.testing.assert_allclose(binomial_at_most(count, trials, chances), stats.binom.cdf(count, trials, chances))
 
 
 def test_a_tree_that_does_not_fit_is_folded_and_nothing_overlaps():

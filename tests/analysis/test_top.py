@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from gpexp.analysis.top import RANKINGS, Ranker
+from gpexp.analysis.schemata.top import RANKINGS, Ranker
 from gpexp.evolution.loop import Generation
 from gpexp.schemata import search
 from tests.reference import trees as naive

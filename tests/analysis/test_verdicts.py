@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from gpexp import InputError
-from gpexp.analysis.findings import Finding, Gauge, Sum
 from gpexp.analysis.statistics import holm
-from gpexp.analysis.verdicts import LEVEL, as_shown, evidence_of, verdicts
-from gpexp.programs.printing import texts
+from gpexp.analysis.verdicts.findings import Finding, Gauge, Sum
+from gpexp.analysis.verdicts.table import LEVEL, as_shown, evidence_of, verdicts
+from gpexp.programs.notation.printing import texts
 
 
 def verdict(table, theorem):

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from gpexp.births import splice
-from gpexp.selection.base import Candidates
-from gpexp.selection.elites import elites_of
+from gpexp.selection.base import Candidates, elites_of
 from gpexp.variation import CROSSOVERS, MUTATIONS
 from tests.reference import breeding
 from tests.reference.trees import read

@@ -8,7 +8,7 @@ from hypothesis import given
 
 from gpexp.evolution.initialisers import first_population
 from gpexp.evolution.loop import evolve
-from gpexp.experiments.resolve import resolve_runnable
+from gpexp.experiments.study.resolve import resolve_runnable
 from gpexp.problems import PROBLEMS
 from gpexp.selection import SELECTIONS
 from tests.effort import examples

@@ -11,10 +11,10 @@ from hypothesis import given
 from gpexp import operators
 from gpexp.births import Stage, splice
 from gpexp.selection.base import Chances
-from gpexp.theory.exact import NextGeneration
-from gpexp.theory.operators import Mix
+from gpexp.theory.child import Mix
+from gpexp.theory.next_generation import NextGeneration
 from gpexp.theory.predictions import predict
-from gpexp.theory.size import next_size
+from gpexp.theory.size.mean import next_size
 from gpexp.variation import CROSSOVERS, MUTATIONS
 from gpexp.variation.base import Variation
 from gpexp.variation.breeding import Breeding

@@ -7,8 +7,7 @@ from hypothesis import given
 
 from gpexp import InputError
 from gpexp.selection import SELECTIONS, epsilon_lexicase, lexicase
-from gpexp.selection.base import NO_DRAWS
-from gpexp.selection.elites import elite_counts
+from gpexp.selection.base import NO_DRAWS, elite_counts
 from tests.effort import examples
 from tests.reference import replay
 from tests.reference import selection as naive

@@ -6,10 +6,10 @@ from hypothesis import given
 from scipy import stats
 
 import gpexp
-from gpexp.programs.parsing import parse_all
+from gpexp.programs.notation.parsing import parse_all
 from gpexp.selection import SELECTIONS
 from gpexp.selection.base import NO_DRAWS, Candidates
-from gpexp.theory.size import next_size
+from gpexp.theory.size.mean import next_size
 from tests.support import LEVEL, LINEAR, random_case, randoms, scheme_for, symbols_of
 
 

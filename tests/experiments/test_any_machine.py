@@ -11,14 +11,14 @@ import pytest
 
 import gpexp
 from gpexp import InputError
-from gpexp.arrays import powers
+from gpexp.common.arrays import powers
 from gpexp.problems import regression
 from gpexp.selection import tournament
 
 DIGESTS = """
 import hashlib, json
 from gpexp.evolution.loop import evolve
-from gpexp.experiments.resolve import resolve_runnable
+from gpexp.experiments.study.resolve import resolve_runnable
 shared = {"problem": "regression", "selection": "tournament", "tournament_size": 5, "generations": 12}
 for keys in ({}, {"max_mean_size": 6}, {"parsimony_size": 3}, {"selection": "double-tournament"},
              {"problem": "xor", "parsimony_size": 2, "selection": "proportionate", "tournament_size": 2}):

@@ -12,7 +12,7 @@ from distributed import Client
 from distributed.comm import CommClosedError
 
 import gpexp
-from gpexp.experiments import cluster
+from gpexp.experiments.run import cluster
 from tests.processes import same_tables, wait_for
 
 

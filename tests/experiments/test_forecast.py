@@ -13,11 +13,11 @@ from scipy import stats
 import gpexp
 from gpexp import InputError
 from gpexp.evolution.loop import evolve
-from gpexp.experiments import ensemble
-from gpexp.experiments.resolve import resolve_runnable
-from gpexp.experiments.study import load_study
+from gpexp.experiments.forecast import ensemble
+from gpexp.experiments.study.files import load_study
+from gpexp.experiments.study.resolve import resolve_runnable
 from gpexp.futures import chain
-from gpexp.theory.multinomial import Multisets
+from gpexp.futures.multinomial import Multisets
 from tests.reference import breeding, futures, trees
 from tests.support import LEVEL, XOR, xor_score
 

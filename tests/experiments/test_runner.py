@@ -6,7 +6,7 @@ import pytest
 import gpexp
 from gpexp import InputError
 from gpexp.analysis.tables import TABLE_NAMES
-from gpexp.experiments.study import load_study, parse_overrides, shipped_studies
+from gpexp.experiments.study.files import load_study, parse_overrides, shipped_studies
 from gpexp.store import files
 
 SMALL = {"population": 12, "generations": 4, "runs": 2}

@@ -12,8 +12,8 @@ import gpexp
 from gpexp import InputError, operators
 from gpexp.adapters.deap.individuals import individual_class
 from gpexp.evolution.loop import evolve
-from gpexp.experiments.resolve import resolve_runnable
-from gpexp.experiments.study import load_study
+from gpexp.experiments.study.files import load_study
+from gpexp.experiments.study.resolve import resolve_runnable
 from gpexp.problems import PROBLEMS
 from gpexp.selection import SELECTIONS, lexicase
 from tests.processes import same_tables

@@ -5,7 +5,7 @@ import pytest
 
 import gpexp
 from gpexp import InputError
-from gpexp.experiments.resuming import keeps_state
+from gpexp.experiments.run.resuming import keeps_state
 from tests.processes import same_tables
 
 CODE = """

@@ -17,7 +17,7 @@ import pytest
 import gpexp
 from gpexp import InputError, RunsFailed
 from gpexp.analysis.tables import TABLE_NAMES
-from gpexp.experiments import memory
+from gpexp.experiments.run import memory
 from gpexp.store import manifest
 from gpexp.store.folder import locked
 from tests.processes import gpexp_process, same_tables, wait_for

@@ -17,11 +17,11 @@ import gpexp
 from gpexp import InputError, operators
 from gpexp.births import splice
 from gpexp.evolution.scheme import scheme_of
-from gpexp.experiments.resolve import resolve
+from gpexp.experiments.study.resolve import resolve
 from gpexp.selection.base import Chances
-from gpexp.theory.exact import NextGeneration
+from gpexp.theory.next_generation import NextGeneration
 from gpexp.theory.predictions import predict
-from gpexp.theory.size import next_size
+from gpexp.theory.size.mean import next_size
 from tests.effort import examples
 from tests.reference import breeding
 from tests.reference import trees as naive

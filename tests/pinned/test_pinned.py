@@ -5,15 +5,19 @@ Run this file as a script to write the values again, and give the reason for eac
 
 import hashlib
 import json
+import random
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from deap import gp
 
 import gpexp
 from gpexp.analysis.figures import FIGURE_NAMES
+from tests.recording.styles import PSET
 
 VALUES = Path(__file__).with_name("values.json")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -58,9 +62,17 @@ REPORTED = SMALL | {
         MUTATED | {"name": "mutated", "problem": "xor", "max_size": 12, "crossover": "one-point"},
     ]
 }
+DROP_INS = {
+    **{f"standard_crossover {points}": {"points": points} for points in ("nodes", "links", "koza")},
+    **{f"{name}_crossover": {} for name in ("one_point", "strict_one_point", "uniform", "size_fair")},
+    "hoist": {},
+    "point_mutation": {"pset": PSET, "rate": 0.2},
+    "subtree_mutation": {"pset": PSET},
+    "headless_chicken": {"pset": PSET},
+}
 TABLES = "runs generations programs hyperspaces orders predictions transmission verdicts ledger growth children births"
-PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in sorted({*FIGURE_NAMES} - {"ledger", "statistics"}))]
-"""Those two figures are of recorded scripts alone."""
+PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in sorted({*FIGURE_NAMES} - {"statistics"}))]
+"""That figure is of recorded scripts alone."""
 
 
 def run(keys, folder):
@@ -98,6 +110,21 @@ def test_populations(name, tmp_path):
     assert_pinned(measured(run(SMALL | RUNS[name], tmp_path), "programs"), f"run {name}")
 
 
+def children_of(name):
+    """A digest of what a drop-in makes of seeded parents, and of where it leaves `random`."""
+    random.seed(7)
+    function, options = getattr(gpexp.operators, name.split()[0]), DROP_INS[name]
+    trees = [gp.PrimitiveTree(gp.genFull(PSET, 0, 3)) for _ in range(40)]
+    for first, second in pairwise(trees):
+        function(first, *[second] * ("crossover" in name), **options)
+    return digests(pd.DataFrame({"children": [*map(str, trees), str(random.random())]}))
+
+
+@pytest.mark.parametrize("name", DROP_INS)
+def test_drop_ins(name):
+    assert_pinned(children_of(name), name)
+
+
 def test_tables_and_figure_data(reported):
     for what in PINNED:
         assert_pinned(measured(reported, what), what)
@@ -108,5 +135,6 @@ if __name__ == "__main__":
         values = {f"run {name}": measured(run(SMALL | RUNS[name], Path(scratch, name)), "programs") for name in RUNS}
         results = run(REPORTED, Path(scratch, "reported"))
         values |= {what: measured(results, what) for what in PINNED}
+    values |= {name: children_of(name) for name in DROP_INS}
     lines = (f"{json.dumps(what)}: {json.dumps(columns)}" for what, columns in values.items())
     VALUES.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -7,7 +7,7 @@ import pytest
 from deap import gp
 
 from gpexp.evolution.loop import evolve
-from gpexp.experiments.resolve import resolve_runnable
+from gpexp.experiments.study.resolve import resolve_runnable
 from gpexp.problems import ant
 
 

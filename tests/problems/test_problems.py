@@ -6,9 +6,9 @@ from hypothesis import given
 
 from gpexp import InputError
 from gpexp.adapters.deap.nodes import evaluate
-from gpexp.experiments.resolve import resolve
+from gpexp.experiments.study.resolve import resolve
 from gpexp.problems.ant import TRAIL
-from gpexp.programs.parsing import parse_all
+from gpexp.programs.notation.parsing import parse_all
 from tests.reference import trees as naive
 from tests.support import random_population, randoms
 

@@ -5,8 +5,8 @@ import pytest
 
 import gpexp
 from gpexp import InputError
-from gpexp.population_files import read_population
-from gpexp.programs.printing import texts
+from gpexp.experiments.population_files import read_population
+from gpexp.programs.notation.printing import texts
 
 
 def read(tmp_path, content):

@@ -12,10 +12,10 @@ from hypothesis import given
 
 import gpexp
 from gpexp import InputError
-from gpexp.population_files import read_population
+from gpexp.experiments.population_files import read_population
 from gpexp.problems import xor
-from gpexp.programs.parsing import parse_all
-from gpexp.programs.printing import texts
+from gpexp.programs.notation.parsing import parse_all
+from gpexp.programs.notation.printing import texts
 from gpexp.programs.symbols import Symbol, Symbols, token
 from gpexp.programs.trees import Trees
 from tests.support import randoms
@@ -157,7 +157,7 @@ def test_any_name_reads_back_with_and_without_its_symbols(name):
 
 def test_a_population_can_be_a_data_frame_a_list_or_a_gzip_file(worked_example, tmp_path):
     table, schema, keys = pd.read_csv(worked_example), "(AND (OR = =) (= = x2))", {"problem": "xor"}
-    pset = xor.build(xor.Options()).pset
+    pset = xor.build(None).pset
     calls = ["AND(OR(x1, x2), NAND(x1, x2))", "OR(AND(x1, x2), NOR(x1, x1))", "OR(x1, x2)", "AND(OR(x1, x1), x2)"]
     (tmp_path / "four.csv.gz").write_bytes(gzip.compress(worked_example.read_bytes()))
     trees = [gp.PrimitiveTree.from_string(call, pset) for call in calls]

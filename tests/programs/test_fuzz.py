@@ -7,11 +7,11 @@ from random import Random
 import pytest
 
 from gpexp import InputError
-from gpexp.population_files import read_population
+from gpexp.experiments.population_files import read_population
 from gpexp.problems.bit_strings import SYMBOLS as BITS
 from gpexp.programs.grammar import read_grammar
-from gpexp.programs.parsing import parse_all
-from gpexp.programs.printing import texts
+from gpexp.programs.notation.parsing import parse_all
+from gpexp.programs.notation.printing import texts
 from gpexp.schemata.notation import parse_schema, text_of, with_symbols_of
 from tests.support import LINEAR, TYPED, XOR, symbols_of
 

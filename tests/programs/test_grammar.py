@@ -5,8 +5,8 @@ from hypothesis import given
 
 from gpexp import InputError
 from gpexp.programs.grammar import read_grammar
-from gpexp.programs.parsing import parse_all
-from gpexp.programs.printing import sentences, texts
+from gpexp.programs.notation.parsing import parse_all
+from gpexp.programs.notation.printing import sentences, texts
 from gpexp.schemata.patterns import Patterns
 from tests.support import SUBTYPED, TYPED, random_case, randoms
 

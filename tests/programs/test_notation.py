@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 
 from gpexp import InputError
-from gpexp.programs.parsing import parse, parse_all
-from gpexp.programs.printing import texts
+from gpexp.programs.notation.parsing import parse, parse_all
+from gpexp.programs.notation.printing import texts
 from tests.reference import trees as naive
 from tests.support import LINEAR, MIXED, XOR, random_population, randoms, symbols_of, to_trees
 

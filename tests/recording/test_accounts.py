@@ -20,7 +20,7 @@ from tests.support import randoms
 
 
 def watched(results):
-    return results.stored[0].log.watched
+    return results.stored[0].log.script
 
 
 @given(randoms())

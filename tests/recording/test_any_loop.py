@@ -24,7 +24,7 @@ def outcome(folder, seed):
     )
     for run in results.stored:
         assert_births_rebuild(run)
-    return is_right, any(run.log.watched.unclosed for run in results.stored)
+    return is_right, any(run.log.script.unclosed for run in results.stored)
 
 
 @pytest.mark.parametrize(

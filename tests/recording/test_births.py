@@ -275,4 +275,4 @@ def test_limits_act_as_they_do_unwatched(tmp_path, recorders):
         assert stored_texts(*results.stored) == plain[0]
         assert_births_rebuild(*results.stored)
         assert results.table("births").rejected.any()
-        assert not results.stored[0].log.watched.faults
+        assert not results.stored[0].log.script.faults

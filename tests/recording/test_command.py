@@ -93,7 +93,7 @@ print(np.random.random(), *(make(1).random() for make in makers))
     first = capfd.readouterr().out
     status, results = gpexp.record(name, "out", runs=3, jobs=2, report=False).status, gpexp.load("out")
     assert (status, capfd.readouterr().out) == (0, first)
-    assert len({tuple(run.log.watched.digests) for run in results.stored}) == len(results.stored) == 3
+    assert len({tuple(run.log.script.digests) for run in results.stored}) == len(results.stored) == 3
     draws = [
         each.splitlines()[-1].split() for each in (first, *(Path(f"out/output/{n}.txt").read_text() for n in (1, 2)))
     ]

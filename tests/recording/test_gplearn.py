@@ -9,16 +9,16 @@ from gplearn import fitness, functions, genetic
 from gplearn._program import _Program
 
 import gpexp
-from gpexp.adapters.gplearn import observer, usages
+from gpexp.adapters.gplearn import names, observer
+from gpexp.evolution.models import model_of
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import counting
 from gpexp.schemata.matching import membership
 from gpexp.schemata.notation import occurrences, parse_schemata
 from gpexp.schemata.patterns import Patterns
-from gpexp.theory.operators import Source
-from gpexp.variation.library_models import model_of
-from gpexp.variation.library_models.base import Handed
+from gpexp.theory.calls import CallInputs
+from gpexp.theory.child import Source
 from tests.recording.styles import assert_births_rebuild
 from tests.recording.support import assert_stages_sum
 
@@ -58,7 +58,7 @@ def test_an_estimator_is_recorded_as_its_own_log_has_it_and_is_not_changed(tmp_p
     assert_stages_sum(results)
     assert not results.table("edits").inferred.any()
     assert results.table("ledger").expected.notna().all()
-    assert (results.stored[0].log.unmodelled, results.stored[0].log.watched.unclosed) == (None, [])
+    assert (results.stored[0].log.unmodelled, results.stored[0].log.script.unclosed) == (None, [])
 
 
 @pytest.mark.parametrize("through_a_pickle", [False, True])
@@ -174,12 +174,12 @@ SCHEMATA = ["(add # #)", "(add (neg X0) (= 0.5 #))", "(= (neg =) (sub # X1))", "
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        (usages.CROSSOVER, {}),
-        (usages.HOIST, {}),
-        (usages.POINT, {}),
-        (usages.POINT, {"const_range": None}),
-        (usages.SUBTREE, {"init_depth": (0, 1)}),
-        (usages.SUBTREE, {"init_depth": (1, 2), "const_range": None, "function_set": [ADD, NEG]}),
+        (names.CROSSOVER, {}),
+        (names.HOIST, {}),
+        (names.POINT, {}),
+        (names.POINT, {"const_range": None}),
+        (names.SUBTREE, {"init_depth": (0, 1)}),
+        (names.SUBTREE, {"init_depth": (1, 2), "const_range": None, "function_set": [ADD, NEG]}),
     ],
 )
 def test_a_model_equals_gplearn_s_code(monkeypatch, name, options):
@@ -190,26 +190,26 @@ def test_a_model_equals_gplearn_s_code(monkeypatch, name, options):
         **given, arities=arities, n_features=2, metric=None, parsimony_coefficient=0, random_state=None, program=PARENT
     )
     operator = {
-        usages.CROSSOVER: lambda state: parent.crossover(MATE, state),
-        usages.HOIST: parent.hoist_mutation,
-        usages.POINT: parent.point_mutation,
-        usages.SUBTREE: parent.subtree_mutation,
+        names.CROSSOVER: lambda state: parent.crossover(MATE, state),
+        names.HOIST: parent.hoist_mutation,
+        names.POINT: parent.point_mutation,
+        names.SUBTREE: parent.subtree_mutation,
     }[name]
     with monkeypatch.context() as patch:
         patch.setattr(np, "searchsorted", lambda totals, state: state.choose(np.diff(totals, prepend=0)))
         outcomes = enumerated(operator, given["p_point_replace"])
 
     own_functions, features = observer.alphabet_of(parent)
-    fit = usages.usage_of_fit(given | RATES | {"tournament_size": 2}, own_functions, features, is_genuine=True)
+    fit = names.spec_of_fit(given | RATES | {"tournament_size": 2}, own_functions, features, is_genuine=True)
     programs = [observer.symbols_of(each, features) for each in (PARENT, MATE, *outcomes)]
     symbols = Symbols().extended([*(symbol for each in programs for symbol in each), *fit.pset.symbols])
     trees = Trees.of(
         symbols, [np.array([symbols.codes[symbol] for symbol in each], symbols.dtype) for each in programs]
     )
     children, chances = trees.take(np.arange(2, len(trees))), np.array(list(outcomes.values()))
-    model, parents = model_of(usages.parts_of(fit)[name], symbols), 2 if name == usages.CROSSOVER else 1
-    pool = model.of_pool(Source(trees.take(np.arange(2)), *np.eye(2)))
-    calls, marked = model.of_calls(Handed(trees.take(np.arange(parents)), ())), np.ones(parents, bool)
+    model, parents = model_of(names.parts_of(fit)[name]), 2 if name == names.CROSSOVER else 1
+    pool = model.theory(Source(trees.take(np.arange(2)), *np.eye(2)))
+    calls, marked = model.theory_of_calls(CallInputs(trees.take(np.arange(parents)), ())), np.ones(parents, bool)
 
     growth = children.sizes - len(PARENT)
     assert pool.size_moments(len(PARENT)) == pytest.approx([chances @ growth, chances @ growth**2])

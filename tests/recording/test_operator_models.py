@@ -14,14 +14,14 @@ from deap import gp
 from hypothesis import given
 
 from gpexp import operators
-from gpexp.adapters.deap.usages import usage_in_study
-from gpexp.analysis.symbol_counts import Alphabet
+from gpexp.adapters.deap.inspection import spec_in_study
+from gpexp.analysis.ledger.symbol_counts import Alphabet
 from gpexp.errors import NoTheory
+from gpexp.evolution.models import KNOWN, model_of
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Patterns
-from gpexp.variation.library_models import MODELS, model_of
-from gpexp.variation.library_models.base import Handed
+from gpexp.theory.calls import CallInputs
 from tests.effort import examples
 from tests.recording.support import held_back
 from tests.reference import breeding, replay
@@ -53,7 +53,7 @@ def watched(function, parents):
     (call,) = frame.calls
 
     def stored(trees):
-        own, pset = [list(map(scribe.individuals.symbol_of, tree)) for tree in trees], call.usage.pset
+        own, pset = [list(map(scribe.individuals.symbol_of, tree)) for tree in trees], call.spec.pset
         drawn = [*pset.symbols, *(each.symbol for each in pset.ephemerals)] if pset else []
         symbols = Symbols().extended([*itertools.chain(*own), *drawn])
         return Trees.of(symbols, [np.array([symbols.codes[each] for each in tree], symbols.dtype) for tree in own])
@@ -116,14 +116,16 @@ def check(random, function, parents, twin=None, children=2):
     ephemerals = np.full(len(parents[0]), -1)
     for place, number in call.marks:
         ephemerals[place] = number
-    model, marks = model_of(call.usage, symbols), np.array([parent.marked for parent in parents])
-    theory = model.of_calls(Handed(trees.take(np.arange(len(parents))), call.usage.limits, children, ephemerals))
+    model, marks = model_of(call.spec), np.array([parent.marked for parent in parents])
+    theory = model.theory_of_calls(
+        CallInputs(trees.take(np.arange(len(parents))), call.spec.limits, min(children, len(parents)), ephemerals)
+    )
 
     replaced = parents[:children]
     size = moments(outcomes, lambda tree, _: len(tree), sum(map(len, replaced)))
     assert np.ravel(theory.change(None, marks & False))[:2] == pytest.approx(size)
     alphabet = Alphabet(symbols)
-    with contextlib.suppress(*[NoTheory] * (call.usage.name == "uniform_crossover")):
+    with contextlib.suppress(*[NoTheory] * (call.spec.name == "uniform_crossover")):
         for code, gain in zip(alphabet.codes, theory.symbol_gains(alphabet.codes), strict=True):
             if len(found := np.flatnonzero(trees.codes == code)):
                 node = [node for each in chosen for node in flat(each)][found[0]]
@@ -133,7 +135,7 @@ def check(random, function, parents, twin=None, children=2):
                 )
     for index, tree in enumerate(chosen):
         schema, pattern = random_schema(random, tree, trees[index], symbols)
-        if not model.names_unknown_constant(pattern):
+        if not model.needs_unknown_constants(pattern):
             before = [matches(schema, flat(each)) for each in replaced]
             every = moments(outcomes, lambda tree, _, schema=schema: matches(schema, tree), sum(before))
             marked = moments(
@@ -279,9 +281,10 @@ def test_a_drop_in_s_model_equals_its_twin(name, random):
 
 
 def test_every_model_is_tested_above():
-    by_code = {name for name in MODELS if hasattr(gp, name) or "one_point" in name or name == "standard_crossover"}
+    models = {name for name, known in KNOWN.items() if known.model and known.is_operator}
+    by_code = {name for name in models if hasattr(gp, name) or "one_point" in name or name == "standard_crossover"}
     assert len(by_code) == 10
-    assert {name for name in MODELS if "gplearn" not in name} == by_code | DRAWN_THROUGH_NUMPY.keys()
+    assert {name for name in models if "gplearn" not in name} == by_code | DRAWN_THROUGH_NUMPY.keys()
 
 
 def theory_of(function, texts, pset, *schemata):
@@ -289,7 +292,7 @@ def theory_of(function, texts, pset, *schemata):
     call, stored = watched(function, parents)
     trees = stored(parents)
     symbols = trees.symbols
-    theory = model_of(call.usage, symbols).of_calls(Handed(trees, call.usage.limits))
+    theory = model_of(call.spec).theory_of_calls(CallInputs(trees, call.spec.limits, len(trees)))
     measures = [*(Patterns.parse([each], symbols) for each in schemata), None]
     return [value.item() for each in measures for value in theory.change(each, np.zeros(len(texts), bool))[:2]]
 
@@ -313,6 +316,6 @@ def test_a_mutation_that_can_raise_has_no_model():
     for function in (gp.mutInsert, mutate):
         with pytest.raises(IndexError):
             replay.distribution(lambda function=function: str(function(to_deap(("x_f_",), pset), pset=pset)))
-        theory = model_of(usage_in_study(function), parent.symbols).of_calls(Handed(parent, ()))
+        theory = model_of(spec_in_study(function)).theory_of_calls(CallInputs(parent, ()))
         with pytest.raises(NoTheory, match="some type has no terminal"):
             theory.change(None, np.zeros(1, bool))

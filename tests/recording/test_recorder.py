@@ -142,7 +142,7 @@ def test_the_bounds_go_by_the_scheme_that_is_seen(tmp_path, settings, toolbox, c
         return gpexp.load(folder, jobs=1)
 
     results = results_of(tmp_path / "declared", settings)
-    named, rosca = results.stored[0].log.watched.contradictions, results.verdicts().set_index("theorem").loc["rosca"]
+    named, rosca = results.stored[0].log.script.contradictions, results.verdicts().set_index("theorem").loc["rosca"]
     assert contradiction in " ".join(named)
     assert bool(named) == bool(contradiction)
     assert (rosca.applies, objection in rosca.detail) == (not objection, True)

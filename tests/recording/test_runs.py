@@ -12,10 +12,10 @@ from deap import algorithms, gp, tools
 
 import gpexp
 from gpexp.adapters.watch import Watch
-from gpexp.destination import Destination
 from gpexp.recording.accounts import Accounts
-from gpexp.recording.genealogy import Genealogy
-from gpexp.recording.history import History
+from gpexp.recording.destination import Destination
+from gpexp.recording.history.genealogy import Genealogy
+from gpexp.recording.history.tables import History
 from gpexp.recording.spool import Reader
 from gpexp.store.script import extracts
 from gpexp.store.script.publishing import Publisher

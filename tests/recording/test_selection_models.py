@@ -9,8 +9,8 @@ from hypothesis import given
 
 from gpexp import operators
 from gpexp.errors import NoTheory
-from gpexp.selection.base import NO_DRAWS
-from gpexp.selection.deap_models import draws_of
+from gpexp.evolution.models import draws_of
+from gpexp.selection.base import NO_DRAWS, SelectionCall
 from tests.effort import examples
 from tests.recording.styles import PSET, Individual
 from tests.recording.support import held_back
@@ -48,9 +48,8 @@ def modelled(select, people):
         select(people)
     (choice,), sizes = frame.choices, np.array(list(map(len, people)))
     weighted, weights = np.array(choice.listing.weighted, float), np.array(choice.listing.weights)
-    return draws_of(choice.usage, weighted, weights, sizes, len(choice.places), choice.pairs, NO_DRAWS), len(
-        choice.places
-    )
+    call = SelectionCall(weighted, weights, sizes, len(choice.places), choice.pairs)
+    return draws_of(choice.spec, call, NO_DRAWS), call.drawn
 
 
 def assert_moments(found, count, outcomes, values):

@@ -8,7 +8,7 @@ from unittest import mock
 
 from deap import algorithms, gp, tools
 
-from gpexp import operators
+from gpexp.variation import cut_points, one_point
 
 
 class Replay:
@@ -65,7 +65,7 @@ def distribution(function):
         with ExitStack() as stack:
             # An ephemeral holds a method of the global generator, whose draws all go through this one.
             stack.enter_context(mock.patch.object(random._inst, "_randbelow", replay.randrange))
-            for module in (gp, tools.selection, algorithms, operators):
+            for module in (gp, tools.selection, algorithms, cut_points, one_point):
                 stack.enter_context(mock.patch.object(module, "random", replay))
             value = function()
         found[value] += replay.chance

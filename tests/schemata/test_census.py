@@ -7,10 +7,10 @@ from hypothesis import given
 from scipy import stats
 
 import gpexp
-from gpexp.analysis.schema_tables import schema_frame
+from gpexp.analysis.schemata.listings import schema_frame
 from gpexp.evolution.loop import evolve
-from gpexp.experiments.resolve import resolve_runnable
-from gpexp.programs.parsing import parse_all
+from gpexp.experiments.study.resolve import resolve_runnable
+from gpexp.programs.notation.parsing import parse_all
 from gpexp.schemata.census import estimate
 from gpexp.schemata.census.counts import count_by_order, count_schemata
 from gpexp.schemata.patterns import KINDS, Patterns

@@ -40,7 +40,7 @@ def test_everything_else_can_be_derived(name, tmp_path):
     results = copied(name, tmp_path)
     assert gpexp.verify(results.folder).empty
     tables = {each: results.table(each, generation=0 if each == "schemata" else None) for each in TABLE_NAMES}
-    assert [each for each, table in tables.items() if table.empty] == EMPTY[results.folder.name]
+    assert {each for each, table in tables.items() if table.empty} == set(EMPTY[results.folder.name])
 
 
 @pytest.mark.parametrize("name", ["format-1/study", "format-2/study"])

@@ -6,7 +6,7 @@ from hypothesis import given
 
 from gpexp.theory.bounds import BOUNDS
 from gpexp.theory.predictions import predict
-from gpexp.theory.size import growth, next_size
+from gpexp.theory.size.mean import growth, next_size
 from tests.effort import examples
 from tests.reference.theory import Generation
 from tests.reference.trees import size

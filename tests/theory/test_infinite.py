@@ -7,8 +7,8 @@ import pytest
 
 import gpexp
 from gpexp import InputError
-from gpexp.analysis.length_equations import states
-from gpexp.experiments.study import load_study
+from gpexp.analysis.infinite.length_equations import states
+from gpexp.experiments.study.files import load_study
 from tests.reference import breeding, trees
 from tests.reference import size as naive
 from tests.support import LINEAR

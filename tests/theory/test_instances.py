@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from gpexp.analysis.descriptions import describe, list_instances
+from gpexp.analysis.schemata.listings import describe, list_instances
 from gpexp.theory.instance_bounds import InstanceTerms, whigham, whigham_objections
 from gpexp.theory.predictions import predict
 from tests.effort import examples

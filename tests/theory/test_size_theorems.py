@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from gpexp.programs.printing import texts
+from gpexp.programs.notation.printing import texts
 from gpexp.theory import size_theorems as paper
-from gpexp.theory.limiting import lagrange_parameter, limiting_shares
-from gpexp.theory.size import next_size
+from gpexp.theory.size.limiting import lagrange_parameter, limiting_shares
+from gpexp.theory.size.mean import next_size
 from tests.reference import size as printed
 from tests.reference.theory import Generation
 from tests.support import LINEAR, MIXED, RATES, random_case, randoms

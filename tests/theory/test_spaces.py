@@ -10,7 +10,7 @@ from hypothesis import assume, given
 import gpexp
 from gpexp import InputError, problems
 from gpexp.errors import NoTheory
-from gpexp.experiments.study import load_study
+from gpexp.experiments.study.files import load_study
 from gpexp.futures.infinite import InfinitePopulation
 from gpexp.futures.start import random_start
 from gpexp.programs import space as spaces
@@ -19,9 +19,9 @@ from gpexp.programs.space import checked_count, space_of
 from gpexp.schemata.patterns import Patterns
 from gpexp.selection import SELECTIONS
 from gpexp.settings import Settings
-from gpexp.theory.exact import NextGeneration
-from gpexp.theory.pool import MatingPool
-from gpexp.theory.spaces.step import step_of
+from gpexp.theory.child import MatingPool
+from gpexp.theory.next_generation import NextGeneration
+from gpexp.theory.spaces import step_of
 from tests import effort
 from tests.reference import breeding, futures, selection, trees
 from tests.support import (

@@ -3,7 +3,7 @@
 import pytest
 
 import gpexp
-from gpexp.theory.size import next_size
+from gpexp.theory.size.mean import next_size
 from tests.reference.trees import read
 from tests.support import XOR, Case
 

@@ -7,7 +7,7 @@ from hypothesis import given
 
 import gpexp
 from gpexp import InputError
-from gpexp.analysis.working import working
+from gpexp.analysis.schemata.derivation import derivation_of
 from gpexp.theory.predictions import predict
 from tests import effort
 from tests.reference.theory import Generation
@@ -29,7 +29,7 @@ def test_the_terms_add_up_to_the_prediction(operator, random):
     naive, step = Generation(case.population, case.scores, case.alphabet, case.keys), case.step
     for index in random.sample(range(len(case.schemata)), 4):
         schema = case.patterns.take(np.array([index]))
-        found = working(schema, step, predict(schema, step))
+        found = derivation_of(schema, step, predict(schema, step))
         assert found.terms.expected.sum() == pytest.approx(naive.exact(case.schemata[index]), abs=1e-12)
         factors = found.terms[["rate", "p_context", "p_donated"]].prod(axis=1)[found.terms.term.notna()]
         assert factors.tolist() == pytest.approx(found.terms.term.dropna().tolist(), abs=1e-12)
@@ -43,7 +43,7 @@ def test_so_do_those_of_instances(random):
     case = random_case(random)
     fragment = random_schema(random, random_subtree(random, case.population[0]), "#", keep_root=True)
     schema, step = to_fragments([fragment], case.alphabet), case.step
-    found = working(schema, step, prediction := predict(schema, step))
+    found = derivation_of(schema, step, prediction := predict(schema, step))
     assert found.terms.expected.sum() == pytest.approx(prediction.exact[0])
     assert list(map(evaluated, found.bounds.numbers)) == pytest.approx(found.bounds.share.tolist(), abs=1e-4)
 

@@ -1,1 +1,1 @@
-"""What several figures share."""
+"""What figures share: the `gathering` of data, the `theme` and `style`, kinds of `plots`, and drawing `trees`."""

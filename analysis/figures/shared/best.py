@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 import pandas as pd
 
 from gpexp.analysis.descent.ancestors import Ancestors
-from gpexp.analysis.steps import is_affordable
+from gpexp.analysis.predictions.expectations import is_affordable
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.store.reader import StoredRun
 from gpexp.store.summary import is_better

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gpexp.errors import shorten
-from gpexp.programs.reading import read_printed
+from gpexp.programs.notation.reading import read_printed
 
 MOST_NODES = 50_000
 _LONGEST_NAME, _GAP = 14, 1.6
@@ -32,7 +32,10 @@ class Layout(NamedTuple):
 
 def names_and_depths(text: str) -> tuple[list[str], list[int]] | None:
     """Of a printed tree's nodes; None if there are too many."""
-    runs, names, depths, waiting = read_printed(text), list[str](), list[int](), [0]
+    runs = read_printed(text)
+    names = list[str]()
+    depths = list[int]()
+    waiting = [0]
     if sum(repeats for _, repeats in runs) > MOST_NODES:
         return None
     for symbol in (symbol for symbol, repeats in runs for _ in range(repeats)):
@@ -77,7 +80,10 @@ def laid_out(
                 parents[child] = node
                 heapq.heappush(waiting, (bool(minor and minor[child]), level + 1, -sizes[child], child))
 
-    nodes, left, level_of, x = sorted(parents), {0: 0.0}, {-1: -1}, dict[int, float]()
+    nodes = sorted(parents)
+    left = {0: 0.0}
+    level_of = {-1: -1}
+    x = dict[int, float]()
     for node in nodes:
         level_of[node], below = level_of[parents[node]] + 1, [] if hidden[node] else children[node]
         edge = left[node] + (widths[node] - sum(widths[each] for each in below)) / 2

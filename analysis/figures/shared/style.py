@@ -15,8 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
 
-from gpexp.analysis.figures.shared.saving import rendered
-from gpexp.analysis.figures.shared.theme import drawable, theme_for
+from gpexp.analysis.figures.shared.theme import drawable, rendered, theme_for
 
 WIDTH = 9.5
 MOST_VARIANTS, MOST_ROWS = 15, 4

@@ -1,15 +1,38 @@
-"""matplotlib's settings for every figure."""
+"""matplotlib's settings for every figure, with a font for each letter that is drawn."""
 
+import contextlib
+import functools
+import io
 from typing import Any
 
+import matplotlib as mpl
 import pandas as pd
+from matplotlib import font_manager
+from matplotlib.figure import Figure
 from pandas.api.types import is_numeric_dtype
 
-from gpexp.analysis.figures.shared.fonts import USUAL, family_with, lean_family
+USUAL = "DejaVu Sans"
+
+
+@functools.cache
+def family_with(letter: str) -> str | None:
+    """The usual family if that will do. A font of placeholders, which has a box for every letter, does not count."""
+    usable = (each for each in font_manager.fontManager.ttflist if each.style == "normal" and "Last" not in each.name)
+    ranked = {
+        (each.weight != 400, each.name != USUAL, "Sans" not in each.name, each.name, each.weight) for each in usable
+    }
+    for *_, name, weight in sorted(ranked):
+        with contextlib.suppress(OSError, RuntimeError, ValueError):
+            wanted = font_manager.FontProperties(family=[name], weight=weight)
+            path = font_manager.findfont(wanted, fallback_to_default=False, rebuild_if_missing=False)
+            if (font := font_manager.get_font(path)).scalable and font.get_char_index(ord(letter)):
+                return name
+    return None
+
 
 DPI = 150
 THEME: dict[Any, Any] = {
-    "font.family": [lean_family(), USUAL],
+    "font.family": [USUAL],
     **dict.fromkeys(["font.size", "axes.labelsize", "axes.titlesize", "legend.title_fontsize"], 10.08),
     **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 9.24),
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], "0.15"),
@@ -19,7 +42,6 @@ THEME: dict[Any, Any] = {
     **dict.fromkeys(["xtick.minor.size", "ytick.minor.size"], 3.2),
     **dict.fromkeys(["figure.facecolor", "axes.facecolor", "patch.edgecolor"], "white"),
     "patch.force_edgecolor": True,
-    "axes.titley": 1.0,  # Left to place each title, matplotlib measures all the ticks at every drawing.
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#E8E8E8",
@@ -34,7 +56,6 @@ THEME: dict[Any, Any] = {
     "legend.handlelength": 3,
     "figure.constrained_layout.h_pad": 0.08,
     "figure.constrained_layout.w_pad": 0.07,
-    "text.hinting": "none",  # As in a PDF, so that one layout suits every form.
     "pdf.fonttype": 42,
     "text.usetex": False,
 }
@@ -48,6 +69,14 @@ def theme_for(data: pd.DataFrame) -> dict[Any, Any]:
     letters = {letter for text in texts if not text.isascii() for letter in text if not letter.isascii()}
     families = filter(None, map(family_with, sorted(letters)))
     return THEME | {"font.family": list(dict.fromkeys([*THEME["font.family"], *families]))}
+
+
+def rendered(figure: Figure, form: str) -> bytes:
+    """The bytes of a PNG or a PDF."""
+    buffer = io.BytesIO()
+    with mpl.rc_context(THEME):
+        figure.savefig(buffer, format=form, dpi=DPI, metadata={"CreationDate": None} if form == "pdf" else None)
+    return buffer.getvalue()
 
 
 def drawable(text: str) -> str:

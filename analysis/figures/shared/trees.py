@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.layout import Layout
-from gpexp.programs.reading import read_printed
+from gpexp.programs.notation.reading import read_printed
 
 MOST_NODES_DRAWN = 300
 _LONGEST_CHAIN = 7

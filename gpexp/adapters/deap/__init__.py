@@ -1,1 +1,3 @@
-"""What knows DEAP's insides: converting its trees, calling its functions, and watching a script."""
+"""DEAP: its `nodes` as symbols and its trees in flat `form`; a user's `functions` within a study; `inspection` of what
+a function is, held against `source_digests`; and `watching` a script.
+"""

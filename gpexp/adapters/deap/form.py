@@ -1,4 +1,4 @@
-"""Between DEAP's trees and flat arrays."""
+"""Between DEAP's trees and flat arrays, and carrying out edits on DEAP's trees."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -9,10 +9,11 @@ import pandas as pd
 from deap import gp
 
 from gpexp.adapters.deap.nodes import Node, TypeNames, is_ephemeral, is_literal, look_of, name_of, nodes_of, own_copy
-from gpexp.arrays import offsets_of
+from gpexp.births import Edits, Origin
+from gpexp.common.arrays import offsets_of
 from gpexp.errors import InputError, shorten
+from gpexp.programs.notation.tokens import constant_value
 from gpexp.programs.symbols import Symbol, Symbols
-from gpexp.programs.tokens import constant_value
 from gpexp.programs.trees import Trees
 
 
@@ -161,3 +162,13 @@ class DeapForm(Transcriber):
         if type(node).conv_fct is gp.Terminal.conv_fct:  # Before DEAP 1.4, each constant has these of its own.
             node.name, node.conv_fct = str(value), repr
         return node
+
+
+def edit(trees: Sequence[list[Node]], edits: Edits, mates: Sequence[Sequence[Node]], material: Sequence[Node]) -> None:
+    """One step's edits, in place. They go from the last to the first, so that the positions hold."""
+    selves = {child: trees[child][:] for child in edits.child[edits.origin == Origin.SELF].tolist()}
+    from_mate, from_material = Origin.MATE.value, Origin.MATERIAL.value
+    replace = list.__setitem__  # A PrimitiveTree would refuse a piece that is not a whole subtree.
+    for child, _, cut, removed, origin, graft, added in zip(*(column[::-1].tolist() for column in edits), strict=True):
+        source = mates[child] if origin == from_mate else material if origin == from_material else selves[child]
+        replace(trees[child], slice(cut, cut + removed), source[graft : graft + added])

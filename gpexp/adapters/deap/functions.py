@@ -2,25 +2,24 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from deap import gp, tools
+from deap import gp
 
 from gpexp.adapters.deap.form import DeapForm
 from gpexp.adapters.deap.individuals import with_fitness
+from gpexp.adapters.deap.inspection import layers
+from gpexp.adapters.deap.names import PICK_TYPES_UNREPEATABLY, READ_CASES
 from gpexp.adapters.deap.nodes import own_copy
-from gpexp.adapters.deap.usages import layers
-from gpexp.arrays import Floats, Ints
+from gpexp.adapters.deap.source_digests import in_deap
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.scores import Goal
 from gpexp.errors import InputError, located, shorten
-from gpexp.programs.printing import text
+from gpexp.programs.notation.printing import text
 from gpexp.programs.trees import Trees
-from gpexp.scores import Goal
-from gpexp.user_code import users_code
-
-_TYPE_ORDER_VARIES = (gp.cxOnePoint, gp.cxOnePointLeafBiased)
-_BY_CASES = (tools.selLexicase, tools.selEpsilonLexicase, tools.selAutomaticEpsilonLexicase)
+from gpexp.usercode.loading import users_code
 
 
 def _open_parameters(function: Any) -> dict[str, inspect.Parameter]:
@@ -51,21 +50,24 @@ def ready(function: Any, parents: int, pset: gp.PrimitiveSetTyped) -> Callable[.
     return functools.partial(function, pset=pset) if "pset" in _open_parameters(function) else function
 
 
+def _name_among(names: Iterable[str], function: Any) -> str | None:
+    *_, inner = layers(function)
+    return next((name for name in names if inner is in_deap(name)), None)
+
+
 def check_repeatable(function: Any, typed: bool) -> None:
-    *_, function = layers(function)
-    if typed and function in _TYPE_ORDER_VARIES:
-        points = "links" if function is gp.cxOnePoint else "koza"
+    if typed and (name := _name_among(PICK_TYPES_UNREPEATABLY, function)):
         raise InputError(
-            f"on a typed set, DEAP's {function.__name__} picks a type in an order that differs between processes, so "
-            f'runs would not repeat; use crossover = "standard" with crossover_points = "{points}"'
+            f"on a typed set, DEAP's {name} picks a type in an order that differs between processes, so "
+            f'runs would not repeat; use crossover = "standard" with '
+            f'crossover_points = "{PICK_TYPES_UNREPEATABLY[name]}"'
         )
 
 
 def check_selection(function: Any) -> None:
-    *_, inner = layers(function)
-    if any(inner is each for each in _BY_CASES):
+    if name := _name_among(READ_CASES, function):
         raise InputError(
-            f"DEAP's {inner.__name__} reads the cases from fitness.values, which holds one score here; "
+            f"DEAP's {name} reads the cases from fitness.values, which holds one score here; "
             'name it with no decorator, or use selection = "lexicase" or "epsilon-lexicase"'
         )
     if len(_open_parameters(function)) == 1:

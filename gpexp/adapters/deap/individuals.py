@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from deap import base, gp
 
 from gpexp.adapters.deap.nodes import Node
-from gpexp.arrays import Floats
-from gpexp.scores import Goal
+from gpexp.common.arrays import Floats
+from gpexp.common.scores import Goal
 
 
 class FitnessMax(base.Fitness):

@@ -7,13 +7,13 @@ import numpy as np
 from deap import gp
 
 from gpexp.errors import InputError, unknown
+from gpexp.programs.notation.tokens import string_name
 from gpexp.programs.symbols import MAX_ARITY, Symbol, token
-from gpexp.programs.tokens import string_name
 
 Node: TypeAlias = gp.Primitive | gp.Terminal
 
 
-class Start(gp.Terminal):
+class StartSymbol(gp.Terminal):
     """Stands first in a set where every symbol returns a subclass of the type of a program, to name that type."""
 
 
@@ -30,7 +30,7 @@ def nodes_of(pset: gp.PrimitiveSetTyped) -> list[Node]:
     ordered = sorted(nodes.values(), key=lambda node: node.ret is not pset.ret)
     if not any(issubclass(node.ret, pset.ret) for node in ordered):
         raise InputError(f"the primitive set has no symbol that returns {pset.ret.__name__}, the type of a program")
-    return ordered if ordered[0].ret is pset.ret else [Start("start", True, pset.ret), *ordered]
+    return ordered if ordered[0].ret is pset.ret else [StartSymbol("start", True, pset.ret), *ordered]
 
 
 def is_literal(node: Node) -> bool:
@@ -105,16 +105,25 @@ class TypeNames(dict[type, str]):
         )
         if is_ephemeral(node):
             return symbol._replace(role="ephemeral")
-        if isinstance(node, Start):
+        if isinstance(node, StartSymbol):
             return symbol._replace(role="start")
         return symbol._replace(is_call=isinstance(node, gp.Primitive) and not arguments)
 
 
 def evaluate(individual: gp.PrimitiveTree, meanings: Mapping[str, Any]) -> Any:
-    """The value of a program of any depth, given a function or a value for each name in it.
+    """The value of a program. Unlike `gp.compile`, this works past depth 200, and with names such as `1+`.
 
-    A renamed argument goes by either of its names. `gp.compile` cannot do this: it fails past depth 200, and reads
-    `1+` as arithmetic.
+    Parameters
+    ----------
+    individual
+        A DEAP tree.
+    meanings
+        A function or a value for each name in it. A renamed argument goes by either of its names.
+
+    Examples
+    --------
+    >>> gpexp.evaluate(gp.PrimitiveTree.from_string("add(x, 1)", pset), pset.context | {"x": 2})
+    3
     """
     stack: list[Any] = []
     primitive, terminal = gp.Primitive, gp.Terminal

@@ -1,1 +1,1 @@
-"""Watching gplearn's estimators."""
+"""gplearn: the `names` of its functions, and the `observer` of its estimators."""

@@ -14,51 +14,35 @@ import numpy as np
 from gplearn import genetic
 
 from gpexp.adapters import hooks
-from gpexp.adapters.gplearn import usages
+from gpexp.adapters.gplearn import names
 from gpexp.adapters.sources import digest
 from gpexp.adapters.watch import Watch, watches
-from gpexp.arrays import Ints
+from gpexp.common.arrays import Ints
+from gpexp.function_specs import FunctionSpec
 from gpexp.programs.symbols import Symbol, token
 from gpexp.recording import sites
 from gpexp.recording.events import COPY, CROSSED, DRAWN, FOUND, MUTATED, NEW, RESCORED, Write
-from gpexp.usage import Usage
-
-CHECKED = {
-    "_parallel_evolve": "54c5b2ef95de",
-    "build_program": "8f4f20cbb2f4",
-    "get_subtree": "d5ad89adff1b",
-    "reproduce": "af39fab6dc88",
-    "crossover": "428e40d30df1",
-    "subtree_mutation": "842889e7e672",
-    "hoist_mutation": "a9494d5784b1",
-    "point_mutation": "59a8723a3d6c",
-}
-"""The digest of each function in gplearn 0.4.3. The tests enumerate these very functions against their models."""
-_OPERATORS = {
-    "Crossover": usages.CROSSOVER,
-    "Subtree Mutation": usages.SUBTREE,
-    "Hoist Mutation": usages.HOIST,
-    "Point Mutation": usages.POINT,
-}
 
 sites.libraries.update(("gplearn", "sklearn"))
 
 
 def digests() -> dict[str, str]:
-    functions = {name: getattr(genetic._Program, name, None) or getattr(genetic, name) for name in CHECKED}
+    functions = {name: getattr(genetic._Program, name, None) or getattr(genetic, name) for name in names.CHECKED}
     return {name: digest(code) if (code := getattr(each, "__code__", None)) else "" for name, each in functions.items()}
 
 
 def alphabet_of(program: Any) -> tuple[list[Symbol], list[Symbol]]:
     """The functions and the features that its estimator has."""
-    names = program.feature_names if program.feature_names is not None else (f"X{n}" for n in range(program.n_features))
+    labels = (
+        program.feature_names if program.feature_names is not None else (f"X{n}" for n in range(program.n_features))
+    )
     functions = [Symbol(token(each.name), each.arity) for each in program.function_set]
-    return functions, [Symbol(token(str(name)), 0) for name in names]
+    return functions, [Symbol(token(str(name)), 0) for name in labels]
 
 
 def symbols_of(nodes: list[Any], features: list[Symbol]) -> list[Symbol]:
     return [
-        usages.constant(node)
+        names.constant(node)
         if isinstance(node, float)
         else features[node]
         if isinstance(node, int | np.integer)
@@ -81,11 +65,11 @@ def _first_not_in(places: list[int], start: int) -> int:
 def _writes(birth: dict[str, Any], child: list[Symbol]) -> list[Write]:
     """`parent_nodes` are the nodes that went, and `donor_nodes` those that were *not* donated."""
     removed = [int(each) for each in birth["parent_nodes"]]
-    if birth["method"] == "Point Mutation" or not removed:
+    if names.BY_METHOD[birth["method"]] == names.POINT or not removed:
         return [(place, 1, 1, NEW) for place in removed]
     cut = min(removed)
     added = _span(child, cut)
-    if birth["method"] == "Hoist Mutation":
+    if names.BY_METHOD[birth["method"]] == names.HOIST:
         return [(cut, len(removed) + added, added, _first_not_in(removed, cut))]
     return [(cut, len(removed), added, _first_not_in(birth["donor_nodes"], 0) if "donor_nodes" in birth else NEW)]
 
@@ -102,12 +86,12 @@ class _Noted(NamedTuple):
     features: list[Symbol]
 
 
-def _fit_of(estimator: Any, parents: _Noted) -> Usage:
+def _fit_of(estimator: Any, parents: _Noted) -> FunctionSpec:
     parent, (least, beyond) = parents.example, parents.example.init_depth
     inherited = {name: getattr(parent, name) for name in ("const_range", "init_method", "p_point_replace")}
     options = vars(estimator) | inherited | {"init_depth": (least, beyond - 1)}
     functions, features = alphabet_of(parent)[0], parents.features[: parent.n_features]
-    return usages.usage_of_fit(options, functions, features, is_genuine=digests() == CHECKED)
+    return names.spec_of_fit(options, functions, features, is_genuine=digests() == names.CHECKED)
 
 
 class _Thread(threading.local):
@@ -117,7 +101,7 @@ class _Thread(threading.local):
         self.noted = WeakKeyDictionary[Any, _Noted]()
 
 
-class Observer:
+class GplearnObserver:
     def __init__(self, watch: Watch) -> None:
         self.watch, self._thread = watch, _Thread(watch)
         watch.undo.append(hooks.hook(genetic.BaseSymbolic.fit, self._fitting))
@@ -162,14 +146,14 @@ class Observer:
             versions = [notebook.version(FOUND if population[0].parents else DRAWN, each) for each in programs]
         else:
             fit = _fit_of(estimator, parents)
-            parts = usages.parts_of(fit)
+            parts = names.parts_of(fit)
             notebook.call(fit, (int(parents.versions[0]), *[-1] * 5))
             # Selection goes by the fitness with its penalty for size. A donor counts as part of its crossover.
             judged = [notebook.version(RESCORED, (), each) for each in parents.versions.tolist()]
             for version, value in zip(judged, parents.penalised, strict=True):
                 notebook.score(version, (value * weights[0],))
             handing = notebook.hand(notebook.site("other"), np.array(judged), weights)
-            notebook.choice(parts[usages.TOURNAMENT], handing, [int(each.parents["parent_idx"]) for each in population])
+            notebook.choice(parts[names.TOURNAMENT], handing, [int(each.parents["parent_idx"]) for each in population])
             versions = [self._born(*pair, parents.versions, parts) for pair in zip(population, programs, strict=True)]
         for version, each in zip(versions, population, strict=True):
             notebook.score(version, (each.raw_fitness_ * weights[0],))
@@ -179,14 +163,12 @@ class Observer:
         noted = _Noted(id(generations), len(generations), listed, penalised, population[0], features)
         self._thread.noted[estimator] = noted
 
-    def _born(self, child: Any, symbols: list[Symbol], parents: Ints, parts: dict[str, Usage]) -> int:
+    def _born(self, child: Any, symbols: list[Symbol], parents: Ints, parts: dict[str, FunctionSpec]) -> int:
         notebook, birth = self._thread.notebook, child.parents
-        source, mate = (
-            int(parents[birth["parent_idx"]]),
-            int(parents[birth["donor_idx"]]) if "donor_idx" in birth else -1,
-        )
-        if birth["method"] not in _OPERATORS:
+        source = int(parents[birth["parent_idx"]])
+        mate = int(parents[birth["donor_idx"]]) if "donor_idx" in birth else -1
+        if birth["method"] not in names.BY_METHOD:
             return notebook.version(COPY, (), source)
         version = notebook.version(CROSSED if mate >= 0 else MUTATED, symbols, source, mate, _writes(birth, symbols))
-        notebook.call(parts[_OPERATORS[birth["method"]]], (source, mate, version, -1, version, -1))
+        notebook.call(parts[names.BY_METHOD[birth["method"]]], (source, mate, version, -1, version, -1))
         return version

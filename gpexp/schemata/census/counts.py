@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import groups_of
+from gpexp.common.arrays import groups_of
 from gpexp.errors import InputError
 from gpexp.programs.distinct import distinct_shapes, distinct_trees
 from gpexp.programs.trees import Trees

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
-from gpexp.arrays import Floats, Ints
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.kernels import kernel
 from gpexp.schemata.census.overlay import Overlay, everyone, population_count
 
 CONFIDENCE = 0.95

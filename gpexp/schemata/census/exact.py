@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.kernels import kernel
 from gpexp.programs.distinct import empty_table, mix, slot_of
 from gpexp.schemata.census.overlay import Overlay, everyone, narrow
 

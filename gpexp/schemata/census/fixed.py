@@ -7,8 +7,8 @@ positions are left, and so is followed no further. In an evolved population most
 
 import numpy as np
 
-from gpexp.arrays import Bools, Floats, Ints
-from gpexp.kernels import inlined, kernel
+from gpexp.common.arrays import Bools, Floats, Ints
+from gpexp.common.kernels import inlined, kernel
 from gpexp.programs.distinct import empty_table, mix, slot_of
 
 MEMBERS_PER_SET = 16

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, groups_of
+from gpexp.common.arrays import Floats, Ints, groups_of
+from gpexp.common.kernels import kernel
 from gpexp.errors import InputError
-from gpexp.kernels import kernel
 from gpexp.programs.distinct import distinct_shapes
 from gpexp.programs.trees import Trees
 from gpexp.schemata.census.counts import SchemaCount

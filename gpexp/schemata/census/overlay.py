@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Ints
-from gpexp.kernels import kernel
+from gpexp.common.arrays import Ints
+from gpexp.common.kernels import kernel
 from gpexp.programs.trees import Trees
 from gpexp.schemata.patterns import Kind
 

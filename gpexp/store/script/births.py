@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.arrays import Ints, spans
 from gpexp.births import Births, Edits, Origin, Stage, splice
+from gpexp.common.arrays import Ints, spans
 from gpexp.programs.trees import Trees
-from gpexp.store.script.breeding import Breeding
 from gpexp.store.script.inference import Edit, inferred
 from gpexp.store.script.pedigree import Pedigree
+from gpexp.store.script.transitions import Transition
 
 MOST_STEPS = 100
 """A child that went through more calls gets inferred edits for them all."""
@@ -27,10 +27,10 @@ class Traced(NamedTuple):
     constants_edited: bool
 
 
-def traced(previous: Trees, children: Trees, pedigree: Pedigree, breeding: Breeding) -> Traced:
-    own = breeding.same_as
+def traced(previous: Trees, children: Trees, pedigree: Pedigree, transition: Transition) -> Traced:
+    own = transition.same_as
     parent, mate, rejected = pedigree.root[own], np.full(len(own), -1), np.zeros(len(own), bool)
-    operator = np.where(breeding.kept, Stage.ELITE.value, Stage.COPY.value)
+    operator = np.where(transition.kept, Stage.ELITE.value, Stage.COPY.value)
     tables: list[Ints] = [np.empty((0, 9), np.int64)]
     # From each child's last step back to its first, whose operator and mate are the ones that stay.
     child, program = np.flatnonzero(parent >= 0), own[parent >= 0]
@@ -50,7 +50,7 @@ def traced(previous: Trees, children: Trees, pedigree: Pedigree, breeding: Breed
     if len(strangers := np.flatnonzero(parent < 0)):
         # An elite from a hall of fame, or a copy that was not seen, may yet equal a member.
         members = {codes.tobytes(): index for index, codes in enumerate(previous)}
-        for each in strangers[~breeding.drawn[strangers] & (pedigree.steps[own[strangers]] == 0)]:
+        for each in strangers[~transition.drawn[strangers] & (pedigree.steps[own[strangers]] == 0)]:
             parent[each] = members.get(children[each].tobytes(), -1)
         operator[strangers] = np.where(parent[strangers] < 0, Stage.NEWCOMER.value, Stage.COPY.value)
 

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpexp.arrays import Ints, offsets_of, spans
+from gpexp.common.arrays import Ints, offsets_of, spans
+from gpexp.function_specs import FunctionSpec
 from gpexp.recording.accounts import Account, Accounts
 from gpexp.recording.events import CHANGED, Called
 from gpexp.recording.lists import NOTHING, difference
 from gpexp.store import files
 from gpexp.store.run_log import Segment
 from gpexp.store.summary import RunSummary
-from gpexp.usage import Usage
 
 SEGMENT_NODES, SEGMENT_POPULATIONS = 150_000, 8
 """A segment ends once the script has made so many nodes, and so many versions for each member."""
@@ -38,7 +38,7 @@ class Extracts:
         self._node_starts = offsets_of(self._table[:, -1])
 
     def write(
-        self, account: Account, folder: Path, number_of: Callable[[Usage], int], *, start: int, first: int
+        self, account: Account, folder: Path, number_of: Callable[[FunctionSpec], int], *, start: int, first: int
     ) -> Iterator[Segment]:
         """The run from its generation `start`, which is stored as number `first`."""
         generations = account.run.generations
@@ -53,7 +53,7 @@ class Extracts:
             yield segment
             start, first = stop, segment.last + 1
 
-    def _parts(self, account: Account, own: range, shift: int, number_of: Callable[[Usage], int]) -> Parts:
+    def _parts(self, account: Account, own: range, shift: int, number_of: Callable[[FunctionSpec], int]) -> Parts:
         """A segment stands alone: it also has the generation before its first, if the stored run has one."""
         genealogy, chosen, parents = self.genealogy, self.genealogy.chosen, own.start - (own.start + shift > 0)
         generations = account.run.generations[parents : own.stop]
@@ -75,9 +75,9 @@ class Extracts:
             places = versions.searchsorted(numbers).clip(max=len(versions) - 1)
             return np.where(versions[places] == numbers, places, -1).astype(np.int32)
 
-        def usages(numbers: Ints) -> Ints:
+        def specs(numbers: Ints) -> Ints:
             distinct, places = np.unique(numbers, return_inverse=True)
-            return np.array([number_of(self.accounts.usages[each]) for each in distinct], np.int32)[places]
+            return np.array([number_of(self.accounts.specs[each]) for each in distinct], np.int32)[places]
 
         table[is_version, 0] = ~local(~table[is_version, 0])
         statistics = [row for row in account.statistics if row.generation in own]
@@ -91,11 +91,11 @@ class Extracts:
                 "list": np.repeat(np.arange(len(pieces)), list(map(len, pieces))),
                 **dict(zip(("start", "length"), table.T.astype(np.int32), strict=True)),
             },
-            "calls": {"generation": calls[:, 0] + shift + 1, "usage": usages(called.usage)}
+            "calls": {"generation": calls[:, 0] + shift + 1, "usage": specs(called.spec)}
             | dict(zip(("first", "second", "one", "other"), map(local, ends), strict=True)),
             "selections": {
                 "generation": choices[:, 0] + shift + 1,
-                "usage": usages(chosen.usage[rows]),
+                "usage": specs(chosen.spec[rows]),
                 "list": lists.searchsorted(genealogy.handed.list[chosen.handing[rows]]),
                 "pairs": chosen.pairs[rows],
                 "drawn": chosen.drawn[rows],

@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-from gpexp.arrays import Floats, Ints, offsets_of, spans
-from gpexp.recording.genealogy import Genealogy
+from gpexp.common.arrays import Floats, Ints, offsets_of, spans
+from gpexp.recording.history.genealogy import Genealogy
 
 
 def _height(arities: list[int]) -> int:

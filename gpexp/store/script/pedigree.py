@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gpexp.arrays import Ints, offsets_of
 from gpexp.births import Origin, Stage
+from gpexp.common.arrays import Ints, offsets_of
 from gpexp.programs.trees import Trees
 from gpexp.recording.events import CHANGED, CROSSED, MIXED, MUTATED, OWN_CROSSED, OWN_MUTATED
-from gpexp.store.script.breeding import Breeding
 from gpexp.store.script.inference import Edit, explained, inferred
+from gpexp.store.script.transitions import Transition
 
 _STAGES = np.full(OWN_MUTATED + 1, Stage.UNSEEN.value)
 _STAGES[[CROSSED, MUTATED]] = Stage.CROSSOVER, Stage.MUTATION
@@ -17,21 +17,19 @@ _STAGES[[OWN_CROSSED, OWN_MUTATED]] = Stage.USER_CROSSOVER, Stage.USER_MUTATION
 class Pedigree:
     """The arrays have an entry for each program, and −1 where it has no such thing."""
 
-    def __init__(self, programs: Trees, parents: int, breeding: Breeding) -> None:
+    def __init__(self, programs: Trees, parents: int, transition: Transition) -> None:
         """The first of the programs are the `parents`: the generation before."""
         self.programs, self.arity = programs, programs.symbols.arity.tolist()
         self.source, self.mate, self.stage = np.full((3, len(programs)), -1)
         self.rejected = np.zeros(len(programs), bool)
-        born, kind, source, mate, rejected = breeding.births.T
-        self.source[born], self.mate[born], self.stage[born], self.rejected[born] = (
-            source,
-            mate,
-            _STAGES[kind],
-            rejected,
-        )
+        born, kind, source, mate, rejected = transition.births.T
+        self.source[born] = source
+        self.mate[born] = mate
+        self.stage[born] = _STAGES[kind]
+        self.rejected[born] = rejected
         inferred = born[np.isin(kind, (CHANGED, OWN_CROSSED, OWN_MUTATED))].tolist()
         edits = [(n, *edit) for n in inferred for edit in self.inferred(self.source[n], n, self.mate[n])]
-        rows = np.concatenate([self._of_writes(breeding.writes), np.array(edits, np.int64).reshape(-1, 6)])
+        rows = np.concatenate([self._of_writes(transition.writes), np.array(edits, np.int64).reshape(-1, 6)])
         self.edits = rows[np.argsort(rows[:, 0], kind="stable")]
         """A row for each: its program, then an `Edit`. Those of program n start at row `first_edit[n]`."""
         self.first_edit = np.searchsorted(self.edits[:, 0], np.arange(len(programs) + 1))

@@ -13,22 +13,22 @@ from pathlib import Path
 
 import numpy as np
 
-from gpexp.destination import Destination
 from gpexp.errors import InputError
+from gpexp.function_specs import FunctionSpec
 from gpexp.programs.symbols import Symbols
-from gpexp.recording import digests
 from gpexp.recording.accounts import Account, Accounts
+from gpexp.recording.destination import Destination
 from gpexp.recording.events import FOUND
-from gpexp.recording.genealogy import spaced
+from gpexp.recording.history import digests
+from gpexp.recording.history.genealogy import spaced
 from gpexp.store import files, report_record
 from gpexp.store.folder import locked
 from gpexp.store.manifest import Variant, is_results_folder
 from gpexp.store.reader import StoredRun
 from gpexp.store.recording import declared_settings, manifest_with, with_variant
-from gpexp.store.run_log import FILE_NAME, RunLog, Watched
+from gpexp.store.run_log import FILE_NAME, RunLog, ScriptRecord
 from gpexp.store.script.extracts import Extracts
 from gpexp.store.script.objectives import shown_by_default
-from gpexp.usage import Usage
 
 
 @dataclass
@@ -55,21 +55,21 @@ class _Known:
 
 def _known(run: StoredRun) -> _Known:
     try:
-        watched = run.record.watched
+        script = run.record.script
     except InputError:
         return _Known(run, None, set())
-    if watched is None:  # It was imported, or stored in format 1.
+    if script is None:  # It was imported, or stored in format 1.
         return _Known(run, [] if (run.folder / FILE_NAME).exists() else None, set())
     if run.record.has_history or run.faults or not run.record.segments:
-        return _Known(run, watched.digests, set(watched.last_programs))
+        return _Known(run, script.digests, set(script.last_programs))
     # Format 2 has digests of another kind.
     symbols, found = np.array(list(map(digests.of_symbol, run.symbols)), np.uint64), []
     for each in run.generations():
         values = each.scores
-        if len(watched.weights) > 1:
+        if len(script.weights) > 1:
             values = next(run.frames("objectives", each.number)).value.to_numpy()
-        weighted = values.reshape(len(each.scores), -1) * watched.weights
-        scores = digests.of_scores(weighted.ravel(), len(watched.weights) * ~np.isnan(weighted).all(axis=1))
+        weighted = values.reshape(len(each.scores), -1) * script.weights
+        scores = digests.of_scores(weighted.ravel(), len(script.weights) * ~np.isnan(weighted).all(axis=1))
         programs = digests.of_sequences(symbols[each.as_bred.codes], each.population.sizes)
         found.append(digests.of_generation(programs + scores))
     return _Known(run, found, set(programs.tolist()))
@@ -84,7 +84,7 @@ class Publisher:
         self.published = Published(notices=list(accounts.notices))
 
     def publish(self) -> Published:
-        ready = [(each, self._watched(each)) for each in self.accounts.accounts]
+        ready = [(each, self._script_record(each)) for each in self.accounts.accounts]
         if not (ready := [pair for pair in ready if pair[1].weights]):
             return self.published
         # Workers finish in any order, and the numbers of runs must not depend on that.
@@ -98,8 +98,8 @@ class Publisher:
             known = [_known(StoredRun(self.variant.run_folder(self.folder, n), self.variant, n)) for n in numbers]
             self.free = [each.run.number for each in known if self._is_own_draft(each)]
             self.known = [each for each in known if each.run.number not in self.free]
-            for account, watched in ready:
-                self._place(account, watched)
+            for account, script in ready:
+                self._place(account, script)
             if self.free:
                 self._register(absent=self.free)
                 for number in self.free:
@@ -107,14 +107,14 @@ class Publisher:
         return self.published
 
     def _is_own_draft(self, known: _Known) -> bool:
-        watched = known.run.record.watched if known.digests else None
-        return watched is not None and watched.provisional == self.execution
+        script = known.run.record.script if known.digests else None
+        return script is not None and script.provisional == self.execution
 
-    def _watched(self, account: Account) -> Watched:
+    def _script_record(self, account: Account) -> ScriptRecord:
         genealogy, generations = self.genealogy, account.run.generations
         weights = (genealogy.weights[genealogy.handed.weights[each.handing]] for each in reversed(generations))
         last = genealogy.origin[genealogy.lists[generations[-1].members]]
-        return Watched(
+        return ScriptRecord(
             list(next(filter(None, weights), ())),
             constants_edited=genealogy.history.constants_edited,
             digests=[
@@ -129,26 +129,24 @@ class Publisher:
             provisional="" if self.is_final else self.execution,
         )
 
-    def _variant(self, account: Account, watched: Watched) -> Variant:
+    def _variant(self, account: Account, script: ScriptRecord) -> Variant:
         """The variant as this run would have it. That settles which objectives the run shows."""
-        weights, lists = (
-            tuple(watched.weights),
-            [self.genealogy.lists[each.members] for each in account.run.generations[:2]],
-        )
-        watched.shown = self.destination.shown(weights) or shown_by_default(
+        weights = tuple(script.weights)
+        lists = [self.genealogy.lists[each.members] for each in account.run.generations[:2]]
+        script.shown = self.destination.shown(weights) or shown_by_default(
             self.genealogy, spaced(np.concatenate(lists), 200), weights
         )
-        declared = self.destination.declared_with(weights[watched.shown[0]])
+        declared = self.destination.declared_with(weights[script.shown[0]])
         settings = declared_settings(declared).model_copy(
             update={"population": len(lists[0]), "generations": 0, "runs": 0}
         )
-        shown = "" if len(weights) == 1 else "sum" if watched.shown[1:] else str(watched.shown[0])
+        shown = "" if len(weights) == 1 else "sum" if script.shown[1:] else str(script.shown[0])
         return Variant(
             self.destination.variant, {}, settings, Symbols(), declared=tuple(sorted(declared)), objective=shown
         )
 
-    def _place(self, account: Account, watched: Watched) -> None:
-        genealogy, own = self.genealogy, watched.digests
+    def _place(self, account: Account, script: ScriptRecord) -> None:
+        genealogy, own = self.genealogy, script.digests
         first = genealogy.origin[genealogy.lists[account.run.generations[0].members]]
         is_restored = bool((genealogy.kind[first] == FOUND).mean() > 0.5)
         overlaps = [(known, _overlap(known.digests or [], own, is_restored)) for known in self.known]
@@ -166,15 +164,15 @@ class Publisher:
             self.published.repeated += 1
             known, shift = whole[0]
             if len(known.digests or []) == shift + len(own) and not (account.failure or known.run.record.complete):
-                self._extend(known, account, watched, shift)
+                self._extend(known, account, script, shift)
         elif sound:
-            self._extend(sound[0][0], account, watched, sound[0][1])
+            self._extend(sound[0][0], account, script, sound[0][1])
             self.published.stored.append(sound[0][0].run.number)
         elif len(own) > start:
             lost = [known for known in self.known if known.digests is None and self.is_final]
             damaged = [known for known, shift in alike if shift == -start] or lost
             number = damaged[0].run.number if damaged else self.free.pop(0) if self.free else self._next_number()
-            self._add(number, account, replace(watched, digests=own[start:]), start)
+            self._add(number, account, replace(script, digests=own[start:]), start)
             self.published.stored.append(number)
         self.published.notices += [*account.unclosed, *account.faults]
 
@@ -183,24 +181,24 @@ class Publisher:
 
     def _record(self, log: RunLog, account: Account, folder: Path, start: int) -> RunLog:
         """Write the run's generations from `start`, and give the record with those."""
-        watched = log.watched
-        assert watched is not None
-        numbers = {usage: number for number, usage in enumerate(watched.called)}
+        script = log.script
+        assert script is not None
+        numbers = {spec: number for number, spec in enumerate(script.called)}
 
-        def number_of(usage: Usage) -> int:
-            return numbers.setdefault(usage, len(numbers))
+        def number_of(spec: FunctionSpec) -> int:
+            return numbers.setdefault(spec, len(numbers))
 
         segments = [*log.segments, *self.extracts.write(account, folder, number_of, start=start, first=log.last + 1)]
         is_complete = self.is_final and account.failure is None
-        watched = replace(watched, called=list(numbers))
-        return replace(log, segments=segments, failure=account.failure, complete=is_complete, watched=watched)
+        script = replace(script, called=list(numbers))
+        return replace(log, segments=segments, failure=account.failure, complete=is_complete, script=script)
 
-    def _add(self, number: int, account: Account, watched: Watched, start: int) -> None:
+    def _add(self, number: int, account: Account, script: ScriptRecord, start: int) -> None:
         """The run is written elsewhere and then moved, so that it is whole or absent."""
         place = self.variant.run_folder(self.folder, number)
         with tempfile.TemporaryDirectory(files.PARTIAL, ".", self.folder) as scratch:
             new = Path(scratch, "new")
-            log = self._record(RunLog(self.variant.fingerprint, run=number, watched=watched), account, new, start)
+            log = self._record(RunLog(self.variant.fingerprint, run=number, script=script), account, new, start)
             log.write(new)
             if not is_results_folder(self.folder):  # With a run and no manifest, it would count as damaged.
                 self._register(number + 1, absent=[number])
@@ -210,25 +208,25 @@ class Publisher:
             new.rename(place)
         self._remember(number, log)
 
-    def _extend(self, known: _Known, account: Account, watched: Watched, shift: int) -> None:
+    def _extend(self, known: _Known, account: Account, script: ScriptRecord, shift: int) -> None:
         """The new run's generation 0 is the stored one's generation `shift`."""
         record, stored = known.run.record, known.digests or []
-        old = record.watched
+        old = record.script
         assert old is not None
         start = len(stored) - shift
         own = replace(
-            watched,
-            usages=old.usages,
+            script,
+            specs=old.specs,
             scheme=old.scheme,
             contradictions=old.contradictions,
             called=old.called,
-            constants_edited=old.constants_edited or watched.constants_edited,
-            digests=[*stored, *watched.digests[start:]],
-            doubts=sorted({*watched.doubts, *old.doubts}),
-            unclosed=list(dict.fromkeys([*watched.unclosed, *(old.unclosed if old.doubts else [])])),
+            constants_edited=old.constants_edited or script.constants_edited,
+            digests=[*stored, *script.digests[start:]],
+            doubts=sorted({*script.doubts, *old.doubts}),
+            unclosed=list(dict.fromkeys([*script.unclosed, *(old.unclosed if old.doubts else [])])),
         )
-        log = self._record(replace(record, watched=own), account, known.run.folder, start)
-        log = log if log.has_history else replace(log, watched=old)
+        log = self._record(replace(record, script=own), account, known.run.folder, start)
+        log = log if log.has_history else replace(log, script=old)
         log.write(known.run.folder)
         self._remember(known.run.number, log)
 

@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from gpexp.source import source_digest
+from gpexp.common.source_digest import source_digest
 from gpexp.store import files
 from gpexp.store.manifest import Variant
 from gpexp.store.run_log import RunLog

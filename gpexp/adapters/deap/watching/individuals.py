@@ -28,7 +28,7 @@ class Version:
         """The weak reference to the tree that was listed as this version, with the `weighted` values."""
         self.weighted: object = None
 
-    def is_like(self, tree: list[Node]) -> bool:
+    def is_like(self, tree: Any) -> bool:
         try:
             return list.__eq__(tree, self.nodes)
         except ValueError:  # Two constants differ, and are arrays.

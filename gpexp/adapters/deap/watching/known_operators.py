@@ -11,13 +11,14 @@ from typing import Any
 from deap import gp
 
 from gpexp.adapters import hooks
-from gpexp.adapters.deap import usages
-from gpexp.adapters.deap.genuine import acts_as_a_tree, is_genuine
+from gpexp.adapters.deap import inspection
+from gpexp.adapters.deap.names import EPHEMERAL_MUTATION, KEEP_REMOVED_NODES, UNIFORM_MUTATION
 from gpexp.adapters.deap.nodes import is_ephemeral
+from gpexp.adapters.deap.source_digests import acts_as_a_tree, is_genuine
 from gpexp.adapters.deap.watching.individuals import Version
 from gpexp.adapters.deap.watching.scribe import Call, Scribe, Scribes
+from gpexp.function_specs import NOT_MODELLED, Ephemeral, FunctionSpec, PrimitiveSet, Role
 from gpexp.recording.events import CROSSED, MIXED, MUTATED, NEW, OWN_CROSSED, OWN_MUTATED
-from gpexp.usage import NOT_MODELLED, Ephemeral, PrimitiveSet, Role, Usage
 
 _OWN_GENERATOR = "its expr is not one plain call of genFull, genGrow or genHalfAndHalf"
 
@@ -25,18 +26,18 @@ _OWN_GENERATOR = "its expr is not one plain call of genFull, genGrow or genHalfA
 class KnownOperators:
     def __init__(self, scribes: Scribes) -> None:
         self.scribes = scribes
-        self._usages: dict[tuple[Any, ...], tuple[Usage, object]] = {}
+        self._specs: dict[tuple[Any, ...], tuple[FunctionSpec, object]] = {}
         """By keys that are quick to make, each with the objects whose addresses are in its key."""
         self._ephemerals: dict[Any, Ephemeral] = {}
 
     def handler(self, role: Role, operator: Any, names: tuple[str, ...] | None) -> hooks.Handler:
         """`names` are the operator's options, or None if it has no model."""
         scribes, count = self.scribes, 2 if role == "crossover" else 1
-        signature = inspect.signature(hooks.original(operator))
-        checked: dict[object, tuple[Usage, object]] = {}
+        signature = inspect.signature(operator)
+        checked: dict[object, tuple[FunctionSpec, object]] = {}
         checked_at: object = None
 
-        def usage_of(scribe: Scribe, arguments: tuple[Any, ...], options: dict[str, Any], *seen: Any) -> Usage:
+        def spec_of(scribe: Scribe, arguments: tuple[Any, ...], options: dict[str, Any], *seen: Any) -> FunctionSpec:
             """By the arguments alone, trusting that nothing else changes until the next page."""
             nonlocal checked_at
             if checked_at != scribe.notebook.pages:
@@ -48,10 +49,10 @@ class KnownOperators:
             if known := checked.get(key):
                 return known[0]
             given = defaults | dict(zip(signature.parameters, arguments, strict=False)) | options
-            usage = self._usage(scribe, role, operator, names, given, *seen)
-            if "mode" not in given and ("expr" not in given or usages.is_plain_generator(given["expr"])):
-                checked[key] = usage, (arguments[count:], options)
-            return usage
+            spec = self._spec(scribe, role, operator, names, given, *seen)
+            if "mode" not in given and ("expr" not in given or inspection.is_plain_generator(given["expr"])):
+                checked[key] = spec, (arguments[count:], options)
+            return spec
 
         defaults = {name: each.default for name, each in signature.parameters.items()}
 
@@ -82,8 +83,8 @@ class KnownOperators:
             finally:
                 scribe.writes = None
             try:
-                usage = usage_of(scribe, arguments, options, before[0], writes)
-                scribe.called(self._call(scribe, usage, trees, before, writes))
+                spec = spec_of(scribe, arguments, options, before[0], writes)
+                scribe.called(self._call(scribe, spec, trees, before, writes))
             except Exception as error:
                 scribes.watch.give_up(error)
             return result
@@ -91,36 +92,34 @@ class KnownOperators:
         return handle
 
     def _call(
-        self, scribe: Scribe, usage: Usage, trees: tuple[Any, ...], before: list[Version], writes: list[Any]
+        self, scribe: Scribe, spec: FunctionSpec, trees: tuple[Any, ...], before: list[Version], writes: list[Any]
     ) -> Call:
         born, first = scribe.individuals.born, before[0].number
         if len(trees) == 1:
-            graft = MIXED if usage.name in ("mutShrink", "mutInsert") else NEW
+            graft = MIXED if spec.name in KEEP_REMOVED_NODES else NEW
             own: list[Any] = [
                 (*each[1:4], graft if each[4] == NEW else each[4]) for each in writes if each[0] is trees[0]
             ]
-            result = born(trees[0], OWN_MUTATED, first) if usage.unmodelled else born(trees[0], MUTATED, first, -1, own)
-            return Call(usage, before, [result], self._marks(before[0]) if usage.name == "mutEphemeral" else ())
+            result = born(trees[0], OWN_MUTATED, first) if spec.unmodelled else born(trees[0], MUTATED, first, -1, own)
+            return Call(spec, before, [result], self._marks(before[0]) if spec.name == EPHEMERAL_MUTATION else ())
         if trees[0] is trees[1]:
-            usage = usage._replace(unmodelled="it was handed one individual twice, with no clone")
-            return Call(usage, before, [born(trees[0], OWN_CROSSED, first, first)] * 2)
-        one, other = (
-            [each[1:] for each in writes if each[0] is trees[0]],
-            [each[1:] for each in writes if each[0] is trees[1]],
-        )
+            spec = spec._replace(unmodelled="it was handed one individual twice, with no clone")
+            return Call(spec, before, [born(trees[0], OWN_CROSSED, first, first)] * 2)
+        one = [each[1:] for each in writes if each[0] is trees[0]]
+        other = [each[1:] for each in writes if each[0] is trees[1]]
         if one and other and one[0][3] == NEW:  # A swap: each graft is the other's cut.
             one, other = [(*one[0][:3], other[0][0])], [(*other[0][:3], one[0][0])]
-        kind, one, other = (OWN_CROSSED, [], []) if usage.unmodelled else (CROSSED, one, other)
+        kind, one, other = (OWN_CROSSED, [], []) if spec.unmodelled else (CROSSED, one, other)
         second = before[1].number
         return Call(
-            usage, before, [born(trees[0], kind, first, second, one), born(trees[1], kind, second, first, other)]
+            spec, before, [born(trees[0], kind, first, second, one), born(trees[1], kind, second, first, other)]
         )
 
     def _marks(self, parent: Version) -> list[tuple[int, int]]:
         numbers = {kind: number for number, kind in enumerate(self._ephemerals)}
         return [(place, numbers[type(node)]) for place, node in enumerate(parent.nodes) if type(node) in numbers]
 
-    def _usage(
+    def _spec(
         self,
         scribe: Scribe,
         role: Role,
@@ -129,36 +128,38 @@ class KnownOperators:
         given: dict[str, Any],
         parent: Version,
         writes: list[Any],
-    ) -> Usage:
+    ) -> FunctionSpec:
         name, pset, script = function.__name__, given.get("pset"), scribe.individuals
         if names is None:
-            return Usage(role, name, unmodelled=NOT_MODELLED)
-        options = usages.plain_options(names, given)
+            return FunctionSpec(role, name, unmodelled=NOT_MODELLED)
+        options = inspection.plain_options(names, given)
         kinds = [type(tree) for tree in given.values() if isinstance(tree, gp.PrimitiveTree)]
         is_sound = (function.__module__.startswith("gpexp.") or is_genuine(name, function)) and all(
             map(acts_as_a_tree, kinds)
         )
-        if name == "mutUniform":
+        if name == UNIFORM_MUTATION:
             if not self._grew_plainly(scribe, given, parent, writes):
-                return Usage(role, name, unmodelled=_OWN_GENERATOR)
+                return FunctionSpec(role, name, unmodelled=_OWN_GENERATOR)
             generator_name, generator, heights, _ = scribe.generated[0]
-            options = (("expr", generator_name), *usages.plain_options(("min_", "max_"), heights))
+            options = (("expr", generator_name), *inspection.plain_options(("min_", "max_"), heights))
             pset, is_sound = heights["pset"], is_sound and is_genuine(generator_name, generator)
-        if name == "mutEphemeral":
+        if name == EPHEMERAL_MUTATION:
             for kind in dict.fromkeys(map(type, parent.nodes)):
                 if is_ephemeral(kind) and kind not in self._ephemerals:
-                    self._ephemerals[kind] = usages.describe_ephemeral(kind, script.types)
+                    self._ephemerals[kind] = inspection.describe_ephemeral(kind, script.types)
         nodes = list(chain(*pset.terminals.values(), *pset.primitives.values())) if pset else []
-        drawn_from = (pset.terminalRatio, *map(id, nodes)) if pset else len(self._ephemerals) * (name == "mutEphemeral")
-        if (key := (function, options, is_sound, drawn_from)) not in self._usages:
-            described = usages.describe_set(pset, script.types, script.symbol_of) if pset else None
-            if name == "mutEphemeral":
+        drawn_from = (
+            (pset.terminalRatio, *map(id, nodes)) if pset else len(self._ephemerals) * (name == EPHEMERAL_MUTATION)
+        )
+        if (key := (function, options, is_sound, drawn_from)) not in self._specs:
+            described = inspection.describe_set(pset, script.types, script.symbol_of) if pset else None
+            if name == EPHEMERAL_MUTATION:
                 described = PrimitiveSet("", (), (), 0.0, tuple(self._ephemerals.values()))
-            self._usages[key] = (
-                Usage(role, name, options, (), described, "" if is_sound else usages.ALTERED, not is_sound),
+            self._specs[key] = (
+                FunctionSpec(role, name, options, (), described, "" if is_sound else inspection.ALTERED, not is_sound),
                 nodes,
             )
-        return self._usages[key][0]
+        return self._specs[key][0]
 
     def _grew_plainly(self, scribe: Scribe, given: dict[str, Any], parent: Version, writes: list[Any]) -> bool:
         """Whether the new subtree is what one generator gave for the cut's type, with heights that ignore the cut."""
@@ -169,5 +170,7 @@ class KnownOperators:
         return (
             list(map(id, nodes)) == list(map(id, list.__getitem__(tree, slice(cut, cut + added))))
             and (heights.get("type_") or pset.ret) is kind
-            and (len(pset.terminals.keys() | pset.primitives.keys()) == 1 or usages.is_plain_generator(given["expr"]))
+            and (
+                len(pset.terminals.keys() | pset.primitives.keys()) == 1 or inspection.is_plain_generator(given["expr"])
+            )
         )

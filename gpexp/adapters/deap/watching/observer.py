@@ -3,56 +3,57 @@
 import gc
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from deap import algorithms, base, gp, tools
 
 from gpexp.adapters import hooks
-from gpexp.adapters.deap import usages
+from gpexp.adapters.deap import inspection, names
 from gpexp.adapters.deap.watching import own_operators, selections
 from gpexp.adapters.deap.watching.known_operators import KnownOperators
 from gpexp.adapters.deap.watching.scribe import Frame, Note, Scribe, Scribes
 from gpexp.adapters.watch import Watch, watches
+from gpexp.function_specs import FunctionSpec, KnownFunction
 from gpexp.recording import sites
 from gpexp.recording.events import NEW
 from gpexp.recording.lists import LEAST_MEMBERS
-from gpexp.usage import Role, Usage
+
+if TYPE_CHECKING:
+    from gpexp.births import Edits
 
 _LOOP_OPTIONS = ("mu", "lambda_", "cxpb", "mutpb")
 _SELECTS, _VARIES = re.compile("sel", re.IGNORECASE), re.compile("mate|mut|cx|cross|xo", re.IGNORECASE)
 """How the names of a toolbox's selections and operators begin."""
 
 sites.libraries.add("deap")
-drop_ins: dict[FunctionType, Role] = {}
+drop_ins: dict[FunctionType, KnownFunction] = {}
 
 
-def _observers() -> list["Observer"]:
+def _observers() -> list["DeapObserver"]:
     return [watch.observers["deap"] for watch in watches if "deap" in watch.observers]
 
 
-def add_drop_in(function: Any, role: Role) -> None:
+def add_drop_in(function: Any, known: KnownFunction) -> None:
     """Our own operators and selections make themselves known as they are loaded, which may be during a watch."""
-    drop_ins[function] = role
+    drop_ins[function] = known
     for observer in _observers():
-        observer.watch_known(function, role, _drop_in_options(function))
+        observer.watch_known(function, known)
 
 
-def note_write(tree: Any, cut: int, removed: int, added: int, graft: int | None) -> None:
+def note_writes(trees: Sequence[Any], edits: "Edits") -> None:
     """For a drop-in, which does not write through the tree's own method."""
+    from gpexp.births import Origin
+
     for observer in _observers():
         if (writes := observer.scribes.local.scribe.writes) is not None:
-            writes.append((tree, cut, removed, added, NEW if graft is None else graft))
+            for child, _, cut, removed, origin, graft, added in zip(*(each.tolist() for each in edits), strict=True):
+                writes.append((trees[child], cut, removed, added, NEW if origin == Origin.MATERIAL else graft))
 
 
-def _drop_in_options(function: Any) -> tuple[str, ...]:
-    taken = ("first", "second", "individual", "individuals", "k", "pset")
-    return tuple(name for name in inspect.signature(function).parameters if name not in taken)
-
-
-class Observer:
+class DeapObserver:
     def __init__(self, watch: Watch) -> None:
         self.watch, self.scribes = watch, Scribes(watch)
         self._known: set[Any] = {base.deepcopy}
@@ -60,12 +61,11 @@ class Observer:
         self._operators = KnownOperators(self.scribes)
         watch.undo.append(hooks.hook(gp.PrimitiveTree.__init__, self._making))
         watch.undo.append(hooks.hook(gp.PrimitiveTree.__setitem__, self._writing))
-        named = usages.MODELLED | {name: (role, None) for name, role in usages.UNMODELLED.items()}
-        for name, (role, options) in named.items():
-            self.watch_known(getattr(tools if role == "selection" else gp, name), role, options)
-        for function, role in drop_ins.items():
-            self.watch_known(function, role, _drop_in_options(function))
-        for name in usages.GENERATORS:
+        for name, known in names.IN_TOOLBOXES.items():
+            self.watch_known(getattr(gp if known.is_operator else tools, name), known)
+        for function, known in drop_ins.items():
+            self.watch_known(function, known)
+        for name in names.GENERATORS:
             self._hook(getattr(gp, name), partial(_generator, name, getattr(gp, name)))
         for function in (algorithms.eaSimple, algorithms.eaMuPlusLambda, algorithms.eaMuCommaLambda, gp.harm):
             self._hook(function, partial(self._algorithm, function))
@@ -79,7 +79,7 @@ class Observer:
         self._hook(tools.Logbook.record, _logged)
         self._hook(base.Toolbox.register, lambda _, given: Note(lambda _: self.watch_toolbox(given["self"])))
         watch.undo.append(hooks.hook(gp.staticLimit, self._limiting))
-        for each in gc.get_referrers(usages.limit_code()):
+        for each in gc.get_referrers(inspection.limit_code()):
             if hasattr(each, "__wrapped__"):  # A hook's twin has the same code.
                 self._watch_limit(each)
         for other in _observers():  # Those of an earlier watch have its relay's code.
@@ -106,9 +106,9 @@ class Observer:
 
     def _hook(self, function: Any, before: Callable[[Scribe, dict[str, Any]], Note | None]) -> None:
         """`before` gets the arguments by name, in the function's order and with its defaults."""
-        *_, function = usages.layers(function)
+        *_, function = inspection.layers(function)
         if hooks.can_hook(function):
-            parameters = inspect.signature(hooks.original(function)).parameters.values()
+            parameters = inspect.signature(function).parameters.values()
             defaults = {each.name: each.default for each in parameters if each.kind != each.VAR_KEYWORD}
 
             def bound(scribe: Scribe, arguments: tuple[Any, ...], options: dict[str, Any]) -> Note | None:
@@ -116,8 +116,10 @@ class Observer:
 
             self.watch.undo.append(hooks.hook(function, self.scribes.handler(bound)))
 
-    def watch_known(self, function: Any, role: Role, options: tuple[str, ...] | None) -> None:
-        *_, function = usages.layers(function)
+    def watch_known(self, function: Any, known: KnownFunction) -> None:
+        assert known.role is not None
+        role, options = known.role, tuple(known.options) if known.model else None
+        *_, function = inspection.layers(function)
         self._known.add(function)
         if role == "selection":
             self._hook(function, partial(selections.known, function, options))
@@ -129,7 +131,7 @@ class Observer:
         return lambda operator: self._watch_limit(decorator(operator))
 
     def _watch_limit(self, wrapper: Any) -> Any:
-        is_new = usages.is_static_limit(wrapper) and hooks.can_hook(wrapper) and wrapper not in self._known
+        is_new = inspection.is_static_limit(wrapper) and hooks.can_hook(wrapper) and wrapper not in self._known
         if is_new and self.watch in watches:
             self._known.add(wrapper)
             self._watch_limit(wrapper.__wrapped__)
@@ -138,7 +140,7 @@ class Observer:
 
     def _is_known_throughout(self, function: Any) -> bool:
         """Whether it is one of DEAP's functions under nothing but partials and limits."""
-        layers = usages.layers(function)
+        layers = inspection.layers(function)
         return all(
             isinstance(each, partial) or (isinstance(each, FunctionType) and each in self._known) for each in layers
         )
@@ -149,7 +151,7 @@ class Observer:
             own = _watcher_of(alias)
             if own is None or not isinstance(entry, partial | FunctionType) or self._has(entry):
                 continue
-            for layer in usages.layers(entry):
+            for layer in inspection.layers(entry):
                 self._watch_limit(layer)
             if not self._is_known_throughout(entry):
                 plain = entry if isinstance(entry, partial) else partial(entry)
@@ -183,18 +185,18 @@ class Observer:
         return Note(after)
 
     def _variation(self, function: Any, scribe: Scribe, given: dict[str, Any]) -> Note | None:
-        population, usage = given["population"], _loop(function, given)
+        population, spec = given["population"], _loop(function, given)
         self.watch_toolbox(given["toolbox"])
         if not (trees := scribe.populations.trees_of(population)):
             return None
         if given["cxpb"] and not self._is_known_throughout(getattr(given["toolbox"], "mate", None)):
-            usage = usage._replace(unmodelled="its mate is the script's own, so cxpb may not be the rate of crossover")
+            spec = spec._replace(unmodelled="its mate is the script's own, so cxpb may not be the rate of crossover")
         note = None
-        if function.__name__ == "varOr":
+        if function.__name__ == names.VAR_OR:
             note = Note(selections.of_var_or(function, scribe, population, frame := Frame()), frame)
         elif len(trees) >= LEAST_MEMBERS and not scribe.is_in_algorithm:
             scribe.populations.hand(population, "varied")
-        _note_loop(scribe, usage, trees)
+        _note_loop(scribe, spec, trees)
         return note
 
 
@@ -228,14 +230,14 @@ def _logged(scribe: Scribe, given: dict[str, Any]) -> Note:
     return Note(lambda _: None, mutes=True)
 
 
-def _loop(function: Any, given: dict[str, Any]) -> Usage:
-    options = usages.plain_options(tuple(filter(given.__contains__, _LOOP_OPTIONS)), given)
-    return Usage("loop", function.__name__, options)
+def _loop(function: Any, given: dict[str, Any]) -> FunctionSpec:
+    options = inspection.plain_options(tuple(filter(given.__contains__, _LOOP_OPTIONS)), given)
+    return FunctionSpec("loop", function.__name__, options)
 
 
-def _note_loop(scribe: Scribe, usage: Usage, population: Any) -> None:
+def _note_loop(scribe: Scribe, spec: FunctionSpec, population: Any) -> None:
     for first in scribe.populations.trees_of(population)[:1]:
-        scribe.notebook.call(usage, (scribe.individuals.version_of(first).number, *[-1] * 5))
+        scribe.notebook.call(spec, (scribe.individuals.version_of(first).number, *[-1] * 5))
 
 
 def _watcher_of(alias: str) -> Callable[..., Note | None] | None:

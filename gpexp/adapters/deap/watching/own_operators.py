@@ -8,11 +8,11 @@ from typing import Any
 
 from deap import gp
 
-from gpexp.adapters.deap import usages
+from gpexp.adapters.deap import inspection
 from gpexp.adapters.deap.watching.individuals import Version
 from gpexp.adapters.deap.watching.scribe import Call, Frame, Note, Scribe
+from gpexp.function_specs import FunctionSpec, Limit, Role
 from gpexp.recording.events import CROSSED, MUTATED, OWN_CROSSED, OWN_MUTATED
-from gpexp.usage import Limit, Role, Usage
 
 _OTHER_LIMIT = "its staticLimit measures something other than height or length"
 
@@ -50,7 +50,7 @@ def plain(function: Any, scribe: Scribe, arguments: tuple[Any, ...]) -> Note | N
             for call in inner:
                 scribe.called(call)
         else:
-            _unknown(scribe, _usage_of(function, before, frame), trees, before, children)
+            _unknown(scribe, _spec_of(function, before, frame), trees, before, children)
 
     return Note(after, frame)
 
@@ -61,16 +61,16 @@ class Limited:
     """
 
     def __init__(self, wrapper: Any) -> None:
-        self.wrapper, self.limit = wrapper, usages.limit_of(wrapper)
-        self._usages: dict[int, tuple[Usage, Usage]] = {}
-        """Each usage with the limit added, and then as it was, since its address is the key."""
+        self.wrapper, self.limit = wrapper, inspection.limit_of(wrapper)
+        self._specs: dict[int, tuple[FunctionSpec, FunctionSpec]] = {}
+        """Each spec with the limit added, and then as it was, since its address is the key."""
 
-    def _added(self, usage: Usage, limit: Limit) -> Usage:
-        if id(usage) not in self._usages:
-            if len(self._usages) > 100:
-                self._usages.clear()
-            self._usages[id(usage)] = usage._replace(limits=(*usage.limits, limit)), usage
-        return self._usages[id(usage)][0]
+    def _added(self, spec: FunctionSpec, limit: Limit) -> FunctionSpec:
+        if id(spec) not in self._specs:
+            if len(self._specs) > 100:
+                self._specs.clear()
+            self._specs[id(spec)] = spec._replace(limits=(*spec.limits, limit)), spec
+        return self._specs[id(spec)][0]
 
     def __call__(self, scribe: Scribe, arguments: tuple[Any, ...], _: object) -> Note | None:
         if not 1 <= len(trees := _trees_in(arguments)) <= 2:
@@ -87,14 +87,14 @@ class Limited:
             if limit and call and call.arguments == before and len(now) == len(call.results) == len(trees):
                 pairs = zip(now, call.results, strict=True)
                 if now == call.results or all(v is own or (v in before and _is_over(own, limit)) for v, own in pairs):
-                    call.usage = self._added(call.usage, limit)
+                    call.spec = self._added(call.spec, limit)
                     if now != call.results:
                         _reject(scribe, call, children, now)
                     scribe.called(call)
                     return
-            usage = _usage_of(self.wrapper, before, frame)
-            usage = usage._replace(limits=(limit,)) if limit else usage._replace(unmodelled=_OTHER_LIMIT)
-            _unknown(scribe, usage, trees, before, children)
+            spec = _spec_of(self.wrapper, before, frame)
+            spec = spec._replace(limits=(limit,)) if limit else spec._replace(unmodelled=_OTHER_LIMIT)
+            _unknown(scribe, spec, trees, before, children)
 
         return Note(after, frame)
 
@@ -110,7 +110,7 @@ def _reject(scribe: Scribe, call: Call, returned: list[Any], versions: list[Vers
     call.results = [results[id(tree)] for tree in returned]
 
 
-def _unknown(scribe: Scribe, usage: Usage, trees: list[Any], before: list[Version], children: list[Any]) -> None:
+def _unknown(scribe: Scribe, spec: FunctionSpec, trees: list[Any], before: list[Version], children: list[Any]) -> None:
     """Note a call by its parents and its children alone. A parent that it changed and did not return is noted too."""
     individuals, kind = scribe.individuals, OWN_CROSSED if before[1:] else OWN_MUTATED
     results, raw = [], []
@@ -120,16 +120,16 @@ def _unknown(scribe: Scribe, usage: Usage, trees: list[Any], before: list[Versio
         same = [place for place, tree in enumerate(trees) if tree is child or before[place] is version]
         parent = own if own in same or not same else same[0]
         results.append(individuals.born(child, kind, before[parent].number, _mate_of(before, parent)))
-        is_spare = bool(usage.limits) and version in before and not any(trees[own] is each for each in children)
+        is_spare = bool(spec.limits) and version in before and not any(trees[own] is each for each in children)
         if is_spare and not before[own].is_like(trees[own]):
             raw.append(individuals.born(trees[own], kind, before[own].number, _mate_of(before, own)))
         else:
             raw.append(results[-1])
     if results:
         site = scribe.notebook.site("other") if raw != results else -1
-        scribe.called(Call(usage, before, results, raw=raw, site=site))
+        scribe.called(Call(spec, before, results, raw=raw, site=site))
 
 
-def _usage_of(function: Any, parents: list[Version], frame: Frame) -> Usage:
+def _spec_of(function: Any, parents: list[Version], frame: Frame) -> FunctionSpec:
     role: Role = "crossover" if parents[1:] else "mutation"
-    return usages.unknown_function(role, function, calls_deap=bool(frame.attempts))
+    return inspection.unknown_function(role, function, calls_deap=bool(frame.attempts))

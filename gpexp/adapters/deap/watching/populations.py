@@ -8,7 +8,7 @@ import numpy as np
 from deap import gp
 
 from gpexp.adapters.deap.watching.individuals import Individuals, Version, are_like
-from gpexp.arrays import Ints
+from gpexp.common.arrays import Ints
 from gpexp.recording.events import RESCORED, Notice, Purpose
 
 SEVERAL_TREES = "an individual holds several trees, as with ADFs; only individuals of one tree can be recorded"

@@ -8,28 +8,29 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from gpexp.adapters import hooks
+from gpexp.adapters.deap.names import only_ranks
 from gpexp.adapters.deap.watching.individuals import Individuals, Version
 from gpexp.adapters.deap.watching.populations import Listing, Populations
 from gpexp.adapters.watch import Watch, watches
-from gpexp.usage import Usage
+from gpexp.function_specs import FunctionSpec
 
 
 @dataclass(eq=False, slots=True)
 class Call:
     """Of an operator."""
 
-    usage: Usage
+    spec: FunctionSpec
     arguments: list[Version]
     results: list[Version]
     marks: Sequence[tuple[int, int]] = ()
-    """The nodes that it might have redrawn, each with the place of its ephemeral in the usage."""
+    """The nodes that it might have redrawn, each with the place of its ephemeral in the spec."""
     raw: list[Version] | None = None
     """The results before a limit put a parent in the place of one."""
     site: int = -1
 
 
-class Choice(NamedTuple):
-    usage: Usage
+class PendingChoice(NamedTuple):
+    spec: FunctionSpec
     handing: int
     listing: Listing
     places: list[int]
@@ -45,7 +46,7 @@ class Frame:
         self.attempts = 0
         """The operators that were called within it, and whatever else was watched and raised."""
         self.calls: list[Call] = []
-        self.choices: list[Choice] = []
+        self.choices: list[PendingChoice] = []
 
 
 class Note(NamedTuple):
@@ -85,13 +86,13 @@ class Scribe:
         else:
             results = _pair(call.results)
             versions = *_pair(call.arguments), *results, *(_pair(call.raw) if call.raw else results)
-            self.notebook.call(call.usage, versions, call.site, call.marks)
+            self.notebook.call(call.spec, versions, call.site, call.marks)
 
-    def chose(self, choice: Choice) -> None:
+    def chose(self, choice: PendingChoice) -> None:
         if self.frames:
             self.frames[-1].choices.append(choice)
         else:
-            self.notebook.choice(choice.usage, choice.handing, choice.places, choice.pairs)
+            self.notebook.choice(choice.spec, choice.handing, choice.places, choice.pairs, only_ranks(choice.spec.name))
 
     def raised(self, depth: int) -> None:
         """A call that was made within so many frames has raised. A script that tries again has chosen its outcome."""

@@ -5,48 +5,49 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
-from gpexp.adapters.deap import usages
-from gpexp.adapters.deap.genuine import compares_as_in_deap, is_genuine
-from gpexp.adapters.deap.watching.scribe import Choice, Frame, Note, Scribe
-from gpexp.usage import NOT_MODELLED, NOT_RANDOM, Usage
+from gpexp.adapters.deap import inspection
+from gpexp.adapters.deap.names import VAR_OR, only_ranks
+from gpexp.adapters.deap.source_digests import compares_as_in_deap, is_genuine
+from gpexp.adapters.deap.watching.scribe import Frame, Note, PendingChoice, Scribe
+from gpexp.function_specs import NOT_MODELLED, FunctionSpec
 
-_usage = lru_cache(1000)(Usage)
+_spec = lru_cache(1000)(FunctionSpec)
 """The same object each time, which a notebook knows again at once."""
 
 
-def _usage_of(function: Any, names: tuple[str, ...] | None, given: dict[str, Any], fitness: Any) -> Usage:
+def _spec_of(function: Any, names: tuple[str, ...] | None, given: dict[str, Any], fitness: Any) -> FunctionSpec:
     name = function.__name__
     if names is None:
-        return _usage("selection", name, unmodelled=NOT_MODELLED)
-    usage = _usage("selection", name, usages.plain_options(names, given))
+        return _spec("selection", name, unmodelled=NOT_MODELLED)
+    spec = _spec("selection", name, inspection.plain_options(names, given))
     if not (function.__module__.startswith("gpexp.") or is_genuine(name, function)):
-        return usage._replace(unmodelled=usages.ALTERED, altered=True)
+        return spec._replace(unmodelled=inspection.ALTERED, altered=True)
     if not compares_as_in_deap(type(fitness)):
-        return usage._replace(unmodelled="the fitness has comparisons of its own")
-    return usage
+        return spec._replace(unmodelled="the fitness has comparisons of its own")
+    return spec
 
 
 def known(function: Any, names: tuple[str, ...] | None, scribe: Scribe, given: dict[str, Any]) -> Note | None:
     """One of DEAP's selections or of our drop-ins. `names` are its options, or None if it has no model."""
     attribute, population, name = given.get("fit_attr", "fitness"), given.get("individuals"), function.__name__
-    if (handed := scribe.populations.hand(population, "ranked" if name in NOT_RANDOM else "selected", name)) is None:
+    if (handed := scribe.populations.hand(population, "ranked" if only_ranks(name) else "selected", name)) is None:
         return None
     handing, listing = handed
     if hasattr(fitness := getattr(population[0], attribute, None), "wvalues"):  # type: ignore[index]
-        usage = _usage_of(function, names, given, fitness)
+        spec = _spec_of(function, names, given, fitness)
         if attribute != "fitness":
             handing = scribe.populations.judged_by(listing, [getattr(each, attribute) for each in population])  # type: ignore[union-attr]
     else:
-        usage = Usage("selection", name, unmodelled=f"its fit_attr, {attribute}, is not a Fitness")
+        spec = FunctionSpec("selection", name, unmodelled=f"its fit_attr, {attribute}, is not a Fitness")
 
     def after(chosen: Any) -> None:
         if places := scribe.populations.places_of(chosen, listing):
-            scribe.chose(Choice(usage, handing, listing, places))
+            scribe.chose(PendingChoice(spec, handing, listing, places))
 
     return Note(after, mutes=True)
 
 
-def _versions_in(choices: Iterable[Choice]) -> Counter[int]:
+def _versions_in(choices: Iterable[PendingChoice]) -> Counter[int]:
     return Counter(version for each in choices for version in each.listing.versions[each.places].tolist())
 
 
@@ -57,8 +58,8 @@ def own(function: Any, scribe: Scribe, arguments: tuple[Any, ...]) -> Note | Non
     frame = Frame()
 
     def after(chosen: Any) -> None:
-        usage = usages.unknown_function("selection", function, calls_deap=bool(frame.choices))
-        whole = Choice(usage, *handed, scribe.populations.places_of(chosen, handed[1]) or [])
+        spec = inspection.unknown_function("selection", function, calls_deap=bool(frame.choices))
+        whole = PendingChoice(spec, *handed, scribe.populations.places_of(chosen, handed[1]) or [])
         for call in frame.calls:
             scribe.called(call)
         for choice in frame.choices if _versions_in(frame.choices) == _versions_in([whole]) else [whole]:
@@ -70,12 +71,12 @@ def own(function: Any, scribe: Scribe, arguments: tuple[Any, ...]) -> Note | Non
 
 def of_var_or(function: Any, scribe: Scribe, population: Any, frame: Frame) -> Callable[[Any], None]:
     """`varOr` draws its own parents uniformly: two different ones to cross, and else one."""
-    handed = scribe.populations.hand(population, "selected", "varOr")
+    handed = scribe.populations.hand(population, "selected", VAR_OR)
 
     def after(offspring: Any) -> None:
         for call in frame.calls:
             scribe.called(call)
-        if handed is None or not is_genuine("varOr", function):
+        if handed is None or not is_genuine(VAR_OR, function):
             return
         by_version = {version: place for place, version in enumerate(handed[1].versions.tolist())}
         drawn = [
@@ -84,6 +85,6 @@ def of_var_or(function: Any, scribe: Scribe, population: Any, frame: Frame) -> C
         ]
         places = [by_version[each.number] for each in drawn if each.number in by_version]
         if len(places) >= len(offspring) > 0:
-            scribe.chose(Choice(_usage("selection", "varOr"), *handed, places, len(places) - len(offspring)))
+            scribe.chose(PendingChoice(_spec("selection", VAR_OR), *handed, places, len(places) - len(offspring)))
 
     return after

@@ -1,0 +1,1 @@
+"""Variants side by side: the `paired_tests`, and their `printing` for a paper."""

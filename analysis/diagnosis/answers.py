@@ -1,0 +1,142 @@
+"""What a reader comes to ask of a study, answered as data. `report.wording` puts an answer into words."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpexp.analysis import derived
+from gpexp.analysis.descent.tracing import has_inferred_edits
+from gpexp.analysis.diagnosis.children import by_parents_generation
+from gpexp.analysis.diagnosis.rules import LEAST_GENERATIONS, as_table, diagnose, has_no_error, progress_of
+from gpexp.analysis.ledger import inviable
+from gpexp.analysis.predictions.expectations import is_affordable
+from gpexp.store.reader import StoredRun
+
+WORKED, STALLED, BLOATED, CONVERGED = "Did it work?", "Did it stall?", "Did it bloat?", "Did it converge?"
+
+
+class Share(NamedTuple):
+    """So many runs, of those that could be judged."""
+
+    runs: int
+    of: int
+
+
+class When(NamedTuple):
+    """A generation, over several runs."""
+
+    least: int
+    median: int
+    most: int
+
+
+class Answer(NamedTuple):
+    question: str
+    verdict: Literal["yes", "partly", "no", "unknown"]
+    numbers: dict[str, Any]
+    """Each is a median over the runs that it is about. One that is not known is absent."""
+    views: tuple[str, ...]
+    """The figures that show it, the best first."""
+    about: str = ""
+    """The problem, where each has an answer of its own."""
+
+
+def _when(generations: pd.Series) -> When:
+    return When(*generations.quantile([0, 0.5, 1], "nearest").astype(int))
+
+
+class Answers:
+    def __init__(self, stored: list[StoredRun], problems: dict[str, str]) -> None:
+        """`problems` has the name of each variant's."""
+        self.stored, self.diagnoses = stored, list(map(diagnose, stored))
+        self.runs = as_table(self.diagnoses).assign(
+            variant=[run.variant.name for run in stored],
+            problem=[problems[run.variant.name] for run in stored],
+            target=np.array([run.settings.target for run in stored], float),
+            has_no_error=list(map(has_no_error, stored)),
+            solved_at=pd.array([run.log.summary.solved_generation for run in stored], "Int64"),
+            best=np.array([run.log.summary.best_fitness for run in stored], float),
+        )
+
+    def __iter__(self) -> Iterator[Answer]:
+        """Whether it stalled is not asked if every run is solved."""
+        for problem, runs in self.runs.groupby("problem", sort=False):
+            yield Answer(WORKED, *self._worked(runs), ("solved", "fitness"), problem)
+        if len(unsolved := self.runs[self.runs.solved_at.isna() & ~self.runs.has_no_error]):
+            yield Answer(STALLED, *self._stalled(unsolved), ("fitness",))
+        yield Answer(BLOATED, *self._bloated(), ("bloat", "size"))
+        yield Answer(CONVERGED, *self._converged(), ("diversity",))
+
+    def _own(self, runs: pd.DataFrame) -> list[StoredRun]:
+        return [self.stored[index] for index in runs.index]
+
+    def _unknown(self) -> tuple[Any, dict[str, Any]]:
+        is_doubted = any("generations" in run.script.doubts for run in self.stored)
+        return "unknown", {"in_doubt": is_doubted, "least_generations": LEAST_GENERATIONS}
+
+    def _worked(self, runs: pd.DataFrame) -> tuple[Any, dict[str, Any]]:
+        if (aimed := runs.dropna(subset="target")).empty:
+            done = runs[runs.has_no_error]
+            numbers = {"no_error": Share(len(done), len(runs)), "at": _when(done.last_improved)} if len(done) else {}
+            return "unknown", numbers
+        solved = aimed.dropna(subset="solved_at")
+        numbers = {"solved": Share(len(solved), len(aimed))}
+        if solved.empty:
+            return "no", numbers | ({"target": aimed.target.iloc[0]} if aimed.target.nunique() == 1 else {})
+        return "yes" if len(solved) == len(aimed) else "partly", numbers | {"at": _when(solved.solved_at)}
+
+    def _stalled(self, unsolved: pd.DataFrame) -> tuple[Any, dict[str, Any]]:
+        if (runs := unsolved.dropna(subset="stalled")).empty:
+            return self._unknown()
+        if (stalled := runs[runs.stalled]).empty:
+            return "no", {"last_gain": _when(runs.last_gain), "unsolved": Share(len(unsolved), len(self.runs))}
+        numbers: dict[str, Any] = {
+            "stalled": Share(len(stalled), len(self.runs)),
+            "last_gain": _when(stalled.last_gain),
+            "gained_slightly": bool((stalled.last_gain < stalled.last_improved).any()),
+        }
+        if len(stalled) == 1 and (progress := progress_of(self._own(stalled)[0])):
+            numbers["slight_gain"] = tuple(progress.best[[progress.last_gain, -1]])
+        since = [
+            by_parents_generation(run).loc[first:]
+            for run, first in zip(self._own(stalled), stalled.last_gain, strict=True)
+            if run.settings.log == "full"
+        ]
+        if since and (children := pd.concat(since).sum()).any():
+            numbers["children"] = (children / children.sum()).to_dict()
+        return "yes", numbers
+
+    def _bloated(self) -> tuple[Any, dict[str, Any]]:
+        if (runs := self.runs.dropna(subset="bloats")).empty:
+            return self._unknown()
+        bloating = runs[runs.bloats]
+        numbers: dict[str, Any] = {"bloated": Share(len(bloating), len(runs))}
+        if bloating.empty:
+            return "no", numbers | runs[["first_size", "last_size"]].median().to_dict()
+        numbers |= bloating[["bloat_from", "bloat_until", "bloat_nodes"]].median().to_dict()
+        if len(drivers := bloating.driver[bloating.driver != ""].value_counts()):
+            led = bloating[bloating.driver == drivers.index[0]]
+            numbers |= {"driver": drivers.index[0], "driven": Share(len(led), len(bloating))}
+            numbers |= {"driver_nodes": led.driver_nodes.median(), "driven_nodes": led.bloat_nodes.median()}
+        if known := [run for run in self._own(bloating) if is_affordable(run) and not inviable.why_unknown(run)]:
+            numbers["inviable_share"] = np.median([derived.INVIABLE.of(run).inviable_share.iloc[-1] for run in known])
+            numbers["inviable_is_estimated"] = any(map(inviable.is_estimated, known))
+        return "yes", numbers
+
+    def _converged(self) -> tuple[Any, dict[str, Any]]:
+        """Programs may come to share one ancestor, or to be the same; either can happen without the other."""
+        numbers: dict[str, Any] = {}
+        for name in ("one_ancestor", "collapsed"):
+            if len(known := self.runs.dropna(subset=name)):
+                numbers[name] = Share(len(found := known[known[name]]), len(known))
+                numbers |= {f"{name}_from": _when(found[f"{name}_from"])} if len(found) else {}
+        if "one_ancestor_from" in numbers:
+            converged = self._own(self.runs.dropna(subset="one_ancestor_from"))
+            numbers["cuts_inferred"] = any(map(has_inferred_edits, converged))
+        last = pd.concat(run.frame("generations", ["programs", "population"])[-1:] for run in self.stored)
+        numbers["distinct_share"] = (last.programs / last.population).median()
+        shares = [each for each in numbers.values() if isinstance(each, Share)]
+        runs, of = np.sum([(0, 0), *shares], axis=0)
+        return "unknown" if not of else "yes" if runs == of else "partly" if runs else "no", numbers

@@ -1,0 +1,76 @@
+"""What a report shows beside its answers: each variant's, the best programs, and what to change."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from gpexp.analysis.diagnosis.advice import advice
+from gpexp.analysis.diagnosis.answers import Answers
+from gpexp.analysis.figures.shared.best import best_runs
+from gpexp.analysis.figures.shared.layout import Layout, laid_out, names_and_depths
+from gpexp.analysis.report.wording import number
+from gpexp.analysis.stored_study import StoredStudy
+from gpexp.errors import shorten
+from gpexp.store.reader import StoredRun
+
+MOST_ADVISED = 6
+
+
+class Best(NamedTuple):
+    run: StoredRun
+    problem: str
+    fitness: str
+    text: str
+    layout: Layout | None
+
+
+def by_variant(answers: Answers) -> pd.DataFrame:
+    """Counts of runs, and medians."""
+
+    def share(known: pd.Series, generations: pd.Series) -> str:
+        when = f", at {int(generations.median())}" if generations.notna().any() else ""
+        return f"{generations.count()} of {known.sum()}{when}" if known.any() else ""
+
+    rows = []
+    for name, runs in answers.runs.groupby("variant", sort=False):
+        drivers = runs.driver[runs.driver != ""].mode()
+        bloated = f"{runs.bloats.sum()} of {runs.bloats.count()}" if runs.bloats.count() else ""
+        rows.append(
+            {
+                "variant": name,
+                "solved": share(runs.target.notna(), runs.solved_at),
+                "best fitness": number(runs.best.median()),
+                "mean size": f"{number(runs.first_size.median())} → {number(runs.last_size.median())}",
+                "bloated": bloated + (f", by {drivers[0]}" if len(drivers) else ""),
+                "one ancestor": share(runs.one_ancestor.notna(), runs.one_ancestor_from),
+                "few programs": share(runs.collapsed.notna(), runs.collapsed_from),
+            }
+        )
+    table = pd.DataFrame(rows)
+    return table.loc[:, (table != "").any()]
+
+
+def bests(study: StoredStudy) -> Iterator[Best]:
+    for run in best_runs(study):
+        summary = run.log.summary
+        nodes = names_and_depths(summary.best_program)
+        yield Best(
+            run,
+            study.problems[run.variant.name],
+            f"{summary.best_fitness:,.6g}",
+            shorten(summary.best_program, 20_000),
+            nodes and laid_out(*nodes, 56, 6),
+        )
+
+
+def advised(answers: Answers) -> Iterator[dict[str, Any]]:
+    """For the variants in which most runs bloat, and bloat most, on the run of each that is in the middle."""
+    bloats = answers.runs.bloats.fillna(False).astype(bool)
+    bloating = answers.runs[bloats & (bloats.groupby(answers.runs.variant).transform("mean") >= 0.5)]
+    bloating = bloating if len(bloating) else answers.runs[bloats]
+    ranked = bloating.groupby("variant", sort=False).bloat_nodes.median().nlargest(MOST_ADVISED)
+    for _, runs in bloating[bloating.variant.isin(ranked.index)].groupby("variant", sort=False):
+        index = runs.sort_values("bloat_nodes", kind="stable").index[len(runs) // 2]
+        run, diagnosis = answers.stored[index], answers.diagnoses[index]
+        yield {"run": run, "diagnosis": diagnosis, "rows": advice(run, diagnosis).to_dict("records")}

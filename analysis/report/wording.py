@@ -1,0 +1,126 @@
+"""An `Answer` in plain words."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from types import SimpleNamespace
+from typing import Any
+
+from gpexp.analysis.diagnosis.answers import BLOATED, CONVERGED, STALLED, WORKED, Answer, Share, When
+from gpexp.analysis.diagnosis.rules import CHANCE
+from gpexp.errors import shorten
+
+MOST_PROBLEMS = 6
+
+
+class _Numbers(SimpleNamespace):
+    def __getattr__(self, name: str) -> Any:
+        """None for one that is not known."""
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+
+
+def _generation(when: When) -> str:
+    spread = f" (median; {when.least:,} to {when.most:,})" if when.least < when.most else ""
+    return f"generation {when.median:,}{spread}"
+
+
+def _in(share: Share) -> str:
+    if share.of == 1:
+        return ""
+    return f" in all {share.of:,} runs" if share.runs == share.of else f" in {share.runs:,} of {share.of:,} runs"
+
+
+def _medians(runs: int) -> str:
+    return " (medians)" * (runs > 1)
+
+
+def _worked(verdict: str, found: _Numbers) -> str:
+    if found.no_error:
+        return f"No target is set, but the error fell to 0{_in(found.no_error)}, at {_generation(found.at)}."
+    if verdict == "unknown":
+        return "No target is set, so no run counts as solved. The setting “target” gives one."
+    if verdict == "no":
+        target = "its target" if found.target is None else f"the target of {found.target:,.10g}"
+        return f"No. {'The run never' if found.solved.of == 1 else 'No run'} reached {target}."
+    return f"{verdict.capitalize()}. It was solved{_in(found.solved)}, at {_generation(found.at)}."
+
+
+def _stalled(verdict: str, found: _Numbers) -> str:
+    if verdict == "no":
+        which = "Where it is unsolved, the" if found.unsolved.runs < found.unsolved.of else "The"
+        return f"No. {which} best still improved at {_generation(found.last_gain)}."
+    words = f"Yes{_in(found.stalled)}: the best last improved at {_generation(found.last_gain)}"
+    if found.slight_gain:
+        before, after = (f"{score:.6g}" for score in found.slight_gain)
+        words += f", but for a gain too slight to matter, from {before} to {after}." if before != after else "."
+    else:
+        words += ", but for gains too slight to matter." if found.gained_slightly else "."
+    if found.children:
+        words += f" After that, {found.children['equal']:.0%} of the edited children were as fit as their parent"
+        words += f", and {found.children['worse']:.0%} worse."
+    return words
+
+
+def _bloated(verdict: str, found: _Numbers) -> str:
+    if verdict == "no":
+        sizes = f"{number(found.first_size)} to {number(found.last_size)} nodes{_medians(found.bloated.of)}"
+        but = ", but never grew much without a gain in fitness" if found.last_size >= 1.5 * found.first_size else ""
+        return f"No. Mean size went from {sizes}{but}."
+    words = (
+        f"Yes{_in(found.bloated)}. From generation {int(found.bloat_from):,} to {int(found.bloat_until):,}, mean size "
+        f"grew by {number(found.bloat_nodes)} nodes{_medians(found.bloated.runs)} with next to no gain in fitness."
+    )
+    where = f" in {found.driven.runs} of them" if found.driver and found.driven.runs < found.driven.of else ""
+    if found.driver == CHANCE:
+        words += f" That was mostly chance{where}."
+    elif found.driver:
+        undone = ", and the other stages took some away" if found.driver_nodes > 1.1 * found.driven_nodes else ""
+        words += f" {found.driver.capitalize()} drove it{where}: it added {number(found.driver_nodes)}{undone}."
+    if found.inviable_share is not None:
+        about = "an estimated " * found.inviable_is_estimated
+        words += f" By the end, {about}{found.inviable_share:.0%} of the nodes could not affect the result."
+    return words
+
+
+def _converged(verdict: str, found: _Numbers) -> str:
+    sentences = ["Not known." if verdict == "unknown" else f"{verdict.capitalize()}."]
+    if found.one_ancestor_from:
+        sentences.append(
+            f"All programs have had their root from one ancestor since {_generation(found.one_ancestor_from)}"
+            f"{_in(found.one_ancestor)}{', going by inferred cuts' * found.cuts_inferred}."
+        )
+    elif found.one_ancestor:
+        sentences.append("The roots still come from several ancestors.")
+    if found.collapsed_from:
+        since = _generation(found.collapsed_from)
+        sentences.append(f"At most a tenth of the programs have been distinct since {since}{_in(found.collapsed)}.")
+    elif found.collapsed:
+        median = " (median)" * (found.collapsed.of > 1)
+        sentences.append(f"{found.distinct_share:.0%} of the programs are still distinct{median}.")
+    return " ".join(sentences if found.one_ancestor else [*sentences, "Descent was not followed."])
+
+
+_WORDINGS = {WORKED: _worked, STALLED: _stalled, BLOATED: _bloated, CONVERGED: _converged}
+
+
+def in_words(answer: Answer) -> str:
+    found = _Numbers(**answer.numbers)
+    if found.in_doubt:
+        return "Not known, since the generations are in doubt."
+    if found.least_generations:
+        return f"Not known. That needs scores over {found.least_generations} generations or more."
+    return _WORDINGS[answer.question](answer.verdict, found)
+
+
+def by_question(answers: Iterable[Answer]) -> Iterator[tuple[Answer, str]]:
+    """For each question, its first answer, and the words for them all."""
+    for _, (first, *others) in groupby(answers, lambda answer: answer.question):
+        if len(others) >= MOST_PROBLEMS:
+            yield first, f"The study has {1 + len(others)} problems. The table below gives the runs that each solved."
+        elif others:
+            each = {shorten(answer.about): in_words(answer) for answer in (first, *others)}
+            yield first, " ".join(f"On {name}: {words[0].lower()}{words[1:]}" for name, words in each.items())
+        else:
+            yield first, in_words(first)

@@ -1,1 +1,0 @@
-"""Exact theory of single calls of an operator, given the very parents that each call was handed."""

@@ -1,0 +1,64 @@
+"""The exact distribution of one child, under every operator and limit, as far as schemata can see it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gpexp.common.arrays import Bools, Floats
+from gpexp.schemata.automaton import Automaton
+from gpexp.schemata.matching import totals
+from gpexp.schemata.patterns import Patterns
+from gpexp.theory.child import ChildDistribution, MatingPool, Mix, Source
+
+EPHEMERALS = "mutation draws new ephemeral constants, whose distribution is unknown"
+
+
+class NextGeneration:
+    """The distribution of one bred child. Children are independent, so a count of programs is binomial."""
+
+    def __init__(self, pool: MatingPool, mix: Mix) -> None:
+        self.pool, self.mix = pool, mix
+
+    @cached_property
+    def operators(self) -> list[tuple[float, ChildDistribution]]:
+        """Each operator in use other than copying, with its rate."""
+        source = Source(self.pool.programs, self.pool.p, self.pool.p, self.mix.limits, self.mix.point_mutation_rate)
+        return [(rate, operator.theory(source)) for rate, operator in self.mix.operators]
+
+    def alpha(self, patterns: Patterns) -> Floats:
+        """The transmission probability of each pattern."""
+        return np.minimum(self.transmission(patterns).sum(axis=0), 1)
+
+    def transmission(self, patterns: Patterns) -> Floats:
+        """α in two rows: survival, where the first parent matches too, and creation, where it does not."""
+        programs, p, mutation_rate = self.pool.programs, self.pool.p, self.mix.point_mutation_rate
+        copied = np.zeros((2, len(patterns)))
+        copied[0] = totals(patterns, programs, [p])[0]
+        if mutation_rate:
+            stays = np.append(patterns.symbols.fates(mutation_rate)[:, 1], 1.0)[patterns.nodes.symbol]
+            copied[0] *= np.multiply.reduceat(stays, patterns.trees.roots)
+            mutants = totals(patterns, programs, [p], mutation_rate)[0]
+            copied[1] = np.where(mutants > copied[0] * (1 + 1e-12), mutants - copied[0], 0)
+        return self.mix.p_copy * copied + sum(rate * each.transmission(patterns) for rate, each in self.operators)
+
+    def expectation(self, automaton: Automaton) -> float:
+        """The expected number of the automaton's runs on the child."""
+        programs = self.pool.programs
+        expected = sum(rate * each.expectation(automaton) for rate, each in self.operators)
+        if self.mix.p_copy:
+            inside, _ = automaton.inside_outside(programs, self.mix.point_mutation_rate)
+            expected += self.mix.p_copy * float(self.pool.p @ inside[programs.roots, 0])
+        return expected
+
+    def needs_ephemerals(self, patterns: Patterns) -> Bools:
+        """Whether each pattern's count depends on the values of new constants."""
+        traits = (operator.traits for _, operator in self.mix.operators)
+        is_known = not self.mix.point_mutation_rate and all(x.uses_only_parents or x.knows_constants for x in traits)
+        return np.zeros(len(patterns), bool) if is_known else names_redrawn_terminal(patterns)
+
+
+def names_redrawn_terminal(patterns: Patterns) -> Bools:
+    """Whether each pattern names a terminal that a newly drawn constant could equal or replace."""
+    symbols = patterns.symbols
+    in_doubt = np.isin(symbols.signature, symbols.signature[symbols.is_ephemeral])
+    return patterns.trees.per_tree(np.append(in_doubt, False)[patterns.nodes.symbol]) > 0

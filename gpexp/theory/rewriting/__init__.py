@@ -1,0 +1,1 @@
+"""Mutations that rewrite a program at one node, or change its symbols and keep its shape (`calls`, `redrawing`)."""

@@ -1,0 +1,1 @@
+"""A user's own Python: `loading` what a setting names, its `projects` of local modules and data, and `seeding` it."""
