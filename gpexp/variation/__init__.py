@@ -21,5 +21,6 @@ MUTATIONS = Registry[Variation](
         "shrink": "gpexp.variation.shrink:Shrink",
         "insert": "gpexp.variation.insert:Insert",
         "node-replacement": "gpexp.variation.node_replacement:NodeReplacement",
+        "permutation": "gpexp.variation.permutation:Permutation",
     }
 )

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 import pandas as pd
 import pytest
+from deap import algorithms, tools
 from hypothesis import given
 
 import gpexp
@@ -198,3 +199,21 @@ def test_a_greedy_choice_that_is_not_best_is_bettered_or_marked():
         list(map(naive.read, [*[usual] * 17, usual.replace("AND x", "AND y"), *["(AND x y)"] * 2])), MIXED
     )
     assert [largest_shared(programs, 0.9, work) for work in (0, 1000)] == [(2, False), (5, True)]
+
+
+@pytest.mark.parametrize("is_script", [False, True], ids=["in a study", "as a drop-in"])
+def test_permutation_keeps_every_node_s_true_origin(study, tmp_path, is_script):
+    if is_script:
+        toolbox = styles.toolbox_with()
+        toolbox.register("mutate", gpexp.operators.permutation)
+        with gpexp.Recorder(tmp_path / "script"):
+            algorithms.eaSimple(styles.population(), toolbox, 0, 1, 4, tools.Statistics(), verbose=False)
+        results = gpexp.load(tmp_path / "script", jobs=1)
+        styles.assert_births_rebuild(results.stored[0])
+    else:
+        results = study(problem="xor", crossover="none", mutation="permutation", mutation_rate=1, runs=1, generations=4)
+    edits = results.table("edits")
+    assert set(edits.origin) == {"self"}
+    assert set(edits.groupby(["generation", "child"]).size()) == {2}
+    assert not edits.get("inferred", edits.origin != "self").any()
+    assert set(results.table("lineage").founders_share) == {1}

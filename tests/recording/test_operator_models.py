@@ -247,7 +247,11 @@ def twin_of(name, alphabet, pset):
         elif name == "size_fair_crossover":
             children = [weighted(breeding.crossed(*order, only("size-fair"))) for order in (parents, parents[::-1])]
         else:
-            rates = {"hoist": only("hoist"), "point_mutation": {"point_mutation_rate": 0.25}}
+            rates = {
+                "hoist": only("hoist"),
+                "permutation": only("permutation"),
+                "point_mutation": {"point_mutation_rate": 0.25},
+            }
             keys = {"crossover": "none", "mutation_depth": 1} | rates.get(name, {f"{name}_rate": 1})
             children = [weighted(list(breeding.children(parents, [Fraction(1)], alphabet, keys).items()))]
         for tree, child in zip(trees, children, strict=True):
@@ -261,6 +265,7 @@ DRAWN_THROUGH_NUMPY = {
     "uniform_crossover": {},
     "size_fair_crossover": {},
     "hoist": {},
+    "permutation": {},
     "point_mutation": {"rate": 0.25},
     "subtree_mutation": {"depth": 1},
     "headless_chicken": {"depth": 1},

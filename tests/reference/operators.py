@@ -112,6 +112,23 @@ def shrink(parent, alphabet):
     ]
 
 
+def permutation(parent, alphabet):
+    def swaps(path):
+        name, *arguments = at(parent, path)
+        types = takes(name, len(arguments))
+        return [(i, j) for j in range(len(arguments)) for i in range(j) if types[i] == types[j]]
+
+    def swapped(node, i, j):
+        order = {i: j, j: i}
+        return (node[0], *(node[1 + order.get(k, k)] for k in range(len(node) - 1)))
+
+    return [
+        (replaced(parent, path, swapped(at(parent, path), *pair)), x * y)
+        for path, x in uniform([path for path in paths(parent) if swaps(path)])
+        for pair, y in uniform(swaps(path))
+    ]
+
+
 def terminals(alphabet, of_type):
     return uniform([(name,) for name, arity in alphabet.items() if not arity and fits(name, of_type)])
 
@@ -147,4 +164,10 @@ CROSSOVERS = {
     "uniform": uniform_crossover,
     "size-fair": size_fair,
 }
-MUTATIONS = {"hoist": hoist, "shrink": shrink, "insert": insert, "node-replacement": node_replacement}
+MUTATIONS = {
+    "hoist": hoist,
+    "shrink": shrink,
+    "insert": insert,
+    "node-replacement": node_replacement,
+    "permutation": permutation,
+}
