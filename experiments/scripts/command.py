@@ -28,9 +28,9 @@ class Recorded(NamedTuple):
     status: int
     """The script's exit status: the first that is not 0, if it was repeated. It is 1 if runs could not be stored."""
     folder: Path | None
-    """None if nothing was recorded."""
+    """The results folder, or None if nothing was recorded."""
     results: "Results | None" = None
-    """Only if the report was written."""
+    """The loaded results, or None unless the report was written."""
 
 
 def record(
@@ -133,11 +133,11 @@ class _Repeats:
             process.send_signal(number)
 
     def stop(self) -> None:
-        """Start no more."""
+        """Start no more repeats."""
         self.is_stopped = True
 
     def run(self, number: int) -> int:
-        """The first has this process's own streams and files. What the others print goes to a file."""
+        """Run one repeat, and return its exit status. Repeat 0 has this process's streams; others print to a file."""
         spool, status = self.job.spool(number), 1
         try:
             if self.is_stopped:

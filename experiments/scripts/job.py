@@ -46,7 +46,7 @@ def destination_of(
 class StoringOutcome(NamedTuple):
     stored: int = 0
     repeated: int = 0
-    """The runs that were added or extended, and those that the folder already had."""
+    """`stored` counts the runs that were added or extended, and `repeated` those that the folder already had."""
     notices: tuple[str, ...] = ()
     """What the user should know of those runs."""
     losses: tuple[str, ...] = ()
@@ -90,7 +90,7 @@ class Job:
 
     @classmethod
     def taken_over(cls, path: Path, destination: Destination) -> "Job":
-        """Events that were left, to be stored in this destination."""
+        """A job for the events that an earlier recording left, to be stored in this destination."""
         destination.folder.mkdir(parents=True, exist_ok=True)
         job = cls(destination.folder / path.name)
         if not job.path.exists():
@@ -101,7 +101,7 @@ class Job:
         return job
 
     def describe(self, destination: Destination, repeats: int) -> None:
-        """This process is then its *client*: the one that is waiting for it to be stored."""
+        """Write `job.json`, naming this process as the job's *client*: the process that waits for it to be stored."""
         own = {"folder": None, "repeats": repeats, "client": os.getpid(), "host": platform.node()}
         self.write("job", destination._asdict() | own)
 
@@ -110,7 +110,7 @@ class Job:
         draft.replace(self.path / f"{name}.json")
 
     def read(self, name: str) -> Any:
-        """None if it has not been written."""
+        """The content of the job's file `name`.json, or None if it has not been written."""
         with contextlib.suppress(FileNotFoundError):
             return json.loads((self.path / f"{name}.json").read_text())
         return None
@@ -124,19 +124,19 @@ class Job:
         return self.path / str(repeat)
 
     def end(self, repeat: int, status: int) -> None:
-        """An empty file, which even a full disk has room for."""
+        """Mark a repeat as ended, with an empty file, which even a full disk has room for."""
         with contextlib.suppress(OSError):
             (self.path / f"{repeat}.ended.{status}").touch()
 
     def status(self, repeat: int) -> int | None:
-        """None while that repeat has not ended."""
+        """The repeat's exit status, or None while it has not ended."""
         return next((int(path.suffix[1:]) for path in self.path.glob(f"{repeat}.ended.*")), None)
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
     def tidy(self) -> None:
-        """The folders that were made for it go, unless something is in them."""
+        """Remove the folders that were made for this job, unless something is in them."""
         with contextlib.suppress(OSError):
             for each in self._made:
                 each.rmdir()

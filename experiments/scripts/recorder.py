@@ -46,7 +46,7 @@ class _Recording:
         self._teller, self._earlier_error = code, id(getattr(sys, "last_value", None))
 
     def uncaught_error(self) -> BaseException | None:
-        """One that has broken that function off since. With no `with`, nothing else tells of it."""
+        """The uncaught error, if any, that broke off the function which last told of a generation."""
         error = getattr(sys, "last_value", None)
         if error is None or id(error) == self._earlier_error:
             return None
@@ -143,7 +143,7 @@ class Recorder:
         self._tell(self._checked(population), goes_on=True)
 
     def _checked(self, population: Sequence[Any]) -> list[Any]:
-        """The script should hear at once of a mistake in its call."""
+        """The population as a list, checked here so that the script hears at once of a mistake in its call."""
         individuals = list(population)
         if not individuals or not all(hasattr(each, "fitness") and len(each.fitness.wvalues) for each in individuals):
             raise InputError("a generation needs individuals, and each needs a fitness; evaluate, then record")

@@ -28,7 +28,7 @@ def _numbers(names: tuple[str, ...]) -> list[int]:
 
 
 def _witness(numbers: list[int]) -> Any:
-    """It starts with the signals blocked, so they wait for it to look. On Windows, Ctrl-C reaches every process."""
+    """Start the witness with the signals blocked, so that they wait. None on Windows, where Ctrl-C reaches all."""
     if not hasattr(signal, "pthread_sigmask"):
         return None
     before = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)

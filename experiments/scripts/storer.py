@@ -20,7 +20,7 @@ _SERVE = "import sys; sys.path += sys.argv[1:]; from gpexp.experiments.scripts.s
 
 
 class Storer:
-    """The client's side. One that has done its job is kept for the next."""
+    """The client's handle on a storer process. A process that has done its job is kept for the next job."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -80,7 +80,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def serve() -> None:
-    """The storer's side."""
+    """The storer's main loop: store each job that is named on standard input, and answer with its outcome."""
     answers = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)
     from gpexp.experiments.scripts.storing import Storing

@@ -23,7 +23,7 @@ from gpexp.store.script.publishing import Published, Publisher
 
 POLL_SECONDS = 0.01
 LEAST_PAUSE, PAUSE_FACTOR = 5, 20
-"""The runs so far are stored after so many seconds, or so many times as long as that last took."""
+"""Provisional runs are stored after a pause: this many seconds, or this multiple of the last storing if longer."""
 _GRACE_SECONDS = 600
 """A job of another machine's that is unlocked may be about to start, until it is this old."""
 _FAILED, _REFUSED = "failed", "refused"
@@ -60,9 +60,8 @@ class Storing:
             self.destination = self.job.destination
             declared_settings(self.destination.declared)  # This loads more, while the script still runs.
             with contextlib.nullcontext() if self.is_left else FileLock(self.job.path / LOCK):
-                outcome = (
-                    StoringOutcome() if self.is_left else StoringOutcome(notices=tuple(self._store_what_was_left()))
-                )
+                if not self.is_left:
+                    outcome = StoringOutcome(notices=tuple(self._store_what_was_left()))
                 for repeat in range(self.facts["repeats"]):
                     outcome = outcome.plus(self._store_repeat(repeat))
                 self._keep_outputs()
@@ -71,9 +70,8 @@ class Storing:
             while self.has_client() and self.job.path.exists() and self.job.status(self.facts["repeats"] - 1) is None:
                 time.sleep(10 * POLL_SECONDS)
             if not self.job.path.exists():
-                return outcome.plus(
-                    StoringOutcome(losses=(f"{self.job.path.parent} was removed while the script ran",))
-                )
+                loss = f"{self.job.path.parent} was removed while the script ran"
+                return outcome.plus(StoringOutcome(losses=(loss,)))
             cure = "The same command stores them, once that is put right"
             with contextlib.suppress(OSError):
                 (self.job.path / (_REFUSED if isinstance(error, InputError) else _FAILED)).touch()
@@ -84,7 +82,7 @@ class Storing:
         return outcome
 
     def _store_what_was_left(self) -> list[str]:
-        """Jobs whose storer was killed, or ran out of room."""
+        """Store the folder's other jobs whose storer was killed or ran out of room, and return notices about them."""
         notices = []
         for job in (Job(path) for path in sorted(self.destination.folder.glob(PATTERN)) if path != self.job.path):
             with contextlib.suppress(Timeout, OSError):
@@ -129,11 +127,10 @@ class Storing:
         return StoringOutcome(len(published.stored), published.repeated, notices, tuple(losses))
 
     def _is_abandoned(self) -> bool:
-        """If the command has been killed outright, that is meant for its scripts too."""
+        """Whether the client is gone. If the command was killed outright, its scripts are killed here too."""
         for path in self.job.path.glob("*.started.*") if not self.is_left else ():
-            if (number := int(path.suffix[1:])) not in self._scripts and self.job.status(
-                int(path.name.split(".")[0])
-            ) is None:
+            repeat, number = path.name.split(".")[0], int(path.suffix[1:])
+            if number not in self._scripts and self.job.status(int(repeat)) is None:
                 self._scripts[number] = _process(number)
         if not self.job.path.exists():
             raise FileNotFoundError(self.job.path)
@@ -152,13 +149,13 @@ class Storing:
         return Publisher(accounts, self.destination, f"{self.job.path.name}/{repeat}", is_final=is_final).publish()
 
     def _complain(self, error: Exception) -> None:
-        """The user should not have to wait for a long script's end to hear."""
+        """Print the first storing error at once, so that the user need not wait for a long script's end to hear."""
         if not self._has_complained and self.job.status(0) is None and self.job.path.exists():
             print(f"gpexp: the runs so far could not be stored: {cause_of(error)}", file=sys.stderr, flush=True)
         self._has_complained = True
 
     def _contradictions(self, published: Published) -> list[str]:
-        """Between what was declared and what was seen."""
+        """A sentence for each contradiction between what was declared and what was seen in the stored runs."""
         folder = self.destination.folder
         if not (published.stored and self.destination.declared.keys() - {"goal", "target", "seed"}):
             return []
@@ -167,7 +164,7 @@ class Storing:
         return [sentence for log in logs if log.script for sentence in log.script.contradictions]
 
     def _keep_outputs(self) -> None:
-        """Until the folder has runs, anything else in it would mark it as someone else's."""
+        """Move what the repeats printed to `output/`. Not until the folder has runs, or it would look foreign."""
         folder, variant = self.destination.folder, self.destination.variant
         own = folder / "output" / ("" if variant == "default" else quote(variant, " =,").replace(".", "%2E") or "%")
         for path in self.job.path.glob("*.txt") if is_results_folder(folder) else ():

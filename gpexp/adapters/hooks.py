@@ -11,7 +11,7 @@ from types import CodeType, FunctionType
 from typing import Any, Self
 
 Handler = Callable[[Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
-"""Takes the function, its arguments and its keywords, and has to call it."""
+"""A handler takes the hooked function, its arguments and its keywords, and has to call the function."""
 
 _KEYWORD = "_relayed_to"
 
@@ -84,7 +84,7 @@ def can_hook(function: Any) -> bool:
 
 
 def hook(function: FunctionType, handler: Handler) -> Callable[[], None]:
-    """Send every call of the function through the handler, and give what takes it off again."""
+    """Send every call of the function through the handler. Return a function that takes the handler off again."""
     own = _hook_of(function)
     if own is None:
         code, has_signature = function.__code__, hasattr(function, "__signature__")
@@ -108,9 +108,7 @@ def hook(function: FunctionType, handler: Handler) -> Callable[[], None]:
 
 
 class Handled(partial[Any]):
-    """What takes the place of a toolbox's entry, with a handler around it. It is still a `partial`, and pickles as that
-    entry.
-    """
+    """Stands in for a toolbox's entry, with a handler around it. It is still a `partial`, and pickles as the entry."""
 
     __slots__ = ("handler", "plain")
     plain: partial[Any]

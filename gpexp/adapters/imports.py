@@ -37,7 +37,7 @@ class _Finder:
 
 
 def after_import(name: str, action: Callable[[ModuleType], None]) -> Callable[[], None]:
-    """Give what calls it off."""
+    """Call `action` on the named module once it is imported, or now if it is. Return a function that cancels this."""
     finder = _Finder(name, action)
     if name in sys.modules:
         action(sys.modules[name])

@@ -13,7 +13,7 @@ _NUMPY_CLASSES = ("RandomState", "SeedSequence", "MT19937", "PCG64", "PCG64DXSM"
 
 
 def combined(seed: Any, repeat: int) -> Any:
-    """What is no seed, such as None or a generator, stays as it is."""
+    """A new seed made from a seed and the repeat's number. What is no seed, such as None or a generator, is kept."""
     value = seed.tolist() if hasattr(seed, "tolist") else seed
     if not isinstance(value, numbers.Real | str | bytes | bytearray | list | tuple):
         return seed
@@ -26,9 +26,8 @@ def _reseeded(function: Callable[..., Any], repeat: int, place: int = 0) -> Call
     @functools.wraps(function, updated=())
     def call(*arguments: Any, **options: Any) -> Any:
         given = [combined(each, repeat) if index == place else each for index, each in enumerate(arguments)]
-        return function(
-            *given, **{k: combined(v, repeat) if k in ("a", "seed", "entropy") else v for k, v in options.items()}
-        )
+        named = {k: combined(v, repeat) if k in ("a", "seed", "entropy") else v for k, v in options.items()}
+        return function(*given, **named)
 
     return call
 
@@ -48,7 +47,7 @@ def _stand_in(kind: type, repeat: int) -> type:
 
 
 def combine_seeds(repeat: int) -> None:
-    """For the rest of this process."""
+    """Combine each seed given to `random` or `numpy.random` with the repeat's number, for the rest of this process."""
     random.seed = _reseeded(random.seed, repeat)
     random.Random.seed = _reseeded(random.Random.seed, repeat, 1)  # type: ignore[method-assign]
 

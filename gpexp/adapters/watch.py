@@ -23,10 +23,10 @@ OBSERVERS = {
     "deap": "gpexp.adapters.deap.watching.observer:DeapObserver",
     "gplearn.genetic": "gpexp.adapters.gplearn.observer:GplearnObserver",
 }
-"""By the module whose import calls for each."""
+"""The observer class to start when each module is imported."""
 
 watches: list["Watch"] = []
-"""Those that are at work."""
+"""The watches that are recording in this process now."""
 
 
 class Watch:
@@ -49,7 +49,7 @@ class Watch:
             self.give_up(error)
 
     def notebook(self, symbol_of: Callable[[Any], Any]) -> "Notebook":
-        """A new one, for the thread that is running."""
+        """A new notebook for the thread that is running."""
         from gpexp.recording.notebook import Notebook
 
         thread = threading.current_thread()
@@ -75,7 +75,7 @@ class Watch:
             self.undo.pop()()
 
     def give_up(self, error: Exception) -> None:
-        """A failure of ours never reaches the script. What the script's own signal handler has raised does."""
+        """Stop recording after an error, which reaches the script only if its own signal handler raised it."""
         handlers = {getattr(signal.getsignal(number), "__code__", None) for number in signal.valid_signals()}
         if any(frame.f_code in handlers for frame, _ in traceback.walk_tb(error.__traceback__)):
             raise error

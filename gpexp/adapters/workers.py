@@ -25,7 +25,7 @@ class _CalledWhenUnpickled:
 
 
 def start_in_each(function: Callable[[], None], keep: Callable[[Undo], None]) -> list[Undo]:
-    """Give what undoes it. Whatever is hooked later, as its module is loaded, is undone by what `keep` gets."""
+    """Have each spawned process call `function`. Return what cancels waiting hooks; `keep` gets each hook's undo."""
 
     def prepare(original: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
         return original(*arguments, **options) | {f"gpexp {id(function)}": _CalledWhenUnpickled(function)}

@@ -52,7 +52,7 @@ class Account:
     failure: str | None = None
     unclosed: list[str] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
-    """What no answer may rest on."""
+    """The parts of the record that are in doubt, so that no answer may rest on them."""
     faults: list[str] = field(default_factory=list)
     """What is wrong with the script's loop, and how to mend it."""
     idle: list[FunctionSpec] = field(default_factory=list)
@@ -70,8 +70,8 @@ class Accounts:
         self.booking, logs = Booking(genealogy, runs), Logs(genealogy, runs)
         self.specs = list(genealogy.specs)
         self.notices: list[str] = []
-        """What is unclosed, and is of no one run."""
-        table, faults = self._as_heeded(genealogy.history.calls.view().copy())
+        """Sentences on what is unclosed and belongs to no single run."""
+        table, faults = self._with_ignored_limits_undone(genealogy.history.calls.view().copy())
         booking, self.accounts = self.booking, []
         by_run = [
             groups_of(np.append(booking.run_of[each] + 1, len(runs) + 1)) for each in (booking.calls, booking.choices)
@@ -110,7 +110,7 @@ class Accounts:
                 f"run: they bred from programs that are in none of the generations found. {_NAME_ANOTHER}"
             )
 
-    def _as_heeded(self, table: Ints) -> tuple[Ints, dict[int, str]]:
+    def _with_ignored_limits_undone(self, table: Ints) -> tuple[Ints, dict[int, str]]:
         """The calls, with the results that the script went on with; and advice, by spec, where it ignores a limit."""
         genealogy, calls, advice = self.genealogy, Called(*table.T), {}
         is_used = np.append(genealogy.score >= 0, False)
@@ -139,14 +139,14 @@ class Accounts:
         return table, advice
 
     def _drop_trailing(self, account: Account) -> int:
-        """Leave out what belongs to the last generation, and count the operators among that."""
+        """Leave out the calls that bred from the last generation, and return how many of them were an operator's."""
         last = len(account.run.generations) - 1
         trailing = account.calls[account.calls[:, 0] >= last]
         account.calls, account.choices = (each[each[:, 0] < last] for each in (account.calls, account.choices))
         return int(np.count_nonzero(Called(*trailing[:, 1:].T).one >= 0))
 
     def _failure(self, run: Run, cut_off: str | None, trailing: int, *, is_under_way: bool) -> str | None:
-        """A failure belongs only to a run whose loop it broke off."""
+        """The script's failure if it broke off this run's loop, and otherwise None."""
         genealogy, end = self.genealogy, self.genealogy.history.end
         failure = end.failure if end else cut_off
         book, handed = genealogy.handed.book[run.last], genealogy.handed

@@ -16,7 +16,7 @@ class Destination(NamedTuple):
     """The FILE:LINE at which the script hands over its generations."""
 
     def shown(self, weights: Sequence[float]) -> list[int]:
-        """The objective that the user has picked, if any, of a fitness with these weights."""
+        """The index of the objective that the user picked, as a list of one or none. It must be among the weights."""
         if self.objective not in (None, *range(len(weights))):
             raise InputError(
                 f"the fitness has {len(weights)} objectives; pick one with objective=0 to {len(weights) - 1}"

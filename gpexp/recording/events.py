@@ -13,7 +13,7 @@ from gpexp.programs.symbols import Symbol
 # How a version came about. The first three have no source: drawn by the library's generator; built from nodes or from
 # text; or found, as after unpickling.
 DRAWN, BUILT, FOUND = range(3)
-# These have the program of their source: another individual, or the same one with another score.
+# These keep the program of their source: a copy is another individual; a rescored version only has another score.
 COPY, RESCORED = range(3, 5)
 # These are births: outside any call that was seen; by a call with known cuts; by a call whose edits must be inferred.
 CHANGED, CROSSED, MUTATED, OWN_CROSSED, OWN_MUTATED = range(5, 10)
@@ -24,7 +24,7 @@ NEW, MIXED = -1, -2
 """In the last place of a write: the nodes are new; or some may be among those removed."""
 
 VERSION_COLUMNS = ("kind", "source", "mate", "rejected", "size")
-"""With −1 for no source or mate. A version that has the program of its source has size 0."""
+"""The columns of the versions, with −1 for no source or mate. A version with its source's program has size 0."""
 
 
 class Called(NamedTuple):
@@ -71,9 +71,9 @@ class Handing(NamedTuple):
     weights: tuple[float, ...]
     """What each objective is multiplied by, so that more is better."""
     clones: int
-    """How many the script has made so far."""
+    """How many clones the script has made so far."""
     address: int
-    """Of the script's own list. An island that is changed in place keeps it."""
+    """The `id` of the script's own list object. An island that is changed in place keeps its address."""
     goes_on: bool = False
     """Whether the script says that this follows the list before it, even if it does not descend from it."""
 
@@ -86,14 +86,14 @@ class Choice(NamedTuple):
     handing: int
     places: list[int]
     pairs: int
-    """How many times two were drawn without replacement."""
+    """How many times two individuals were drawn without replacement."""
     clones: int
     is_random: bool
-    """Whether it did more than rank."""
+    """Whether the selection did more than rank the individuals."""
 
 
 class Numbers(NamedTuple):
-    """What the script computed of a handing or, if that is −1, wrote in a logbook."""
+    """The statistics that the script computed of a handing or, if `handing` is −1, wrote in a logbook."""
 
     clock: int
     site: int
@@ -107,7 +107,7 @@ class Notice(NamedTuple):
 
     text: str
     is_loss: bool = True
-    """Whether it is tree GP, and so should have been."""
+    """Whether what was left out is tree GP, and so should have been recorded."""
 
 
 class ConstantsEdited(NamedTuple):
@@ -131,20 +131,20 @@ class Page(NamedTuple):
     number: int
     time: int
     is_main: bool
-    """Whether it is the thread that the recording began in."""
+    """Whether the page comes from the thread that the recording began in."""
     sites: list[Site]
     specs: list[FunctionSpec]
-    """These two are numbered on from those of earlier pages."""
+    """The new sites and the new specs are numbered on from those of earlier pages."""
     versions: list[int]
     symbols: list[Symbol]
     codes: "array[int]"
     """The programs, by places among this page's symbols."""
     writes: list[int]
-    """Each a version and a `Write`."""
+    """Each row is a version and a `Write`."""
     scored: list[int]
-    """Each a version, and how many of the `weighted` values are its own."""
+    """Each row is a version, and how many of the `weighted` values are its own."""
     weighted: "array[float]"
     calls: list[int]
     ephemerals: list[int]
-    """Each the result of a call, a node that it might have redrawn, and the place of its ephemeral in the spec."""
+    """Each row is a call's result, a node that the call might have redrawn, and that ephemeral's place in the spec."""
     events: list[Event]

@@ -9,7 +9,7 @@ NOTHING: Ints = np.arange(0)
 LEAST_MEMBERS = 3
 """A shorter list is a population only if the script reports it as one."""
 _FEW = 8
-"""Fewer members than this are not searched for at other places."""
+"""Changed members are searched for elsewhere in the old list only if there are more than this many."""
 
 
 def difference(old: Ints, new: Ints) -> Ints:
@@ -32,7 +32,7 @@ def difference(old: Ints, new: Ints) -> Ints:
 
 
 def patched(old: Ints, pieces: ArrayLike) -> Ints:
-    """The list that differs so from the old one."""
+    """The new list, rebuilt from the old list and the `pieces` that `difference` gave."""
     starts, lengths = np.asarray(pieces, np.int64).reshape(-1, 2).T
     is_new = starts < 0
     members = np.concatenate([old, ~starts[is_new]])

@@ -25,7 +25,7 @@ from gpexp.recording.lists import NOTHING, difference
 MOST_WAITING = 5000
 """A page is written once it has so many versions or events, even if no new list was handed over."""
 MOST_NUMBERS = 200
-"""Of one statistic or one row of a logbook."""
+"""At most this many numbers are kept of one statistic, or of one row of a logbook."""
 
 _WIDTH = len(VERSION_COLUMNS) + 1
 
@@ -54,7 +54,7 @@ class Notebook:
         self._specs: dict[FunctionSpec, int] = {}
         self._by_address: dict[int, tuple[int, FunctionSpec]] = {}
         self._written = {0: (0, 0)}
-        """How many sites and usages the pages before each have told of."""
+        """By page number, how many sites and specs the earlier pages have listed."""
         self._latest: dict[int, Ints] = {}
         """Each site's last list."""
         self._handings = count()
@@ -77,7 +77,7 @@ class Notebook:
         writes: Sequence[Write] = (),
         rejected: bool = False,
     ) -> int:
-        """Give its number. The list of nodes must not change afterwards."""
+        """Note a new version, and return its number. The list of nodes must not change afterwards."""
         draft = self._drafts[-1]
         draft.versions += kind, source, mate, rejected, nodes, writes
         return draft.first_version + len(draft.versions) // _WIDTH - 1
@@ -90,7 +90,7 @@ class Notebook:
         return self._sites.setdefault((purpose, sites.users_calls(), function), len(self._sites))
 
     def _number_of(self, spec: FunctionSpec) -> int:
-        """A usage with a primitive set is slow to hash, and the same object mostly comes again."""
+        """The spec's number, cached by address: a spec with a primitive set is slow to hash, and mostly recurs."""
         if (known := self._by_address.get(id(spec))) is None:
             if len(self._by_address) > 1000:
                 self._by_address.clear()
@@ -117,9 +117,8 @@ class Notebook:
         old, number, draft = self._latest.pop(site, NOTHING), next(self._handings), self._drafts[-1]
         is_same = len(old) == len(versions) and (old is versions or bool((old == versions).all()))
         pieces = None if is_same else difference(old, versions).ravel().tolist()
-        draft.events.append(
-            Handing(number, self.clock, site, pieces, bool(len(old)), weights, self.clones, address, goes_on)
-        )
+        handing = Handing(number, self.clock, site, pieces, bool(len(old)), weights, self.clones, address, goes_on)
+        draft.events.append(handing)
         self._latest[site] = versions
         if not is_same or len(draft.events) > MOST_WAITING:
             self.turn()
@@ -144,7 +143,7 @@ class Notebook:
         self.tell(sites.end_of(error, {number: key[1] for key, number in self._sites.items()}))
 
     def turn(self) -> None:
-        """Write what has been noted."""
+        """Turn the page: write what has been noted to the spool, and begin a new draft."""
         self._drafts.append(_Draft(self._drafts[-1].number + 1, self.clock))
         while len(self._drafts) > 1:
             self._writer.write(self._page(self._drafts[0]))

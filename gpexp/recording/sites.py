@@ -9,7 +9,7 @@ from gpexp.errors import script_failure
 from gpexp.recording.events import End, Purpose, Site
 
 DEPTH = 3
-"""A site is told from another by so many of the user's calls, since a helper may serve several lines."""
+"""Sites are told apart by this many frames of the user's code, since a helper may serve several lines."""
 _POOLS = {"multiprocessing", "concurrent", "threading", "joblib", "loky"}
 
 Calls = tuple[tuple[CodeType, int], ...]
@@ -43,7 +43,7 @@ def site_of(purpose: Purpose, calls: Calls, function: str) -> Site:
 
 
 def _loops_around(code: CodeType, line: int) -> list[range]:
-    """The lines of each, from the innermost outwards. A loop is what a jump backwards spans."""
+    """The lines of each loop around a line, innermost first. A loop is what a jump backwards spans."""
     if code.co_name.endswith(("comp>", "genexpr>")):
         return []
     steps = list(dis.get_instructions(code))

@@ -26,7 +26,7 @@ _ALLOWED = {
 
 
 class Writer:
-    """It holds no file open, so the script may fork, or close what it did not open."""
+    """Appends one notebook's pages. It holds no file open, so the script may fork, or close what it did not open."""
 
     def __init__(self, folder: Path) -> None:
         self.path = os.fspath(folder / f"{uuid.uuid4().hex}.pages")
@@ -69,7 +69,7 @@ class Reader:
                     yield path.name, page
 
     def _batch(self, path: Path, until: int) -> list[bytes]:
-        """There may be more notebooks than a process can have files open."""
+        """The next few pages of a file, which is then closed: there may be more notebooks than can be open at once."""
         batch, start = [], self._places.get(path, 0)
         with path.open("rb") as file:
             file.seek(start)

@@ -17,7 +17,7 @@ _DIGITS = 16
 
 
 def code_key() -> str:
-    """Stands for the code that derives things: ours, and numpy, whose draws choose the sampled schemata."""
+    """A checksum of the code that derives tables: ours, and numpy, whose draws choose the sampled schemata."""
     return files.checksum(f"{source_digest()} {np.__version__}".encode())[:_DIGITS]
 
 
@@ -31,7 +31,7 @@ def expected_checksum(path: Path) -> str:
 
 
 def load(run: StoredRun, name: str) -> pd.DataFrame | None:
-    """None if the table is absent, out of date or damaged."""
+    """The run's cached table of that name, or None if it is absent, out of date or damaged."""
     return None if (table := _read(run, name)) is None else table.to_pandas(use_threads=False)
 
 

@@ -32,7 +32,7 @@ def checksum(data: bytes) -> str:
 
 
 def write(path: Path, data: bytes) -> str:
-    """Write by rename, and give the checksum."""
+    """Write to a temporary file and rename it, so that the file is whole or absent. Return its checksum."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL}")
     try:
@@ -98,10 +98,14 @@ def parquet(table: pa.Table) -> bytes:
 
 
 def read_parquet(path: Path, expected: str, columns: list[str] | None = None) -> pa.Table:
-    """A report reads each small file many times. It is checked each time, and decoded once."""
+    """Read a table, checking its checksum each time. A report reads small files often, so their decoding is cached."""
     if len(data := read(path, expected)) > _SMALL_BYTES:
         return _decoded(data, columns)
-    return _kept(data) if columns is None else _kept(data).select([c for c in columns if c in _kept(data).schema.names])
+    return (
+        _decoded_cached(data)
+        if columns is None
+        else _decoded_cached(data).select([c for c in columns if c in _decoded_cached(data).schema.names])
+    )
 
 
 def _decoded(data: bytes, columns: list[str] | None = None) -> pa.Table:
@@ -109,7 +113,7 @@ def _decoded(data: bytes, columns: list[str] | None = None) -> pa.Table:
 
 
 _SMALL_BYTES = 40_000
-_kept = lru_cache(512)(_decoded)
+_decoded_cached = lru_cache(512)(_decoded)
 
 
 def as_stored(fields: dict[str, Any]) -> dict[str, Any]:

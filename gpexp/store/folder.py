@@ -79,7 +79,8 @@ def planned(folder: Path, name: str, command: str, variants: Sequence[Variant]) 
     taken = {*numbers.values(), *(variant.number for variant in shelved)}
     free = (number for number in itertools.count() if number not in taken)
     numbered = tuple(
-        replace(_with_homes(v, folder), number=numbers[v.name] if v.name in numbers else next(free)) for v in variants
+        replace(_with_relative_projects(v, folder), number=numbers[v.name] if v.name in numbers else next(free))
+        for v in variants
     )
     return Manifest(name, command, numbered, versions, {}, tuple(shelved), extents + [extent] * (extent not in extents))
 
@@ -93,12 +94,12 @@ def claim(folder: Path, manifest: Manifest, inputs: Mapping[str, bytes]) -> Mani
     return manifest
 
 
-def _with_homes(variant: Variant, folder: Path) -> Variant:
-    homed = dict(variant.settings.files)
-    for key, file in homed.items():
+def _with_relative_projects(variant: Variant, folder: Path) -> Variant:
+    relocated = dict(variant.settings.files)
+    for key, file in relocated.items():
         if file.project is not None and file.project.home.drive == folder.resolve().drive:
-            homed[key] = file.model_copy(update={"home": os.path.relpath(file.project.home, folder.resolve())})
-    return replace(variant, settings=variant.settings.model_copy(update={"files": homed}))
+            relocated[key] = file.model_copy(update={"home": os.path.relpath(file.project.home, folder.resolve())})
+    return replace(variant, settings=variant.settings.model_copy(update={"files": relocated}))
 
 
 def _check_same_study(folder: Path, old: Manifest, new: Sequence[Variant], *, going_back: bool) -> None:

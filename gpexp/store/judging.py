@@ -68,7 +68,7 @@ class JudgedWriter:
         self.objection("the scheme changes during the run" if changes else None)
 
     def add(self, generation: Generation, p: Floats | None = None) -> None:
-        """With no `p`, the chances of parents are those of the declared selection, unless another was seen."""
+        """Store a generation. With no `p`, parents' chances follow the declared selection, unless another was seen."""
         programs, scores = generation.population, generation.scores
         if self.previous < 0:
             self.floor, self.size = rounding_floor(median(scores)), len(scores)
@@ -93,7 +93,7 @@ class JudgedWriter:
 
 
 def _scheme_objection(declared: Mapping[str, Any], scheme: Scheme) -> str | None:
-    """A default is never taken for a declaration."""
+    """Why the scheme has no theory of whole generations, or None. A default is never taken for a declaration."""
     mix = scheme.breeding.mix
     if not isinstance(scheme.rule, ByStrength):
         return "the selection needs more than the scores, which are all that a recording sees"

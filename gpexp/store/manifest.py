@@ -52,7 +52,7 @@ class Variant:
 
     @property
     def has_all_settings(self) -> bool:
-        """If so, it has a problem too, which gives all its symbols and can score any program."""
+        """Whether gpexp ran the variant. If so, its problem gives all its symbols and can score any program."""
         return not self.recorded
 
     @property
@@ -62,7 +62,7 @@ class Variant:
 
     @property
     def fingerprint(self) -> str:
-        """Stands for the settings and the code that an extension may not change."""
+        """A checksum of the settings and the code that an extension may not change."""
         return self._fingerprint("name", "checksum", "modules")
 
     def owns(self, fingerprint: str) -> bool:
@@ -122,7 +122,7 @@ class Manifest:
     variants: tuple[Variant, ...]
     versions: dict[str, str]
     checksums: dict[str, str]
-    """Of the study file and the inputs that are kept in the folder."""
+    """The checksums of the study file and of the inputs that are kept in the folder."""
     shelved: tuple[Variant, ...] = ()
     """The variants of an extension that was taken back. Their runs stay in the folder."""
     extents: list[dict[str, list[int]]] = field(default_factory=list)
@@ -156,7 +156,7 @@ def is_results_folder(folder: Path) -> bool:
 
 
 def _check_version(path: Path) -> None:
-    """This comes before the checksum, which a newer format may compute in another way."""
+    """Refuse a newer format. This comes before the checksum, which a newer format may compute in another way."""
     try:
         found = json.loads(path.read_bytes())["format_version"]
     except (FileNotFoundError, ValueError, KeyError, TypeError):

@@ -49,19 +49,19 @@ class StoredRun:
 
     @cached_property
     def record(self) -> RunLog:
-        """As it is stored. For a script, this names its history."""
+        """The run's record as it is stored. For a script, the record names its history, not its tables."""
         record = RunLog.read(self.folder)
         record.check_place(self.folder, self.variant, self.number)
         return record
 
     @cached_property
     def tables(self) -> Path:
-        """The folder that has its tables. A script's are derived when they are first asked for."""
+        """The folder that has the run's tables. A script's tables are derived when they are first asked for."""
         return expanded(self.record, self.folder, self.variant) if self.record.has_history else self.folder
 
     @cached_property
     def log(self) -> RunLog:
-        """The record of its tables."""
+        """The record of the run's tables, cut at the study's last generation unless the run is `whole` or recorded."""
         log, last = RunLog.read(self.tables) if self.record.has_history else self.record, self.settings.generations
         if self.whole or self.variant.recorded or log.last <= last:
             return log
@@ -92,7 +92,7 @@ class StoredRun:
 
     @cached_property
     def content_key(self) -> str:
-        """Stands for everything that a table of the run can depend on."""
+        """A checksum of everything that a table of the run can depend on."""
         log = self._as_stored
         segments = [(segment.last, segment.checksums, segment.symbols) for segment in log.segments]
         content = [self.variant.fingerprint, self.variant.symbols, self.number, segments, log.unmodelled]
@@ -162,7 +162,7 @@ class StoredRun:
         return {number: draws for number, draws in zip(*table.to_pydict().values(), strict=True) if draws}
 
     def __getstate__(self) -> dict[str, object]:
-        """Without the scheme, which may hold a user's functions."""
+        """What is pickled: all but the scheme, which may hold a user's functions."""
         return {name: value for name, value in vars(self).items() if name != "scheme"}
 
     @cached_property
@@ -208,7 +208,7 @@ class StoredRun:
         return table.select(columns) if columns else table
 
     def segments(self, only: int | None = None) -> list[Segment]:
-        """All of them, or the one that holds a generation."""
+        """All the run's segments, or just the segment that holds the generation `only`."""
         return [each for each in self.log.segments if only is None or each.first <= only <= each.last]
 
     def frames(self, part: str, only: int | None = None, columns: list[str] | None = None) -> Iterator[pd.DataFrame]:
@@ -221,14 +221,13 @@ class StoredRun:
     def statistics(self) -> pd.DataFrame:
         """What a script computed or logged itself: a `generation`, a `name` and a `value`."""
         own = [each for each in self.record.segments if each.is_history]
-        tables = [
-            files.read_parquet(each.path(self.folder, "statistics"), each.checksums["statistics"]) for each in own
-        ]
+        paths = ((each.path(self.folder, "statistics"), each.checksums["statistics"]) for each in own)
+        tables = [files.read_parquet(path, checksum) for path, checksum in paths]
         return pa.concat_tables(tables).to_pandas() if tables else pd.DataFrame(columns=["generation", "name", "value"])
 
     @cached_property
     def nodes(self) -> pd.Series:
-        """How many each generation has, by its number."""
+        """The total number of nodes in each generation, indexed by generation."""
         sizes = self.frame("generations", ["generation", "mean_size", "population"])
         return (sizes.mean_size * sizes.population).set_axis(sizes.generation)
 
@@ -300,13 +299,12 @@ class _Replay:
         )
 
     def calls(self) -> Calls | None:
-        """Of the generation that is held."""
+        """The calls that bred the current generation, or None if none are stored."""
         if "breeding" not in self.segment.checksums or not len((breeding := self._rows("breeding"))["pool"]):
             return None
         interim, symbols = self._rows("interim"), self.run.symbols
-        programs = Trees(
-            symbols, self._rows("interim_programs")["code"].astype(symbols.dtype), offsets_of(interim["size"])
-        )
+        codes = self._rows("interim_programs")["code"].astype(symbols.dtype)
+        programs = Trees(symbols, codes, offsets_of(interim["size"]))
         tables = map(self._rows, ("calls", "selections", "ephemerals"))
         return Calls(int(breeding["pool"][0]), bool(breeding["generational"][0]), programs, interim["parent"], *tables)
 

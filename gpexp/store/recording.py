@@ -66,13 +66,12 @@ def check_declared_alike(folder: Path, variant: Variant, ours: Mapping[str, Any]
 
 
 def check_variant(folder: Path, name: str, declared: Mapping[str, Any]) -> None:
-    """Before a script runs, when its goal is not known yet."""
+    """Refuse settings that differ from the stored variant's. The script has not run, so its goal is not known yet."""
     for variant in Manifest.read(folder).variants if is_results_folder(folder) else ():
         if variant.name == name:
             settings = declared_settings(whole := {"goal": variant.settings.goal, **declared})
-            check_declared_alike(
-                folder, variant, replace(variant, settings=settings, declared=tuple(whole)).known_settings()
-            )
+            redeclared = replace(variant, settings=settings, declared=tuple(whole))
+            check_declared_alike(folder, variant, redeclared.known_settings())
 
 
 def with_variant(manifest: Manifest, variant: Variant) -> Manifest:

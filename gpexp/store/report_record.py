@@ -19,11 +19,8 @@ _BANNER = (
 
 
 def source_key(manifest: Manifest, runs: Sequence[StoredRun]) -> str:
-    """Stands for the study, its runs as they are now, and the code that reads them."""
-    variants = [
-        (variant.name, variant.swept, variant.extent, variant.settings.theory_generations)
-        for variant in manifest.variants
-    ]
+    """A checksum of the study, its runs as they are now, and the code that reads them."""
+    variants = [(each.name, each.swept, each.extent, each.settings.theory_generations) for each in manifest.variants]
     contents = [None if run.faults else (run.content_key, run.finished, run.record.failure) for run in runs]
     return files.checksum(json.dumps([code_key(), variants, contents]).encode())
 
@@ -44,7 +41,7 @@ def is_current(folder: Path, source: str) -> bool:
 
 
 def mark_out_of_date(folder: Path) -> None:
-    """Say so on the page itself, for whoever opens it in a browser."""
+    """Put an out-of-date banner on the report's page, for whoever opens it in a browser."""
     with contextlib.suppress(files.DamagedFile):
         checksums = files.read_json(folder / RECORD)["checksums"]
         page = files.read(folder / PAGE, checksums[PAGE]).decode()

@@ -39,7 +39,7 @@ class Segment:
     """The generations stored as whole programs. The others follow from their births."""
     checksums: dict[str, str]
     summary: RunSummary
-    """Of the run up to `last`."""
+    """The summary of the whole run up to generation `last`."""
     symbols: list[Any] = field(default_factory=list)
     """The symbols that first appear here, such as constants. Their codes go on from those before."""
 
@@ -60,15 +60,15 @@ class ScriptRecord:
     specs: list[FunctionSpec] = field(default_factory=list)
     """The functions that it bred with, in the order in which they were met."""
     scheme: dict[str, Any] = field(default_factory=dict)
-    """What those show of it, in a study's keys."""
+    """What those functions show of the script's scheme, in a study's keys."""
     contradictions: list[str] = field(default_factory=list)
-    """Between that and what was declared."""
+    """A sentence for each contradiction between the scheme that was seen and what was declared."""
     constants_edited: bool = False
     """Whether it changed the value of a node, which other programs may share."""
     digests: list[str] = field(default_factory=list)
-    """Of each generation's programs and fitnesses, by which the run is known again."""
+    """A digest of each generation's programs and fitnesses, by which the run is recognised again."""
     last_programs: list[int] = field(default_factory=list)
-    """The hashes of those in its last generation, by which a checkpoint is known."""
+    """The hashes of the programs in the last generation, by which a checkpoint is recognised."""
     called: list[FunctionSpec] = field(default_factory=list)
     """The functions that its history refers to."""
     shown: list[int] = field(default_factory=list)
@@ -79,9 +79,9 @@ class ScriptRecord:
     doubts: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     idle: list[FunctionSpec] = field(default_factory=list)
-    """See `accounts.Account` for these four."""
+    """See `accounts.Account` for `unclosed`, `doubts`, `faults` and `idle`."""
     provisional: str = ""
-    """While the script is still running, what stands for that execution of it."""
+    """While the script is still running, the name of that execution of it; afterwards empty."""
 
 
 @dataclass
@@ -89,7 +89,7 @@ class RunLog:
     """A segment counts as stored once this record names it, so a run can stop at any moment."""
 
     fingerprint: str = ""
-    """Of the variant, so that runs can be claimed again if the manifest is lost."""
+    """The variant's fingerprint, so that runs can be claimed again if the manifest is lost."""
     segments: list[Segment] = field(default_factory=list)
     failure: str | None = None
     complete: bool = False
@@ -97,11 +97,11 @@ class RunLog:
     unmodelled: str | None = None
     """Why the theory does not model the run, where its settings do not show that."""
     run: int | None = None
-    """Its number. Format 1 does not have it."""
+    """The run's number. Format 1 does not have it."""
     data: dict[str, list[str]] = field(default_factory=dict)
     """The checksums of the data files that the study's code read."""
     script: ScriptRecord | None = None
-    """For a script that was watched as it ran."""
+    """What was seen of the script, if the run was watched as it ran; otherwise None."""
     keeps_state: bool = False
     """Whether the study's code was seen to keep state between calls."""
 
@@ -136,7 +136,7 @@ class RunLog:
 
     @classmethod
     def read(cls, folder: Path) -> "RunLog":
-        """An empty record if the run has not begun."""
+        """The record in a run's folder, or an empty record if the run has not begun."""
         if not (folder / FILE_NAME).exists():
             return cls()
         content = files.as_named(files.read_json(folder / FILE_NAME))

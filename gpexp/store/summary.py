@@ -91,7 +91,7 @@ def _shape_bytes(programs: Trees) -> pa.Array:
 
 
 def is_better(one: tuple[float, int], other: tuple[float, int], goal: Goal | None, floor: float) -> bool:
-    """Of two programs' scores and sizes. The smaller wins a tie."""
+    """Whether the first (score, size) beats the second. The smaller program wins a tie."""
     sign = -1 if goal == "min" else 1
     change = gain(sign * one[0], sign * other[0], floor)
     return bool(change > 0 or (change == 0 and one[1] < other[1]))

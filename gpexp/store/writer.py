@@ -22,7 +22,7 @@ from gpexp.store.summary import summarise
 SEGMENT_GENERATIONS = 100
 SEGMENT_BYTES = 64 * 2**20
 SEGMENT_SECONDS = 30
-"""A segment is stored as soon as it reaches any of these three."""
+"""A segment is stored as soon as it reaches any of these three limits."""
 
 SNAPSHOT_GAP = 100
 SNAPSHOT_BITS_PER_BIRTH = 64
@@ -43,7 +43,7 @@ class RunWriter:
         self.summary = copy(log.summary)
         self.snapshot = max((number for segment in log.segments for number in segment.snapshots), default=0)
         self.state_has_changed: Callable[[], bool] = lambda: False
-        """Of the user's code. It is asked whenever a segment is stored, since the run may go on from there."""
+        """Whether the user's code has changed its state. Asked at each flush, since the run may go on from there."""
         self._begin_segment()
 
     def _begin_segment(self) -> None:
@@ -160,7 +160,7 @@ def _length(columns: dict[str, Any]) -> int:
 
 
 def _table(pieces: list[tuple[int, dict[str, Any]]]) -> pa.Table:
-    """Of some generations, each with its number."""
+    """One table from the columns of several generations, each given with its number."""
     numbers, own = zip(*pieces, strict=True)
     columns = {name: [piece[name] for piece in own] for name in own[0]}
     return pa.table(

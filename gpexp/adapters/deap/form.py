@@ -25,11 +25,11 @@ class Transcriber:
         self._types = TypeNames(whole_set=False)
         self._by_look: dict[tuple[object, ...], int] = {}
         self._by_address: dict[int, int] = {}
-        """Only for nodes that are kept alive, and that nobody edits."""
+        """Codes by the node's address, only for nodes that are kept alive and that nobody edits."""
         self._alive: list[Node] = []
 
     def trees(self, individuals: Sequence[Sequence[Node]]) -> Trees:
-        """An array of objects holds their addresses, so the few distinct nodes are found without a Python loop."""
+        """The individuals as flat trees. Distinct nodes are found by their addresses, without a Python loop."""
         sizes = np.fromiter(map(len, individuals), np.int64)
         nodes = np.fromiter(chain.from_iterable(individuals), object, sizes.sum())
         which, addresses = pd.factorize(np.frombuffer(nodes.tobytes(), np.intp), size_hint=256)

@@ -23,7 +23,7 @@ from gpexp.usercode.loading import users_code
 
 
 def _open_parameters(function: Any) -> dict[str, inspect.Parameter]:
-    """Those that are still to be given. `inspect` loses track of them where a toolbox decorates a partial."""
+    """The function's parameters that no partial has filled. `inspect` loses track where a toolbox decorates one."""
     if not callable(function):
         raise InputError(f"{shorten(repr(function))} is not a function")
     every = list(layers(function))

@@ -18,7 +18,7 @@ class FitnessMin(base.Fitness):
 
 
 class Individual(gp.PrimitiveTree):
-    """Its score is maximised."""
+    """A tree with a fitness whose score is maximised."""
 
     Fitness: type[base.Fitness] = FitnessMax
 

@@ -17,7 +17,7 @@ from gpexp.adapters.hooks import original
 from gpexp.function_specs import Ephemeral, FunctionSpec, Limit, PrimitiveSet, Role
 
 MOST_VALUES = 1000
-"""Of an ephemeral whose values are listed."""
+"""An ephemeral's possible values are listed only if there are at most this many."""
 
 ALTERED = "it is not the code of DEAP's that the model was checked against"
 UNKNOWN = "it is a function that gpexp does not know"
@@ -34,7 +34,7 @@ def layers(function: Any) -> Iterator[Any]:
 
 
 def plain_options(names: tuple[str, ...], given: Mapping[str, Any]) -> tuple[tuple[str, Any], ...]:
-    """With NumPy's numbers as Python's."""
+    """The named options as (name, value) pairs, with NumPy's numbers turned into Python's."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, bool | str):
@@ -50,9 +50,8 @@ def unknown_function(role: Role, function: Any, *, calls_deap: bool = False) -> 
     if name in IN_TOOLBOXES and IN_TOOLBOXES[name].model:
         return FunctionSpec(role, name, unmodelled=ALTERED, altered=True)
     if calls_deap:
-        return FunctionSpec(
-            role, name, unmodelled="it changes, repeats or discards what DEAP's functions give", altered=True
-        )
+        reason = "it changes, repeats or discards what DEAP's functions give"
+        return FunctionSpec(role, name, unmodelled=reason, altered=True)
     return FunctionSpec(role, name, unmodelled=UNKNOWN)
 
 
@@ -62,12 +61,12 @@ def limit_code() -> Any:
 
 
 def is_static_limit(function: Any) -> bool:
-    """Whether it is what DEAP's `staticLimit` makes of an operator."""
+    """Whether the function is the wrapper that DEAP's `staticLimit` puts around an operator."""
     return getattr(original(function), "__code__", None) == limit_code()
 
 
 def limit_of(wrapper: Any) -> Limit | None:
-    """None if it limits something other than height or length."""
+    """The limit of a `staticLimit` wrapper. None unless it is DEAP's own code, with a number for height or length."""
     held = inspect.getclosurevars(original(wrapper)).nonlocals
     key, most = held["key"], held["max_value"]
     if not (is_genuine(STATIC_LIMIT, gp.staticLimit) and isinstance(most, numbers.Real)):
@@ -85,7 +84,7 @@ def _same_code(function: Any, model: Callable[..., Any]) -> bool:
 
 
 def describe_ephemeral(kind: Any, types: TypeNames) -> Ephemeral:
-    """Its values are known only if it calls one of the `random` module's own functions."""
+    """An ephemeral's symbol and values. The values are known only if it calls a function of the `random` module."""
     function, given = (kind.func.func, kind.func.args) if isinstance(kind.func, functools.partial) else (kind.func, ())
     values: Any = None
     if getattr(kind.func, "keywords", None):
@@ -153,6 +152,5 @@ def spec_in_study(function: Any) -> FunctionSpec | None:
         if not (is_genuine(generator.__name__, generator) and {"min_", "max_"} <= heights.keys()):
             return None
         options = (("expr", generator.__name__), *plain_options(("min_", "max_"), heights))
-    return FunctionSpec(
-        role, name, options, limits, None if pset is None else describe_set(pset, types, types.symbol_of)
-    )
+    described = None if pset is None else describe_set(pset, types, types.symbol_of)
+    return FunctionSpec(role, name, options, limits, described)

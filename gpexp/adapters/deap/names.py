@@ -11,13 +11,13 @@ VAR_AND, VAR_OR, SIMPLE_LOOP = "varAnd", "varOr", "eaSimple"
 CROSSOVER_RATE, MUTATION_RATE = "cxpb", "mutpb"
 
 GENERATORS = {"genFull": ("full",), "genGrow": ("grow",), "genHalfAndHalf": ("full", "grow")}
-"""Each with the methods that it picks from."""
+"""DEAP's tree generators, each with the methods that it picks from."""
 KEEP_REMOVED_NODES = ("mutShrink", "mutInsert")
-"""What these write over a subtree may hold some of that subtree's own nodes."""
+"""The mutations whose new subtree may hold some nodes of the subtree that it replaces."""
 READ_CASES = ("selLexicase", "selEpsilonLexicase", "selAutomaticEpsilonLexicase")
-"""These take each value of a fitness as the error on one case."""
+"""The selections that take each value of a fitness as the error on one case."""
 PICK_TYPES_UNREPEATABLY = {"cxOnePoint": "links", "cxOnePointLeafBiased": "koza"}
-"""Each with the `crossover_points` under which standard crossover can stand in for it."""
+"""Crossovers that do not repeat on a typed set, each with the `crossover_points` of a standard stand-in."""
 
 _OPERATORS, _SELECTIONS = "gpexp.variation.libraries.of_deap:Deap", "gpexp.selection.libraries:"
 _SEARCH = ("PrimitiveTree.searchSubtree",)

@@ -52,7 +52,7 @@ def own_copy(node: Node) -> Node:
 
 
 def name_of(node: Node) -> str:
-    """A renamed argument keeps `ARG0` as its name, and all values of an ephemeral share one, so go by value."""
+    """A node's name. A terminal goes by its value: a renamed argument is still `ARG0`, and constants share a name."""
     if not isinstance(node, gp.Terminal):
         return token(node.__name__ if isinstance(node, type) else node.name)
     value = node.value.item() if isinstance(node.value, np.generic) else node.value

@@ -23,7 +23,7 @@ def in_deap(name: str) -> Any:
 
 
 def is_genuine(name: str, function: Any) -> bool:
-    """It is what DEAP has by that name, its source is the checked one, and so is that of all that it calls."""
+    """Whether the function is DEAP's of that name, with the checked source, as are all the functions that it calls."""
     code = getattr(original(function), "__code__", None)
     return (
         function is in_deap(name)

@@ -31,7 +31,7 @@ CHECKED = {
 }
 """The digest of each function in gplearn 0.4.3. The tests enumerate these very functions against their models."""
 BY_METHOD = {"Crossover": CROSSOVER, "Subtree Mutation": SUBTREE, "Hoist Mutation": HOIST, "Point Mutation": POINT}
-"""By the word that a program has for how it was born."""
+"""Our name for each operator, by the `method` that a gplearn program gives for its birth."""
 ALTERED = "it is not the code of gplearn's that the model was checked against"
 _CONSTANT = Symbol("constant", 0, role="ephemeral")
 
@@ -59,7 +59,7 @@ def spec_of_fit(
 
 
 def parts_of(fit: FunctionSpec) -> dict[str, FunctionSpec]:
-    """Its selection and its operators, by name."""
+    """The specs of a fit's selection and operators, by name."""
     options = dict(fit.options)
 
     def part(role: Any, name: str, *names: str) -> FunctionSpec:

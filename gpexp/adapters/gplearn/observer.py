@@ -32,10 +32,9 @@ def digests() -> dict[str, str]:
 
 
 def alphabet_of(program: Any) -> tuple[list[Symbol], list[Symbol]]:
-    """The functions and the features that its estimator has."""
-    labels = (
-        program.feature_names if program.feature_names is not None else (f"X{n}" for n in range(program.n_features))
-    )
+    """The symbols of the functions and of the features that a program can be built from."""
+    given = program.feature_names
+    labels = given if given is not None else (f"X{n}" for n in range(program.n_features))
     functions = [Symbol(token(each.name), each.arity) for each in program.function_set]
     return functions, [Symbol(token(str(name)), 0) for name in labels]
 
@@ -74,8 +73,8 @@ def _writes(birth: dict[str, Any], child: list[Symbol]) -> list[Write]:
     return [(cut, len(removed), added, _first_not_in(birth["donor_nodes"], 0) if "donor_nodes" in birth else NEW)]
 
 
-class _Noted(NamedTuple):
-    """An estimator's latest generation."""
+class _LatestGeneration(NamedTuple):
+    """What has been noted of an estimator's latest generation, which holds the parents of the next."""
 
     address: int
     generations: int
@@ -86,7 +85,7 @@ class _Noted(NamedTuple):
     features: list[Symbol]
 
 
-def _fit_of(estimator: Any, parents: _Noted) -> FunctionSpec:
+def _fit_of(estimator: Any, parents: _LatestGeneration) -> FunctionSpec:
     parent, (least, beyond) = parents.example, parents.example.init_depth
     inherited = {name: getattr(parent, name) for name in ("const_range", "init_method", "p_point_replace")}
     options = vars(estimator) | inherited | {"init_depth": (least, beyond - 1)}
@@ -98,7 +97,7 @@ class _Thread(threading.local):
     def __init__(self, watch: Watch) -> None:
         self.notebook, self.process = watch.notebook(lambda symbol: symbol), os.getpid()
         self.fitting: list[Any] = []
-        self.noted = WeakKeyDictionary[Any, _Noted]()
+        self.noted = WeakKeyDictionary[Any, _LatestGeneration]()
 
 
 class GplearnObserver:
@@ -135,7 +134,7 @@ class GplearnObserver:
         except Exception as error:
             self.watch.give_up(error)
 
-    def _note(self, estimator: Any, parents: _Noted | None) -> None:
+    def _note(self, estimator: Any, parents: _LatestGeneration | None) -> None:
         notebook, population = self._thread.notebook, estimator._programs[-1]
         # A warm start may rename the features, which changes no program.
         features = alphabet_of(population[0])[1]
@@ -160,7 +159,7 @@ class GplearnObserver:
         notebook.hand(notebook.site("returned", "fit"), listed := np.array(versions), weights)
         notebook.numbers({name: log[-1] for name, log in estimator.run_details_.items()}, logbook=id(estimator))
         penalised, generations = [each.fitness_ for each in population], estimator._programs
-        noted = _Noted(id(generations), len(generations), listed, penalised, population[0], features)
+        noted = _LatestGeneration(id(generations), len(generations), listed, penalised, population[0], features)
         self._thread.noted[estimator] = noted
 
     def _born(self, child: Any, symbols: list[Symbol], parents: Ints, parts: dict[str, FunctionSpec]) -> int:

@@ -75,12 +75,12 @@ class Logs:
                 if logbook and (count := _counter(values)) is not None:
                     self._counts[place[0]][site, logbook].append((place[1], count))
                 found[place] |= {(name, site): value for name, value in values.items() if name.lower() not in _COUNTERS}
-        self._name(found)
+        self._add_rows(found)
 
     def _place(
         self, latest: "tuple[Run, int] | None", upcoming: "tuple[Run, int] | None", clock: int, handing: int
     ) -> "tuple[Run, int] | None":
-        """None if it is of a generation that is not recorded."""
+        """The run and generation that a record describes, or None if that generation is not recorded."""
         genealogy = self.genealogy
 
         def programs(place: "tuple[Run, int]") -> np.ndarray:
@@ -90,21 +90,21 @@ class Logs:
             own = np.sort(genealogy.origin[genealogy.members(handing)])
             for place in filter(None, (latest, upcoming)):
                 if np.array_equal(np.sort(programs(place)), own) and (
-                    place is upcoming or not self._bred(place, clock)
+                    place is upcoming or not self._has_bred_since(place, clock)
                 ):
                     return place
-        if latest is not None and not self._bred(latest, clock):
+        if latest is not None and not self._has_bred_since(latest, clock):
             return latest
         if upcoming is not None and programs(upcoming).max() < clock:
             return upcoming
         return latest if latest is not None and latest[1] + 1 < len(latest[0].generations) else None
 
-    def _bred(self, place: "tuple[Run, int]", clock: int) -> bool:
+    def _has_bred_since(self, place: "tuple[Run, int]", clock: int) -> bool:
         start = self.genealogy.handed.clock[place[0].generations[place[1]].handing]
         return bool(len(self.genealogy.bred_from(start, clock)))
 
-    def _name(self, found: dict[tuple["Run", int], dict[tuple[str, int], float]]) -> None:
-        """Where two lines give one name other values, each is told by its line."""
+    def _add_rows(self, found: dict[tuple["Run", int], dict[tuple[str, int], float]]) -> None:
+        """Fill in `rows`. Where two lines give one name different values, the line's number is added to the name."""
         clashing = set()
         for values in found.values():
             first: dict[str, str] = {}

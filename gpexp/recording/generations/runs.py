@@ -25,10 +25,10 @@ class Run:
     line: Line
     generations: list[ListedGeneration]
     doubt: str = ""
-    """Why its line may not hold the population, if so."""
+    """Why the run's line may not hold the population; empty if there is no doubt."""
     handings: list[int] = field(default_factory=list)
     starts_unseen: bool = False
-    """Whether its first list was never handed over. That holds the parents in a checkpoint, and is no generation."""
+    """Whether the run's first list was never handed over: it holds a checkpoint's parents, and is no generation."""
 
     @property
     def first(self) -> int:
@@ -40,13 +40,13 @@ class Run:
 
 
 class Runs:
-    """Those that have been accepted, and which of them each program was last a member of."""
+    """The runs that have been accepted, and the run that each program was last a member of."""
 
     def __init__(self, genealogy: Genealogy) -> None:
         self.genealogy = genealogy
         self.all: list[Run] = []
-        self._holder, self._owner = np.full((2, len(genealogy) + 1), -1, np.int32)
-        """By version, and by origin."""
+        self._run_by_version, self._run_by_origin = np.full((2, len(genealogy) + 1), -1, np.int32)
+        """The number of the run that last held each version, and that last held each origin's program."""
         self._spans = np.empty((0, 2), np.int64)
 
     def of_handings(self, handings: list[int]) -> list[ListedGeneration]:
@@ -58,27 +58,27 @@ class Runs:
     def add(self, run: Run) -> None:
         self.all.append(run)
         self._spans = np.vstack([self._spans, (0, 0)])
-        self._own(run, run.generations)
+        self._claim_members(run, run.generations)
 
     def extend(self, run: Run, *, before: list[ListedGeneration] = [], after: list[ListedGeneration] = []) -> None:  # noqa: B006
         run.generations = [*before, *run.generations, *after]
-        self._own(run, [*before, *after])
+        self._claim_members(run, [*before, *after])
 
-    def _own(self, run: Run, generations: list[ListedGeneration]) -> None:
+    def _claim_members(self, run: Run, generations: list[ListedGeneration]) -> None:
         number = self.all.index(run)
         self._spans[number], run.handings = (run.first, run.last), [each.handing for each in run.generations]
         for previous, own in pairwise([-1, *(each.members for each in generations)]):
             members = self.genealogy.lists.arrivals(own, previous)
-            self._holder[members] = self._owner[self.genealogy.origin[members]] = number
+            self._run_by_version[members] = self._run_by_origin[self.genealogy.origin[members]] = number
 
     def are_new(self, members: Ints) -> np.ndarray:
-        """Whether each has a program that no run has had."""
-        return self._owner[self.genealogy.origin[members]] < 0
+        """Whether each member has a program that no run has had."""
+        return self._run_by_origin[self.genealogy.origin[members]] < 0
 
     def kin(self, members: Ints, since: int = 0) -> Counter[Run | None]:
-        """For a sample, the runs of their nearest ancestors. No parent that is older than `since` is passed."""
-        source, origin, owner = (each.data for each in (self.genealogy.source, self.genealogy.origin, self._owner))
-        holder, found = self._holder.data, Counter[Run | None]()
+        """Count a sample of members by the run of their nearest ancestor. The search stops at the clock `since`."""
+        source, origin, owner = self.genealogy.source.data, self.genealogy.origin.data, self._run_by_origin.data
+        holder, found = self._run_by_version.data, Counter[Run | None]()
         for version in spaced(members, SAMPLE).tolist():
             while version >= 0 and owner[origin[version]] < 0 and origin[version] >= since:
                 version = source[origin[version]]
@@ -90,18 +90,17 @@ class Runs:
         return found
 
     def ancestor(self, members: Ints, since: int = 0) -> Run | None:
-        """The run that most of them descend from, if half descend from any."""
+        """The run that most of the members descend from, if at least half descend from any run."""
         found = self.kin(members, since)
         strangers = found.pop(None, 0)
         return found.most_common(1)[0][0] if found.total() >= strangers else None
 
     def during(self, handing: int) -> list[Run]:
-        return [
-            self.all[each] for each in np.flatnonzero((self._spans[:, 0] <= handing) & (handing <= self._spans[:, 1]))
-        ]
+        is_under_way = (self._spans[:, 0] <= handing) & (handing <= self._spans[:, 1])
+        return [self.all[each] for each in np.flatnonzero(is_under_way)]
 
     def beside(self, track: Track) -> Run | None:
-        """The run that was breeding the same programs at the same time, if one was. Islands of one line are not so."""
+        """The run of another line that was breeding the track's programs at the same time, if there is one."""
         votes = Counter[Run | None]()
         for handing in spaced(np.array(track.steps), 50).tolist():
             if votes.total() < 7 and (under_way := [run for run in self.during(handing) if run.line is not track.line]):

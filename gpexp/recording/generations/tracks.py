@@ -16,9 +16,12 @@ from gpexp.recording.history.genealogy import Genealogy, spaced
 from gpexp.recording.lists import LEAST_MEMBERS
 
 SAMPLE = 24
-"""So many members of a list are traced to find what it descends from."""
+"""At most this many members of a list are traced to find what the list descends from."""
 _LEAST_KIN = 0.15
 """A list with a smaller share of members that descend from a track is a new start."""
+_REGULAR_SHARE = 0.75  # A site with this share of a line's number of handings is reached in about every pass.
+_VOTE_ONE_IN = 4  # A track, or its last step, counts as a list's ancestor with one in this many of the traced members.
+_ENOUGH_PARENTS = 3000  # A line's `directness` is measured until this many parents have been traced.
 DRAWN_FROM: tuple[Purpose, ...] = ("selected", "ranked")
 
 
@@ -26,11 +29,11 @@ DRAWN_FROM: tuple[Purpose, ...] = ("selected", "ranked")
 class Track:
     line: "Line"
     steps: list[int]
-    """The handings, by number."""
+    """The number of the handing that begins each step."""
     latest: int
     """The last handing, which may only repeat the last step."""
     handings: list[int] = field(default_factory=list)
-    """All of them, with those that only repeat a step."""
+    """All of the track's handings, including those that only repeat a step."""
     shows_descent: bool = False
     idle: list[int] = field(default_factory=list)
     """Handings at which a selection got the same list again, though children had been bred from it."""
@@ -49,11 +52,11 @@ class Line:
     def __init__(self, genealogy: Genealogy, purpose: Purpose, handings: Ints, *, draws_few: bool) -> None:
         self.genealogy, self.purpose, self.handings, self.draws_few = genealogy, purpose, handings, draws_few
         self.tracks: list[Track] = []
-        self._direct = self._parents = 0
+        self._listed_parents = self._traced_parents = 0
         self._places: dict[int, _Place] = {}
         self._last_held, self._last_program = np.full((2, len(genealogy) + 1), -1, np.int32)
         """For each version, and for each origin, the last handing here that held it."""
-        self._is_regular = np.bincount(genealogy.handed.site) >= 0.75 * len(handings)
+        self._is_regular = np.bincount(genealogy.handed.site) >= _REGULAR_SHARE * len(handings)
         """Whether each site is reached in about every pass, as that of a migration is not."""
         previous = -1
         for handing in handings.tolist():
@@ -69,10 +72,8 @@ class Line:
 
     @property
     def directness(self) -> float:
-        """Of the parents that descend from its lists, the share that were in them. A line that reports only the best
-        few, or only the children, has a low one.
-        """
-        return self._direct / self._parents if self._parents else 1.0
+        """Of the parents that descend from the line's lists, the share that were in them. Low for the best few."""
+        return self._listed_parents / self._traced_parents if self._traced_parents else 1.0
 
     def _follow(self, handing: int, previous: int) -> None:
         genealogy, members = self.genealogy, self.genealogy.members(handing)
@@ -91,7 +92,7 @@ class Line:
         else:
             track, new = place.track, 0 if is_same else np.count_nonzero(self._last_program[programs] < 0)
             if new or genealogy.handed.goes_on[handing] or self._is_a_pass(track, handing, members):
-                self._measure(track, handing, programs)
+                self._measure_directness(track, handing, programs)
                 track.steps.append(handing)
                 track.newcomers.append(int(new))
             track.latest = handing
@@ -100,7 +101,7 @@ class Line:
         self._last_held[members] = self._last_program[programs] = handing
 
     def _goes_on_unseen(self, handing: int, members: Ints, previous: int) -> bool:
-        """Of a list with no known descent: whether it follows the line's last list all the same."""
+        """Whether a list with no known descent follows the line's last list all the same."""
         genealogy = self.genealogy
         if genealogy.handed.goes_on[handing]:
             return not (self._places[previous].track.shows_descent and genealogy.share_of(members, DRAWN) > 0.5)
@@ -118,7 +119,7 @@ class Line:
         return found
 
     def _ancestor(self, handing: int, members: Ints, previous: int) -> _Place | None:
-        """The last step of the track that a list goes on with. One that goes back to an earlier step starts afresh."""
+        """The last step of the track that a list goes on with. None if it is new, or goes back to an earlier step."""
         genealogy, clocks, sample = self.genealogy, self.genealogy.handed.clock, spaced(members, SAMPLE)
         programs = genealogy.origin[sample]
         immigrants = np.count_nonzero((genealogy.source[programs] < 0) & (programs >= clocks[previous]))
@@ -127,35 +128,33 @@ class Line:
             places = [each for each in self._holders(sample, by_program=by_program) if each]
             if len(places) >= max(_LEAST_KIN * len(sample), (len(sample) - immigrants) / 2):
                 counts = Counter(each.track for each in places)
-                own = [
-                    each
-                    for each in counts
-                    if 4 * counts[each] >= len(places) and genealogy.is_in_place(each.steps, handing)
-                ]
-                votes = counts[track := max(own or counts, key=counts.__getitem__)]
+                likely = [each for each in counts if _VOTE_ONE_IN * counts[each] >= len(places)]
+                in_place = [each for each in likely if genealogy.is_in_place(each.steps, handing)]
+                votes = counts[track := max(in_place or counts, key=counts.__getitem__)]
                 last, then = _Place(track, len(track.steps) - 1), clocks[track.steps[-1]]
                 # An island that has had migrants is kin to another, but was not bred from that one's last list.
                 is_older = programs.max() < then and 4 * (self._last_program[programs] < 0).sum() > len(sample)
                 is_sibling = is_older and not len(genealogy.bred_from(then, clocks[handing]))
-                return last if 4 * places.count(last) >= votes and not is_sibling else None
+                return last if _VOTE_ONE_IN * places.count(last) >= votes and not is_sibling else None
         return None
 
-    def _is_from(self, track: Track, versions: Ints) -> bool:
+    def _any_descends_from(self, track: Track, versions: Ints) -> bool:
         sample = spaced(versions, 2 * SAMPLE)
         places = list(filter(None, self._holders(sample))) or filter(None, self._holders(sample, by_program=True))
         return any(each.track is track for each in places)
 
     def _is_a_pass(self, track: Track, handing: int, members: Ints) -> bool:
-        """Of a list with no new program. One that is only cloned, scored anew or given migrants is the same again."""
+        """Whether a list with no new program is a new step. Cloning, rescoring or migration alone does not make one."""
         genealogy, handed, chosen = self.genealogy, self.genealogy.handed, self.genealogy.chosen
-        was_bred_from = self._is_from(track, genealogy.bred_from(handed.clock[track.latest], handed.clock[handing]))
+        parents = genealogy.bred_from(handed.clock[track.latest], handed.clock[handing])
+        was_bred_from = self._any_descends_from(track, parents)
         if was_bred_from and self.purpose not in DRAWN_FROM:
             return True
         rows = np.arange(*chosen.time.searchsorted((track.latest, handing), "right"))
         rows = rows[genealogy.is_random[rows] & self._is_regular[handed.site[chosen.handing[rows]]]][:SAMPLE]
         if self.purpose in DRAWN_FROM:
             rows = rows[2 * chosen.drawn[rows] >= len(members)] if not len(genealogy.operator_calls[0]) else rows[:0]
-        if any(self._is_from(track, genealogy.members(each)[:3]) for each in chosen.handing[rows].tolist()):
+        if any(self._any_descends_from(track, genealogy.members(each)[:3]) for each in chosen.handing[rows].tolist()):
             return True
         if handed.list[handing] != handed.list[track.latest]:
             arrivals = self._holders(members[self._last_held[members] != track.latest])
@@ -166,9 +165,9 @@ class Line:
         track.idle += [handing] * was_bred_from
         return False
 
-    def _measure(self, track: Track, handing: int, programs: Ints) -> None:
+    def _measure_directness(self, track: Track, handing: int, programs: Ints) -> None:
         """Add to the line's `directness`, at some of the steps."""
-        if len(track.steps) % max(1, len(track.steps) // 8) or self._parents > 3000:
+        if len(track.steps) % max(1, len(track.steps) // 8) or self._traced_parents > _ENOUGH_PARENTS:
             return
         genealogy, clocks = self.genealogy, self.genealogy.handed.clock
         start = int(clocks[track.latest])
@@ -181,10 +180,9 @@ class Line:
         is_listed = np.isin(parents, programs)
         for parent, place, listed in zip(parents, self._holders(parents, by_program=True), is_listed, strict=True):
             if place is not None:
-                self._parents += 1
-                self._direct += bool(
-                    listed or (self._last_program[parent] >= 0 and place.step == len(place.track.steps) - 1)
-                )
+                self._traced_parents += 1
+                was_in_last_step = self._last_program[parent] >= 0 and place.step == len(place.track.steps) - 1
+                self._listed_parents += bool(listed or was_in_last_step)
 
     def _count_idle_passes(self, track: Track) -> None:
         """A selection may get one list again and again within a generation, or in passes whose children are rejected.
@@ -219,6 +217,7 @@ def lines_of(genealogy: Genealogy) -> list[Line]:
         handings = handings if purpose in ("told", "reported") else handings[sizes[handings] >= LEAST_MEMBERS]
         if len(handings) and purpose != "other":
             size = int(np.median(sizes[handings]))
+            # A selection "draws few" if no call draws over a quarter of its list, or over two from a short list.
             draws_few = purpose == "selected" and 4 * most_drawn[number] <= max(size, 8)
             groups[purpose, -size if draws_few else 0 if purpose == "told" else number].append(handings)
     return [

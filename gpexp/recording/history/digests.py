@@ -1,4 +1,4 @@
-"""Numbers that stand for symbols, programs and generations, by which each is known again. Stored runs hold them."""
+"""Hashes by which symbols, programs and generations are recognised again. Stored runs hold these hashes."""
 
 import hashlib
 
@@ -8,7 +8,7 @@ from gpexp.common.arrays import Floats, Ints, offsets_of
 from gpexp.programs.symbols import Symbol
 
 Hashes = np.ndarray
-"""Of unsigned 64-bit numbers."""
+"""An array of unsigned 64-bit numbers."""
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -25,7 +25,7 @@ def _mixed(numbers: Hashes, places: Ints) -> Hashes:
 
 
 def of_sequences(items: Hashes, lengths: Ints) -> Hashes:
-    """Of programs, given those of their symbols one after another; or of any other sequences."""
+    """A hash of each sequence, such as a program, given the hashes of all their items one after another."""
     offsets = offsets_of(lengths)
     mixed = _mixed(items, np.arange(len(items)) - np.repeat(offsets[:-1], lengths))
     return np.diff(np.concatenate([np.zeros(1, np.uint64), mixed.cumsum()])[offsets])
@@ -37,5 +37,5 @@ def of_scores(weighted: Floats, lengths: Ints) -> Hashes:
 
 
 def of_generation(members: Hashes) -> str:
-    """Each member is the sum of its program's and its score's."""
+    """A generation's digest. Each member is given as the sum of its program's hash and its score's hash."""
     return hashlib.blake2b(members.astype("<u8", copy=False).tobytes(), digest_size=8).hexdigest()

@@ -19,7 +19,7 @@ from gpexp.recording.history.tables import Chosen, Handed, History, Logged
 
 
 def ends_of(steps: Ints) -> Ints:
-    """Where each place leads if steps are followed until one stays where it is."""
+    """For each index, where it ends up if `index = steps[index]` is repeated until nothing changes."""
     while not np.array_equal(further := steps[steps], steps):
         steps = further
     return steps
@@ -51,8 +51,9 @@ class _Originals:
         self.members.append(version)
 
     def take(self, *, is_argument: bool) -> int | None:
-        """The first of the latest. A parent is more likely a member than a child that equals one."""
+        """The likeliest original: the first to wait since the latest time, or else each member in turn."""
         ways = [_SELECTED] if is_argument and self.members else [_MADE, _SELECTED, _MADE_AND_LISTED]
+        # A parent is more likely a member than a child that equals a member.
         if waiting := max((self.waiting[each] for each in ways), key=lambda each: each[-1][0] if each else -1):
             return waiting.pop(bisect_left(waiting, waiting[-1][0], key=lambda each: each[0]))[1]
         self.members.rotate(-1)
@@ -69,7 +70,7 @@ class Genealogy:
         self.called, self.logged = Called(*history.calls.view().T), Logged(*history.records.view().T.copy())
         self.is_random = self.chosen.is_random > 0
         self.sizes = history.lists.rows.view()[self.handed.list, -1]
-        """Of each handing's list."""
+        """The length of each handing's list."""
         self.places, table = history.places.view(), history.versions.view()
         self.kind, self.source, self.mate = table[:, 0].astype(np.int8), table[:, 1].copy(), table[:, 2]
         scored = history.scored.view()
@@ -80,7 +81,7 @@ class Genealogy:
         self._match_strangers()
         is_copy = (self.kind == COPY) | (self.kind == RESCORED)
         self.origin = ends_of(np.where(is_copy, self.source, np.arange(len(table), dtype=np.int32)))
-        """The version that first had each one's program: itself, unless it is a copy."""
+        """For each version, the version that first had its program: itself, unless it is a copy."""
 
     def __len__(self) -> int:
         return len(self.kind)
@@ -104,12 +105,12 @@ class Genealogy:
         return (self._score_starts[rows + 1] - self._score_starts[rows]) * (rows >= 0)
 
     def weighted(self, versions: Ints) -> Floats:
-        """All their weighted values, one version after another."""
+        """The weighted fitness values of these versions, one version after another."""
         return self.history.weighted_at(self._score_starts[self.score[versions]], self.score_lengths(versions))
 
     @cached_property
     def member_hashes(self) -> digests.Hashes:
-        """Of each version's program and score."""
+        """A hash of each version's program and score."""
         hashes = self.hashes[self.origin]
         step = 200_000 // (1 + max(map(len, self.weights), default=0)) + 1
         for start in range(0, len(self), step):
@@ -129,7 +130,7 @@ class Genealogy:
         return arguments[slice(*clocks.searchsorted((start, stop), "right"))]
 
     def founders_of(self, members: Ints) -> list[int]:
-        """What a sample of them first came from."""
+        """For a sample of the members, the earliest ancestor of each: a version with no source."""
         found = []
         for version in spaced(members, 24).tolist():
             while (source := int(self.source[version])) >= 0:
@@ -138,7 +139,7 @@ class Genealogy:
         return found
 
     def founders_with(self, founder: int) -> Ints:
-        """Those that were made along with it, with no other kind of version and no handing in between."""
+        """The founders that were made along with this founder, with no birth and no handing in between."""
         after = self.handed.clock.searchsorted(founder, "right")
         start = int(self.handed.clock[after - 1]) if after else 0
         stop = int(self.handed.clock[after]) if after < len(self.handed.clock) else len(self)
@@ -180,7 +181,7 @@ class Genealogy:
             yield clock, _SELECTED, self.members(handing)[self.places[start : start + drawn]]
 
     def share_of(self, versions: Ints, *kinds: int) -> float:
-        """Whose programs came about in one of those ways."""
+        """The share of the versions whose programs came about in one of the ways `kinds`."""
         return float(np.isin(self.kind[self.origin[versions]], kinds).mean())
 
     @cached_property

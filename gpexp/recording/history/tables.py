@@ -18,11 +18,11 @@ from gpexp.recording.history.columns import Column
 from gpexp.recording.lists import LEAST_MEMBERS, NOTHING, difference, patched
 
 _MOST_SYMBOLS = 20_000
-"""So many are remembered. One that is forgotten, and comes again, is simply kept twice."""
+"""At most this many symbols are remembered. A symbol that is forgotten, and comes again, is stored twice."""
 _LONGEST_CHAIN = 64
 """A list is kept whole if it would otherwise take more differences than this to make."""
 _MOST_CHOSEN_FROM = 12
-"""What a selection gives may be the next generation if it is over one in so many of those that it was handed."""
+"""A selection's result may be the next generation only if its input is at most this many times as long."""
 
 
 class Handed(NamedTuple):
@@ -116,14 +116,14 @@ class Lists:
 
 @dataclass
 class _Book:
-    """For one notebook, the history's number for each of its own. The last of each is −1, which so stays −1."""
+    """Maps one notebook's numbers to the history's. `versions` and `sites` end in −1, so that −1 maps to −1."""
 
     number: int
     versions: "array[int]" = field(default_factory=lambda: array("i", [-1]))
     sites: list[int] = field(default_factory=lambda: [-1])
     specs: list[int] = field(default_factory=list)
     handings: dict[int, tuple[int, int, int, int]] = field(default_factory=dict)
-    """The recent ones, each with its site, its list and its weights."""
+    """For each recent handing: the history's numbers for it, its site, its list and its weights."""
     latest: dict[int, tuple[int, Ints]] = field(default_factory=dict)
     """For each site, its last list: the number here, and the members under the notebook's own numbers."""
 
@@ -225,9 +225,8 @@ class History:
         site, weights = book.sites[handing.site], self.weights.setdefault(handing.weights, len(self.weights))
         book.handings[handing.number] = len(self.handings), site, number, weights
         book.handings.pop(handing.number - 10_000, None)
-        self.handings.extend(
-            (clock, site, number, book.number, weights, handing.clones, handing.address, handing.goes_on)
-        )
+        row = clock, site, number, book.number, weights, handing.clones, handing.address, handing.goes_on
+        self.handings.extend(row)
 
     def _add_choice(self, book: _Book, choice: Choice, clock: int) -> None:
         if choice.handing not in book.handings:

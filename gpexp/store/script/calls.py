@@ -38,7 +38,7 @@ def _chosen(choice: SelectionMade) -> Ints:
 
 
 def _is_random(spec: FunctionSpec) -> bool:
-    """Whether it is one of DEAP's or of ours that draws at random."""
+    """Whether the selection is one of DEAP's or of ours that draws at random."""
     return not deap.only_ranks(spec.name) and (spec.name in deap.FUNCTIONS or not spec.unmodelled)
 
 
@@ -92,9 +92,8 @@ def sorted_calls(
 
     parental = _parental(earlier, varied, len(programs))
     drawn = sum(len(choice.chosen) for choice in parental)
-    if max(transition.copies, len(used)) < LEAST_USED * drawn and all(
-        each.spec.name != deap.VAR_OR for each in parental
-    ):
+    is_var_or = any(each.spec.name == deap.VAR_OR for each in parental)
+    if max(transition.copies, len(used)) < LEAST_USED * drawn and not is_var_or:
         parental, drawn = [], 0
     is_certain = all(deap.only_ranks(each.spec.name) for each in parental)
     elitist = [each for each in earlier if each.spec.name == deap.BEST and drawn < children and not is_certain]
@@ -139,7 +138,7 @@ def sorted_calls(
 
 
 def _never_called(programs: Ints, pedigree: Pedigree) -> Bools:
-    """Whether each had no change but outside the operators."""
+    """Whether each program went through no operator, so that any change to it was made by other code."""
     while (unseen := pedigree.stage[programs] == Stage.UNSEEN.value).any():
         programs = np.where(unseen, pedigree.source[programs], programs)
     return pedigree.source[programs] < 0

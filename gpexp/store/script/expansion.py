@@ -66,7 +66,7 @@ class _Expansion:
         self._numbers = {spec: number for number, spec in enumerate(self.script.specs)}
         self._held: tuple[Generation, Floats] | None = None
         self._selection: FunctionSpec | None = None
-        """The one that last drew from a whole generation."""
+        """The selection that last drew parents from a whole generation."""
         if "generations" in self.script.doubts:
             self.writer.objection(IN_DOUBT)
 
@@ -86,16 +86,15 @@ class _Expansion:
                 generation = Generation(number, population, None, scores, np.empty(0), objectives=objectives)
                 found = None
                 if self.previous is not None:
-                    transition = history.transition(
-                        number, before, places, len(self.previous), members, clones - cloned
-                    )
+                    copies = clones - cloned
+                    transition = history.transition(number, before, places, len(self.previous), members, copies)
                     generation, found = self._bred(generation, self.previous, transition)
                 self._store_held(*((found.p, found.estimated_from) if found else (None, 0)))
                 self._held, self.previous = (generation, history.weighted[members]), population
             before, places, cloned = members, self._places(population), clones
 
     def _places(self, parents: Trees) -> Ints:
-        """Where they are in the last generation. A checkpoint may hold only some of that, in any order."""
+        """The places of the parents in the last generation. A checkpoint may hold only some of it, in any order."""
         assert self.previous is not None
         if parents is self.previous or np.array_equal(parents.codes, self.previous.codes):
             return np.arange(len(parents))

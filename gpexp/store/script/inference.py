@@ -95,7 +95,7 @@ def _same_start(one: list[int], other: list[int]) -> int:
 
 
 def _arguments(codes: list[int], node: int, arity: list[int]) -> list[tuple[int, int]]:
-    """The start and the size of each."""
+    """The start and the size of each argument of the function at `node`."""
     found, start = [], node + 1
     for _ in range(arity[codes[node]]):
         found.append((start, _size(codes, start, arity)))

@@ -25,7 +25,7 @@ def _is_linear_in(values: Floats, measure: Floats) -> bool:
 
 
 def shown_by_default(genealogy: Genealogy, members: Ints, weights: tuple[float, ...]) -> list[int]:
-    """All of them, to be summed, if their weights are equal; else the first. One that only measures the size or the
+    """The objectives to sum: all if their weights are equal, else the first. An objective that only measures size or
     height of these members says nothing of how well a program does, and is left out.
     """
     if len(weights) == 1:

@@ -31,13 +31,13 @@ class Pedigree:
         edits = [(n, *edit) for n in inferred for edit in self.inferred(self.source[n], n, self.mate[n])]
         rows = np.concatenate([self._of_writes(transition.writes), np.array(edits, np.int64).reshape(-1, 6)])
         self.edits = rows[np.argsort(rows[:, 0], kind="stable")]
-        """A row for each: its program, then an `Edit`. Those of program n start at row `first_edit[n]`."""
+        """A row for each edit: its program, then an `Edit`. The edits of program n start at row `first_edit[n]`."""
         self.first_edit = np.searchsorted(self.edits[:, 0], np.arange(len(programs) + 1))
         start, self.steps = np.arange(len(programs)), np.zeros(len(programs), np.int64)
         while (born := self.source[start] >= 0).any():
             start, self.steps = np.where(born, self.source[start], start), self.steps + born
         self.root = np.where(start < parents, start, -1)
-        """The parent that it started as, so many `steps` ago."""
+        """For each program, the member of the generation before that it started as, `steps` births ago."""
 
     def _of_writes(self, writes: Ints) -> Ints:
         program, cut, removed, added, graft = writes.T

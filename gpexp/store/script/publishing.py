@@ -36,12 +36,12 @@ class Published:
     stored: list[int] = field(default_factory=list)
     """The numbers of the runs that were added or extended."""
     repeated: int = 0
-    """How many the folder already had."""
+    """How many of the runs the folder already had."""
     notices: list[str] = field(default_factory=list)
 
 
 @dataclass
-class _Known:
+class _ExistingRun:
     """A run that the folder has. Its digests are None if its record is lost."""
 
     run: StoredRun
@@ -53,15 +53,15 @@ class _Known:
         return self.digests is not None and not self.run.faults
 
 
-def _known(run: StoredRun) -> _Known:
+def _existing_run(run: StoredRun) -> _ExistingRun:
     try:
         script = run.record.script
     except InputError:
-        return _Known(run, None, set())
+        return _ExistingRun(run, None, set())
     if script is None:  # It was imported, or stored in format 1.
-        return _Known(run, [] if (run.folder / FILE_NAME).exists() else None, set())
+        return _ExistingRun(run, [] if (run.folder / FILE_NAME).exists() else None, set())
     if run.record.has_history or run.faults or not run.record.segments:
-        return _Known(run, script.digests, set(script.last_programs))
+        return _ExistingRun(run, script.digests, set(script.last_programs))
     # Format 2 has digests of another kind.
     symbols, found = np.array(list(map(digests.of_symbol, run.symbols)), np.uint64), []
     for each in run.generations():
@@ -72,12 +72,12 @@ def _known(run: StoredRun) -> _Known:
         scores = digests.of_scores(weighted.ravel(), len(script.weights) * ~np.isnan(weighted).all(axis=1))
         programs = digests.of_sequences(symbols[each.as_bred.codes], each.population.sizes)
         found.append(digests.of_generation(programs + scores))
-    return _Known(run, found, set(programs.tolist()))
+    return _ExistingRun(run, found, set(programs.tolist()))
 
 
 class Publisher:
     def __init__(self, accounts: Accounts, destination: Destination, execution: str, *, is_final: bool) -> None:
-        """`execution` stands for this execution of the script."""
+        """`execution` names this execution of the script, so that its provisional runs can be found again."""
         self.accounts, self.genealogy, self.extracts = accounts, accounts.genealogy, Extracts(accounts)
         self.destination, self.folder = destination, destination.folder
         self.execution, self.is_final = execution, is_final
@@ -95,7 +95,9 @@ class Publisher:
             for variant in variants:
                 self.manifest, self.variant = manifest_with(self.folder, variant)
             numbers = sorted(set(range(self.variant.settings.runs)) - set(self.variant.absent))
-            known = [_known(StoredRun(self.variant.run_folder(self.folder, n), self.variant, n)) for n in numbers]
+            known = [
+                _existing_run(StoredRun(self.variant.run_folder(self.folder, n), self.variant, n)) for n in numbers
+            ]
             self.free = [each.run.number for each in known if self._is_own_draft(each)]
             self.known = [each for each in known if each.run.number not in self.free]
             for account, script in ready:
@@ -106,7 +108,7 @@ class Publisher:
                     shutil.rmtree(self.variant.run_folder(self.folder, number))
         return self.published
 
-    def _is_own_draft(self, known: _Known) -> bool:
+    def _is_own_draft(self, known: _ExistingRun) -> bool:
         script = known.run.record.script if known.digests else None
         return script is not None and script.provisional == self.execution
 
@@ -208,7 +210,7 @@ class Publisher:
             new.rename(place)
         self._remember(number, log)
 
-    def _extend(self, known: _Known, account: Account, script: ScriptRecord, shift: int) -> None:
+    def _extend(self, known: _ExistingRun, account: Account, script: ScriptRecord, shift: int) -> None:
         """The new run's generation 0 is the stored one's generation `shift`."""
         record, stored = known.run.record, known.digests or []
         old = record.script
@@ -234,7 +236,7 @@ class Publisher:
         self.variant = replace(self.variant, absent=tuple(each for each in self.variant.absent if each != number))
         self._register(number + 1, log.last)
         run = StoredRun(self.variant.run_folder(self.folder, number), self.variant, number)
-        self.known = [*(each for each in self.known if each.run.number != number), _known(run)]
+        self.known = [*(each for each in self.known if each.run.number != number), _existing_run(run)]
 
     def _register(self, runs: int = 0, generations: int = 0, absent: list[int] | None = None) -> None:
         old = self.variant.settings

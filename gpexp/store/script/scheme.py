@@ -20,7 +20,7 @@ _LIMIT_KEYS = {"height": "max_depth", "length": "max_size"}
 
 
 def keys_of(spec: FunctionSpec, goal: Goal | None) -> dict[str, Any]:
-    """What a function shows. One of DEAP's that is no scheme of ours gives its own name as the value."""
+    """The study keys that a function implies. A DEAP function that no study has gives its own name as the value."""
     options, keys = dict(spec.options), {_LIMIT_KEYS[limit.measure]: limit.most for limit in spec.limits}
     if spec.name == deap.VAR_AND and not options[deap.CROSSOVER_RATE]:
         return {"crossover": "none"}

@@ -24,13 +24,13 @@ def _is_sound(folder: Path) -> bool:
 
 
 def place_of(record: RunLog, folder: Path, variant: Variant) -> Path:
-    """Its name stands for the history, and for the code that expands it."""
+    """The folder for a run's derived tables. Its name is a checksum of the history and of the code that expands it."""
     key = files.checksum(json.dumps([source_digest(), variant.fingerprint, asdict(record)]).encode())
     return folder / "derived" / f"tables.{key[:16]}"
 
 
 def expanded(record: RunLog, folder: Path, variant: Variant) -> Path:
-    """Other processes may be deriving the same tables, so they are made elsewhere and then moved."""
+    """The folder with a run's tables. Other processes may derive them too, so they are made elsewhere and moved."""
     from gpexp.store.script.expansion import expand
 
     place = place_of(record, folder, variant)

@@ -22,41 +22,41 @@ Part = Mapping[str, np.ndarray]
 
 
 class SelectionMade(NamedTuple):
-    """One call of a selection, or several that were handed the same."""
+    """One call of a selection, or several calls of it that were handed the same list."""
 
     spec: FunctionSpec
     handed: Ints
     weighted: Floats
-    """By individual and objective, as the fitnesses were then."""
+    """The weighted fitness values, by individual and objective, as they were at the call."""
     weights: tuple[float, ...]
     chosen: Ints
-    """Places among those handed."""
+    """The places of the chosen programs within `handed`."""
     pairs: int
-    """How many times two were drawn without replacement."""
+    """How many times two individuals were drawn without replacement."""
 
 
 class Transition(NamedTuple):
     interim: Ints
-    """Their versions."""
+    """The versions of the interim programs."""
     same_as: Ints
     """For each new program, the number that it goes by: its own, unless it is a copy of another."""
     kept: Bools
-    """For each, whether it is the very individual that was in the generation before."""
+    """For each new program, whether it is the very individual that was in the generation before."""
     drawn: Bools
-    """For each, whether it was drawn at random, and so has no parent even if it equals one."""
+    """For each new program, whether it was drawn at random, and so has no parent even if it equals one."""
     births: Ints
     """A row for each program that was born: its number, its kind, its source, its mate, and if it was rejected."""
     writes: Ints
-    """A row for each: its program, then an `events.Write`."""
+    """A row for each write: the program written to, then an `events.Write`."""
     specs: list[FunctionSpec]
     calls: Ints
-    """A row for each: its spec, two arguments and two results, with −1 for none."""
+    """A row for each operator call: its spec, two arguments and two results, with −1 for none."""
     ephemerals: Ints
-    """For `mutEphemeral`: a call, a node that it may redraw, and the place of that one's ephemeral in `usage.pset`."""
+    """For `mutEphemeral`: a call, a node that it may redraw, and the place of the node's ephemeral in `spec.pset`."""
     choices: list[SelectionMade]
     loops: list[FunctionSpec]
     copies: int
-    """The clones that the script made between the two."""
+    """How many clones the script made between the two generations."""
 
 
 def _rows_of(keys: Ints, wanted: Ints) -> tuple[Ints, Ints]:
@@ -74,11 +74,10 @@ class HistorySegment:
         self.symbols = Symbols.of(map(json.loads, parts["symbols"]["symbol"]))
         self._node_starts, self._chosen_starts = offsets_of(versions["size"]), offsets_of(parts["selections"]["drawn"])
         self.weighted = np.full((len(self.kind), len(weights)), np.nan)
-        """By version and objective. It is NaN for one that had no score."""
+        """The weighted fitness values, by version and objective; NaN for a version that had no score."""
         scored = np.flatnonzero(versions["values"] >= len(weights))
-        self.weighted[scored] = parts["weighted"]["value"][
-            offsets_of(versions["values"])[scored, None] + np.arange(len(weights))
-        ]
+        value_rows = offsets_of(versions["values"])[scored, None] + np.arange(len(weights))
+        self.weighted[scored] = parts["weighted"]["value"][value_rows]
         own = np.arange(len(self.kind))
         self._individual = ends_of(np.where((self.kind == RESCORED) & (self.source >= 0), self.source, own))
         self._is_copy = ((self.kind == COPY) | (self.kind == RESCORED)) & (self.source >= 0)
@@ -90,21 +89,19 @@ class HistorySegment:
     def members(self, number: int) -> Ints:
         while len(self._lists) <= number:
             start, stop = self._list_starts[len(self._lists) : len(self._lists) + 2]
-            self._lists.append(
-                patched(self._lists[-1] if self._lists else NOTHING, self._pieces[start:stop]).astype(np.int32)
-            )
+            previous = self._lists[-1] if self._lists else NOTHING
+            self._lists.append(patched(previous, self._pieces[start:stop]).astype(np.int32))
         return self._lists[number]
 
     def generations(self) -> Iterator[tuple[int, Ints, int]]:
-        """Each one's number, its members, and how many clones the script had made by then."""
+        """For each generation: its number, its members, and how many clones the script had made by then."""
         table = self.parts["generations"]
-        for number, listed, clones in zip(
-            *(table[name].tolist() for name in ("generation", "list", "clones")), strict=True
-        ):
+        columns = (table[name].tolist() for name in ("generation", "list", "clones"))
+        for number, listed, clones in zip(*columns, strict=True):
             yield number, self.members(listed), clones
 
     def programs(self, versions: Ints) -> tuple[Ints, Ints]:
-        """Their codes, among the segment's own symbols, and their sizes."""
+        """The codes of these versions' programs, among the segment's own symbols, and the programs' sizes."""
         origins = self.origin[versions]
         sizes = self.versions["size"][origins]
         return self.parts["nodes"]["code"][spans(self._node_starts[origins], sizes)], sizes
@@ -151,7 +148,7 @@ class HistorySegment:
         )
 
     def _numbers(self, versions: Ints) -> Ints:
-        """Any that is not numbered yet becomes an interim program. −1 stays −1."""
+        """Each version's program number. A program with no number yet becomes an interim program. −1 stays −1."""
         origins = np.where(versions < 0, -1, self.origin[versions])
         if len(unknown := np.unique(origins[(self._by_origin[origins] < 0) & (origins >= 0)])):
             self._by_origin[unknown] = np.arange(self._count, self._count + len(unknown))
@@ -169,7 +166,7 @@ class HistorySegment:
         return numbers
 
     def _births(self, front: Ints, generation: int) -> tuple[Ints, Ints]:
-        """The versions that were born on the way to those, and their rows. What an earlier generation held was not."""
+        """The versions born in this generation on the way to `front`, and their rows for `Transition.births`."""
         born, rows, versions = list[Ints]([NOTHING]), [np.empty((0, 5), np.int64)], self.versions
         while len(front):
             front = front[
@@ -185,7 +182,7 @@ class HistorySegment:
         return np.concatenate(born), np.concatenate(rows)
 
     def _choices(self, generation: int) -> Iterator[SelectionMade]:
-        """Each call of `selBest` stands alone, since it is not a draw."""
+        """The generation's selections, with like calls on one list merged. `selBest` is no draw, so is not merged."""
         table, same = self.parts["selections"], dict[tuple[int, int, int], list[int]]()
         for row in range(*table["generation"].searchsorted((generation, generation + 1))):
             spec = int(table["usage"][row])

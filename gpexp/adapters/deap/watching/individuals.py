@@ -1,4 +1,4 @@
-"""The version that each of a script's trees now has. They are found by address, which leaves no mark on a tree."""
+"""The version that each of a script's trees now has. A tree is looked up by address, which leaves no mark on it."""
 
 import weakref
 from collections.abc import Callable, Sequence
@@ -59,11 +59,11 @@ class Individuals:
         self.notebook = new_notebook(self._read)
         self.types = TypeNames(whole_set=False)
         self.entries: dict[int, _Entry] = {}
-        """By the address of the tree."""
+        """The entry of each tree, by the tree's address."""
         self.touched: list[int] = []
         """The addresses of the trees that were made or written to, for whoever keeps a list up to date."""
         self.forgotten = 0
-        """How many have been dropped from the start of that."""
+        """How many addresses have been dropped from the start of `touched`."""
         self._most_touched = 2 * _LEAST_TOUCHED
         self.drawn: object = None
         """What one of DEAP's generators gave last."""
@@ -128,14 +128,14 @@ class Individuals:
             self.born(tree, DRAWN if content is self.drawn else BUILT)
 
     def cloned(self, tree: Any, original: Version) -> None:
-        """By a function of the script's own. One that goes through text has other nodes for the same program."""
+        """Note a clone made by the script's own function. A clone made through text has other nodes, but is a copy."""
         if not original.is_like(tree) and list(map(self.symbol_of, tree)) == list(map(self.symbol_of, original.nodes)):
             original = Version(self.notebook.version(COPY, (), original.number), list.copy(tree))
         self._enter(tree, original)
         self.notebook.clones += 1
 
     def version_of(self, tree: Any) -> Version:
-        """A new one, if it has been changed unseen."""
+        """The tree's current version. A tree that is unknown, or was changed unseen, gets a new version."""
         if (entry := self.entries.get(id(tree))) is None or entry() is not tree:
             return self.born(tree, FOUND)
         version = entry.version
@@ -156,7 +156,7 @@ class Individuals:
 
     @property
     def constants(self) -> int:
-        """How many `check_constants` would look at."""
+        """How many constants `check_constants` would look at."""
         return len(self._constants)
 
     def check_constants(self) -> None:

@@ -27,31 +27,31 @@ class KnownOperators:
     def __init__(self, scribes: Scribes) -> None:
         self.scribes = scribes
         self._specs: dict[tuple[Any, ...], tuple[FunctionSpec, object]] = {}
-        """By keys that are quick to make, each with the objects whose addresses are in its key."""
+        """A cache of specs, each with the objects whose addresses are in its key, which must stay alive."""
         self._ephemerals: dict[Any, Ephemeral] = {}
 
     def handler(self, role: Role, operator: Any, names: tuple[str, ...] | None) -> hooks.Handler:
         """`names` are the operator's options, or None if it has no model."""
         scribes, count = self.scribes, 2 if role == "crossover" else 1
         signature = inspect.signature(operator)
-        checked: dict[object, tuple[FunctionSpec, object]] = {}
-        checked_at: object = None
+        cache: dict[object, tuple[FunctionSpec, object]] = {}
+        cached_page: object = None
 
         def spec_of(scribe: Scribe, arguments: tuple[Any, ...], options: dict[str, Any], *seen: Any) -> FunctionSpec:
-            """By the arguments alone, trusting that nothing else changes until the next page."""
-            nonlocal checked_at
-            if checked_at != scribe.notebook.pages:
-                checked.clear()
-                checked_at = scribe.notebook.pages
+            """The call's spec, cached by its arguments, trusting that nothing else changes until the next page."""
+            nonlocal cached_page
+            if cached_page != scribe.notebook.pages:
+                cache.clear()
+                cached_page = scribe.notebook.pages
             key: object = type(arguments[0])
             if options or len(arguments) > count:
                 key = key, *map(id, arguments[count:]), *map(id, options.values())
-            if known := checked.get(key):
+            if known := cache.get(key):
                 return known[0]
             given = defaults | dict(zip(signature.parameters, arguments, strict=False)) | options
             spec = self._spec(scribe, role, operator, names, given, *seen)
             if "mode" not in given and ("expr" not in given or inspection.is_plain_generator(given["expr"])):
-                checked[key] = spec, (arguments[count:], options)
+                cache[key] = spec, (arguments[count:], options)
             return spec
 
         defaults = {name: each.default for name, each in signature.parameters.items()}
@@ -101,7 +101,9 @@ class KnownOperators:
                 (*each[1:4], graft if each[4] == NEW else each[4]) for each in writes if each[0] is trees[0]
             ]
             result = born(trees[0], OWN_MUTATED, first) if spec.unmodelled else born(trees[0], MUTATED, first, -1, own)
-            return Call(spec, before, [result], self._marks(before[0]) if spec.name == EPHEMERAL_MUTATION else ())
+            return Call(
+                spec, before, [result], self._ephemeral_nodes(before[0]) if spec.name == EPHEMERAL_MUTATION else ()
+            )
         if trees[0] is trees[1]:
             spec = spec._replace(unmodelled="it was handed one individual twice, with no clone")
             return Call(spec, before, [born(trees[0], OWN_CROSSED, first, first)] * 2)
@@ -111,11 +113,10 @@ class KnownOperators:
             one, other = [(*one[0][:3], other[0][0])], [(*other[0][:3], one[0][0])]
         kind, one, other = (OWN_CROSSED, [], []) if spec.unmodelled else (CROSSED, one, other)
         second = before[1].number
-        return Call(
-            spec, before, [born(trees[0], kind, first, second, one), born(trees[1], kind, second, first, other)]
-        )
+        children = [born(trees[0], kind, first, second, one), born(trees[1], kind, second, first, other)]
+        return Call(spec, before, children)
 
-    def _marks(self, parent: Version) -> list[tuple[int, int]]:
+    def _ephemeral_nodes(self, parent: Version) -> list[tuple[int, int]]:
         numbers = {kind: number for number, kind in enumerate(self._ephemerals)}
         return [(place, numbers[type(node)]) for place, node in enumerate(parent.nodes) if type(node) in numbers]
 
@@ -134,9 +135,8 @@ class KnownOperators:
             return FunctionSpec(role, name, unmodelled=NOT_MODELLED)
         options = inspection.plain_options(names, given)
         kinds = [type(tree) for tree in given.values() if isinstance(tree, gp.PrimitiveTree)]
-        is_sound = (function.__module__.startswith("gpexp.") or is_genuine(name, function)) and all(
-            map(acts_as_a_tree, kinds)
-        )
+        has_checked_source = function.__module__.startswith("gpexp.") or is_genuine(name, function)
+        is_sound = has_checked_source and all(map(acts_as_a_tree, kinds))
         if name == UNIFORM_MUTATION:
             if not self._grew_plainly(scribe, given, parent, writes):
                 return FunctionSpec(role, name, unmodelled=_OWN_GENERATOR)

@@ -44,7 +44,7 @@ def add_drop_in(function: Any, known: KnownFunction) -> None:
 
 
 def note_writes(trees: Sequence[Any], edits: "Edits") -> None:
-    """For a drop-in, which does not write through the tree's own method."""
+    """Note the edits of a drop-in operator, which does not write through the tree's own `__setitem__`."""
     from gpexp.births import Origin
 
     for observer in _observers():
@@ -59,8 +59,8 @@ class DeapObserver:
         self._known: set[Any] = {base.deepcopy}
         """The functions that are watched."""
         self._operators = KnownOperators(self.scribes)
-        watch.undo.append(hooks.hook(gp.PrimitiveTree.__init__, self._making))
-        watch.undo.append(hooks.hook(gp.PrimitiveTree.__setitem__, self._writing))
+        watch.undo.append(hooks.hook(gp.PrimitiveTree.__init__, self._on_tree_init))
+        watch.undo.append(hooks.hook(gp.PrimitiveTree.__setitem__, self._on_tree_setitem))
         for name, known in names.IN_TOOLBOXES.items():
             self.watch_known(getattr(gp if known.is_operator else tools, name), known)
         for function, known in drop_ins.items():
@@ -78,7 +78,7 @@ class DeapObserver:
             self._hook(hall.update, _shown_to_fame)
         self._hook(tools.Logbook.record, _logged)
         self._hook(base.Toolbox.register, lambda _, given: Note(lambda _: self.watch_toolbox(given["self"])))
-        watch.undo.append(hooks.hook(gp.staticLimit, self._limiting))
+        watch.undo.append(hooks.hook(gp.staticLimit, self._on_static_limit))
         for each in gc.get_referrers(inspection.limit_code()):
             if hasattr(each, "__wrapped__"):  # A hook's twin has the same code.
                 self._watch_limit(each)
@@ -86,14 +86,14 @@ class DeapObserver:
             for each in list(other._known):
                 self._watch_limit(each)
 
-    def _making(self, function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
+    def _on_tree_init(self, function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
         function(*arguments, **options)
         try:
             self.scribes.local.scribe.individuals.made(*arguments, **options)
         except Exception as error:
             self.watch.give_up(error)
 
-    def _writing(self, function: Callable[..., Any], arguments: tuple[Any, ...], _: object) -> None:
+    def _on_tree_setitem(self, function: Callable[..., Any], arguments: tuple[Any, ...], _: object) -> None:
         (tree, key, value), scribe = arguments, self.scribes.local.scribe
         size = len(tree)
         function(tree, key, value)
@@ -126,7 +126,9 @@ class DeapObserver:
         elif hooks.can_hook(function):
             self.watch.undo.append(hooks.hook(function, self._operators.handler(role, function, options)))
 
-    def _limiting(self, function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    def _on_static_limit(
+        self, function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]
+    ) -> Any:
         decorator = function(*arguments, **options)
         return lambda operator: self._watch_limit(decorator(operator))
 
@@ -146,10 +148,10 @@ class DeapObserver:
         )
 
     def watch_toolbox(self, toolbox: Any) -> None:
-        """Put a handler around its own `clone`, selections and operators. DEAP's have theirs."""
+        """Put a handler around the script's own `clone`, selections and operators in a toolbox. DEAP's have theirs."""
         for alias, entry in list(getattr(toolbox, "__dict__", {}).items()):
             own = _watcher_of(alias)
-            if own is None or not isinstance(entry, partial | FunctionType) or self._has(entry):
+            if own is None or not isinstance(entry, partial | FunctionType) or self._is_watched(entry):
                 continue
             for layer in inspection.layers(entry):
                 self._watch_limit(layer)
@@ -160,8 +162,8 @@ class DeapObserver:
                 setattr(toolbox, alias, stand_in)
                 self.watch.undo.append(partial(_put_back, toolbox, alias, stand_in, entry))
 
-    def _has(self, entry: Any) -> bool:
-        return entry in self._known or (isinstance(entry, hooks.Handled) and self._has(entry.plain))
+    def _is_watched(self, entry: Any) -> bool:
+        return entry in self._known or (isinstance(entry, hooks.Handled) and self._is_watched(entry.plain))
 
     def _within_algorithm(
         self, function: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]

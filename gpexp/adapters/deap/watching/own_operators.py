@@ -34,7 +34,7 @@ def _mate_of(parents: list[Version], side: int) -> int:
 
 
 def plain(function: Any, scribe: Scribe, arguments: tuple[Any, ...]) -> Note | None:
-    """One from a toolbox."""
+    """Watch a call of the script's own crossover or mutation, which is registered in a toolbox."""
     if not 1 <= len(trees := _trees_in(arguments)) <= 2:
         return None
     before, frame = list(map(scribe.individuals.version_of, trees)), Frame()
@@ -50,7 +50,7 @@ def plain(function: Any, scribe: Scribe, arguments: tuple[Any, ...]) -> Note | N
             for call in inner:
                 scribe.called(call)
         else:
-            _unknown(scribe, _spec_of(function, before, frame), trees, before, children)
+            _note_unknown_call(scribe, _spec_of(function, before, frame), trees, before, children)
 
     return Note(after, frame)
 
@@ -63,9 +63,9 @@ class Limited:
     def __init__(self, wrapper: Any) -> None:
         self.wrapper, self.limit = wrapper, inspection.limit_of(wrapper)
         self._specs: dict[int, tuple[FunctionSpec, FunctionSpec]] = {}
-        """Each spec with the limit added, and then as it was, since its address is the key."""
+        """By a spec's address: the spec with the limit added, and the spec itself, to keep that address in use."""
 
-    def _added(self, spec: FunctionSpec, limit: Limit) -> FunctionSpec:
+    def _with_limit(self, spec: FunctionSpec, limit: Limit) -> FunctionSpec:
         if id(spec) not in self._specs:
             if len(self._specs) > 100:
                 self._specs.clear()
@@ -87,14 +87,14 @@ class Limited:
             if limit and call and call.arguments == before and len(now) == len(call.results) == len(trees):
                 pairs = zip(now, call.results, strict=True)
                 if now == call.results or all(v is own or (v in before and _is_over(own, limit)) for v, own in pairs):
-                    call.spec = self._added(call.spec, limit)
+                    call.spec = self._with_limit(call.spec, limit)
                     if now != call.results:
                         _reject(scribe, call, children, now)
                     scribe.called(call)
                     return
             spec = _spec_of(self.wrapper, before, frame)
             spec = spec._replace(limits=(limit,)) if limit else spec._replace(unmodelled=_OTHER_LIMIT)
-            _unknown(scribe, spec, trees, before, children)
+            _note_unknown_call(scribe, spec, trees, before, children)
 
         return Note(after, frame)
 
@@ -110,7 +110,9 @@ def _reject(scribe: Scribe, call: Call, returned: list[Any], versions: list[Vers
     call.results = [results[id(tree)] for tree in returned]
 
 
-def _unknown(scribe: Scribe, spec: FunctionSpec, trees: list[Any], before: list[Version], children: list[Any]) -> None:
+def _note_unknown_call(
+    scribe: Scribe, spec: FunctionSpec, trees: list[Any], before: list[Version], children: list[Any]
+) -> None:
     """Note a call by its parents and its children alone. A parent that it changed and did not return is noted too."""
     individuals, kind = scribe.individuals, OWN_CROSSED if before[1:] else OWN_MUTATED
     results, raw = [], []

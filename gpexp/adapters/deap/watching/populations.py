@@ -24,12 +24,12 @@ def objection(individual: Any) -> str | None:
 
 
 def _addresses(things: Sequence[Any]) -> Ints:
-    """An array of objects holds their addresses, so this needs no loop in Python."""
+    """The `id` of each thing. An array of objects holds their addresses, so this needs no loop in Python."""
     return np.frombuffer(np.fromiter(things, object, len(things)).tobytes(), np.intp)
 
 
 def weights_of(fitnesses: Sequence[Any]) -> tuple[float, ...]:
-    """As many as there are values. Weights that are no sequence may never end, and reading them would use them up."""
+    """A weight for each fitness value. Weights that are no sequence may never end, so they are inferred, not read."""
     scored = (each for each in fitnesses if len(each.wvalues))
     if (first := next(scored, None)) is None:
         return ()
@@ -61,13 +61,13 @@ class Populations:
     def __init__(self, individuals: Individuals) -> None:
         self.individuals, self.notebook = individuals, individuals.notebook
         self._last: dict[int, Listing] = {}
-        """By site, with the latest last."""
+        """Each site's last listing, with the most recent at the end."""
         self._unchecked = 0
-        """The members that have been listed since the constants were checked."""
+        """How many members have been listed since the constants were checked."""
         self._refused: set[str] = set()
 
     def trees_of(self, population: Any) -> list[Any]:
-        """Its individuals, if they are trees with a fitness; else none. An iterator is left unread."""
+        """The population as a list, if it starts with a tree that has a fitness; else []. An iterator is not read."""
         if type(population) is not list:
             is_sequence = hasattr(population, "__len__") and hasattr(population, "__getitem__")
             population = list(population) if is_sequence else []
@@ -115,7 +115,7 @@ class Populations:
         return {*differing.tolist(), *map(last.places.__getitem__, written)}
 
     def _members(self, trees: list[Any], addresses: Ints, weighted: list[Any]) -> list[Version]:
-        """A script mostly hands one list to several lines in turn."""
+        """The version of each tree. The latest listing is tried first, since one list often goes to several lines."""
         for latest in islice(reversed(self._last.values()), 1):
             if self._suspects(latest, addresses, _addresses(weighted)) == set() and are_like(latest.members, trees):
                 return latest.members.copy()

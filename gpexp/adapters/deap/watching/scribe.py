@@ -17,7 +17,7 @@ from gpexp.function_specs import FunctionSpec
 
 @dataclass(eq=False, slots=True)
 class Call:
-    """Of an operator."""
+    """One call of a crossover or a mutation."""
 
     spec: FunctionSpec
     arguments: list[Version]
@@ -44,7 +44,7 @@ class Frame:
 
     def __init__(self) -> None:
         self.attempts = 0
-        """The operators that were called within it, and whatever else was watched and raised."""
+        """How many operators were called within the frame, plus the watched calls that raised an error."""
         self.calls: list[Call] = []
         self.choices: list[PendingChoice] = []
 
@@ -53,7 +53,7 @@ class Note(NamedTuple):
     """What a handler wants to know of a call that is about to be made."""
 
     after: Callable[[Any], None]
-    """Takes the result."""
+    """What to do with the call's result."""
     frame: Frame | None = None
     mutes: bool = False
     """Whether no call within it is to be noted."""
@@ -64,7 +64,7 @@ def _pair(versions: list[Version]) -> tuple[int, int]:
 
 
 class Scribe:
-    """Of one thread."""
+    """Keeps track of one thread's individuals and open calls, and writes them in that thread's notebook."""
 
     def __init__(self, watch: Watch) -> None:
         self.individuals = Individuals(watch.notebook)
@@ -76,10 +76,10 @@ class Scribe:
         self.writes: list[tuple[Any, int, int, int, int]] | None = None
         """While a known operator runs: each tree that it changes, with a `Write` to it."""
         self.generated: list[tuple[str, Any, dict[str, Any], Any]] = []
-        """Likewise: the name, the function, the arguments and the result of each of DEAP's generators."""
+        """While a known operator runs: the name, function, arguments and result of each call of DEAP's generators."""
 
     def called(self, call: Call) -> None:
-        """Within a frame, it is for the frame's owner to say what the call came to."""
+        """Note an operator's call. Within a frame it is only held, for the enclosing call's handler to judge."""
         if self.frames:
             self.frames[-1].calls.append(call)
             self.frames[-1].attempts += 1
@@ -109,7 +109,7 @@ class _Local(threading.local):
 
 
 class Scribes:
-    """One for each thread. A fork begins with none, so to it every tree is one that it has found."""
+    """A `Scribe` for each thread. A forked process starts afresh, so every tree that it inherits counts as found."""
 
     def __init__(self, watch: Watch) -> None:
         self.watch, self.local = watch, _Local(watch)

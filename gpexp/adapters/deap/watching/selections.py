@@ -1,4 +1,4 @@
-"""Watching selections."""
+"""Watching DEAP's selections, our drop-ins, a script's own `select`, and the draws of `varOr`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from gpexp.adapters.deap.watching.scribe import Frame, Note, PendingChoice, Scri
 from gpexp.function_specs import NOT_MODELLED, FunctionSpec
 
 _spec = lru_cache(1000)(FunctionSpec)
-"""The same object each time, which a notebook knows again at once."""
+"""Makes a spec, giving the same object for the same arguments, so that a notebook can look it up by address."""
 
 
 def _spec_of(function: Any, names: tuple[str, ...] | None, given: dict[str, Any], fitness: Any) -> FunctionSpec:
@@ -28,7 +28,7 @@ def _spec_of(function: Any, names: tuple[str, ...] | None, given: dict[str, Any]
 
 
 def known(function: Any, names: tuple[str, ...] | None, scribe: Scribe, given: dict[str, Any]) -> Note | None:
-    """One of DEAP's selections or of our drop-ins. `names` are its options, or None if it has no model."""
+    """Watch a call of a DEAP selection or of our drop-in. `names` are its options, or None if it has no model."""
     attribute, population, name = given.get("fit_attr", "fitness"), given.get("individuals"), function.__name__
     if (handed := scribe.populations.hand(population, "ranked" if only_ranks(name) else "selected", name)) is None:
         return None
