@@ -28,7 +28,7 @@ from gpexp.variation.users_cuts import NEEDS_CODE
 SMALL_PROGRAM, SMALL_GENERATION, SMALL_RUN = 13, 12_000, 1_000_000
 """A run's schemata are all predicted if it stays within these: nodes, schemata, and schemata."""
 HELD_NODES = 2_000_000
-"""A run of no more nodes, over all its generations, is rebuilt once for all that is derived from it."""
+"""A run with at most this many nodes in all is rebuilt only once, for all the tables derived from it."""
 
 
 def _generations(run: StoredRun, only: int | None) -> Iterator[Generation]:
@@ -71,16 +71,16 @@ class DerivedTables(NamedTuple):
     """Something that is derived from a run, and kept as one or more tables."""
 
     names: tuple[str, ...]
-    """Of the tables' files."""
+    """The names of the tables' files in the cache."""
     compute: Callable[[StoredRun, int | None], Any]
-    """Gives a table, or a tuple of them."""
+    """Computes the table, or a tuple of tables."""
     needs_code: bool = False
-    """Whether it needs a user's operator, and so is not worth keeping if that was not at hand."""
+    """Whether the tables need a user's operator, and so are not cached if its code was not at hand."""
     is_wanted: Callable[[StoredRun], bool] = lambda run: True
-    """Whether it is worth deriving in advance."""
+    """Whether the tables are worth deriving in advance for a run."""
 
     def tables(self, run: StoredRun, only: int | None = None) -> Sequence[pd.DataFrame]:
-        """For the whole run; or perhaps, if they are not kept yet, for `only` that generation."""
+        """The whole run's tables. If they are not cached yet, they may cover `only` the given generation."""
         kept = [cache.load(run, name) for name in self.names]
         if not any(table is None for table in kept):
             return kept
@@ -92,7 +92,7 @@ class DerivedTables(NamedTuple):
         return made
 
     def of(self, run: StoredRun, only: int | None = None) -> pd.DataFrame:
-        """Its first table, for a whole run or for one generation. It may have no columns if it has no rows."""
+        """The first table, for a whole run or for one generation. A table with no rows may have no columns."""
         table = self.tables(run, only)[0]
         return table if only is None or table.empty else table[table.generation == only].reset_index(drop=True)
 
@@ -108,7 +108,7 @@ def _predictions(run: StoredRun, only: int | None) -> tuple[pd.DataFrame, ...]:
 
 
 def _digest(run: StoredRun, only: int | None) -> tuple[pd.DataFrame, ...]:
-    """A report has no use for the whole table of predictions, and does not keep it."""
+    """The tables of the predictions' `Digest`, then the inheritance parts. The full predictions are not cached."""
     schemata, bounds, parts = PREDICTIONS.tables(run) if PREDICTIONS.is_kept(run) else _predictions(run, None)
     return *digest(Predictions(schemata, bounds)), parts
 
@@ -116,7 +116,7 @@ def _digest(run: StoredRun, only: int | None) -> tuple[pd.DataFrame, ...]:
 def chosen_predictions(
     run: StoredRun, schemata: Sequence[Schema], only: int | None = None, before: float = np.inf
 ) -> Predictions:
-    """For schemata chosen after the run."""
+    """The predictions for schemata that were chosen after the run."""
     whole = expectations.chosen_predictions(run, schemata, only, before)
     if not expectations.by_ledger(run):
         return whole

@@ -39,7 +39,7 @@ def _differ(one: dict[str, _Trait], other: dict[str, _Trait], key: str) -> bool:
 
 
 def _traits(variant: Variant) -> dict[str, _Trait]:
-    """Files go by their contents. Of runs that were bred elsewhere, only the goal and the objective are known."""
+    """What decides the meaning of a variant's scores. Files are compared by their contents."""
     settings, shown = variant.settings, variant.known_settings()
     values = {"problem": settings.problem or "", **settings.options, "goal": settings.goal}
     values |= {} if variant.has_all_settings else {"objective": variant.objective or 0}

@@ -16,7 +16,7 @@ MAX_ROWS, MAX_CELL, MAX_EXACT = 1_048_575, 32_767, 10**15
 
 
 def to_xlsx(table: pd.DataFrame | Iterable[pd.DataFrame], path: str | os.PathLike[str]) -> None:
-    """Write a workbook in which all text is text. So are infinities, and integers too long for a spreadsheet.
+    """Write a workbook in which no text is a formula. Infinities and overlong integers are written as text.
 
     Parameters
     ----------

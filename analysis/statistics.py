@@ -10,7 +10,7 @@ from gpexp.common.arrays import Floats
 
 
 def holm(p_values: Floats) -> Floats:
-    """Holm's step-down adjustment. NaN marks a test that was not made, and stays."""
+    """Holm's step-down adjustment of p-values. NaN marks a test that was not made, and stays NaN."""
     made = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
     adjusted = np.full(len(p_values), np.nan)
     adjusted[made] = np.minimum(np.maximum.accumulate(p_values[made] * np.arange(len(made), 0, -1)), 1)

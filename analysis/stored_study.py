@@ -48,7 +48,7 @@ class StoredStudy:
 
     @classmethod
     def opened(cls, folder: str | os.PathLike[str], *, jobs: int | None = None, progress: bool = False) -> Self:
-        """With a warning of any run that the tables will not show whole."""
+        """Open a results folder, and warn of any run that is unsound or unfinished."""
         study = cls(Path(folder), jobs=jobs, progress=progress)
         if study.unsound:
             logger.warning("%s: %s", folder, study.unsound_notice)
@@ -62,7 +62,7 @@ class StoredStudy:
 
     @cached_property
     def problems(self) -> dict[str, str]:
-        """The name of each variant's problem. Scores can be compared only between variants that have the same."""
+        """The name of each variant's problem. Scores can be compared only between variants of the same problem."""
         return problem_names(self.variants)
 
     @cached_property
@@ -100,7 +100,7 @@ class StoredStudy:
         )
 
     def check_some_sound(self, runs: Sequence[StoredRun]) -> None:
-        """A damaged run is left out, unless nothing else is asked for."""
+        """Raise the first fault if some of these runs are damaged and none is both sound and stored."""
         if (faulty := [run for run in runs if run.faults]) and not any(
             not r.faults and r.record.segments for r in runs
         ):
@@ -363,7 +363,7 @@ class StoredStudy:
         return pd.concat([front, rows[columns]], axis="columns")
 
     def chosen(self, variant: str | None, run: int | None, generation: int | None) -> list[StoredRun]:
-        """The stored runs that fit, or an error that says what there is."""
+        """The stored runs that fit the arguments, or an error that says what the study has."""
         if variant is not None and variant not in (names := [each.name for each in self.variants]):
             raise unknown("variant", variant, names)
         self.check_some_sound(

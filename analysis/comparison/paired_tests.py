@@ -79,7 +79,7 @@ def compare(
 
 
 def factors(results: StoredStudy) -> list[str]:
-    """What a study can be compared by within a problem. If nothing can, then what its problems differ in."""
+    """The swept keys that vary within a problem or, if none does, the last key that varies at all."""
     cells = _cells(results)
     keys = [key for key in cells[0] if len({plain(each[key]) for each in cells}) > 1]
     within = [key for key in keys if any(_share_a_problem(results, members) for _, members in _groups(results, key))]
@@ -96,7 +96,7 @@ def _share_a_problem(results: StoredStudy, members: Members) -> bool:
 
 
 def _baselines(results: StoredStudy, members: Members, named: str | None) -> Members:
-    """The baseline of each member."""
+    """The baseline that each variant of a group is compared with."""
     if named is not None:
         chosen = [member for member in members if _same_value(plain(member[0]), str(named))]
         if not chosen:
@@ -178,7 +178,7 @@ def _cells(results: StoredStudy) -> list[dict[str, Any]]:
 
 
 def _groups(results: StoredStudy, by: str) -> list[tuple[dict[str, Any], Members]]:
-    """The cells that each group shares, and its members."""
+    """Each group of variants to compare: the swept values that its members share, and those members."""
     cells = _cells(results)
     if by == "variant" and by not in cells[0]:
         cells = [{"variant": variant.name} for variant in results.variants]
@@ -234,7 +234,7 @@ def _copies(runs: list[StoredRun]) -> list[int]:
 
 
 def _quantile(ranked: np.ndarray, share: float) -> float:
-    """Linear interpolation between neighbours, either of which may be infinite."""
+    """A quantile of sorted values, interpolated between two neighbours, either of which may be infinite."""
     if not len(ranked):
         return np.nan
     below, weight = divmod(share * (len(ranked) - 1), 1)

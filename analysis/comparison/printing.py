@@ -63,7 +63,7 @@ def _labels(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _about_rows(table: pd.DataFrame, column: str) -> list[str]:
-    """Each text of a column once, after the rows that have it, unless all do."""
+    """Each distinct text of a column, preceded by the names of the rows that have it unless all rows do."""
     labels = _labels(table)
     names = labels.apply(
         lambda row: ", ".join(v if k == "variant" else f"{k} = {v}" for k, v in row.items()), axis="columns"
@@ -89,13 +89,13 @@ def latex(table: pd.DataFrame) -> str:
 
 
 def _cell(text: str) -> str:
-    """At the start of a row, LaTeX would take `[`, `(` or `*` for an option of the line before."""
+    """A cell's text, escaped. A leading `[`, `(` or `*` is braced, or LaTeX would take it for an option."""
     escaped = "".join(map(_character, " ".join(text.split()))).replace("--", "-{}-")
     return f"{{{escaped}}}" if escaped.startswith(("[", "(", "*")) else escaped
 
 
 def _character(character: str) -> str:
-    """What pdfLaTeX cannot set without further packages is given by its code point."""
+    """A character in LaTeX, or its code point if pdfLaTeX cannot set it without further packages."""
     if character in _ESCAPES or " " <= character <= "~":
         return _ESCAPES.get(character, character)
     letter, *marks = list(unicodedata.normalize("NFD", character))

@@ -25,7 +25,7 @@ from gpexp.store.reader import StoredRun
 from gpexp.store.summary import is_better
 
 INITIAL, UNKNOWN = -1, -2
-"""In place of a stage: in the first generation, and in one whose births are not known."""
+"""Stand-ins for a stage: born in the first generation, and born in a generation whose births are not known."""
 
 
 def stage_names(stages: pd.Series) -> pd.Series:
@@ -34,7 +34,7 @@ def stage_names(stages: pd.Series) -> pd.Series:
 
 
 def chosen_program(run: StoredRun, generation: int | None, individual: int | None) -> tuple[int, int]:
-    """By default the run's best, where it first stood; or the best of a given generation."""
+    """A program's generation and number. The default is the best of the given generation, or else of the run."""
     if generation is None and individual is not None:
         raise InputError("individuals are numbered within a generation, so name the generation too")
     best: tuple[float, int, int, int] | None = None
@@ -52,9 +52,7 @@ def chosen_program(run: StoredRun, generation: int | None, individual: int | Non
     return best[2:]
 
 
-class _Kept(NamedTuple):
-    """What is remembered of a generation."""
-
+class _KeptGeneration(NamedTuple):
     number: int
     births: Births | None
     sizes: Ints
@@ -67,16 +65,16 @@ class Ancestors:
     def __init__(self, run: StoredRun, generation: int | None = None, individual: int | None = None) -> None:
         self.run = run
         self.generation, self.individual = chosen_program(run, generation, individual)
-        self._kept: list[_Kept] = []
+        self._kept: list[_KeptGeneration] = []
         for each in traced_generations(run, range(self.generation + 1)):
             births = each.births and replace(each.births, material=each.births.material[:0].copy())
             self._kept = self._kept if births else []
-            self._kept.append(_Kept(each.number, births, each.population.sizes, each.scores))
+            self._kept.append(_KeptGeneration(each.number, births, each.population.sizes, each.scores))
         self.program = each.population.take(np.array([self.individual]))
 
     @property
     def _first_stage(self) -> int:
-        """Of the programs that are as far back as can be seen."""
+        """The stage of birth to report for the earliest programs that can be traced: INITIAL or UNKNOWN."""
         return INITIAL if self._kept[0].number == self.run.numbers[0] else UNKNOWN
 
     @cached_property

@@ -27,13 +27,13 @@ NEVER = -1
 class Heritage(NamedTuple):
     founders: int
     nodes: Ints
-    """Each is one number, with its code in the lower half and its founder in the upper."""
+    """One number for each node, with its code in the lower half of the bits and its founder in the upper half."""
     common_ancestor: int
     """The latest generation in which the lines of all roots run through one program, or NEVER."""
 
     @property
     def labels(self) -> Ints:
-        """Each node's founder. One that was born later has the number after the last."""
+        """Each node's founder. A node that was born later gets the number after the last founder's."""
         return self.nodes >> _half_of(self.nodes)
 
 
@@ -68,7 +68,7 @@ class _Labelled:
 
 
 def heritages(run: StoredRun, last: int | None = None) -> Iterator[tuple[Generation, Heritage | None]]:
-    """Each generation, with None from the first whose births are not known."""
+    """Each generation with its heritage, which is None from the first generation whose births are not known."""
     labelled, starts = _Labelled(), 0
     ranks: Ints
     meetings: Ints

@@ -93,14 +93,14 @@ class Sources(NamedTuple):
     """Where some nodes were one generation earlier."""
 
     individual: Ints
-    """NEW for a node that was born in this one."""
+    """The individual that held the node, or NEW if the node was born in the child's generation."""
     position: Ints
     stage: Ints
-    """Of the edit that brought the node; COPY if it stayed where the first parent had it."""
+    """The stage of the edit that brought the node; COPY if the node stayed where the first parent had it."""
 
 
 def sources(births: Births, children: Ints, positions: Ints) -> Sources:
-    """For the node at each position of the corresponding child."""
+    """Where the node at each position of the corresponding child was one generation earlier."""
     found = Sources(np.full(len(children), _IN_CHILD), positions.astype(np.int64), np.zeros(len(children), np.int64))
     for edits in reversed(births.steps):
         _undo(edits, np.searchsorted(edits.child, children), children, births.mate, found)

@@ -34,7 +34,7 @@ from gpexp.store.reader import StoredRun
 from gpexp.theory.size.mean import expected_growth
 
 GENERATIONS = 8
-"""So many of the spell are tried, evenly spaced."""
+"""The most generations of a spell of bloat that are tried. They are evenly spaced."""
 AS_RUN = "as it was"
 _LESS_MUTATION = "half the mutation"
 _MUTATION_RATES = ("subtree_mutation_rate", "headless_chicken_rate", "mutation_rate")
@@ -42,11 +42,11 @@ _COLUMNS = ["change", "setting", "growth", "parents_rank", "estimated"]
 _SELECTING = {"selection", "tournament_size", "max_mean_size"}
 
 Keys = dict[str, Any]
-"""A change, as a study would write it."""
+"""A change of settings, as a study file would write it."""
 
 
 def advice(run: StoredRun, diagnosis: Diagnosis) -> pd.DataFrame:
-    """The first row is the scheme as it was. There are none unless the run bloats, and that scheme has a theory."""
+    """A row for the scheme as it was, then for each change. Empty unless the run bloats and its scheme has a theory."""
     rows, tried = list[tuple[Any, ...]](), []
     if diagnosis.bloat_from is not None and diagnosis.bloat_until is not None and run.settings.log == "full":
         spell = range(diagnosis.bloat_from, min(diagnosis.bloat_until, first_unsampled(run)))
@@ -117,7 +117,7 @@ class _Step:
 
 
 class _StepByLedger(_Step):
-    """For a run that has its calls. One stage of the ledger is changed, and the others are left as they were."""
+    """One generation of a run that has recorded calls, with one stage of the ledger changed and the others kept."""
 
     def __init__(self, run: StoredRun) -> None:
         super().__init__(run)
@@ -146,7 +146,7 @@ class _StepByLedger(_Step):
         return float(stages.sum() - stages.mutation / 2 if keys else stages.sum())
 
     def written(self, keys: Keys) -> str:
-        """DEAP's tournaments would compare all of the objectives, and its ceiling is on a plain tournament."""
+        """The line that would make this change in a DEAP script, or a NoTheory error if no one line would."""
         is_unwritable = self.run.variant.objective or ("max_mean_size" in keys and not self.is_tournament)
         if is_unwritable and not _SELECTING.isdisjoint(keys):
             raise NoTheory("no line of a script would make this change")

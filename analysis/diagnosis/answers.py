@@ -18,14 +18,14 @@ WORKED, STALLED, BLOATED, CONVERGED = "Did it work?", "Did it stall?", "Did it b
 
 
 class Share(NamedTuple):
-    """So many runs, of those that could be judged."""
+    """A count of runs, out of the runs that could be judged."""
 
     runs: int
     of: int
 
 
 class When(NamedTuple):
-    """A generation, over several runs."""
+    """The generation at which something happened, summarised over several runs."""
 
     least: int
     median: int
@@ -36,11 +36,11 @@ class Answer(NamedTuple):
     question: str
     verdict: Literal["yes", "partly", "no", "unknown"]
     numbers: dict[str, Any]
-    """Each is a median over the runs that it is about. One that is not known is absent."""
+    """The numbers behind the answer, each a median over the runs concerned. An unknown number is absent."""
     views: tuple[str, ...]
-    """The figures that show it, the best first."""
+    """The report's figures that show the answer, the best first."""
     about: str = ""
-    """The problem, where each has an answer of its own."""
+    """The name of the problem, if each problem has an answer of its own."""
 
 
 def _when(generations: pd.Series) -> When:
@@ -49,7 +49,7 @@ def _when(generations: pd.Series) -> When:
 
 class Answers:
     def __init__(self, stored: list[StoredRun], problems: dict[str, str]) -> None:
-        """`problems` has the name of each variant's."""
+        """`problems` maps each variant's name to the name of its problem."""
         self.stored, self.diagnoses = stored, list(map(diagnose, stored))
         self.runs = as_table(self.diagnoses).assign(
             variant=[run.variant.name for run in stored],
@@ -61,7 +61,7 @@ class Answers:
         )
 
     def __iter__(self) -> Iterator[Answer]:
-        """Whether it stalled is not asked if every run is solved."""
+        """The answers in turn. Whether the runs stalled is not asked if every run is solved."""
         for problem, runs in self.runs.groupby("problem", sort=False):
             yield Answer(WORKED, *self._worked(runs), ("solved", "fitness"), problem)
         if len(unsolved := self.runs[self.runs.solved_at.isna() & ~self.runs.has_no_error]):

@@ -13,13 +13,13 @@ from gpexp.function_specs import ROLES
 from gpexp.store.reader import StoredRun
 
 SLIGHT_GAIN, SLIGHT_FALL, NEGLIGIBLE = 0.05, 0.1, 0.001
-"""The three shares in `Progress.of`."""
+"""The thresholds for a gain that matters. See `Progress.of`."""
 LEAST_FACTOR, LEAST_NODES, LEAST_SHARE = 1.5, 5, 0.25
 """Bloat multiplies mean size by this factor, and adds so many nodes and this share of the run's growth."""
 LEAST_GENERATIONS = 5
-"""Bloat lasts at least so long. Of a shorter run, it is not said whether it bloated or stalled."""
+"""Bloat lasts at least this many generations. A shorter run is not judged for bloat or for stalling."""
 STALLED = 0.25
-"""An unsolved run has stalled if it made no gain that matters in this last share of it."""
+"""An unsolved run has stalled if it made no gain that matters in this final share of its generations."""
 CHANCE = "chance"
 
 
@@ -139,13 +139,13 @@ def _bloat(run: StoredRun, numbers: Ints, sizes: Floats, spell: tuple[int, int] 
 
 
 def _from(numbers: np.ndarray, holds: pd.Series) -> int | None:
-    """The generation from which something holds to the end."""
+    """The generation from which a condition holds to the end of the run."""
     lasting = np.logical_and.accumulate(holds.to_numpy(bool)[::-1])[::-1]
     return int(numbers[lasting.argmax()]) if lasting[-1] else None
 
 
 def _driver(run: StoredRun, first: int, last: int) -> dict[str, Any]:
-    """It is chance if the theory expected less than a third of the growth."""
+    """The stage that added most nodes in a spell, or CHANCE if theory expected under a third of the growth."""
     if len(by_stage := stage_growth(run).loc[first : last - 1]) < last - first:
         return {}
     totals, steps = by_stage.sum(), derived.SIZES.of(run).set_index("generation").loc[first : last - 1]

@@ -1,4 +1,4 @@
-"""What a figure of the report is."""
+"""`ReportFigure`, which describes one figure of the report, and the decorator that declares one."""
 
 import textwrap
 from collections.abc import Callable
@@ -32,20 +32,20 @@ class ReportFigure:
     caption: str
     """How to read the figure."""
     notes: tuple[tuple[str, Callable[[pd.DataFrame], object]], ...] = ()
-    """More of the caption: each sentence with the test of whether what it describes is drawn."""
+    """Further sentences of the caption, each with a test of whether the data draws what it describes."""
     needs: str
     """What a study must have for there to be anything to show."""
     gather: Callable[[StoredStudy], pd.DataFrame]
-    """Gives a tidy table, which is empty if those needs are not met."""
+    """Gives the figure's data as a tidy table, which is empty if the study lacks what the figure `needs`."""
     draw: Callable[[pd.DataFrame], Figure]
     rests_on_chances: bool = False
-    """Whether what it shows is an estimate wherever the chances of parents are."""
+    """Whether the figure shows estimates for runs whose chances of parents are estimated."""
     rests_on_edits: bool = False
-    """Whether what it shows is inferred wherever an operator's edits are."""
+    """Whether the figure shows inferences for runs whose operators' edits are inferred."""
     by_problem: bool = False
     """Whether variants share axes, so that a study of several problems needs a column that tells them apart."""
     shows_scores: bool = False
-    """Whether each data set and each size of a problem must then be kept apart too."""
+    """Whether variants that share axes must also be kept apart by data set and by size of problem."""
 
     @property
     def name(self) -> str:

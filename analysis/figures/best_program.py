@@ -47,18 +47,18 @@ def _layout(rows: pd.DataFrame) -> Layout:
 
 @report_figure(
     title="The best program",
-    caption="A node has the colour of the generation in which it was born. The links below it have that in which its "
-    "subtree was first put together, anywhere in the population.",
+    caption="A node's colour is the generation in which it was born. The colour of the links below a node is the "
+    "generation in which its subtree was first put together, anywhere in the population.",
     notes=(
         ("Here every node comes from the first generation.", lambda data: not data.born.any()),
         ("Grey code is inviable: nothing in its place could change the result.", lambda data: any(_greyed(data))),
-        ("That is an estimate.", lambda data: any(_greyed(data[data.estimated]))),
+        ("The grey marking is an estimate.", lambda data: any(_greyed(data[data.estimated]))),
         (
-            "+n stands for so many more nodes, which the origins table lists.",
+            "+n stands for n more nodes, which the origins table lists.",
             lambda data: any(box.folded for _, rows in data.groupby("variant") for box in _layout(rows).boxes),
         ),
         (
-            "×n is a chain of so many, in the colours of the first.",
+            "×n is a chain of n equal symbols, in the colours of its first node.",
             lambda data: any(" ×" in box.label for _, rows in data.groupby("variant") for box in _layout(rows).boxes),
         ),
     ),

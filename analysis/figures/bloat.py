@@ -36,8 +36,8 @@ def _dots(ax: Axes, rows: pd.DataFrame, names: list[str], look: style.Style) -> 
 
 @report_figure(
     title="Which variant bloats least, and why",
-    caption="The variants, from the smallest last generation to the largest. The middle panel splits each one's growth "
-    "into its causes: selection of larger parents, bias in the operators, children that a limit rejects, and "
+    caption="The variants are in order of their final size, smallest first. The middle panel splits each variant's "
+    "growth into its causes: selection of larger parents, bias in the operators, children that a limit rejects, and "
     "chance. The right panel shows what staying small cost in fitness.",
     notes=(
         ("The outer panels show medians and quartiles, and the middle one means with 95% intervals.", style.has_bands),

@@ -15,7 +15,7 @@ MOST_BLOCKS, LEAST_RISE = 6, 0.05
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
-    """The subtrees of two nodes or more that rise most for their size. Of those that move together, it takes one."""
+    """The subtrees of two nodes or more whose shares rise most for their size. Of similar curves, one is kept."""
     frames = []
     for story in stories(study):
         shares = story.blocks().pivot(index="generation", columns="node", values="share").reindex(story.run.numbers)
@@ -35,9 +35,9 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 
 @report_figure(
     title="Its building blocks",
-    caption="Subtrees of the best program, each from the generation in which it was first put together. These rose "
-    "most for their size. The upright line is the program's own generation. A subtree can also rise by riding "
-    "along.",
+    caption="The share of the population that holds each of the best program's subtrees, for the subtrees that rose "
+    "most for their size. Each curve starts when its subtree was first put together. The upright line is the best "
+    "program's generation. A subtree can spread just by being part of fit programs.",
     needs=f'log = "full", and a subtree of the best program that spreads to {LEAST_RISE:.0%} more of the population',
     gather=gather,
 )

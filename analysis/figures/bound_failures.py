@@ -22,8 +22,8 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 
 @report_figure(
     title="Bounds outside their conditions",
-    caption="Where a bound's conditions are not met: the share of schemata for which it promises more than the exact "
-    "expectation. The verdicts name the condition.",
+    caption="The share of schemata for which a bound promises more than the exact expectation, where the bound's "
+    "conditions are not met. The verdicts name the unmet condition.",
     needs='log = "full", and a bound that fails outside its conditions',
     gather=gather,
     rests_on_chances=True,

@@ -28,8 +28,8 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 
 @report_figure(
     title="How loose the bounds are",
-    caption="At 1 a bound equals the exact expectation. The gap below is what it leaves out, chiefly schemata that "
-    "crossover creates.",
+    caption="At 1 a bound equals the exact expectation. The gap below 1 is what the bound leaves out, chiefly the "
+    "matches that crossover creates.",
     notes=(
         (
             "A point above 1 is a failure, which only a bound that does not apply can have.",

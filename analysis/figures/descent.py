@@ -12,7 +12,7 @@ from gpexp.analysis.stored_study import StoredStudy
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
-    """The ancestors that held any of its nodes or lie on its root's line, with the number of all at that time."""
+    """The ancestors that held any of the best program's nodes or lie on its root's line, and the count of all."""
     frames = []
     for story in stories(study):
         table = story.ancestry()
@@ -26,8 +26,8 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 
 @report_figure(
     title="Its line of descent",
-    caption="Left: the fitness of each ancestor that held some of the best program's nodes. Right: how few of its "
-    "ancestors those are. The ancestry table lists them all.",
+    caption="Left: the fitness of each ancestor that held some of the best program's nodes. Right: the number of such "
+    "ancestors, beside the number of all its ancestors. The ancestry table lists them all.",
     needs='log = "full", births that are known, and a best program that was not there at the start',
     gather=gather,
     rests_on_edits=True,

@@ -10,7 +10,7 @@ from gpexp.analysis.stored_study import StoredStudy
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
-    """`estimated` marks a point to which an estimated census contributes."""
+    """The measures of diversity by generation. `estimated` marks a point that rests on an estimated census."""
     table = study.table("generations")
     data = quartiles(table, ["programs", "hyperspaces", "schemata_log2"])
     estimated = table.groupby(["variant", "generation"]).schemata_log2_error.max().gt(0).rename("estimated")

@@ -11,7 +11,7 @@ from gpexp.analysis.stored_study import StoredStudy
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
-    """A few huge errors can swamp a mean, as in regression. The median then takes its place."""
+    """Quartiles of fitness over the runs. Where a few huge errors swamp the mean, the median takes its place."""
     table = logged(study)
     swamped = table.mean_fitness.abs().max() / 100 > max(table.median_fitness.abs().max(), 1)
     data = quartiles(table, ["median_fitness" if swamped else "mean_fitness", "best_fitness", "test_fitness"])

@@ -19,7 +19,7 @@ LEADERS, BORN_LATER = 7, -1
 
 
 def _shares(heritage: Heritage, population: Trees) -> dict[str, Floats]:
-    """Each founder's share of the nodes, and of the roots. Last comes that of what was born later."""
+    """Each founder's share of the nodes, and of the roots. The last entry is for nodes that were born later."""
     labels = {"nodes": (own := heritage.labels.astype(np.intp)), "roots": own[population.roots]}
     return {of: np.bincount(own, minlength=heritage.founders + 1) / len(own) for of, own in labels.items()}
 
@@ -41,8 +41,9 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 
 @report_figure(
     title="The founders' shares",
-    caption="The founders are the programs of the first generation. Each band is what descends from one of them, node "
-    "by node, and has its number. Programs can all differ, and yet have their roots from one founder.",
+    caption="The founders are the programs of the first generation. Each band is the share that descends from one "
+    "founder, traced node by node, and bears that founder's number. Programs can all differ, and yet have their roots "
+    "from one founder.",
     needs='log = "full", births that are known, and a run that is small enough to follow',
     gather=gather,
     most_variants=style.MOST_ROWS,

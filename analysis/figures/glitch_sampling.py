@@ -38,8 +38,9 @@ def _in_glitch(run: StoredRun, hyperspaces: pd.DataFrame, by_program: bool, by_l
 
 @report_figure(
     title="Where runs stop sampling a glitch",
-    caption="A glitch drives the mean size only while some program falls in it. An infinite population always has one "
-    "there. Once a finite one has moved far from a hole, it rarely does, and its mean size just drifts.",
+    caption="A glitch is a length or a program whose fitness differs on a flat landscape. It drives the mean size only "
+    "while some program falls in it, as always happens in an infinite population. A finite population that has moved "
+    "far from a hole (an unfit glitch) rarely samples it, and its mean size just drifts.",
     needs="the flat problem with glitches",
     gather=gather,
     most_variants=style.MOST_ROWS,

@@ -21,7 +21,7 @@ TITLES = {
 
 
 def causes_in(table: pd.DataFrame) -> list[str]:
-    """Of the growth table. Only a recorded script can have replacement."""
+    """The causes of growth that a growth table holds. Only a recorded script can have replacement."""
     has_replacement = "replacement" in table and table.replacement.any()
     return [name for name in list(TITLES)[1:] if name != "replacement" or has_replacement]
 

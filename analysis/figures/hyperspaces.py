@@ -19,7 +19,7 @@ MOST_VARIANTS, SHAPES_EACH, LEAST_SHARE = 6, 6, 0.02
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
-    """The variants take turns to name the shapes that they fill most. Those are ranked from 0."""
+    """The shares of the leading shapes, ranked from 0. The variants take turns to pick their commonest shapes."""
     runs = first_runs(study.stored)[:MOST_VARIANTS]
     tables = list(map(_leading, runs))
     turns = sorted(

@@ -43,7 +43,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     notes=(
         (
             "For distinct programs, a dashed curve is what a run would hold if it were drawn afresh from the infinite "
-            "population. What it lacks of that, it has lost to drift.",
+            "population. A run that holds fewer has lost the difference to drift.",
             lambda data: (data.measure == "programs").any(),
         ),
     ),

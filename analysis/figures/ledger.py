@@ -36,11 +36,10 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 
 @report_figure(
     title="Size, stage by stage",
-    caption="The thin lines add up to the change in mean size since generation 0, as a mean over the runs.",
+    caption="The stages' thin lines add up to the change in mean size since generation 0, as a mean over the runs.",
     notes=(
         (
-            "Behind each, the broad one is what exact theory expects of that stage, given the programs that it was "
-            "handed.",
+            "A broad line is what exact theory expects of its stage, given the programs that the stage was handed.",
             lambda data: data.expected[data.generation > data.generation.min()].notna().any(),
         ),
         ("A stage with no model has no broad line.", lambda data: data.expected.isna().any()),

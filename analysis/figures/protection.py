@@ -57,11 +57,11 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 
 @report_figure(
     title="Does inviable code protect large parents?",
-    caption="Left: if it does, large parents have fewer worse children only because more are edited in inviable code, "
-    "and the others fare no better. Right: what selection would add if it saw only whether a child was so "
-    "protected. Protected children are larger because their parents are, and because they gained more than was "
-    "removed.",
-    needs='log = "full", a shipped problem whose inviable code is known, and a child that was edited only there',
+    caption="A child is protected if all its edits fall in inviable code. Left: if such code protects large parents, "
+    "more of their children are protected, and their other children fare no better. Right: the growth that selection "
+    "would add if it saw only whether a child was protected. Protected children are larger because their parents are, "
+    "and because they gained more nodes than they lost (removal bias).",
+    needs='log = "full", a shipped problem whose inviable code is known, and a child edited only in such code',
     gather=gather,
     most_variants=style.MOST_ROWS,
     rests_on_edits=True,

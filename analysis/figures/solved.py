@@ -14,7 +14,7 @@ SURE = 0.99
 
 
 def gather(study: StoredStudy) -> pd.DataFrame:
-    """`effort` is the programs that independent runs of so many generations must score to succeed with chance SURE."""
+    """The share of runs solved by each generation, and Koza's `effort` for a solution with the chance SURE."""
     frames = []
     for variant in study.variants:
         runs = [run for run in runs_of(study, variant) if run.finished]
@@ -43,9 +43,9 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 
 @report_figure(
     title="Solved, and at what cost",
-    caption=f"Koza's effort is the number of programs to score for a {SURE:.0%} chance of a solution, by starting "
-    "afresh after so many generations. A dot marks the least. It is an estimate, and from few runs a rough "
-    "one.",
+    caption=f"Koza's effort is the number of programs to score for a {SURE:.0%} chance of a solution, if runs start "
+    "afresh after a given generation. A dot marks the least effort. Effort is an estimate, and a rough one if the runs "
+    "are few.",
     notes=(("A band is Wilson's 95% interval for the share.", lambda data: data.variant.nunique() <= 3),),
     needs="a target, two finished runs, and a solution",
     gather=gather,

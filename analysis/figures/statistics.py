@@ -32,8 +32,8 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 
 @report_figure(
     title="The script's own statistics",
-    caption="What the script computed with a Statistics or wrote in a Logbook, under its own names.",
-    notes=(*MEDIANS, ("The statistics table has more of them.", lambda data: data.left_out.any())),
+    caption="What the script computed with DEAP's Statistics or wrote in a Logbook, under its own names.",
+    notes=(*MEDIANS, ("The statistics table has the others.", lambda data: data.left_out.any())),
     needs="a recorded script that has a Statistics or a Logbook",
     gather=gather,
 )

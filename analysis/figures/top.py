@@ -36,12 +36,12 @@ def _is_folded(schema: str) -> bool:
 
 @report_figure(
     title="Leading schemata and subtrees",
-    caption="In the last generation of the first run, among those that match 5% of the population. Growth is the "
-    "change in count per program since the first generation. All are picked with hindsight, and enter no "
-    "verdict.",
+    caption="The leaders in the last generation of the first run, among the schemata and subtrees that match 5% of the "
+    "population. Growth is the change in count per program since the first generation. All are picked with hindsight, "
+    "and enter no verdict.",
     notes=(
         ("# is any subtree.", lambda data: data.schema.str.contains("#").any()),
-        ("+n stands for so many more nodes; gpexp top lists them.", lambda data: any(map(_is_folded, data.schema))),
+        ("+n stands for n more nodes; gpexp top lists them.", lambda data: any(map(_is_folded, data.schema))),
     ),
     needs='log = "full", and a last generation that is small enough to search',
     gather=gather,

@@ -58,7 +58,7 @@ def _followed(study: StoredStudy) -> Iterator[tuple[StoredRun, Predictions]]:
 
 
 def _of_typical_schemata(run: StoredRun) -> Predictions | None:
-    """Common among evenly spaced programs of evenly spaced generations."""
+    """Predictions for schemata that are common among evenly spaced programs of evenly spaced generations."""
     stop = first_unsampled(run)
     numbers = [number for number in run.numbers if number < stop]
     if not numbers:
@@ -77,8 +77,8 @@ def _as_bits(schema: str) -> str:
 
 @report_figure(
     title="Single schemata over time",
-    caption="The dots are counts in the first run, of the first six watched schemata or else of common ones that are "
-    "picked with hindsight.",
+    caption="Each dot is a schema's count in the first run. The schemata are the first six that the study watches, or "
+    "else common schemata that are picked with hindsight.",
     notes=(
         (
             "The black line is what the generation before predicted, and about 19 dots in 20 should fall in the grey "

@@ -28,7 +28,7 @@ from gpexp.theory.size.length_models import LengthState, length_scores
 
 
 class Summary(NamedTuple):
-    """One generation of either model. The first five are the columns of its row."""
+    """One generation of either model. The first five fields are the columns of its row in the table."""
 
     mean_size: float
     mean_fitness: float
@@ -38,7 +38,7 @@ class Summary(NamedTuple):
     """How many distinct programs are expected among `population` draws."""
     lengths: Floats
     shares: Sequence[float]
-    """Of the chosen schemata."""
+    """The share of each chosen schema."""
 
 
 def objection(variant: Variant) -> str | None:
@@ -94,7 +94,7 @@ def _over_lengths(variant: Variant, last: int, schemata: Sequence[Schema]) -> It
 
 
 def _solved_share(variant: Variant, state: LengthState) -> float:
-    """NaN with no target, or with a glitch on one program."""
+    """The share of programs that reach the target; NaN with no target, or with a glitch on one program."""
     settings = variant.settings
     if settings.target is None:
         return np.nan

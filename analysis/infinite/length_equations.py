@@ -53,7 +53,7 @@ def _process(variant: Variant) -> Process:
 
 
 def glitches_of(variant: Variant) -> flat.Glitches:
-    """A grammar's derivations are not the programs that glitches name."""
+    """The variant's glitches. Under a grammar there are none, since glitches name programs and not derivations."""
     return flat.read_glitches(
         {} if variant.settings.grammar else variant.settings.options.get("glitches", {}), variant.symbols
     )

@@ -36,19 +36,19 @@ class Entry(NamedTuple):
     expected: float = np.nan
     variance: float = np.nan
     reason: str = ""
-    """Why one of those two is not known."""
+    """Why the expectation or the variance is not known."""
     calls: int = 0
-    """The random draws behind it."""
+    """The number of random draws behind the change."""
     unlimited: float = np.nan
     """The expectation, were there no limit."""
     marked: float = np.nan
-    """The expectation among the programs whose first parent matches."""
+    """The expected change among the programs whose first parent matches the schema."""
     signed: float = 0.0
     signed_variance: float = 0.0
     signed_effect: float = 0.0
     """With each call's sign turned as it is expected to go: observed less expected, its variance, and the expected."""
     of_estimate: float = 0.0
-    """The variance that comes of estimated chances."""
+    """The part of the variance that is due to estimated chances."""
     estimated: bool = False
     reach: float = 1.0
     """The most that one draw can add."""
@@ -56,14 +56,14 @@ class Entry(NamedTuple):
 
 
 def _summed(among: int, observed: Floats, expected: Floats, variance: Floats, *, with_signs: bool = True) -> Entry:
-    """Of some calls, with an entry in each array."""
+    """The `Entry` that sums some calls. Each array has a value for each call."""
     signs = np.sign(expected.round(9)) if with_signs else np.zeros(len(expected))
     total = Entry(among, observed.sum(), expected.sum(), variance.sum(), signed_effect=float(expected @ signs))
     return total._replace(signed=float((observed - expected) @ signs), signed_variance=float(variance @ signs**2))
 
 
 def _selection(selections: Sequence[Selected], values: Floats, base: float) -> Entry:
-    """The total over those that were drawn, less what as many programs of value `base` would have."""
+    """Selection's `Entry`: the total value of the drawn programs, less that of as many programs of value `base`."""
     count = sum(int(each.counts.sum()) for each in selections)
     rows = []
     for each in selections:
@@ -87,13 +87,13 @@ def _selection(selections: Sequence[Selected], values: Floats, base: float) -> E
 
 
 def _drew_the_impossible(selection: Selected) -> bool:
-    """By program, since one individual may stand at several places."""
+    """Whether a program with no chance was drawn. Chances are summed by program, as one may stand at several places."""
     drawn, chances = (np.bincount(selection.programs, each) for each in (selection.counts, selection.p))
     return bool(drawn[chances == 0].any())
 
 
 def observed_changes(batch: Batch, values: Floats) -> Floats:
-    """A result stands in for the argument at its place. Where there is none, that argument only gave nodes."""
+    """Each call's results less the arguments that they replace. An argument with no result only donated nodes."""
     width = min(batch.arguments.shape[1], batch.results.shape[1])
     replaced = values[batch.arguments[:, :width]] * (batch.results[:, :width] >= 0)
     return (values[batch.results] * (batch.results >= 0)).sum(axis=1) - replaced.sum(axis=1)
@@ -133,7 +133,7 @@ def _operators(stages: Stages, role: Role, measure: Measure, values: Floats, mar
 
 
 def entries(stages: Stages, measure: Measure) -> Iterator[Entry]:
-    """One for each of the four stages. Replacement is whatever the other three leave of the whole change."""
+    """An `Entry` for each of the four stages. Replacement is what the other three leave of the whole change."""
     values = values_of(measure, stages.programs)
     before, after = values[: stages.old].mean(), values[stages.old : stages.old + stages.new].mean()
     parents, survivors = ([each for each in stages.selections if each.role == role] for role in (ROLES[0], ROLES[-1]))
@@ -185,7 +185,7 @@ def per_program(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _bred(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Sums over the three stages that breed, which are not known if one term is not."""
+    """Sums over the three stages that breed. A sum is unknown if any of its terms is."""
     rows = rows[rows.stage != "replacement"].drop_duplicates([*by, "stage"])
     is_operator = rows.stage != "selection"
     terms = rows[by].assign(

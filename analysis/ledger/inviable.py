@@ -69,7 +69,7 @@ def _marked(run: StoredRun, only: int | None) -> Iterator[tuple[Generation, Bool
 
 
 def edited_and_protected(parents: Trees, inviable: Bools, births: Births, mix: Mix) -> tuple[Bools, Bools]:
-    """For each child. A crossover that tosses a coin at every place has edited only where the parents differ."""
+    """Whether each child is edited, and protected. Uniform crossover edits only where the parents differ."""
     edited, exposed = np.zeros((2, len(births.parent)), bool)
     marks: Ints = inviable.view(np.uint8)
     roots = parents.offsets[births.parent]
@@ -88,7 +88,7 @@ def edited_and_protected(parents: Trees, inviable: Bools, births: Births, mix: M
 
 
 def _marks_after(parents: Trees, inviable: Bools, births: Births) -> tuple[Ints, Ints]:
-    """The children's marks and offsets. A graft counts as inviable: it is, unless its child is exposed already."""
+    """The children's inviable marks, and offsets. Grafts count as inviable, which is true in a protected child."""
     as_material = tuple(
         each._replace(origin=np.full(len(each.child), Origin.MATERIAL.value), graft=0 * each.graft)
         for each in births.steps

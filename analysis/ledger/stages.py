@@ -34,9 +34,9 @@ class Selected(NamedTuple):
     p: Floats
     spread: float
     estimated_from: int
-    """See `selection.base.Draws` for these three."""
+    """This field and the two above are explained in `selection.base.Draws`."""
     reason: str = ""
-    """Why it has no theory, or only a mean."""
+    """Why the selection has no theory, or only a mean."""
 
 
 class _Unmodelled(Variation):
@@ -62,22 +62,22 @@ class Batch:
 
     @cached_property
     def theory(self) -> CallTheory:
-        """Or a NoTheory error."""
+        """The theory of these calls, or a NoTheory error."""
         return self.operator.theory_of_calls(self.inputs)
 
 
 class Stages(NamedTuple):
-    """Programs go by their place in `programs`: first the old generation, then the new one, then any others."""
+    """One generation's stages. Programs are indices into `programs`: the old generation, the new, then any others."""
 
     programs: Trees
     old: int
     new: int
-    """The sizes of the two generations."""
+    """`old` and `new` are the sizes of the two generations."""
     roots: Ints
-    """For each program, the one of the old generation that gave its root, or −1."""
+    """For each program, the program of the old generation that gave its root, or −1."""
     pool: int
     generational: bool
-    """See `Calls` for these two."""
+    """This field and the one above are explained in `Calls`."""
     scale: int
     """The least number of programs that a stage's change is shared among. Two children in a steady state change the
     mean of the whole population, and not their own."""
@@ -92,7 +92,7 @@ class Stages(NamedTuple):
 
 
 def stages_of(run: StoredRun, now: Generation, after: Generation) -> Stages | None:
-    """None if nothing is known of how one generation led to the next."""
+    """The stages that led from one generation to the next; None if the births are not known."""
     if after.births is None:
         return None
     return _from_calls(run, now, after, after.calls) if after.calls else _from_plan(run, now, after)
@@ -135,7 +135,7 @@ def _batch_of(spec: FunctionSpec, programs: Trees, calls: Calls, rows: Ints) -> 
 
 
 def _from_plan(run: StoredRun, now: Generation, after: Generation) -> Stages:
-    """The first parents are the selection's. A mate counts as part of its crossover's call."""
+    """The stages of a run with no recorded calls. Selection draws the first parents; a mate is part of crossover."""
     assert after.births is not None
     births, breeding, size = after.births, run.scheme.breeding, len(now.scores)
     # Where the children begin among the programs: as the operators left them, and as point mutation did.
@@ -169,5 +169,5 @@ def _from_plan(run: StoredRun, now: Generation, after: Generation) -> Stages:
 
 
 def is_judged_by_stages(run: StoredRun) -> bool:
-    """Whether its verdicts need the ledger, since the calls say more or a whole generation has no theory."""
+    """Whether a run's verdicts need the ledger, since its calls say more or a whole generation has no theory."""
     return run.has_calls or (run.has_plan and (why_unmodelled(run) is not None or not run.scheme.rule.independent))

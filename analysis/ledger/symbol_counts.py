@@ -38,17 +38,17 @@ class Alphabet:
         self._column[self.codes] = np.arange(len(self.codes))
 
     def counts(self, programs: Trees) -> Floats:
-        """By program and name."""
+        """The number of nodes, by program and by name."""
         cells = programs.per_node(np.arange(len(programs))) * len(self.names) + self._column[programs.codes]
         return np.bincount(cells, minlength=len(programs) * len(self.names)).reshape(len(programs), -1).astype(float)
 
     def completed(self, by_code: Floats, nodes: float) -> Floats:
-        """The constants have whatever nodes the others leave."""
+        """The counts by symbol, then the rest of the `nodes` as the count of constants, if the alphabet has those."""
         return np.append(by_code, nodes - by_code.sum())[: len(self.names)]
 
 
 def _name(symbols: Symbols, code: int) -> str:
-    """With what tells it from others of its name."""
+    """A symbol's name, with its rule, or with its types or arity where another symbol has the same name."""
     symbol = symbols[code]
     if symbol.role == "rule":
         takes = iter(symbol.takes)
@@ -78,7 +78,7 @@ def symbol_counts(run: StoredRun, only: int | None) -> pd.DataFrame:
 def _predicted(
     run: StoredRun, alphabet: Alphabet, now: Generation, after: Generation, counts: Floats, next_count: Floats
 ) -> tuple[Floats, Floats, str]:
-    """Price's prediction, the exact one, and why that is not known."""
+    """Price's prediction of the next counts, the exact prediction, and any reason why that is not known."""
     pool, reason = pool_of(now, run.scheme), why_unmodelled(run)
     price = (pool.elites + pool.bred * pool.p) @ counts * (len(after.scores) / pool.size)
     try:
@@ -99,7 +99,7 @@ def _predicted(
 
 
 def _by_stages(alphabet: Alphabet, stages: Stages, next_count: Floats) -> tuple[Floats, Floats, str]:
-    """As in the ledger: what happened, with each stage's change replaced by its expectation. Elites are as given."""
+    """As `_predicted`, but from the observed counts, with each stage's change replaced by its expectation."""
     counts, price = alphabet.counts(stages.programs), next_count.copy()
     for each in stages.selections:
         price += (each.counts.sum() * each.p - each.counts) @ counts[each.programs]

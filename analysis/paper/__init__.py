@@ -1,1 +1,1 @@
-"""Both papers again. Their `claims` are checked against runs, after a `search` of the settings that they leave open."""
+"""Reproducing both papers: their `claims` are checked against runs, after a `search` of the settings left open."""

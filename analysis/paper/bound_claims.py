@@ -11,7 +11,7 @@ from gpexp.analysis.verdicts.findings import compare_bounds
 from gpexp.store.reader import StoredRun
 
 ON_BOUNDS: list[Claim[pd.DataFrame]] = []
-"""Each takes the table from `comparisons`."""
+"""The claims whose checks take the table from `comparisons`."""
 ON_FRAGMENTS: list[Claim[StoredRun]] = []
 
 

@@ -41,7 +41,7 @@ class MeanOfTen(NamedTuple):
     """A value may be 0 or 1, or the logarithm of a ratio. The limits are then a share of the runs, or that ratio."""
 
     def chance(self, values: Floats) -> float:
-        """That ten runs like these would meet it, estimated by resampling. NaN if too few have a value."""
+        """The chance that ten runs like these meet the criterion, by resampling. NaN if too few have a value."""
         if len(known := values[~np.isnan(values)]) < 2:
             return np.nan
         means = self._shown(np.random.default_rng(0).choice(known, (RESAMPLES, RUNS_IN_PAPER)).mean(axis=1))

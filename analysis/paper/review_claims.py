@@ -44,7 +44,7 @@ def _log_programs_per_hyperspace(generations: Sequence[Generation]) -> Floats:
 
 
 def _log_schemata(trial: Trial, generations: Sequence[Generation]) -> float:
-    """Their mean, in log2."""
+    """The mean, over some generations, of log2 of the number of fixed schemata."""
     rng = stream(trial.keys["seed"], trial.run, 0, Purpose.CENSUS)
     return float(np.mean([count_schemata(each.population, "fixed", rng).schemata_log2 for each in generations]))
 

@@ -21,14 +21,14 @@ from gpexp.settings import Settings
 
 SEARCH_SEED, FRESH_SEED = 1, 2
 RUNS_KEPT = 5
-"""Claims share runs, and so do neighbours in a grid."""
+"""How many runs a `Trial` keeps for reuse. Claims share runs, and so do neighbours in a grid."""
 Keys = Mapping[str, Any]
 Grid = Mapping[str, Keys]
 """Sets of settings, by name."""
 
 
 def grid_of(*choices: Grid) -> Grid:
-    """Every combination of one from each."""
+    """Every way to combine one set of settings from each grid."""
     return {
         ", ".join(name for name, _ in chosen): {key: value for _, keys in chosen for key, value in keys.items()}
         for chosen in product(*(each.items() for each in choices))
@@ -75,7 +75,7 @@ class Findings(NamedTuple):
 class Search:
     claims: Sequence[Claim[Trial]]
     first: Trial
-    """It has the settings that the paper gives."""
+    """The trial with the settings that the paper gives."""
     jobs: int | None
     title: str | None
 

@@ -11,9 +11,9 @@ from gpexp.store.manifest import Variant
 
 ON_INC_IGNORE: list[Claim[Trial]] = []
 ON_LONG_RUNS: list[Claim[pd.Series]] = []
-"""Each takes one run's mean size by generation."""
+"""The claims whose checks take one run's mean size by generation."""
 ON_ONE_THEN_ZEROS: list[Claim[pd.DataFrame]] = []
-"""Each takes the table from `one_then_zeros_course`."""
+"""The claims whose checks take the table from `one_then_zeros_course`."""
 ON_FLAT: list[Claim[Variant]] = []
 ON_GLITCH: list[Claim[Variant]] = []
 
@@ -118,7 +118,7 @@ def course_of_10(course: pd.DataFrame) -> Outcome:
 
 
 def _mean_sizes(variant: Variant) -> tuple[pd.Series, str]:
-    """The infinite population's by generation, and their course in words."""
+    """The infinite population's mean size by generation, and its course in words."""
     sizes = infinite_population.iterate(variant)[0].mean_size
     return sizes, f"Mean length goes from {sizes[0]:g} to {sizes.iloc[-1]:.6f} in {len(sizes) - 1} generations."
 

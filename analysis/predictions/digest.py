@@ -10,13 +10,13 @@ from gpexp.theory.predictions import Predictions
 
 ROUNDING = 1e-9
 EVENTS = {"survival": "survived", "creation": "created", "disruption": "disrupted"}
-"""What is expected, and what is counted from the births."""
+"""For each event, the column of its expectation and the column of its count from the births."""
 
 
 class Digest(NamedTuple):
     schemata: pd.DataFrame
     bounds: pd.DataFrame
-    """These two are the `Predictions` that were watched, sampled or impossible, and one for each reason."""
+    """With the field above, the `Predictions` that were watched, sampled or impossible, and one for each reason."""
     bound_sums: pd.DataFrame
     """For each bound: its `cases`, those where it `fails`, and the sums of it and of the exact value."""
     cells: pd.DataFrame

@@ -39,7 +39,7 @@ FRAGMENT_GENERATION = 30_000
 def generation_pairs(
     run: StoredRun, only: int | None = None, judged_as: Scheme | None = None
 ) -> Iterator[tuple[Generation, Generation]]:
-    """Each generation with the one after it. Judged as another scheme, it has the selection that that would give."""
+    """Each generation with the next. With `judged_as`, the chances of parents are that other scheme's."""
     for now, after in pairwise(run.generations(None if only is None else [only, only + 1])):
         if judged_as is not None:
             with located(f"run {run.number}, generation {now.number}"):
@@ -62,7 +62,7 @@ def why_unmodelled(run: StoredRun, scheme: Scheme | None = None) -> str | None:
 
 
 def by_ledger(run: StoredRun) -> bool:
-    """Whether its expectations follow from its calls, since its whole generations have no theory."""
+    """Whether a run's expectations follow from its calls, since its whole generations have no theory."""
     return run.has_calls and run.log.unmodelled is not None
 
 
@@ -74,12 +74,12 @@ def first_unsampled(run: StoredRun) -> int:
 
 
 def is_affordable(run: StoredRun) -> bool:
-    """Whether a report can afford to follow all of its nodes."""
+    """Whether a report can afford to follow all of a run's nodes."""
     return run.settings.log == "full" and first_unsampled(run) > run.log.last
 
 
 def sampled_patterns(run: StoredRun, now: Generation, rng: np.random.Generator) -> dict[str, Patterns]:
-    """One schema of each kind. A script's leave out constants, as its mutation may draw them in an unknown way."""
+    """One random schema of each kind. For a script they omit constants, which may be drawn in an unknown way."""
     never = constants_among(run.symbols) if by_ledger(run) else None
     return {kind: sample_schema(now.population, kind, rng, never) for kind in KINDS}
 
@@ -90,7 +90,7 @@ class Asked(NamedTuple):
     source: str
     schemata: Schema
     sampled: str = ""
-    """For those that enter the verdict: fixed, rooted or fragment."""
+    """The kind of a sample that enters the verdict: fixed, rooted or fragment. Empty for other schemata."""
 
 
 class Followed(NamedTuple):
@@ -110,8 +110,6 @@ class Followed(NamedTuple):
 
 
 class GenerationPair:
-    """One generation and the next."""
-
     def __init__(self, run: StoredRun, now: Generation, after: Generation, scheme: Scheme | None = None) -> None:
         self.now, self.scheme, self.unmodelled = now, scheme or run.scheme, why_unmodelled(run, scheme)
         self.theory = NextGeneration(pool_of(now, self.scheme).merged(), self.scheme.breeding.mix)
@@ -153,13 +151,13 @@ class GenerationPair:
         )
 
     def parts(self) -> list[inheritance.Part]:
-        """They need children that are bred one by one, from chances that are known exactly."""
+        """The parts of the count to test. Empty unless children are bred one by one, from exactly known chances."""
         if self.descent is None or self.unmodelled or self.now.draws or not self.scheme.rule.independent:
             return []
         return inheritance.parts(self.theory, self.children, self.descent)
 
     def follow(self, asked: Sequence[Asked]) -> list[Followed]:
-        """Patterns share their work, so they go as one batch."""
+        """Predict the schemata and count what followed. Patterns share their work, so they go as one batch."""
         batch = [each for each in asked if isinstance(each.schemata, Patterns)]
         patterns = [each.schemata for each in asked if isinstance(each.schemata, Patterns)]
         pieces = [self._followed(Patterns.join(patterns), batch)] if batch else []
@@ -179,7 +177,7 @@ def _joined(pieces: Sequence[Followed]) -> Predictions:
 def chosen_predictions(
     run: StoredRun, schemata: Sequence[Schema], only: int | None = None, before: float = np.inf
 ) -> Predictions:
-    """For schemata chosen after the run."""
+    """The predictions for schemata that were chosen after the run."""
     asked = [Asked("chosen", schema) for schema in schemata]
     wanted = takewhile(lambda pair: pair[0].number < before, generation_pairs(run, only))
     return _joined([piece for now, after in wanted for piece in GenerationPair(run, now, after).follow(asked)])

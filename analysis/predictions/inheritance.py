@@ -17,7 +17,7 @@ from gpexp.schemata.patterns import Patterns
 from gpexp.theory.next_generation import NextGeneration
 
 ALLOWANCE = 30_000
-"""The programs that are followed, times the nodes of all distinct programs, is at most this."""
+"""The limit on (programs that are followed) × (nodes of all distinct programs)."""
 _CERTAIN = 1e-10
 
 
@@ -70,7 +70,7 @@ def binomials(name: str, observed: Floats, trials: Floats, chances: Floats, neut
 
 
 def parts(theory: NextGeneration, children: Trees, descent: Descent) -> list[Part]:
-    """`children` are the distinct ones."""
+    """The parts of one generation's count, selection first. `children` holds each distinct child once."""
     pool = theory.pool
     drawn = sums_by(descent.parent, descent.copies, len(pool.p)) - pool.elites
     shares, bred = pool.counts / pool.size, np.array(pool.bred)

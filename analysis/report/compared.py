@@ -23,12 +23,12 @@ class Compared(NamedTuple):
 
     by: str
     tables: dict[str, pd.DataFrame]
-    """By metric."""
+    """The comparison of each metric, by the metric's name."""
     is_error: pd.Series
     """For each row, whether a lower fitness is better."""
 
     def printed(self) -> Iterator[dict[str, Any]]:
-        """What all the tables share is given with the first."""
+        """Each metric's table, ready to print. Notes and columns that all tables share come with the first only."""
         for metric, table in self.tables.items():
             printed, is_first = printing.for_print(table), metric == METRICS[0]
             printed = printed.assign(**{"differs from its baseline in": table.differs}) if is_first else printed

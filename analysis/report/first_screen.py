@@ -1,4 +1,4 @@
-"""What a report shows beside its answers: each variant's, the best programs, and what to change."""
+"""What a report shows beside its answers: a summary of each variant, the best programs, and what to change."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ class Best(NamedTuple):
 
 
 def by_variant(answers: Answers) -> pd.DataFrame:
-    """Counts of runs, and medians."""
+    """Each variant's counts of runs, and its medians."""
 
     def share(known: pd.Series, generations: pd.Series) -> str:
         when = f", at {int(generations.median())}" if generations.notna().any() else ""
@@ -65,7 +65,7 @@ def bests(study: StoredStudy) -> Iterator[Best]:
 
 
 def advised(answers: Answers) -> Iterator[dict[str, Any]]:
-    """For the variants in which most runs bloat, and bloat most, on the run of each that is in the middle."""
+    """Advice for the variants that bloat most, each on its median bloating run. Variants that mostly bloat go first."""
     bloats = answers.runs.bloats.fillna(False).astype(bool)
     bloating = answers.runs[bloats & (bloats.groupby(answers.runs.variant).transform("mean") >= 0.5)]
     bloating = bloating if len(bloating) else answers.runs[bloats]

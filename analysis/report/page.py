@@ -147,7 +147,7 @@ def headlines(verdicts: pd.DataFrame) -> Iterator[tuple[str, str]]:
 
 
 def _private_folders(results: StoredStudy) -> set[str]:
-    """Those of the user's machine that the study names in full. A report is shared, so it leaves them out."""
+    """The user's folders that the study names by absolute path. A report is shared, so it leaves them out."""
     given = [file.given or "" for variant in results.variants for file in variant.settings.files.values()]
     given += [word.partition("=")[2] or word for word in shlex.split(results.manifest.command)]
     paths = [Path(each.strip("\"'")) for each in given]

@@ -52,8 +52,8 @@ def lines(study: StoredStudy) -> list[str]:
     return list(dict.fromkeys(run.script.line for run in study.stored if run.script.line))
 
 
-def _of_runs(study: StoredStudy) -> Iterator[str]:
-    """What did not close, and what is wrong with the loop. Sentences that differ only in a count are given once."""
+def _run_warnings(study: StoredStudy) -> Iterator[str]:
+    """Sentences on what each run left unclosed, and on faults in its loop. Those alike but for a count come once."""
     alike = defaultdict[str, list[tuple[StoredRun, str]]](list)
     for run in study.stored:
         for sentence in [*run.script.unclosed, *run.script.faults]:
@@ -65,7 +65,7 @@ def _of_runs(study: StoredStudy) -> Iterator[str]:
 
 
 def notices(study: StoredStudy) -> Iterator[str]:
-    yield from _of_runs(study)
+    yield from _run_warnings(study)
     for variant in study.variants:
         runs = [run for run in study.stored if run.variant is variant]
         scripts = [run.script for run in runs]

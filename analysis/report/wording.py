@@ -14,7 +14,7 @@ MOST_PROBLEMS = 6
 
 class _Numbers(SimpleNamespace):
     def __getattr__(self, name: str) -> Any:
-        """None for one that is not known."""
+        """A number that is not known reads as None."""
 
 
 def number(value: float) -> str:

@@ -60,15 +60,15 @@ _MEANINGS = {
 
 
 class Derivation(NamedTuple):
-    """For one schema."""
+    """The steps from a population to the prediction for one schema."""
 
     schema: str
     quantities: pd.DataFrame
-    """`symbol, value, meaning`."""
+    """A table with the columns `symbol, value, meaning`."""
     terms: pd.DataFrame
     """The columns of TERMS. `term` sums to α, and `expected` to the prediction."""
     bounds: pd.DataFrame
-    """`theorem, formula, numbers, share, expected, reason`."""
+    """A table with the columns `theorem, formula, numbers, share, expected, reason`."""
     by_instances: bool
 
 
@@ -163,7 +163,7 @@ def _by_programs(schema: Patterns, step: NextGeneration) -> Iterator[dict[str, A
 
 
 def _by_instances(schema: Fragments, step: NextGeneration) -> Iterator[dict[str, Any]]:
-    """An instance can lie anywhere, so there is a term for each operator and none for each cut."""
+    """The terms for a schema that is counted by instances: one for each operator, as an instance can lie anywhere."""
     automaton, mix = counting(schema), step.mix
     if mix.p_copy:
         copying = NextGeneration(step.pool, Mix(point_mutation_rate=mix.point_mutation_rate))

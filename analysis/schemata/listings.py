@@ -64,7 +64,7 @@ MAX_INSTANCES_LISTED = 100_000
 
 
 def describe(schemata: Sequence[Schema], programs: Trees, counts: Ints, scores: Floats) -> pd.DataFrame:
-    """Where a schema is counted by instances, its mean fitness and defining length are means over those."""
+    """A row for each schema. If it is counted by instances, its fitness and defining length are means over them."""
     rows = []
     for schema in schemata:
         weights = occurrences(schema, programs) * counts.astype(object)

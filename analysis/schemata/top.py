@@ -22,7 +22,7 @@ COLUMNS = ["kind", "by", "rank", "schema", "count", "mean_fitness", "growth", "o
 
 
 def _rounded(values: Floats | float) -> Floats:
-    """To 40 bits, so that rounding error breaks no tie."""
+    """The values rounded to 40 bits, so that rounding error breaks no tie."""
     mantissa, exponent = np.frexp(np.minimum(np.maximum(values, -1e308), 1e308))
     return np.ldexp(np.rint(mantissa * 2**40), exponent - 40)
 
@@ -95,7 +95,7 @@ class Ranker:
         return pd.DataFrame(rows, columns=COLUMNS[3:])
 
     def _subtrees(self, rankings: tuple[str, ...]) -> Iterator[pd.DataFrame]:
-        """Distinct subtrees are no more than the nodes, so all are measured; only the best are written out."""
+        """The best subtrees by each ranking. They are no more than the nodes, so all are measured."""
         both, nobody = Trees.join([self.programs, self.earlier]), np.zeros(len(self.earlier))
         same = distinct_subtrees(both)
         values = (self.counts, self.scored, self.scored * np.nan_to_num(self.scores / self.scale))

@@ -1,4 +1,4 @@
-"""What a table is."""
+"""`Table`, which describes one table of results, and the decorator that declares one."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -33,16 +33,16 @@ class Wanted(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Table:
     columns: str
-    """Those after `variant`, `run`, `generation` and the swept keys."""
+    """The columns that follow `variant`, `run`, `generation` and the swept keys."""
     rows: Callable[[StoredRun, Wanted], Pieces] | None = None
     of_study: Callable[[Sequence[StoredRun]], pd.DataFrame] | None = None
     """In place of `rows`, for a table whose rows go by variant and need all the runs at once."""
     options: tuple[Option, ...] = ("run", "generation")
-    """What it can be narrowed by."""
+    """The options that can narrow the table."""
     needs: Callable[[Kind], Sequence[DerivedTables]] = lambda kind: ()
-    """What is worth deriving in parallel first."""
+    """The derived tables that are worth computing in parallel first."""
     in_summary: bool = False
-    """Whether `log = "summary"` keeps it."""
+    """Whether a study with `log = "summary"` has this table."""
     sometimes: tuple[tuple[str, Callable[[StoredRun], object]], ...] = ()
     """Further columns, each with the test of whether a run has it."""
     with_schemata: str = ""

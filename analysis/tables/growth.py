@@ -16,7 +16,7 @@ from gpexp.store.reader import StoredRun
 
 
 def _may_estimate(run: StoredRun) -> bool:
-    """A script's lexicase may choose the survivors too."""
+    """Whether any chances may be estimates, counting a script's lexicase selection of survivors."""
     return run.may_estimate or any(spec.name in READ_CASES for spec in run.script.specs)
 
 

@@ -16,7 +16,7 @@ from gpexp.store.reader import StoredRun
 from gpexp.theory.predictions import BEYOND_THE_MEAN, Predictions, beyond_the_mean
 
 
-def _check(chosen: Sequence[StoredRun], wanted: Wanted) -> None:
+def _check_listing_size(chosen: Sequence[StoredRun], wanted: Wanted) -> None:
     """Add up the rows before any is made, and stop at the first run or generation that passes the limit."""
     only, kind = wanted.generation, wanted.kind or "fixed"
     total, log2 = 0, -np.inf
@@ -42,7 +42,7 @@ def _counts(run: StoredRun, only: int | None, kind: Kind) -> Iterator[list[Schem
     "schema count mean_fitness order length defining_length",
     options=("run", "generation", "kind", "schema"),
     with_schemata="definition programs",
-    check=_check,
+    check=_check_listing_size,
 )
 def schemata_table(run: StoredRun, wanted: Wanted) -> Pieces:
     """Every schema of each generation, or chosen schemata of any definition."""

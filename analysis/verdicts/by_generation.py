@@ -100,7 +100,7 @@ def _whole_counts(kind: str, rows: pd.DataFrame, in_pairs: bool) -> tuple[list[S
 
 
 def _disruption_of_samples(rows: pd.DataFrame) -> Part:
-    """Where generations are too large to follow whole programs, this still tests the operators apart."""
+    """The disruption of sampled rooted schemata. It tests the operators where whole programs are too costly."""
     rows = rows[(rows.kind == "rooted") & (rows.draws == 0) & (rows.selected > rows.elites) & rows.disrupted.notna()]
     parents = rows.survived + rows.disrupted - rows.elites
     chances = (rows.selected - rows.survival) / (rows.selected - rows.elites)

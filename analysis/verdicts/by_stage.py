@@ -9,12 +9,12 @@ from gpexp.errors import shorten
 from gpexp.function_specs import ROLES
 
 LEAST_CALLS = 100
-"""A stage is tested only on this many draws."""
+"""A stage is tested only if it made at least this many draws."""
 UNCOVERED = "Does not cover"
 
 
 def from_ledger(theorem: str, rows: pd.DataFrame, mean_size: float) -> Finding:
-    """`rows` are those of the sampled schemata, or those of size, with their `run`."""
+    """The finding on one theorem. `rows` are the ledger's, for size or for sampled schemata, with their `run`."""
     if len(wrong := rows[rows.impossible]):
         first = wrong.iloc[0]
         what = f"the matches of {shorten(first.schema)}" if first.schema else "size"
@@ -52,7 +52,7 @@ def from_ledger(theorem: str, rows: pd.DataFrame, mean_size: float) -> Finding:
 
 
 def _sums(rows: pd.DataFrame, stage: str, mean_size: float) -> list[Sum]:
-    """The plain sum, and that in which no error of one direction cancels one of the other."""
+    """The plain sum, and a signed sum in which errors in opposite directions do not cancel."""
     is_size = rows.kind.iloc[0] == "size"
     variance = (rows["variance"] + rows.of_estimate).sum()
     reach = rows.reach.max()

@@ -20,14 +20,14 @@ class Gauge(NamedTuple):
     """How to put an error in a sum into words."""
 
     words: str
-    """They follow the number."""
+    """The words that follow the number."""
     unit: float
     most: float
-    """To catch only errors of more units than this is of no interest."""
+    """The largest error, in units, that is worth saying a test would catch."""
 
     @classmethod
     def relative(cls, what: str, effect: float) -> "Gauge":
-        """In per cent of an effect. A test that would miss its very absence shows nothing."""
+        """A gauge in per cent of an effect. A test that would miss the whole effect's absence shows nothing."""
         return cls(f"% in {what}", abs(effect) / 100, 100)
 
     @classmethod
@@ -57,7 +57,7 @@ class Sum(NamedTuple):
 
     @property
     def is_beyond_doubt(self) -> bool:
-        """By Bernstein's inequality itself, which holds however small the variance: a chance below one in a million."""
+        """Whether Bernstein's inequality, which holds at any variance, puts the chance below one in a million."""
         return bool(self.surprise**2 > 2 * np.log(2e6) * (self.variance + self.reach * abs(self.surprise) / 3))
 
     def is_testable(self, least_variance: float = LEAST_VARIANCE) -> bool:
@@ -75,7 +75,7 @@ class Finding(NamedTuple):
     theorem: str
     applies: bool
     verdict: str | None
-    """None while it waits on the p-value."""
+    """None until the corrected p-value decides it."""
     p_value: float
     detail: str
     sums: tuple[Sum, ...] = ()
@@ -84,13 +84,13 @@ class Finding(NamedTuple):
 
     @classmethod
     def tested(cls, theorem: str, detail: str, sums: Sequence[Sum], others: Sequence[float] = ()) -> "Finding":
-        """`others` are the p-values of tests that are not sums."""
+        """A finding that awaits its verdict. `others` are the p-values of tests that are not sums."""
         p_values = [*(each.p_value for each in sums), *others]
         return cls(theorem, True, None, joined(p_values), detail, tuple(sums), len(p_values))
 
     @classmethod
     def pooled(cls, findings: Sequence["Finding"]) -> "Finding":
-        """All the evidence on one theorem, by Bonferroni's rule. Where there is none, one of them says why."""
+        """All the findings on one theorem, joined by Bonferroni's rule. If none was tested, one that says why."""
         if not (tested := [each for each in findings if not np.isnan(each.p_value)]):
             return max(findings, key=lambda each: each.applies)
         return cls(
@@ -104,7 +104,7 @@ class Finding(NamedTuple):
         )
 
     def decided(self, p_value: float, level: float, findings: int) -> "Finding":
-        """`p_value` is corrected for so many findings. An agreement says what error it would have caught."""
+        """The finding with its verdict, given a corrected `p_value`. An agreement says what error it would catch."""
         if self.verdict is not None or p_value < level:
             return self._replace(verdict=self.verdict or "disagrees", p_value=p_value)
         caught: dict[str, float] = {}
@@ -127,7 +127,7 @@ def not_applying(theorem: str, reasons: set[str]) -> Finding:
 
 
 def joined(p_values: list[float]) -> float:
-    """By Bonferroni's rule."""
+    """One p-value for several tests, by Bonferroni's rule."""
     return min(1.0, len(p_values) * min(p_values))
 
 
@@ -142,7 +142,7 @@ def compare_bounds(bound_sums: pd.DataFrame) -> pd.DataFrame:
 
 
 def bound_finding(theorem: str, applies: bool, rows: pd.DataFrame) -> Finding:
-    """A bound limits an expectation, so it is compared with the exact one."""
+    """The finding on a bound. A bound limits an expectation, so it is compared with the exact expectation."""
     cases, fails, exact = rows.cases.sum(), rows.fails.sum(), rows.exact.sum()
     if fails:
         detail = f"Above the exact expectation in {fails:,} of {cases:,} cases, by up to {rows.excess.max():.3g}."

@@ -51,13 +51,13 @@ def verdicts(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence] 
 
 
 def as_shown(table: pd.DataFrame) -> pd.DataFrame:
-    """For a reader. A theorem whose conditions are not met has no verdict, and comes after those that have one."""
+    """The verdicts for a reader. A theorem whose conditions are not met "does not apply", and comes last."""
     shown = table.assign(verdict=table.verdict.where(table.applies, "does not apply"))
     return shown.iloc[np.lexsort((~table.applies, pd.factorize(table.variant)[0]))]
 
 
 def _findings(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence]) -> Iterator[Finding]:
-    """The ledger's stages are tested, where the evidence has them; and whole generations, where they have a theory."""
+    """The findings on some runs: by stage where they have a ledger, and by generation where that has a theory."""
     # A script that makes the same run twice gives no more evidence than once.
     evidence = {run: source(run) for run in {tuple(run.script.digests) or run.number: run for run in runs}.values()}
     findings, bounds = list(_of_whole_generations(evidence)), list(_of_bounds(evidence))
@@ -111,18 +111,18 @@ def _of_whole_generations(evidence: Mapping[StoredRun, Evidence]) -> Iterator[Fi
         yield Finding("exact", True, "inconclusive", np.nan, "The generations are too large to sample.")
     if "" in reasons:
         left_out = sum(max(run.log.last - first_unsampled(run), 0) for run in runs)
-        yield _covering(counts_finding(pd.concat(samples), pd.concat(parts), left_out, in_pairs), modelled)
+        yield _with_coverage(counts_finding(pd.concat(samples), pd.concat(parts), left_out, in_pairs), modelled)
     if reasons - {""}:
         yield not_applying("exact", reasons)
     steps = pd.concat(sizes)
     if (steps.reason == "").any():
-        yield _covering(size_finding(steps[steps.reason == ""], in_pairs), modelled)
+        yield _with_coverage(size_finding(steps[steps.reason == ""], in_pairs), modelled)
     if (steps.reason != "").any():
         yield not_applying("size", set(steps.reason))
 
 
-def _covering(finding: Finding, run: StoredRun) -> Finding:
-    """With the stages that a test of whole generations covers."""
+def _with_coverage(finding: Finding, run: StoredRun) -> Finding:
+    """The finding, with its detail led by the stages that a test of whole generations covers."""
     mix = run.scheme.breeding.mix
     stages = [
         "selection",

@@ -20,7 +20,7 @@ def sums_by(labels: Ints, weights: ArrayLike, length: int = 0) -> Floats:
 
 
 def offsets_of(sizes: Ints) -> Ints:
-    """Where each of a row of blocks starts, then where the last one ends."""
+    """Where each block starts when blocks of these sizes are laid end to end, then where the last one ends."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.add.accumulate(sizes, out=offsets[1:])
     return offsets

@@ -86,7 +86,7 @@ def _ingredients(value: Any) -> Iterator[object]:
 
 
 def _globals_named_by(function: FunctionType) -> list[object]:
-    """With the attributes that it takes from gpexp's own modules."""
+    """The globals that a function names, and the attributes that it takes from gpexp's own modules."""
     names = list(dict.fromkeys(_names_in(function.__code__)))
     found = [function.__globals__[name] for name in names if name in function.__globals__]
     modules = [each for each in found if isinstance(each, ModuleType) and each.__name__.startswith("gpexp")]

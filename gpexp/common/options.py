@@ -12,7 +12,7 @@ from gpexp.errors import InputError, shorten, unknown
 
 
 def _whole(value: object) -> object:
-    """TOML reads 1e6 as a float."""
+    """Turn a whole float into an integer, since TOML reads 1e6 as a float."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -84,7 +84,7 @@ class Registry(Mapping[str, type[_Model]]):
 
 
 def built(model: type[_Model], values: Mapping[str, Any]) -> _Model:
-    """An instance, which takes those of the values that are its options."""
+    """An instance of the model, built from the values that are among its fields and are not None."""
     return validated(model, {key: values[key] for key in model.model_fields if values.get(key) is not None})
 
 

@@ -58,7 +58,7 @@ def in_parallel(
 def on_workers(
     function: Callable[..., _Item], tasks: Sequence[tuple[Any, ...]], count: int, *, apart: bool = False
 ) -> Iterator[_Item]:
-    """With a count of 1 the tasks run in this process, unless they have to be kept `apart` from its other threads."""
+    """Run the tasks on `count` processes. One means this process, unless they must be `apart` from its threads."""
     options = {"initializer": _follow_parent, "initargs": (os.getpid(),)}
     if multiprocessing.current_process().daemon:  # Such a process may not start others.
         count, apart = 1, False

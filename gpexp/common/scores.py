@@ -18,7 +18,7 @@ def merit(scores: Floats, goal: Goal | None) -> Floats:
 
 
 def median(scores: Floats) -> float:
-    """Of the scores other than NaN. Halving first keeps the largest floats from overflowing."""
+    """The median of the scores other than NaN. Halving first keeps the largest floats from overflowing."""
     ranked = np.sort(scores[~np.isnan(scores)], kind="stable")
     return float(ranked[(len(ranked) - 1) // 2]) / 2 + float(ranked[len(ranked) // 2]) / 2 if len(ranked) else np.nan
 
@@ -32,7 +32,7 @@ def rounding_floor(first_median: float) -> float:
 
 
 def gain(after: Floats | float, before: Floats | float, floor: Floats | float) -> Ints:
-    """Of one merit over another: +1, −1, or 0 if they differ only by rounding. NaN is below everything."""
+    """The sign of `after` − `before`: +1, −1, or 0 if the merits differ only by rounding. NaN is below everything."""
     with np.errstate(over="ignore", invalid="ignore"):
         tolerance = floor + RELATIVE_ROUNDING * np.minimum(np.abs(after), np.abs(before))
         same = np.equal(after, before) | ((np.abs(np.subtract(after, before)) <= tolerance) & np.isfinite(tolerance))
@@ -47,7 +47,7 @@ def top_score(scores: Floats, goal: Goal | None) -> float:
 
 
 def best_of(scores: Floats, sizes: Ints, goal: Goal | None, floor: float) -> int:
-    """The smallest of the programs that are best but for rounding, and of those the first."""
+    """The index of the best program. Ties within rounding go to the smallest program, and then to the first."""
     merits = merit(scores, goal)
     top = float(np.fmax.reduce(merits))
     margin = floor + RELATIVE_ROUNDING * abs(top) if np.isfinite(top) else 0.0

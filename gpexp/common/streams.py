@@ -11,7 +11,7 @@ class Purpose(IntEnum):
     FIRST_POPULATION = 0
     BREEDING = 1
     SELECTION = 2
-    """For size controls, and for estimating the chances of parents. The parents themselves are part of breeding."""
+    """Used by size controls, and to estimate the chances of parents. Drawing the parents is part of breeding."""
     SAMPLED_SCHEMATA = 3
     CENSUS = 4
     QUANTILES = 5

@@ -34,7 +34,7 @@ from gpexp.theory.child import Source
 
 MAX_POPULATIONS, MAX_PROGRAMS = 20_000, 2_000
 MAX_STRIKES = 100_000
-"""Populations, each counted once for every choice of programs that the Tarpeian method could strike."""
+"""The limit on populations, each counted once for every set of programs that the Tarpeian method could strike."""
 
 Leaders = tuple[int, ...]
 """The programs at the front of a population, whose order is known."""
@@ -69,7 +69,7 @@ def _multisets(kinds: int, draws: int) -> int:
 
 
 def _most_programs(settings: Settings) -> int:
-    """With more programs than this, the populations are too many."""
+    """The most programs that a space can have before its populations are too many."""
     elites, bred = settings.elitism, settings.population - settings.elitism
     most = 1
     while most < MAX_PROGRAMS and _multisets(most + 1, elites) * _multisets(most + 1, bred) <= MAX_POPULATIONS:
@@ -116,7 +116,7 @@ class Chain:
             self.start = self._new_family((), counts), drawn.mixed(chances[None], np.ones((2, 1)))
 
     def _check_states(self) -> None:
-        """Elites stand best first, and those of equal rank in any order."""
+        """Refuse too many states. Elites stand best first, and elites of equal rank in any order."""
         settings, kinds = self.settings, len(self.programs)
         orders = [1] + [0] * settings.elitism
         for tied in np.unique(self.ranks, return_counts=True)[1].tolist():
@@ -131,7 +131,7 @@ class Chain:
             raise NoTheory(f"the Tarpeian method can strike the populations in more than {MAX_STRIKES:,} ways")
 
     def distributions(self) -> Iterator[Distribution]:
-        """Row 0 of a family's weights holds each population's chance, and row 1 the part with no solution so far."""
+        """Each generation's distribution. The weights' row 0 is each population's chance; row 1, the unsolved part."""
         weights, is_solution = dict([self.start]), self.settings.is_solved_by(self.candidates.scores)
         solved = failed = 0.0
         going = 1.0

@@ -20,11 +20,11 @@ from gpexp.settings import Settings
 from gpexp.theory.spaces import step_of
 
 VAST = 1e100
-"""Selection goes by numbers of programs. Among so many, its chances equal their limits to the last digit."""
+"""The population size that stands in for infinity. At this size, selection's chances equal their limits."""
 
 
 def checked_limits(settings: Settings, scheme: Scheme, symbols: Symbols) -> Limits:
-    """The limits of the space; or a NoTheory error, for which nothing has been listed."""
+    """The limits of the space, or a NoTheory error if there is no model. No program is listed to find out."""
     if scheme.elitism:
         raise NoTheory("elitism has no meaning in an infinite population")
     if isinstance(scheme.rule, UsersWeights | UsersFunction):
@@ -54,11 +54,11 @@ class InfinitePopulation:
         yield (shares := self.start)
         for generation in range(generations):
             with located(f"generation {generation}"):
-                children = self.step(self._selected(shares))
+                children = self.step(self._parent_chances(shares))
             yield (shares := children / children.sum())
 
-    def _selected(self, shares: Floats) -> Floats:
-        """The Tarpeian method strikes the same part of every program's copies."""
+    def _parent_chances(self, shares: Floats) -> Floats:
+        """Each program's chance as a parent. The Tarpeian method strikes the same part of every program's copies."""
         parts = np.outer([1 - self.settings.tarpeian_rate, self.settings.tarpeian_rate], shares)
         is_struck, rows = np.nonzero(parts)
         present = self.candidates.take(rows)._replace(counts=VAST * parts[is_struck, rows], struck=is_struck > 0)

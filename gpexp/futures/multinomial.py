@@ -11,7 +11,7 @@ from gpexp.common.kernels import kernel
 
 _BLOCK = 256
 _LOG_OF_0 = -1e4
-"""Its exponential is 0, and 0 times it is too."""
+"""Stands in for log 0. Its exponential is 0, and unlike −inf it gives 0 when multiplied by 0."""
 
 
 def _log_orders(counts: Ints) -> Floats:

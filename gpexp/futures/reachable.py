@@ -33,7 +33,7 @@ def reachable(start: Trees, breeding: Breeding, generations: int, most: int) -> 
 
 
 def _by_outcomes(start: Trees, breeding: Breeding, generations: int) -> Iterator[Ints]:
-    """List the children of each choice of parents. That needs no limit."""
+    """Find new programs by listing the children of each choice of parents, which needs no limit."""
     known, old, limits = list(start), 0, breeding.limits
     seen = {codes.tobytes() for codes in known}
     for _ in range(generations):
@@ -53,7 +53,7 @@ def _by_outcomes(start: Trees, breeding: Breeding, generations: int) -> Iterator
 
 
 def _within_space(start: Trees, breeding: Breeding, generations: int) -> Iterator[Ints]:
-    """Random trees can be too many to list, even where few of them fit. So take steps over the whole space."""
+    """Find new programs by steps over the whole space, for operators whose random trees are too many to list."""
     try:
         space = space_of(start.symbols, limits_in_effect(breeding.mix, start.symbols, int(start.depths.max())))
     except NoTheory as error:

@@ -15,7 +15,7 @@ from gpexp.selection.base import Candidates
 from gpexp.usercode.seeding import seeded
 
 LEAST_SCORINGS = 200
-"""A user's score is taken for a function of the program if it repeats itself so often."""
+"""A user's score counts as deterministic if it repeats itself over at least this many scorings."""
 
 
 def scored(programs: Trees, problem: Problem, scheme: Scheme) -> Candidates:

@@ -18,7 +18,7 @@ CONSTANTS = "ephemeral constants are drawn, and their values cannot be listed"
 
 
 def first_depth(settings: Settings, symbols: Symbols) -> int:
-    """That of the deepest program that the first population can have."""
+    """The depth of the deepest program that the first population can have."""
     if settings.initial_programs:
         return int(parse_all(settings.initial_programs, symbols).depths.max())
     if settings.initial_depth is None:
@@ -29,7 +29,7 @@ def first_depth(settings: Settings, symbols: Symbols) -> int:
 
 
 def limits_in_effect(mix: Mix, symbols: Symbols, depth: int) -> Limits:
-    """Operators that never deepen a program keep to the `depth` that they begin with."""
+    """The limits that programs keep to. Operators that never deepen a program keep to the starting `depth`."""
     if mix.draws_symbols and symbols.is_ephemeral.any():
         raise NoTheory(CONSTANTS)
     keeps_depth = all(operator.traits.keeps_depth for _, operator in mix.operators)

@@ -37,7 +37,7 @@ def distinct_shapes(trees: Trees) -> Classes:
 
 
 def distinct_by(trees: Trees, key: Ints) -> Classes:
-    """Trees whose codes have the same `key` at every node."""
+    """The classes of trees whose codes have the same `key` at every node."""
     return Classes(*_classify(trees.codes, trees.offsets, key.astype(np.int64), True))
 
 

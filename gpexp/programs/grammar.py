@@ -38,7 +38,7 @@ class _Word(NamedTuple):
 class Grammar(NamedTuple):
     symbols: Symbols
     line: int
-    """Where the start symbol, which is the first, is defined."""
+    """The line that defines the start symbol, which is the first non-terminal."""
     touching: list[list[int]]
     """For each rule, the parts that follow the part before them with no space between."""
 

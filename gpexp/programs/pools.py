@@ -15,12 +15,12 @@ class Pools(NamedTuple):
 
     terminals: Floats
     functions: Floats
-    """A primitive with no arguments is among these."""
+    """The weights of the primitives, including any that take no arguments."""
     terminal_ratio: float
 
     @classmethod
     def of(cls, symbols: Symbols) -> "Pools":
-        """For a primitive set that has each of the symbols that can be drawn, once."""
+        """The pools of a primitive set that holds each drawable symbol once."""
         width = np.flatnonzero(symbols.is_drawn)[-1] + 1
         is_terminal = np.array([not (symbol.arity or symbol.is_call) for symbol in symbols[:width]])
         fits = (symbols.accepts[:, symbols.returns[:width]] & symbols.is_drawn[:width]).astype(float)

@@ -83,7 +83,7 @@ def checked_count(symbols: Symbols, limits: Limits) -> int:
 
 @lru_cache(4)
 def space_of(symbols: Symbols, limits: Limits) -> "Space":
-    """Each program is written out from its root, and a start that cannot be finished within the limits is dropped."""
+    """List every program within the limits, from the root down, dropping any start that cannot be finished."""
     checked_count(symbols, limits)
     fillers = _fillers(symbols)
     least = [{slot: min(trees, default=np.inf) for slot, trees in level.items()} for level in _counts(symbols, limits)]

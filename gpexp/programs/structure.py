@@ -20,7 +20,7 @@ def spans(codes: Ints, arity: Ints) -> Ints:
 
 @kernel
 def chain_spans(offsets: Ints) -> Ints:
-    """The same for chains, from where each begins."""
+    """As `spans`, for chains. It needs only where each chain begins."""
     result = np.empty(offsets[-1], np.int32)
     for tree in range(len(offsets) - 1):
         own = result[offsets[tree] : offsets[tree + 1]]

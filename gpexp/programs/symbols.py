@@ -37,7 +37,7 @@ class Symbol(NamedTuple):
     rule: tuple[str, ...] = ()
     """A rule's right-hand side: the token of each terminal, and an empty string for each non-terminal."""
     fills: tuple[str, ...] = ()
-    """The other types that it can stand for, as a `bool` can for an `int`."""
+    """The other types that the symbol can stand for, as a `bool` can for an `int`."""
     joins: tuple[int, ...] = ()
     """The parts of a rule that follow the part before them with no space between."""
     origin: str = ""
@@ -51,12 +51,12 @@ class Symbol(NamedTuple):
 
     @property
     def signature(self) -> tuple[int, str, tuple[str, ...]]:
-        """Symbols of one signature can take each other's place."""
+        """The arity and types. Symbols of one signature can take each other's place."""
         return self.arity, self.returns, self.takes
 
     @property
     def types_suffix(self) -> str:
-        """What tells it from others of its name: `lt:bool:int:int` returns a bool and takes two ints."""
+        """What tells the symbol from others of its name: `lt:bool:int:int` returns a bool and takes two ints."""
         types = [self.returns, *(self.takes or [""] * self.arity)]
         return "".join(f":{name or 'object'}" for name in types[self.name.startswith(f"{ANY_NODE}:") :])
 
@@ -100,11 +100,11 @@ class Symbols(tuple[Symbol, ...]):
     """Symbols in a fixed order. A symbol's place in that order is its code; the first has the type of a program."""
 
     _inherited: Mapping[str, Any] = MappingProxyType({})
-    """What was known of the symbols that these extend."""
+    """The cached arrays of the symbols that these symbols extend."""
 
     @classmethod
     def of(cls, entries: Iterable[Sequence[Any]]) -> "Symbols":
-        """From (name, arity) pairs, or from whole symbols as JSON gives them back."""
+        """Build symbols from (name, arity) pairs, or from whole symbols as JSON gives them back."""
         return cls(Symbol(*(tuple(each) if isinstance(each, list) else each for each in entry)) for entry in entries)  # type: ignore[arg-type]
 
     def __eq__(self, other: object) -> bool:
@@ -129,11 +129,11 @@ class Symbols(tuple[Symbol, ...]):
         return hash((len(self), self[:100], self[-100:]))
 
     def __reduce__(self) -> tuple[type, tuple[tuple[Symbol, ...]]]:
-        """Without what is cached: a hash holds only within one process."""
+        """Pickle without the cached values, since a hash holds only within one process."""
         return Symbols, (tuple(self),)
 
     def extended(self, more: Iterable[Symbol]) -> "Symbols":
-        """These symbols with their codes, then the others that are new."""
+        """These symbols with their codes unchanged, followed by the new symbols among `more`."""
         new = [symbol for symbol in dict.fromkeys(more) if symbol not in self.codes]
         if not new:
             return self
@@ -156,7 +156,6 @@ class Symbols(tuple[Symbol, ...]):
 
     @_by_code
     def arity(self, symbols: Sequence[Symbol]) -> Ints:
-        """The arity of each code."""
         return np.array([symbol.arity for symbol in symbols], np.int8)
 
     @cached_property
@@ -191,7 +190,7 @@ class Symbols(tuple[Symbol, ...]):
         )
 
     def constant(self, name: str, returns: str) -> Symbol:
-        """The symbol for a value. Constants go by value, so that may be a plain terminal."""
+        """The symbol for a constant. Constants are compared by value, so it may be a plain terminal of the set."""
         plain = Symbol(name, 0, returns, fills=self._fills.get(returns, ()))
         return plain if plain in self.codes else plain._replace(role="constant")
 

@@ -96,7 +96,7 @@ class Trees:
         return np.array_equal(closed + 1, self.offsets[1:])
 
     def over(self, symbols: Symbols) -> "Trees":
-        """The same trees, among symbols that go on from their own."""
+        """The same trees over `symbols`, which must extend the trees' own symbols."""
         if symbols is self.symbols:
             return self
         return Trees(symbols, self.codes.astype(symbols.dtype, copy=False), self.offsets)

@@ -26,7 +26,7 @@ from gpexp.schemata.patterns import ANY
 
 MAX_RULES = 100_000
 MAX_CELLS = 60_000_000
-"""Nodes × states."""
+"""The limit on nodes × states."""
 
 
 class TooLarge(NoTheory):
@@ -101,7 +101,7 @@ class Automaton:
             yield pattern[at : (at := self._end(pattern, at))]
 
     def _merged(self, one: Codes, other: Codes) -> Codes | None:
-        """The pattern that matches where both do, if there is one."""
+        """The pattern that matches just where both patterns do; None if they conflict."""
         merged, i, j = list[int](), 0, 0
         while i < len(one):
             if one[i] == other[j]:

@@ -17,17 +17,17 @@ from gpexp.programs.trees import Trees
 from gpexp.schemata.census.overlay import population_count
 
 MOST_WORK = 30_000
-"""Words of 64 programs that the search may look at."""
+"""The most words, of 64 programs each, that the search may look at."""
 
 
 class Shared(NamedTuple):
     order: int
     exhaustive: bool
-    """If not, a larger one may have been missed."""
+    """Whether the search finished. If it did not, a larger schema may have been missed."""
 
 
 def largest_shared(programs: Trees, share: float, most_work: int = MOST_WORK) -> Shared:
-    """`share` has to be more than a half."""
+    """The largest rooted schema that at least `share` of the programs match. `share` must be more than a half."""
     least = math.ceil(round(share * len(programs), 9))
     parents, misses = _candidates(programs.codes, programs.offsets, programs.symbols.arity, least)
     return Shared(*_largest(parents, misses, len(programs) - least, most_work))

@@ -95,7 +95,7 @@ class Fragments:
 
 
 def component_of(codes: Ints, symbols: Symbols, *, by_symbol: bool = False) -> Component:
-    """With `by_symbol`, a run of bits also matches where more bits follow it."""
+    """The component for a pattern. With `by_symbol`, a run of bits also matches where more bits follow it."""
     pattern = tuple(codes.tolist())
     if by_symbol and is_bits(symbols) and pattern[-1] < len(symbols):
         return pattern, (*pattern[:-1], symbols.codes[Symbol(symbols[pattern[-1]].name, 1)], len(symbols))

@@ -23,7 +23,7 @@ class ProgramNodes(NamedTuple):
     arity: Ints
     signature: Ints
     fates: Floats
-    """These three are by code. See `Symbols.fates`."""
+    """This field and the two above are indexed by code. See `Symbols.fates`."""
 
 
 def program_nodes(programs: Trees, mutation_rate: float = 0.0) -> ProgramNodes:
@@ -62,7 +62,7 @@ def anchors(patterns: Patterns, programs: Trees) -> Bools:
 
 
 def _by_program(patterns: Patterns, programs: Trees, mutation_rate: float) -> Iterable[Floats]:
-    """The batches for whole programs. One prediction asks for the same ones many times, so small ones are kept."""
+    """`_in_batches` for whole programs. One prediction asks for the same result often, so small results are cached."""
     if len(patterns) * len(programs) <= _BATCH_CELLS and len(programs.codes) <= _BATCH_CELLS:
         return _kept(patterns, programs, mutation_rate)
     return _in_batches(patterns, program_nodes(programs, mutation_rate), programs.roots)
@@ -181,7 +181,7 @@ class LaidPattern(NamedTuple):
     """One pattern laid over many programs. Each chance is that of a match after point mutation."""
 
     whole: Floats
-    """For each program. The other arrays have an entry for each of the programs' nodes."""
+    """The chance that each program matches. The other arrays have an entry for each of the programs' nodes."""
     place: Ints
     """The pattern's node at the same place, which for all of a subtree may be its `#`; −1 if it has none there."""
     differs: Bools

@@ -26,7 +26,7 @@ _NOTATIONS = (
 
 
 def parse_schema(text: str, symbols: Symbols, *, closed: bool = True) -> Schema:
-    """Symbols that are not `closed` are just those seen in use, which do not say what type a program has."""
+    """Read a schema. Unless `closed`, the symbols are just those seen in use, so a program's type is not known."""
     extended, parts = symbols.with_wildcards, components_in(text)
     if parts is None:
         codes = parse(text, extended, any_type=True)
@@ -77,7 +77,7 @@ def text_of(schema: Schema) -> str:
 
 
 def definition_of(schema: Schema) -> str:
-    """Whose definition of a schema this is."""
+    """The name of the definition that a schema falls under, such as fixed, rooted or mixed."""
     if isinstance(schema, Fragments):
         return schema.definition
     if schema.is_fixed[0]:

@@ -94,7 +94,7 @@ class Patterns:
 
     @property
     def signatures(self) -> Ints:
-        """By code. An `=` has that of the symbols that it stands for."""
+        """The signature of each code. An `=` has the signature of the symbols that it stands for."""
         return _by_code(self.symbols)[1]
 
     def in_subtrees(self, marked: Bools) -> Ints:

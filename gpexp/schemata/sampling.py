@@ -24,7 +24,7 @@ def sample_schema(population: Trees, kind: Kind, rng: np.random.Generator, never
 
 
 def sample_fragment(population: Trees, rng: np.random.Generator) -> Fragments:
-    """As a rooted schema, but from a uniformly drawn node, and with at most FRAGMENT_ORDER symbols."""
+    """Draw a fragment like a rooted schema, but from a uniformly drawn node and with at most FRAGMENT_ORDER symbols."""
     program = population.take(rng.integers(len(population), size=1))
     codes = _top(program, int(rng.integers(len(program.codes))), rng.random(len(program.codes)) < 0.5, FRAGMENT_ORDER)
     return Fragments.of(population.symbols, [component_of(codes, population.symbols)])

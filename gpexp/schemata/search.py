@@ -25,7 +25,7 @@ MAX_CELLS = 200_000_000
 
 class Measure(NamedTuple):
     value: Callable[[Ints, Patterns], float]
-    """Of a set of programs and its closed schema."""
+    """The value of a set of programs, given with its closed schema."""
     bound: Callable[[Ints, Bools], Floats]
     """For each row of a mask over a set of programs: a value that no subset of that row can beat."""
 

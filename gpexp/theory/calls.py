@@ -38,13 +38,13 @@ class Change(NamedTuple):
 
     @classmethod
     def of(cls, mean: Floats, square: Floats, marked_mean: Floats) -> "Change":
-        """From the mean of the square. What is certain but for rounding has no variance."""
+        """Build a `Change` from its mean and mean square. A variance that is only rounding becomes 0."""
         variance = square - mean**2
         return cls(mean, np.where(variance <= 1e-11 * square, 0, variance), marked_mean)
 
 
 def to_match(chance: Floats, before: Floats, marked: Bools) -> Change:
-    """For a child that matches with this chance."""
+    """The `Change` in matches for a child that matches with this chance."""
     chance = np.where(chance > 1 - 1e-13, 1, chance)
     return Change(chance - before, chance * (1 - chance), (chance - before) * marked)
 
@@ -53,10 +53,10 @@ class CallInputs(NamedTuple):
     """What some calls of one operator were handed."""
 
     parents: Trees
-    """One call's after another's."""
+    """The parents of all the calls, one call after another."""
     limits: Sequence[Limit] = ()
     children: int = 1
-    """Of each call. A crossover in a DEAP script has two."""
+    """The number of children of each call. A crossover in a DEAP script has two."""
     ephemerals: Ints | None = None
     """For a mutation that redraws constants: the place of each node's ephemeral in the primitive set, or −1."""
 
@@ -77,7 +77,7 @@ def occurrences_of(code: int, symbols: Symbols) -> Automaton:
 
 
 def tally(programs: Trees, weights: Floats) -> Floats:
-    """By code, the total weight of its nodes."""
+    """For each code, the total weight of the nodes that have it."""
     return sums_by(programs.codes, weights, len(programs.symbols))
 
 
@@ -86,7 +86,7 @@ def values_of(measure: Measure, programs: Trees) -> Floats:
 
 
 def tightest(limits: Sequence[Limit]) -> Limits:
-    """For one parent, the order of the limits does not matter."""
+    """The tightest height and length among the limits. For one parent, their order does not matter."""
     return Limits(*(min((x.most for x in limits if x.measure == name), default=None) for name in ("height", "length")))
 
 
@@ -122,7 +122,7 @@ class ByParent(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class OneChild:
-    """Any operator that has a theory. Calls with the same parents share their work."""
+    """The theory of calls that each make one child, for any modelled operator. Equal calls share their work."""
 
     arguments: Trees
     parents: int
@@ -141,7 +141,7 @@ class OneChild:
         )
 
     @cached_property
-    def _apart(self) -> tuple[list[tuple[ChildDistribution, int]], Ints]:
+    def _distinct_calls(self) -> tuple[list[tuple[ChildDistribution, int]], Ints]:
         """The theory of each distinct call with its first parent's size, and which of those each call is."""
         labels = distinct_trees(self.arguments).label.reshape(-1, self.parents)
         _, examples, which = np.unique(labels, axis=0, return_index=True, return_inverse=True)
@@ -157,13 +157,13 @@ class OneChild:
             if self._together:
                 mean, square = self._together.sizes_by_parent(self.arguments.sizes)
             else:
-                theories, which = self._apart
+                theories, which = self._distinct_calls
                 mean, square = np.array([theory.size_moments(size) for theory, size in theories])[which].T
             return Change.of(mean, square, mean * marked)
         if self._together:
             chances = self._together.match_by_parent(measure)
         else:
-            theories, which = self._apart
+            theories, which = self._distinct_calls
             chances = np.array([theory.transmission(measure).sum() for theory, _ in theories])[which]
         return to_match(chances, values_of(measure, self.arguments)[:: self.parents], marked)
 
@@ -172,7 +172,10 @@ class OneChild:
             ones = np.ones(len(self.arguments))
             theories, copies = [self.theory(Source(self.arguments, ones, ones, self.limits))], [1]
         else:
-            theories, copies = [theory for theory, _ in self._apart[0]], np.bincount(self._apart[1]).tolist()
+            theories, copies = (
+                [theory for theory, _ in self._distinct_calls[0]],
+                np.bincount(self._distinct_calls[1]).tolist(),
+            )
         automata = (occurrences_of(code, self.arguments.symbols) for code in codes.tolist())
         after = [np.dot([theory.expectation(each) for theory in theories], copies) for each in automata]
         is_first = self.arguments.per_node(np.arange(len(self.arguments)) % self.parents == 0)

@@ -22,29 +22,29 @@ class Traits(NamedTuple):
     """What an operator promises. Each default promises nothing, so a bound applies only by what is declared."""
 
     symmetric: bool = False
-    """It treats both parents alike, so that with one type and no limit the mean size stays (Theorem 2)."""
+    """The operator treats both parents alike, so with one type and no limit the mean size stays (Theorem 2)."""
     keeps_size: bool = False
     """With no limit, a child's expected size is its first parent's."""
     keeps_shape: bool = False
-    """It only changes symbols."""
+    """The operator only changes symbols."""
     keeps_depth: bool = False
     """No child is deeper than its deeper parent."""
     uses_only_parents: bool = False
-    """It draws no symbol from the primitive set, and copies no node twice."""
+    """The operator draws no symbol from the primitive set, and copies no node twice."""
     knows_constants: bool = False
-    """Its theory has the distribution of any constants that it draws."""
+    """The operator's theory has the distribution of any constants that it draws."""
     one_graft: bool = False
-    """Its only edit puts one whole subtree in place of another."""
+    """The operator's only edit puts one whole subtree in place of another."""
     uniform_cut: bool = False
-    """It changes nothing outside the subtree at one cut, drawn uniformly from the first parent's nodes or links."""
+    """Nothing changes outside the subtree at one cut, drawn uniformly from the first parent's nodes or links."""
     cuts_root: bool = False
-    """That cut may be at the root."""
+    """The uniform cut may be at the root."""
     independent_cuts: bool = False
-    """It draws the mate's cut by the same rule as the first parent's, and independently but for its type."""
+    """The mate's cut is drawn by the same rule as the first parent's, and independently but for its type."""
     common_cut: bool = False
-    """It cuts both parents at one place, drawn uniformly from the region in which they have the same shape."""
+    """Both parents are cut at one place, drawn uniformly from the region in which they have the same shape."""
     fast_theory: bool = False
-    """Its theory is cheap enough to predict every schema of a small run."""
+    """The operator's theory is cheap enough to predict every schema of a small run."""
 
 
 class Source(NamedTuple):
@@ -54,7 +54,7 @@ class Source(NamedTuple):
     parents: Floats
     """The chance that each program is the first parent."""
     mates: Floats
-    """The chance that it is the second, which is drawn independently."""
+    """The chance that each program is the mate, which is drawn independently."""
     limits: Limits = Limits()
     point_mutation_rate: float = 0.0
 
@@ -75,7 +75,7 @@ class ChildDistribution(Protocol):
         ...
 
     def chance_within(self, marked: Bools) -> float:
-        """That the first parent is cut, and only at marked nodes. The source has no limits and no point mutation."""
+        """The chance that the first parent is cut, and only at marked nodes, with no limits or point mutation."""
         ...
 
 
@@ -92,7 +92,7 @@ def rest_of(accepted: Floats) -> Floats:
 class Operator(Protocol):
     @property
     def label(self) -> str:
-        """What messages call it."""
+        """The operator's name in messages."""
         ...
 
     @property
@@ -109,7 +109,7 @@ class Mix:
     """Each child comes from one operator or is a copy. A limit may then reject it, and last comes point mutation."""
 
     operators: tuple[tuple[float, Operator], ...] = ()
-    """Those in use, each with its rate."""
+    """The operators in use, each with its rate."""
     limits: Limits = Limits()  # noqa: RUF009
     point_mutation_rate: float = 0.0
 
@@ -157,7 +157,7 @@ class MatingPool:
     p: Floats
     elites: Ints
     next_size: int | None = None
-    """The programs of the next generation, if they are not as many as these."""
+    """The number of programs in the next generation, if it differs from this generation's."""
 
     def merged(self) -> "MatingPool":
         """The same pool with each distinct program once."""

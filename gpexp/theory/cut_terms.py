@@ -13,18 +13,18 @@ from gpexp.theory.grafting.pool import Grafting
 
 
 class CutTerms(NamedTuple):
-    """The arrays have an entry for each node of the schema. At a `#`, they are for any cut within it."""
+    """The terms of α, with an entry for each node of the schema. The entry of a `#` covers every cut within it."""
 
     kept: Floats
     """The chance that the first parent is cut there, and that what it keeps matches."""
     matched: Floats
-    """The chance of that, and that a subtree is donated which matches and keeps to the limits."""
+    """The chance of `kept` together with a donated subtree that matches and keeps to the limits."""
     unchanged: float
     """The chance that no graft is made, and that the first parent matches as it is."""
 
 
 def cut_terms(theory: ChildDistribution, schema: Patterns) -> CutTerms | None:
-    """None for an operator that does not make its child by one cut and one donated subtree."""
+    """The terms of a schema's α; None unless the operator makes its child by one cut and one donated subtree."""
     if isinstance(theory, Grafting):
         return _of_grafting(theory, schema)
     return _of_common_cut(theory, schema) if isinstance(theory, CommonCut) else None

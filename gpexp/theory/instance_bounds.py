@@ -44,7 +44,7 @@ class InstanceTerms:
 
     @cached_property
     def exposed_to_mutation(self) -> float:
-        """The same, with the nodes above the instance."""
+        """As `exposed_to_crossover`, but counting the nodes above the instance too."""
         programs = self.programs
         exposed = programs.per_tree(self.schema.anchors(programs)[0] * (self.schema.order + programs.node_depths))
         return float(self.p @ (exposed / programs.sizes)) / (self.selected or 1)

@@ -31,7 +31,7 @@ class Bounded(NamedTuple):
     rows: Ints
     expected: Floats
     reason: str
-    """Why it does not apply; empty if it does."""
+    """Why the bound does not apply; empty if it does."""
 
 
 @dataclass
@@ -69,7 +69,7 @@ class Prediction:
 
 
 def predict(schemata: Schema, step: NextGeneration, unmodelled: str | None = None) -> Prediction:
-    """With a reason why the operators are `unmodelled`, there are only the counts."""
+    """Predict the schemata's next counts. Given why the operators are `unmodelled`, it only counts them now."""
     prediction = _counted(schemata, step)
     if unmodelled is None:
         try:
@@ -174,7 +174,7 @@ class Predictions(NamedTuple):
         return Predictions(rows, self.bounds[self.bounds.row.isin(rows.row)])
 
     def distinct(self) -> "Predictions":
-        """With each schema once in a generation."""
+        """The predictions with each schema only once in a generation."""
         return self.only(self.schemata.drop_duplicates(["generation", "schema"]))
 
     def by_theorem(self, keep: Sequence[str]) -> pd.DataFrame:

@@ -150,7 +150,7 @@ def theorem_5(p: Floats, convolve: Convolve = convolve) -> Floats:
     kept = prefixes(p)
     fit = np.zeros(2 * len(kept))
     fit[1 : len(p)] = kept[0] * p[1:] / np.arange(1, len(p))
-    with_the_one = kept[1:]  # Also the chance of each suffix without it.
+    with_the_one = kept[1:]  # Also the chance of each suffix without the 1.
     fit[2:-1] += convolve(with_the_one, with_the_one)
     return fit
 

@@ -50,7 +50,7 @@ def _step_of(operator: Operator, mix: Mix, space: Space) -> Step:
 
 
 def _point_mutations(space: Space, rate: float) -> list[csr_array]:
-    """Nodes mutate independently, so they may as well take turns. Matrix i mutates node i of every program."""
+    """Point mutation as matrices, of which matrix i mutates node i of every program. Nodes mutate independently."""
     programs, matrices = space.programs, []
     for position in range(programs.sizes.max() if rate else 0):
         long, short = np.flatnonzero(programs.sizes > position), np.flatnonzero(programs.sizes <= position)

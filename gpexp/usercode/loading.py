@@ -49,7 +49,7 @@ def names_code(settings: Settings) -> bool:
 
 
 def draws_globally(settings: Settings, symbols: Symbols) -> bool:
-    """Ephemerals and users' code draw from the global generators. Nothing else does."""
+    """Whether a run may draw from the global generators, which only ephemerals and users' code do."""
     return names_code(settings) or bool(symbols.is_ephemeral.any())
 
 

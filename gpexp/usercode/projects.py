@@ -93,7 +93,7 @@ class Project:
         return [{name: value for name, value in each.items() if not name.startswith("__")} for each in spaces]
 
     def add(self, name: str, text: str) -> None:
-        """One of the files that the study itself names."""
+        """Add one of the files that the study itself names."""
         self.sources.setdefault(name, (str(self.home / name), text.encode()))
 
     def module(self, file_name: str) -> ModuleType:
@@ -154,7 +154,7 @@ class Project:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        """Python's own loader would trust cached bytecode, which misses an edit made within the same second."""
+        """Execute the stored source. Python's cached bytecode would miss an edit made within the same second."""
         file, source = self.sources[module.__spec__.loader_state]  # type: ignore[union-attr]
         linecache.cache[file] = (len(source), None, decode_source(source).splitlines(keepends=True), file)
         exec(compile(source, file, "exec"), vars(module))
@@ -210,7 +210,7 @@ class Project:
 
 
 def _imports_in(place: str, source: bytes) -> Iterator[str]:
-    """The names that may be modules. `from a import b` gives both `a` and `a.b`."""
+    """The imported names that may be modules. `from a import b` gives both `a` and `a.b`."""
     package = place.rpartition("/")[0].replace("/", ".")
     with contextlib.suppress(SyntaxError, ImportError):
         for node in ast.walk(ast.parse(source)):
@@ -242,7 +242,7 @@ def _is_ours(name: str, module: object) -> bool:
 
 
 def _take_modules() -> dict[str, ModuleType]:
-    """This is asked several times in each generation, of thousands of modules. So libraries are remembered."""
+    """Remove the local modules from `sys.modules` and return them. This runs often, so libraries are remembered."""
     taken = {}
     for name, module in [each for each in sys.modules.copy().items() if _libraries.get(each[0]) is not each[1]]:
         if _is_ours(name, module):
@@ -266,7 +266,7 @@ def _put_created(taken: Mapping[str, type]) -> None:
 
 
 def _is_data(path: str, folder: Path) -> bool:
-    """Libraries read their own files, the system's, and caches in hidden folders. None of those is a user's data."""
+    """Whether a file is a user's data, and not code, a library's or the system's file, or a hidden cache."""
     own_parts = [part for part in Path(path).parent.parts if part not in folder.parts]
     foreign = _is_installed(path) or path.startswith(_SYSTEM) or any(part.startswith(".") for part in own_parts)
     return not (foreign or path.endswith((".py", ".pyc", ".nbi", ".nbc"))) and Path(path).is_file()

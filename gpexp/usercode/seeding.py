@@ -36,5 +36,5 @@ def other_threads_may_draw() -> bool:
 
 
 def generator_from_random() -> np.random.Generator:
-    """One that is seeded by `random`, as a DEAP script expects its operators to be."""
+    """A NumPy generator that is seeded from `random`, as a DEAP script expects its operators to be."""
     return np.random.default_rng(random.getrandbits(64))

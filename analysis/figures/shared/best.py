@@ -14,7 +14,7 @@ MOST_PROBLEMS = 3
 
 
 def best_runs(study: StoredStudy) -> list[StoredRun]:
-    """Scores are compared only where they mean the same."""
+    """The run with the best score on each problem. Scores of different problems are never compared."""
     best: dict[str, StoredRun] = {}
     for run in (each for each in study.stored if each.log.summary.best_fitness is not None):
         key = study.problems[run.variant.name]
@@ -28,7 +28,7 @@ def _mark(run: StoredRun) -> tuple[float, int]:
 
 
 class Story(Ancestors):
-    """Several figures tell it, so its costly part is kept."""
+    """The history of a best program. Several figures show it, so its costly part is cached."""
 
     @cached_property
     def _blocks(self) -> pd.DataFrame:

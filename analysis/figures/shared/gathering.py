@@ -82,14 +82,14 @@ def models(study: StoredStudy) -> dict[str, tuple[pd.DataFrame, pd.DataFrame] | 
             last = max(infinite_population.horizon(variant), variant.settings.generations)
             title = study.title("iterating") if last > 500 else None
             try:
-                ready = _ready(variant, study.folder)
+                ready = _ready_to_iterate(variant, study.folder)
                 found[variant.name] = infinite_population.iterate(ready, shown_generations(variant), title, last)
             except InputError as error:
                 found[variant.name] = str(error)
     return found
 
 
-def _ready(variant: Variant, folder: Path) -> Variant:
+def _ready_to_iterate(variant: Variant, folder: Path) -> Variant:
     """The variant with its grammar and data, if a report can afford its model and need execute nothing for it."""
     settings = variant.settings
     if length_equations.objection(variant) is None:
@@ -111,7 +111,7 @@ def iterated(study: StoredStudy) -> dict[str, tuple[pd.DataFrame, pd.DataFrame]]
 
 
 def size_counts(run: StoredRun, only: Collection[int] | None = None) -> pd.DataFrame:
-    """For all generations, or those."""
+    """A run's number of programs of each size, in every generation or in `only` the given generations."""
     frames = run.frames("hyperspaces", None, ["generation", "length", "count"])
     wanted = (frame if only is None else frame[frame.generation.isin(only)] for frame in frames)
     return stacked(frame.groupby(["generation", "length"], as_index=False)["count"].sum() for frame in wanted)

@@ -15,23 +15,23 @@ class Box(NamedTuple):
     node: int
     label: str
     x: float
-    """In letters from the left."""
+    """The distance from the left edge, in letters."""
     level: int
     parent: int
-    """Among the boxes; −1 for the root."""
+    """The index of the parent's box; −1 for the root."""
     folded: int
-    """The nodes below it that are not shown."""
+    """The number of nodes below this box that are not shown."""
 
 
 class Layout(NamedTuple):
     boxes: list[Box]
     width: float
     levels: int
-    """With the marks of folded nodes."""
+    """The number of levels, counting the marks of folded nodes."""
 
 
 def names_and_depths(text: str) -> tuple[list[str], list[int]] | None:
-    """Of a printed tree's nodes; None if there are too many."""
+    """The name and depth of each node of a printed tree; None if it has more than MOST_NODES."""
     runs = read_printed(text)
     names = list[str]()
     depths = list[int]()
@@ -48,12 +48,12 @@ def names_and_depths(text: str) -> tuple[list[str], list[int]] | None:
 def laid_out(
     names: Sequence[str], depths: Sequence[int], width: float, levels: int, minor: Sequence[bool] | None = None
 ) -> Layout:
-    """Nodes are in prefix order. They are unfolded from the top while they fit, and the `minor` ones last."""
+    """Place nodes, given in prefix order. They are unfolded from the top while they fit, the `minor` ones last."""
     children, sizes = _structure(depths)
     labels, hidden = {}, {}
 
     def shown(node: int) -> int:
-        """A chain of three or more of one symbol is shown once."""
+        """Label a node and return it. A chain of three or more of one symbol becomes a single box."""
         last = node
         while len(children[last]) == 1 and names[last + 1] == names[node] and len(children[last + 1]) == 1:
             last += 1

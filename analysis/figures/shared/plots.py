@@ -15,7 +15,7 @@ from gpexp.analysis.figures.shared import style
 from gpexp.theory.bounds import BOUNDS
 
 MOST_BANDS = 6
-"""More than this many in one panel would hide each other, and the lines too."""
+"""More bands than this in one panel would hide each other, and the lines too."""
 _ESTIMATE: style.Style = {"marker": "x", "markersize": 4, "markeredgewidth": 0.8, "linestyle": "none"}
 
 
@@ -64,7 +64,7 @@ REST = "#E4E4E4"
 
 
 def stack(ax: Axes, shares: pd.DataFrame, looks: Mapping[Any, tuple[str, str]], label: str) -> None:
-    """`shares` has a row for each generation. `looks` has each column's name and colour, and the rest is grey."""
+    """Stack `shares`, which has a row for each generation. `looks` has each column's name and colour."""
     if len(shares) == 1:
         shares = shares.iloc[[0, 0]].set_axis(shares.index[0] + np.array([-0.5, 0.5]))
     ax.set_facecolor(REST)

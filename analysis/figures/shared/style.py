@@ -19,7 +19,7 @@ from gpexp.analysis.figures.shared.theme import drawable, rendered, theme_for
 
 WIDTH = 9.5
 MOST_VARIANTS, MOST_ROWS = 15, 4
-"""A figure shows this many variants, or that many if each takes a row. Its data holds them all."""
+"""The most variants that a figure draws: in general, and where each takes a row. Its data holds them all."""
 MOST_PROBLEMS = 8
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A5195", "#555555"]
@@ -52,7 +52,7 @@ class InlineFigure(Figure):
 
 
 def themed_in_rows(draw: Draw) -> Draw:
-    """For a figure that gives each variant a whole row."""
+    """`themed`, for a figure that gives each variant a whole row."""
     return themed(draw, MOST_ROWS)
 
 
@@ -127,7 +127,7 @@ def variants(data: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def with_its_end(name: str, most: int) -> str:
-    """A long name loses its middle, as the variants of a sweep differ at the end."""
+    """Shorten a long name in the middle, since the variants of a sweep differ at the end."""
     start = 3 * most // 8
     return name if len(name) <= most else f"{name[:start].rstrip()}… {name[start + 2 - most :].lstrip()}"
 
@@ -140,7 +140,7 @@ def styles(names: Iterable[Any]) -> dict[Any, Style]:
 
 
 def line(ax: Axes, x: pd.Series, y: pd.Series, style: Style) -> None:
-    """A lone point would be invisible as a line."""
+    """Plot the finite points in order of x. A lone point gets a marker, or it would be invisible."""
     options: Style = {"markeredgecolor": style.get("color"), "markeredgewidth": 0.75}
     options |= ({"marker": "o"} if y.count() == 1 else {}) | style
     points = np.column_stack([x.to_numpy(float), y.to_numpy(float)])
@@ -184,7 +184,7 @@ def as_percent(ax: Axes) -> None:
 
 
 def size_axis(ax: Axes, largest: float) -> None:
-    """For shares of children, by their first parent's size."""
+    """Set up axes that show shares of children against their first parent's size."""
     ax.set_xscale("log", base=2 if largest < 200 else 10)
     ax.set(xlabel="first parent's size (log scale)", ylabel="share of its children")
     if largest < 16:
@@ -194,7 +194,7 @@ def size_axis(ax: Axes, largest: float) -> None:
 
 
 def error_axis(ax: Axes, values: pd.Series, axis: str = "y") -> bool:
-    """Make it logarithmic if the errors span a wide range, and say whether they do. Near 0 it may be linear."""
+    """Make an axis logarithmic (perhaps linear near 0) if the errors span a wide range, and say whether they do."""
     positive = values[values > 0]
     if values.min() < 0 or positive.empty or positive.max() < 30 * positive.min():
         return False

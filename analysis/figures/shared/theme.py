@@ -16,7 +16,7 @@ USUAL = "DejaVu Sans"
 
 @functools.cache
 def family_with(letter: str) -> str | None:
-    """The usual family if that will do. A font of placeholders, which has a box for every letter, does not count."""
+    """A font family that has this letter, the usual family if possible. Fonts of placeholder boxes do not count."""
     usable = (each for each in font_manager.fontManager.ttflist if each.style == "normal" and "Last" not in each.name)
     ranked = {
         (each.weight != 400, each.name != USUAL, "Sans" not in each.name, each.name, each.weight) for each in usable

@@ -19,7 +19,7 @@ _LONGEST_CHAIN = 7
 def draw_tree(
     ax: Axes, layout: Layout, room: tuple[float, int], fills: Sequence[Any], links: Sequence[Any], size: float = 8
 ) -> None:
-    """`room` is the axes' size in letters and levels. The colours are by box, and `links` are those down from it."""
+    """Draw a tree in `room` (letters, levels). `fills` colours each box, and `links` the links down from each box."""
     ax.set_axis_off()
     boxes = layout.boxes
     lines: list[Any] = [[(box.x, box.level), (boxes[box.parent].x, box.level - 1)] for box in boxes[1:]]

@@ -23,7 +23,7 @@ _QUOTED_OR_INDEX = re.compile(
     rf"{DOUBLE_QUOTED}|(?<![\w']){SINGLE_QUOTED}(?![\w'])|(?<=[\w\]])\[[^\[\]]*[^\d\[\]][^\[\]]*\]"
 )
 _BESIDE_A_QUOTE = re.compile(r'[-+*/^]""|""[-+*/]|(?<!\()""\^|""\^(?![0-9]+\s+[^-+*/^\s])')
-"""All but a run length, as in `("f"^20 x)`."""
+"""An operator beside a quoted name, other than a run length as in `("f"^20 x)`."""
 _OTHER_OPERATOR = re.compile(r"[<>]=?|[=!]=|&&?|\|\|?|%|//|and|or|xor|nand|nor|mod", re.IGNORECASE)
 _SIGNS = re.compile(r'[^\w"#=(),][^\w"#(),]*')
 _OTHER_WITHIN = re.compile(r"[\w.\]](?:[<>]=?|<<|>>|[=!]=|&&?|\|\|?|[%×÷·−≤≥≠]|%\*|\*\^-?|(?<![0-9])\.[/^])[\w.]")
@@ -38,13 +38,13 @@ class Style(NamedTuple):
     """What some programs, such as those of one file, show of the way that they are written."""
 
     infix: bool = False
-    """Whether one of them is arithmetic."""
+    """Whether some program is infix arithmetic."""
     spaced: bool = False
-    """Whether one of them has spaces around an operator."""
+    """Whether some program has spaces around an operator."""
     prefix: bool = False
-    """Whether one of them is an S-expression, or writes `add(a, b)` where arithmetic would have `a + b`."""
+    """Whether some program is an S-expression, or writes `add(a, b)` where arithmetic would have `a + b`."""
     names: Set[str] = frozenset()
-    """The operands of that arithmetic."""
+    """The operands of the programs that are arithmetic."""
 
 
 def style_of(texts: Iterable[str]) -> Style:
@@ -55,7 +55,7 @@ def style_of(texts: Iterable[str]) -> Style:
             continue
         try:
             signs = Signs(with_literals(text), {})
-        except InputError:  # It is refused when it is read.
+        except InputError:  # Such a text is refused later, when it is read.
             continue
         prefix |= signs.is_prefix
         if signs.is_infix and not signs.is_prefix:
@@ -104,7 +104,7 @@ class Signs:
         return bool(between)
 
     def reads_as_infix(self, style: Style) -> bool:
-        """Among programs of that style. A word that is still in doubt is an error."""
+        """Whether the text is infix, among programs of that style. A word that is still in doubt is an error."""
         if self.is_certainly_infix or (self.sums_and_products and not style.prefix):
             return True
         doubtful = self.sums_and_products + list(filter(_NAME_OR_ARITHMETIC.fullmatch, self.strange))

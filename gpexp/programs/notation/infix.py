@@ -61,7 +61,7 @@ def _split(text: str, known: Arities) -> Iterator[tuple[str, bool]]:
 
 
 def _match(pattern: re.Pattern[str], text: str, start: int) -> re.Match[str]:
-    """Of a pattern that also matches nothing."""
+    """Match a pattern that cannot fail, since it also matches the empty string."""
     found = pattern.match(text, start)
     assert found is not None
     return found
@@ -88,13 +88,13 @@ def _checked(piece: str, known: Arities) -> str:
 
 
 def _is_plain(name: str) -> bool:
-    """As in Python, or with dots as in R's `Sepal.Length`, or with subscripts as in `x₁`."""
+    """Whether a name is an identifier, allowing dots as in R's `Sepal.Length` and subscripts as in `x₁`."""
     first, *others = name.translate(_SUBSCRIPTS).split(".")
     return first.isidentifier() and all(other and f"_{other}".isidentifier() for other in others)
 
 
 def _refuse_joined_names(pieces: list[tuple[str, bool]]) -> None:
-    """Where other operators have spaces around them, `feed-rate` and `Na+K` may each be one name."""
+    """Refuse `feed-rate` or `Na+K`, which may each be one name where other operators have spaces around them."""
     for (left, _), (sign, touches_left), (right, touches_sign) in zip(pieces, pieces[1:], pieces[2:], strict=False):
         is_joined = sign in ("+", "-") and touches_left and touches_sign and _is_plain(left) and right[0].isalnum()
         if is_joined and not (re.fullmatch(VARIABLE, left) and re.fullmatch(VARIABLE, right)):

@@ -38,7 +38,7 @@ def in_doubt(trees: Trees) -> Bools | None:
 
 @lru_cache(8)
 def _meanings(symbols: Symbols) -> _Meanings:
-    """The reader takes any number for a constant of each type that has an ephemeral."""
+    """The symbols that each name can mean. A number can be a constant of any type that has an ephemeral."""
     named: dict[tuple[str, int], dict[tuple[int, str, tuple[str, ...]], int]] = {}
     ephemerals = {symbol.signature: code for code, symbol in enumerate(symbols) if symbol.role == "ephemeral"}
     for code, symbol in enumerate(symbols):

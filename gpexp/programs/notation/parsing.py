@@ -30,7 +30,7 @@ def parse(text: str, symbols: Symbols, *, any_type: bool = False) -> Ints:
 
 
 def _read_among(text: str, symbols: Symbols) -> Runs:
-    """Every name is known, so what is no program as it stands, such as `x-1`, can only be arithmetic."""
+    """Read a text whose symbols are all known, so that an unknown word such as `x-1` can only be arithmetic."""
     words = set(tokens_of(with_literals(text))) - symbols.arities.keys()
     has_operator = any(len(pieces_of([word], {})) > 1 and constant_value(word) is None for word in words)
     only_known = has_operator and all(
@@ -49,7 +49,7 @@ def parse_all(texts: Iterable[str], symbols: Symbols) -> Trees:
 
 
 def within_limit(programs: Iterable[Ints]) -> list[Ints]:
-    """The programs, unless together they are too large; then the rest are never made."""
+    """The programs as a list. An error comes as soon as they are too large together, before the rest are made."""
     kept, nodes = [], 0
     for program in programs:
         kept.append(program)

@@ -38,7 +38,7 @@ def texts(trees: Trees, *, open_leaves: str = "#:") -> pd.Series:
 
 
 def text_array(trees: Trees, *, open_leaves: str = "#:") -> np.ndarray:
-    """The same as Python's strings, which for a few trees is much quicker."""
+    """As `texts`, but as an array of Python's strings, which for a few trees is much quicker."""
     return _strings(trees, open_leaves).to_numpy(zero_copy_only=False)
 
 
@@ -87,7 +87,6 @@ def sentences(trees: Trees) -> pd.Series:
 
 
 def text(trees: Trees, index: int) -> str:
-    """One of the trees as text."""
     return str(text_array(trees.take(np.array([index])))[0])
 
 

@@ -21,7 +21,7 @@ Runs = list[tuple[Symbol, int]]
 
 
 def read(text: str, known: Arities | None = None, style: Style | None = None) -> Runs:
-    """A user's text. What would be in doubt is settled by the `known` symbols, or by the `style` of its file."""
+    """Read a user's text. Any doubt is settled by the `known` symbols, or by the `style` of its file."""
     text, known = with_literals(text), known or {}
     signs = Signs(text, known)
     _balanced(signs.tokens)
@@ -33,7 +33,7 @@ def read(text: str, known: Arities | None = None, style: Style | None = None) ->
 
 
 def read_printed(text: str) -> Runs:
-    """Text as gpexp prints it, or a derivation tree: every word is a symbol, even an operator between two others."""
+    """Read text as gpexp prints it, or a derivation tree. Every word is a symbol, even an operator between two."""
     uses = _prefix_uses(_balanced(tokens_of(text)))
     return _runs(uses, set(_powers(uses)))
 
@@ -87,7 +87,7 @@ def _powers(uses: Uses) -> dict[str, tuple[str, int]]:
 
 
 def _run_lengths(uses: Uses, known: Arities, *, is_list: bool) -> set[str]:
-    """Those of the names such as `f^3` that mean f three times. The others are names."""
+    """The names such as `f^3` that mean f three times, as opposed to a symbol of that very name."""
     if not (powers := _powers(uses)):
         return set()
     nodes = sum(powers[name][1] if name in powers else 1 for name, _ in uses)
@@ -118,7 +118,7 @@ def _runs(uses: Uses, run_lengths: set[str]) -> Runs:
 
 
 def distinct_runs(runs: Runs) -> dict[int, tuple[Symbol, int]]:
-    """The distinct objects, by address. Hashing every symbol would take far longer."""
+    """The distinct runs, keyed by `id`. Hashing every symbol would take far longer."""
     return dict(zip(map(id, runs), runs, strict=True))
 
 

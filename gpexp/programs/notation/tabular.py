@@ -144,7 +144,7 @@ def _has_row_names(heading_line: str, body: list[str], columns: int, delimiter: 
 
 
 def _uncommented(line: str) -> str:
-    """numpy writes a header as a comment."""
+    """The line without its comment mark, since numpy writes a header as a comment."""
     return re.sub(r"^\s*#\s*(?=[^\s,;])", "", line)
 
 
@@ -175,7 +175,7 @@ def _spaced_sheet(lines: list[str], heading: str) -> Sheet | None:
 
 
 def _spaced_cells(line: str) -> list[str]:
-    """A space within quotes or brackets belongs to its cell."""
+    """The cells of a line, split at spaces. A space within quotes or brackets belongs to its cell."""
     if "(" not in line and '"' not in line:
         return line.split()
     cells, unclosed = list[str](), 0
@@ -187,7 +187,7 @@ def _spaced_cells(line: str) -> list[str]:
 
 
 def _refuse_totals(rows: dict[int, list[str]]) -> None:
-    """A spreadsheet's last row would otherwise pass for one more program or case."""
+    """Refuse a last row of totals, which would otherwise pass for one more program or case."""
     for line in list(rows)[-1:]:
         for label in filter(_TOTAL.fullmatch, rows[line]):
             if len(rows[line]) > 1 and sum(label in row for row in rows.values()) == 1:

@@ -50,7 +50,7 @@ def count_by_order(population: Trees, kind: Kind, rng: np.random.Generator, sets
 
 
 def _fixed_total(programs: Trees, sets: int) -> tuple[list[Tally], list[Overlay]]:
-    """What could be counted exactly, and what is left. Hyperspaces with the fewest programs have their turn first."""
+    """The exact tallies of fixed schemata, and overlays of the rest. The least populous hyperspaces go first."""
     labels = distinct_shapes(programs).label
     order = np.lexsort((labels, np.bincount(labels)[labels]))
     edges = np.flatnonzero(np.diff(labels[order], prepend=-1, append=-1))
@@ -63,7 +63,7 @@ def _fixed_total(programs: Trees, sets: int) -> tuple[list[Tally], list[Overlay]
 
 
 def _by_overlays(programs: Trees, kind: Kind, orders: int, sets: int) -> tuple[list[Tally], list[Overlay]]:
-    """The same for rooted schemata, or by order."""
+    """As `_fixed_total`, for rooted schemata or for counts by order."""
     if kind == "rooted":
         lone_sizes, groups = [], [np.arange(len(programs))]
     else:

@@ -32,7 +32,7 @@ class Interval(NamedTuple):
 
 
 def estimate_total(overlays: Sequence[Overlay], rng: np.random.Generator) -> Interval:
-    """The schemata of all the overlays together, in arrays of one entry."""
+    """Estimate the schemata of all the overlays together. The result's arrays have one entry."""
     sampler = _Sampler(overlays, 0.0)
     # The pilot only fixes the number of draws. The interval needs that settled before they are seen.
     draws = min(int(EVIDENCE / sampler.means(PILOT_DRAWS, 1, rng)[0]), MAX_DRAWS)
@@ -40,7 +40,7 @@ def estimate_total(overlays: Sequence[Overlay], rng: np.random.Generator) -> Int
 
 
 def estimate_by_order(overlays: Sequence[Overlay], orders: int, rng: np.random.Generator) -> Interval:
-    """An entry for each order. An order that no draw reached has the value -inf, and a finite upper limit."""
+    """Estimate the schemata of each order. An order that no draw reached gets -inf, and a finite upper limit."""
     # Even steps in arcsin √(θ / (1 + θ)) move the mean order by a fixed number of standard deviations.
     rungs = int(2 * np.sqrt(orders)) + 2
     tilts = 2 * np.log2(np.tan((np.arange(rungs) + 0.5) / rungs * np.pi / 2))

@@ -18,7 +18,7 @@ MAX_NODES = 1_000_000_000
 
 
 def check_listable(count: SchemaCount, largest_size: int, *, at_least: bool = False) -> None:
-    """Refuse a listing that is past the limits, and give its size."""
+    """Refuse a listing that is past the limits, with an error that states its size."""
     size = f"at least {count}" if at_least else str(count)
     if count.schemata_log2 > np.log2(MAX_ROWS):
         raise InputError(f"the listing would have {size} rows; the limit is {MAX_ROWS:,}")

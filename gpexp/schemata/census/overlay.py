@@ -38,7 +38,7 @@ class Overlay(NamedTuple):
     """Offsets of each program's nodes in `node_branch` and `node_span`."""
     node_branch: Ints
     node_span: Ints
-    """The nodes that a wildcard at this one stands for."""
+    """For each node, the number of nodes that a wildcard there stands for."""
 
 
 def overlay(programs: Trees, kind: Kind, *, keep_constant: bool = False) -> Overlay:

@@ -26,7 +26,7 @@ class _Pairs(NamedTuple):
     """What a walk over pairs of classes needs."""
 
     roots: Ints
-    """The root of one program of each."""
+    """The root of one program of each class."""
     parents: Floats
     mates: Floats
     key: Ints

@@ -26,7 +26,7 @@ NEVER, ALWAYS = -2, -1
 
 
 class Blocks(NamedTuple):
-    """The choices of some calls. Whatever chance a call has left over, it swaps nothing."""
+    """The choices of some calls. With any chance that its blocks leave over, a call swaps nothing."""
 
     group: Ints
     """For each node of the parents, a small number that names its group within its program, or −1."""
@@ -36,7 +36,7 @@ class Blocks(NamedTuple):
     chance: Floats
     first: Ints
     second: Ints
-    """These four have an entry for each block. The last two are its groups."""
+    """This field and the three above have an entry for each block. `first` and `second` are the block's groups."""
 
 
 class _Groups(NamedTuple):
@@ -50,19 +50,19 @@ class _Groups(NamedTuple):
     nodes: Ints
     weight: Floats
     unswapped: Floats
-    """For each call."""
+    """For each call, the chance that it swaps nothing."""
 
 
 class _Rejection(NamedTuple):
     by_height: Bools
     most: Ints
-    """These two have an entry for each limit."""
+    """This field and the one above have an entry for each limit."""
     to_first: Floats
     """See `chances_of_first`."""
     depth: Ints
     height: Ints
     outside: Ints
-    """These three are for each node. See `Trees`."""
+    """This field and the two above have an entry for each node. See `Trees`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Swaps:
     blocks: Blocks
     limits: Sequence[Limit] = ()
     children: int = 2
-    """1 if only the first child counts."""
+    """The number of children of each call: 1 if only the first child counts."""
 
     @cached_property
     def _groups(self) -> _Groups:

@@ -24,7 +24,7 @@ class Paired:
     chances: Callable[[Trees, int, int], Floats]
     """For two programs, the chance of each cut in the first with each graft from the second."""
     context: Callable[[], AbstractContextManager[None]]
-    """Within which `chances` is to be called."""
+    """Gives the context within which `chances` is to be called."""
 
     @cached_property
     def _grafts(self) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@
 
 Given the kind of the cut, the kept context and the donated subtree are independent. So the chance of a matching child
 is a sum over the schema's nodes of (weight of matching contexts) × (weight of matching subtrees), which takes time
-linear in the population. `donors.py` defines the stock, the offers and the rooms.
+linear in the population. `donors/base.py` defines the stock, the offers and the rooms.
 """
 
 from dataclasses import dataclass

@@ -19,10 +19,10 @@ class Relabelling:
 
     arguments: Trees
     chances: Callable[[Patterns, Trees], Floats]
-    """That each child matches."""
+    """Gives the chance that each parent's child matches."""
     limits: Limits = Limits()  # noqa: RUF009
     point_mutation_rate: float = 0.0
-    """0 if it only redraws constants."""
+    """The rate of point mutation; 0 if the mutation only redraws constants."""
 
     @property
     def _is_over(self) -> Bools:

@@ -46,7 +46,7 @@ class Rewrites(NamedTuple):
     node: Ints
     chance: Floats
     head: Ints
-    """The row of `urns` that it is drawn from; OWN for the node's own symbol; or NONE."""
+    """The row of `urns` that the head is drawn from; OWN for the node's own symbol; or NONE."""
     kept: Ints
     drawn: Ints
     """By choice and argument: the node at the root of the kept subtree, and the row of `urns`; each NONE if unused."""

@@ -16,12 +16,12 @@ from gpexp.theory.rewriting.calls import fits_if_redrawn
 
 @dataclass(frozen=True, eq=False)
 class Redrawing:
-    """The source has no limits, and no other point mutation."""
+    """The distribution of the child. The source must have no limits, and no other point mutation."""
 
     source: Source
     rate: float
     drawn: Floats
-    """By code, the chance that a node of its arity becomes it, if it is drawn anew."""
+    """For each code, the chance that a redrawn node of the same arity gets that code."""
 
     def _becomes(self, codes: Ints, wanted: Ints | int) -> Floats:
         return (1 - self.rate) * (codes == wanted) + self.rate * self.drawn.take(wanted, mode="clip")

@@ -19,7 +19,7 @@ class MeanSize(NamedTuple):
 
 
 def next_size(pool: MatingPool, mix: Mix) -> MeanSize:
-    """This equals Theorem 2 until a limit rejects children, symbols have types, or an operator is biased."""
+    """The next mean size. It equals Theorem 2 unless a limit rejects, symbols have types, or an operator is biased."""
     sizes = pool.programs.sizes
     # Moments about a whole number are exactly 0 when every child has that size.
     centre = round(theorem_2(sizes, pool.p))
@@ -55,7 +55,6 @@ def _is_unbiased(pool: MatingPool, mix: Mix) -> bool:
 
 
 def expected_growth(pool: MatingPool, mix: Mix) -> float:
-    """The expected change in mean size."""
     never_deeper = all(each.traits.keeps_depth for _, each in mix.operators)
     is_free = mix.limits.max_size is None and (mix.limits.max_depth is None or never_deeper)
     mean = selected_size(pool) if is_free and _is_unbiased(pool, mix) else next_size(pool, mix).mean

@@ -27,9 +27,9 @@ from gpexp.theory.size_theorems import prefixes, theorem_4
 
 MAX_GLITCH_LENGTH = 12
 MAX_CELLS = 3 * 10**7
-"""Words × L²."""
+"""The limit on words × L²."""
 MAX_WORK = 10**12
-"""Generations × words × L³."""
+"""The limit on generations × words × L³."""
 
 Word = tuple[int, ...]
 

@@ -49,7 +49,7 @@ class Shuffles:
         return Change.of(*sums)
 
     def symbol_gains(self, codes: Ints) -> Floats:
-        """The two children have their parents' nodes. Each is as deep as it was, so only a length limit is unknown."""
+        """Zeros, since the two children have their parents' nodes; or a NoTheory error if a limit can bite."""
         tall = [each for each in self.limits if each.measure == "height" and each.most >= self.pairs.depths.max()]
         if len(tall) < len(self.limits):
             raise NoTheory("the symbols that uniform crossover leaves are not predicted where a limit can bite")

@@ -22,11 +22,11 @@ from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
 from gpexp.theory.child import Source
 
 MAX_WORK = 4 * 10**9
-"""Steps of the sum for a schema that is counted by instances."""
+"""The limit on the steps of the sum for a schema that is counted by instances."""
 
 
 class _Sizes(NamedTuple):
-    """For each first parent, summed over its mates."""
+    """What happens to the child's size, for each first parent, summed over its mates."""
 
     rejected: Floats
     growth: Floats

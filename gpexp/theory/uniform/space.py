@@ -28,7 +28,7 @@ class _Shapes(NamedTuple):
     """How many symbols have that signature."""
     roots: Ints
     start: Ints
-    """These two are by hyperspace. Its programs are those from its `start` to the next."""
+    """This field and the one above go by hyperspace, whose programs run from its `start` to the next."""
     following: Ints
     """A trie of the hyperspaces. By state and signature: the next state, or 0 if no hyperspace goes on so."""
     ending: Ints

@@ -18,7 +18,7 @@ from gpexp.theory.grafting.donors.base import Offers, Stock, no_offers, types_of
 
 
 class GrownDonors(ABC):
-    """A subclass says how subtrees are grown. None is taller than `tallest`, or larger than `largest`."""
+    """Donors whose subtrees a subclass grows. No subtree is taller than `tallest`, or larger than `largest`."""
 
     def __init__(self, symbols: Symbols, tallest: int, largest: int, mutation_rate: float) -> None:
         self.symbols, self.tallest, self.largest = symbols, tallest, largest
@@ -74,7 +74,7 @@ class GrownDonors(ABC):
         return lambda p: chances
 
     def _by_class(self, automaton: Automaton, task: State) -> Floats:
-        """By type, height and size."""
+        """The expected ways for the donated subtree to do a task, by its type, height and size."""
         kinds, heights = range(len(self.symbols.types)), range(self.tallest + 1)
         within = np.array([[self.donated(automaton, task, kind, height) for height in heights] for kind in kinds])
         exactly = np.diff(within, axis=1, prepend=0)

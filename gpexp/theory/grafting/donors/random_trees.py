@@ -110,7 +110,7 @@ class RandomDonors(GrownDonors):
 
 
 random_donors = lru_cache(8)(RandomDonors)
-"""They depend on no population, so one serves every generation."""
+"""`RandomDonors`, cached. They depend on no population, so one instance serves every generation."""
 
 
 def _product(factors: list[Floats]) -> Floats:
