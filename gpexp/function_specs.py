@@ -54,7 +54,7 @@ class KnownFunction(NamedTuple):
     """The `Variation` or `Selection` that has its distribution, as "module:Class". That may depend on the options."""
     options: Mapping[str, str] = {}
     """Those that the model needs, each with the model's name for it."""
-    checked: str = ""
+    digests: str = ""
     """The digests of the sources that the tests have held against the model."""
     calls: tuple[str, ...] = ()
     """The functions that it relies on, whose sources must be checked ones too."""

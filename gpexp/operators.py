@@ -56,7 +56,9 @@ def _vary(operator: Variation, *trees: Tree) -> tuple[Tree, ...]:
     mates = [list(tree) for tree in reversed(trees)]
     nodes = dict(zip(brood.trees.codes.tolist(), (node for tree in trees for node in tree), strict=True))
     mirrored = Edits(edits.child + 1, edits.stage, edits.graft, edits.added, edits.origin, edits.cut, edits.removed)
-    return _edited(trees, [edits, mirrored][: 1 + operator.mirrors], mates, [nodes[code] for code in material.tolist()])
+    return _edited(
+        operator, trees, [edits, mirrored][: 1 + operator.mirrors], mates, [nodes[code] for code in material.tolist()]
+    )
 
 
 def _vary_from_set(operator: Variation, *trees: Tree, pset: gp.PrimitiveSetTyped) -> tuple[Tree, ...]:
@@ -65,7 +67,7 @@ def _vary_from_set(operator: Variation, *trees: Tree, pset: gp.PrimitiveSetTyped
     form, breeding = problem.form(), Breeding({operator.stage: (1.0, operator)})
     pick = Chances.exact(only).pick
     births = breeding.draw(form.trees(trees), only, np.arange(0), pick, problem, generator_from_random())
-    return _edited(trees, births.steps, [[]], form.copies(Trees.of(births.symbols, [births.material]))[0])
+    return _edited(operator, trees, births.steps, [[]], form.copies(Trees.of(births.symbols, [births.material]))[0])
 
 
 @functools.lru_cache(8)
@@ -75,14 +77,15 @@ def _problem_of(pset: gp.PrimitiveSetTyped, symbols: int) -> Problem:
 
 
 def _edited(
-    trees: tuple[Tree, ...], steps: Sequence[Edits], mates: list[list[Node]], material: Sequence[Node]
+    operator: Variation, trees: Sequence[Tree], steps: Sequence[Edits], mates: list[Any], material: list[Node]
 ) -> tuple[Tree, ...]:
     for edits in steps:
         edit(trees, edits, mates, material)
-        note_writes(trees, edits)
+        if operator.tells_its_cuts:
+            note_writes(trees, edits)
     for tree in trees:
         list.__setitem__(tree, slice(None), list(map(own_copy, tree)))
-    return trees
+    return tuple(trees)
 
 
 _ARGUMENTS = {

@@ -74,7 +74,7 @@ def protection(data: pd.DataFrame) -> Figure:
     for index, (name, rows) in enumerate(groups):
         sizes, growth = axes[2 * index : 2 * index + 2]
         for measure, own in rows.groupby("measure"):
-            style.line(sizes if measure in BY_SIZE else growth, own.x, own.value, looks[measure])
+            style.line(sizes if measure in BY_SIZE else growth, own.x, own.value.round(9), looks[measure])
         style.size_axis(sizes, rows.x[rows.measure == "protected"].max())
         style.as_percent(sizes)
         style.over_generations(growth, "nodes added")

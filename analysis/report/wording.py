@@ -84,18 +84,22 @@ def _bloated(verdict: str, found: _Numbers) -> str:
     return words
 
 
+def _where(share: Share, statement: str) -> str:
+    sentence = f"{_in(share).strip()}, {statement}." if share.of > 1 else f"{statement}."
+    return sentence[0].upper() + sentence[1:]
+
+
 def _converged(verdict: str, found: _Numbers) -> str:
     sentences = ["Not known." if verdict == "unknown" else f"{verdict.capitalize()}."]
     if found.one_ancestor_from:
-        sentences.append(
-            f"All programs have had their root from one ancestor since {_generation(found.one_ancestor_from)}"
-            f"{_in(found.one_ancestor)}{', going by inferred cuts' * found.cuts_inferred}."
-        )
+        since = _generation(found.one_ancestor_from) + ", going by inferred cuts" * found.cuts_inferred
+        statement = f"all programs have had their root from one ancestor since {since}"
+        sentences.append(_where(found.one_ancestor, statement))
     elif found.one_ancestor:
         sentences.append("The roots still come from several ancestors.")
     if found.collapsed_from:
         since = _generation(found.collapsed_from)
-        sentences.append(f"At most a tenth of the programs have been distinct since {since}{_in(found.collapsed)}.")
+        sentences.append(_where(found.collapsed, f"at most a tenth of the programs have been distinct since {since}"))
     elif found.collapsed:
         median = " (median)" * (found.collapsed.of > 1)
         sentences.append(f"{found.distinct_share:.0%} of the programs are still distinct{median}.")

@@ -1,3 +1,3 @@
-"""Filling a results folder. The `runner` hands runs to a `worker` or a `cluster`, `resuming` any that are stored.
-`importing` takes another tool's, `reproduce` the papers', and `verify` checks a folder.
+"""Filling a results folder. The `runner` hands each unfinished or damaged run to a `worker` or a `cluster`, and
+`resuming` goes on from its last sound generation. Also `importing`, `reproduce` for the papers, and `verify`.
 """

@@ -15,8 +15,8 @@ from gpexp.experiments.population_files import place_of, read_programs
 from gpexp.experiments.study.files import as_toml_values
 from gpexp.programs.notation.parsing import MAX_POPULATION_NODES
 from gpexp.programs.notation.tabular import Sheet
+from gpexp.store.bred_elsewhere import add_run, declared_settings
 from gpexp.store.folder import is_empty
-from gpexp.store.recording import add_run, declared_settings
 
 MAX_PROGRAMS = 50_000_000
 _OTHER_NAMES = {

@@ -35,7 +35,7 @@ def destination_of(
         raise InputError(f"population = {population}: should be a file and a line, such as main.py:42")
     if settings or folder.is_file() or any(each.suffix != ".partial" for each in folder.glob("*")):
         from gpexp.experiments.study.files import as_toml_values
-        from gpexp.store.recording import check_recordable, check_variant, declared_settings
+        from gpexp.store.bred_elsewhere import check_recordable, check_variant, declared_settings
 
         declared_settings(settings := as_toml_values(settings or {}))
         check_recordable(folder)

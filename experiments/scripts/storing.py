@@ -15,10 +15,10 @@ from gpexp.recording import spool
 from gpexp.recording.accounts import Accounts
 from gpexp.recording.history.genealogy import Genealogy
 from gpexp.recording.history.tables import History
+from gpexp.store.bred_elsewhere import declared_settings
 from gpexp.store.folder import LOCK
 from gpexp.store.manifest import Manifest, is_results_folder
 from gpexp.store.reader import StoredRun
-from gpexp.store.recording import declared_settings
 from gpexp.store.script.publishing import Published, Publisher
 
 POLL_SECONDS = 0.01

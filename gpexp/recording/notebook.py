@@ -20,7 +20,7 @@ from gpexp.function_specs import FunctionSpec
 from gpexp.programs.symbols import Symbol
 from gpexp.recording import sites, spool
 from gpexp.recording.events import VERSION_COLUMNS, Choice, Event, Handing, Numbers, Page, Purpose, Write
-from gpexp.recording.lists import NOTHING, difference
+from gpexp.recording.list_differences import NOTHING, difference
 
 MOST_WAITING = 5000
 """A page is written once it has so many versions or events, even if no new list was handed over."""

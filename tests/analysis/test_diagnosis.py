@@ -90,7 +90,7 @@ def test_a_study_s_stages_are_the_ledger_s(study):
             {"target": 3, "crossover": "none"},
             {
                 "work": "Yes. It was solved, at generation 0.",
-                "converge": "Yes. All programs have had their root from one ancestor since.*At most a tenth",
+                "converge": "Yes. .*[Aa]ll programs have had their root from one ancestor since.*[Aa]t most a tenth",
             },
         ),
         (
@@ -102,7 +102,7 @@ def test_a_study_s_stages_are_the_ledger_s(study):
         ),
         (
             {"target": 5, "population": 60, "generations": 200},
-            {"stall": "Yes: the best last improved", "converge": "Partly. All programs have had.*still distinct"},
+            {"stall": "Yes: the best last improved", "converge": "Partly. .*[Aa]ll programs have had.*still distinct"},
         ),
         ({"problem": "inc-ignore", "generations": 15, "population": 200}, {"stall": "No. The best still improved"}),
         ({"log": "summary", "generations": 2}, {"converge": "No. .* Descent was not followed."}),

@@ -12,7 +12,7 @@ from deap import algorithms, base, gp, tools
 from hypothesis import given
 
 import gpexp
-from gpexp.recording import lists, spool
+from gpexp.recording import list_differences, spool
 from tests.recording import styles
 from tests.recording.styles import generational, population, run_loop, scored, stored_texts, texts, toolbox_with
 from tests.recording.support import held_back, lengths, recorded
@@ -27,8 +27,8 @@ def watched(results):
 def test_a_list_is_its_difference_from_any_other(draw):
     old = np.array(draw.choices(range(40), k=draw.randrange(30)), int)
     new = np.array([*old[draw.randrange(5) :], *draw.choices(range(60), k=draw.randrange(1, 20))])
-    assert lists.patched(old, lists.difference(old, new)).tolist() == new.tolist()
-    assert len(lists.difference(np.arange(1000), np.arange(1, 1001))) == 2
+    assert list_differences.patched(old, list_differences.difference(old, new)).tolist() == new.tolist()
+    assert len(list_differences.difference(np.arange(1000), np.arange(1, 1001))) == 2
 
 
 def test_events_cannot_run_code(tmp_path):

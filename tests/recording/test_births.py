@@ -7,16 +7,23 @@ import itertools
 import pickle
 import random
 import signal
+import sys
 from functools import partial
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
-from deap import base, creator, gp, tools
+from deap import algorithms, base, creator, gp, tools
 
 import gpexp
+from gpexp.adapters.deap.watching import observer
 from gpexp.adapters.deap.watching.individuals import Individuals
+from gpexp.evolution import models
+from gpexp.function_specs import KnownFunction
 from gpexp.recording.notebook import Notebook
 from gpexp.recording.spool import Writer
+from gpexp.variation.base import Variation
 from tests.recording import styles
 from tests.recording.styles import (
     PSET,
@@ -276,3 +283,47 @@ def test_limits_act_as_they_do_unwatched(tmp_path, recorders):
         assert_births_rebuild(*results.stored)
         assert results.table("births").rejected.any()
         assert not results.stored[0].log.script.faults
+
+
+class LeafForLeaf(Variation):
+    """The first parent's last leaf becomes the mate's. It has nothing but what every operator needs."""
+
+    label = "leaf-for-leaf"
+    parents = 2
+
+    def outcomes(self, parents):
+        yield np.append(parents[0][:-1], parents[1][-1]), 1.0
+
+
+def test_the_drop_in_of_an_operator_that_only_lists_its_children_is_recorded_with_inferred_edits(tmp_path, monkeypatch):
+    known = KnownFunction("crossover", "leaf_for_leaf:LeafForLeaf")
+    monkeypatch.setitem(sys.modules, "leaf_for_leaf", SimpleNamespace(LeafForLeaf=LeafForLeaf))
+    monkeypatch.setitem(models.KNOWN, "leaf_for_leaf", known)
+    monkeypatch.setattr(observer, "drop_ins", dict(observer.drop_ins))
+    toolbox = styles.toolbox_with()
+    toolbox.register("mate", gpexp.operators._drop_in("leaf_for_leaf", known))
+    _, results = recorded(
+        tmp_path,
+        lambda box: algorithms.eaSimple(population(), box, 1, 0, 3, tools.Statistics(), verbose=False),
+        toolbox,
+    )
+    assert_births_rebuild(results.stored[0])
+    edits, crossover = results.table("edits"), results.table("ledger").query("stage == 'crossover'")
+    assert edits.inferred.all()
+    assert set(edits.added) == {1}
+    assert crossover.expected.tolist() == [0] * 3
+
+
+def test_a_selection_is_seen_however_many_calls_of_deap_s_it_makes(tmp_path):
+    def select(individuals, k):
+        pool = [tools.selRandom(individuals, 1)[0] for _ in range(10_001)]
+        return [individuals[0]] * (k - 1) + pool[:1]
+
+    toolbox = styles.toolbox_with()
+    toolbox.register("select", select)
+    _, results = recorded(
+        tmp_path,
+        lambda box: algorithms.eaSimple(population(), box, 1, 0, 1, tools.Statistics(), verbose=False),
+        toolbox,
+    )
+    assert results.table("scheme").query("stage == 'selection'").function.tolist() == ["select"]

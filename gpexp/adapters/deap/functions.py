@@ -11,7 +11,7 @@ from deap import gp
 from gpexp.adapters.deap.form import DeapForm
 from gpexp.adapters.deap.individuals import with_fitness
 from gpexp.adapters.deap.inspection import layers
-from gpexp.adapters.deap.names import PICK_TYPES_UNREPEATABLY, READ_CASES
+from gpexp.adapters.deap.names import READ_CASES, UNREPEATABLE_WITH_TYPES
 from gpexp.adapters.deap.nodes import own_copy
 from gpexp.adapters.deap.source_digests import in_deap
 from gpexp.common.arrays import Floats, Ints
@@ -56,11 +56,11 @@ def _name_among(names: Iterable[str], function: Any) -> str | None:
 
 
 def check_repeatable(function: Any, typed: bool) -> None:
-    if typed and (name := _name_among(PICK_TYPES_UNREPEATABLY, function)):
+    if typed and (name := _name_among(UNREPEATABLE_WITH_TYPES, function)):
         raise InputError(
             f"on a typed set, DEAP's {name} picks a type in an order that differs between processes, so "
             f'runs would not repeat; use crossover = "standard" with '
-            f'crossover_points = "{PICK_TYPES_UNREPEATABLY[name]}"'
+            f'crossover_points = "{UNREPEATABLE_WITH_TYPES[name]}"'
         )
 
 

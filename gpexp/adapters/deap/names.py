@@ -16,7 +16,7 @@ KEEP_REMOVED_NODES = ("mutShrink", "mutInsert")
 """The mutations whose new subtree may hold some nodes of the subtree that it replaces."""
 READ_CASES = ("selLexicase", "selEpsilonLexicase", "selAutomaticEpsilonLexicase")
 """The selections that take each value of a fitness as the error on one case."""
-PICK_TYPES_UNREPEATABLY = {"cxOnePoint": "links", "cxOnePointLeafBiased": "koza"}
+UNREPEATABLE_WITH_TYPES = {"cxOnePoint": "links", "cxOnePointLeafBiased": "koza"}
 """Crossovers that do not repeat on a typed set, each with the `crossover_points` of a standard stand-in."""
 
 _OPERATORS, _SELECTIONS = "gpexp.variation.libraries.of_deap:Deap", "gpexp.selection.libraries:"
@@ -32,7 +32,7 @@ FUNCTIONS = {
     "cxOnePoint": KnownFunction(
         "crossover",
         f"{_OPERATORS}OnePoint",
-        checked="4343d924ce5c ad069e2f5306",
+        digests="4343d924ce5c ad069e2f5306",
         calls=_SEARCH,
         in_study={"crossover": "standard", "crossover_points": "links"},
     ),
@@ -71,18 +71,18 @@ FUNCTIONS = {
         "selection", "gpexp.selection.epsilon_lexicase:EpsilonLexicase", {}, "d5eccb38223e d65ceb164d34"
     ),
     "selRandom": KnownFunction(
-        "selection", f"{_SELECTIONS}AtRandom", checked="84fdea123dfb", in_study={"selection": "tournament"}
+        "selection", f"{_SELECTIONS}AtRandom", digests="84fdea123dfb", in_study={"selection": "tournament"}
     ),
-    BEST: KnownFunction("selection", f"{_SELECTIONS}TheBest", checked="40086c83a189", only_ranks=True),
+    BEST: KnownFunction("selection", f"{_SELECTIONS}TheBest", digests="40086c83a189", only_ranks=True),
     **dict.fromkeys(("selWorst", "selNSGA2", "selNSGA3", "selSPEA2"), KnownFunction("selection", only_ranks=True)),
     **dict.fromkeys(("selStochasticUniversalSampling", "selTournamentDCD"), KnownFunction("selection")),
-    VAR_OR: KnownFunction("loop", f"{_SELECTIONS}AtRandom", checked="f0d5015e03b3 ec572e3b9291"),
-    STATIC_LIMIT: KnownFunction(checked="811db7f35dcf"),
-    "generate": KnownFunction(checked="b20bd3323a53 bb32abdafcf3"),
-    "genFull": KnownFunction(checked="5b128003418b", calls=("generate",)),
-    "genGrow": KnownFunction(checked="39dc85e381d5", calls=("generate",)),
-    "genHalfAndHalf": KnownFunction(checked="93d99fb2e128", calls=("genFull", "genGrow")),
-    _SEARCH[0]: KnownFunction(checked="209ba04ff3cc"),
+    VAR_OR: KnownFunction("loop", f"{_SELECTIONS}AtRandom", digests="f0d5015e03b3 ec572e3b9291"),
+    STATIC_LIMIT: KnownFunction(digests="811db7f35dcf"),
+    "generate": KnownFunction(digests="b20bd3323a53 bb32abdafcf3"),
+    "genFull": KnownFunction(digests="5b128003418b", calls=("generate",)),
+    "genGrow": KnownFunction(digests="39dc85e381d5", calls=("generate",)),
+    "genHalfAndHalf": KnownFunction(digests="93d99fb2e128", calls=("genFull", "genGrow")),
+    _SEARCH[0]: KnownFunction(digests="209ba04ff3cc"),
 }
 """The first digest is from DEAP 1.4.4. A second is from the releases 1.3.1 to 1.4.1, which `make test-deap` checks."""
 

@@ -28,7 +28,7 @@ def is_genuine(name: str, function: Any) -> bool:
     return (
         function is in_deap(name)
         and code is not None
-        and digest(code) in FUNCTIONS[name].checked.split()
+        and digest(code) in FUNCTIONS[name].digests.split()
         and module_of(name).random is random
         and all(is_genuine(each, in_deap(each)) for each in FUNCTIONS[name].calls)
     )

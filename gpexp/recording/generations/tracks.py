@@ -13,7 +13,7 @@ import numpy as np
 from gpexp.common.arrays import Ints, groups_of
 from gpexp.recording.events import BUILT, CHANGED, DRAWN, FOUND, RESCORED, Purpose
 from gpexp.recording.history.genealogy import Genealogy, spaced
-from gpexp.recording.lists import LEAST_MEMBERS
+from gpexp.recording.list_differences import LEAST_MEMBERS
 
 SAMPLE = 24
 """At most this many members of a list are traced to find what the list descends from."""

@@ -15,7 +15,7 @@ from gpexp.recording import events
 from gpexp.recording.events import Choice, End, Handing, Notice, Numbers, Page, Site
 from gpexp.recording.history import digests
 from gpexp.recording.history.columns import Column
-from gpexp.recording.lists import LEAST_MEMBERS, NOTHING, difference, patched
+from gpexp.recording.list_differences import LEAST_MEMBERS, NOTHING, difference, patched
 
 _MOST_SYMBOLS = 20_000
 """At most this many symbols are remembered. A symbol that is forgotten, and comes again, is stored twice."""
@@ -122,8 +122,8 @@ class _Book:
     versions: "array[int]" = field(default_factory=lambda: array("i", [-1]))
     sites: list[int] = field(default_factory=lambda: [-1])
     specs: list[int] = field(default_factory=list)
-    handings: dict[int, tuple[int, int, int, int]] = field(default_factory=dict)
-    """For each recent handing: the history's numbers for it, its site, its list and its weights."""
+    handings: "array[int]" = field(default_factory=lambda: array("i"))
+    """Four numbers for each of the notebook's handings: its number here, its site, its list and its weights."""
     latest: dict[int, tuple[int, Ints]] = field(default_factory=dict)
     """For each site, its last list: the number here, and the members under the notebook's own numbers."""
 
@@ -203,7 +203,7 @@ class History:
         elif isinstance(event, Choice):
             self._add_choice(book, event, event.clock + shift)
         elif isinstance(event, Numbers):
-            handing = book.handings.get(event.handing, (-1,))[0]
+            handing = book.handings[4 * event.handing] if event.handing >= 0 else -1
             where = event.clock + shift, len(self.handings), book.sites[event.site], handing, book.number
             self.records.extend((*where, event.logbook, len(self.names), len(event.values)))
             self.names.extend([self.statistics.setdefault(name, len(self.statistics)) for name, _ in event.values])
@@ -223,15 +223,14 @@ class History:
             number = self.lists.add(np.frombuffer(book.versions, np.int32).take(own).astype(np.int64), number)
             book.latest[handing.site] = number, own
         site, weights = book.sites[handing.site], self.weights.setdefault(handing.weights, len(self.weights))
-        book.handings[handing.number] = len(self.handings), site, number, weights
-        book.handings.pop(handing.number - 10_000, None)
+        book.handings.extend([-1] * (4 * handing.number - len(book.handings)))  # A signal may have cut one off.
+        book.handings.extend((len(self.handings), site, number, weights))
         row = clock, site, number, book.number, weights, handing.clones, handing.address, handing.goes_on
         self.handings.extend(row)
 
     def _add_choice(self, book: _Book, choice: Choice, clock: int) -> None:
-        if choice.handing not in book.handings:
-            return
-        (handing, site, number, weights), places = book.handings[choice.handing], choice.places
+        handing, site, number, weights = book.handings[4 * choice.handing : 4 * choice.handing + 4]
+        places = choice.places
         row = clock, len(self.handings), book.specs[choice.spec], handing, choice.pairs
         self.choices.extend((*row, len(self.places), len(places), choice.is_random))
         self.places.extend(places)

@@ -17,7 +17,7 @@ from gpexp.function_specs import FunctionSpec
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.recording.accounts import NOT_WHOLE
-from gpexp.recording.lists import NOTHING
+from gpexp.recording.list_differences import NOTHING
 from gpexp.selection.base import SelectionCall
 from gpexp.store import files
 from gpexp.store.judging import JudgedWriter

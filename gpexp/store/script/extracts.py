@@ -13,7 +13,7 @@ from gpexp.common.arrays import Ints, offsets_of, spans
 from gpexp.function_specs import FunctionSpec
 from gpexp.recording.accounts import Account, Accounts
 from gpexp.recording.events import CHANGED, Called
-from gpexp.recording.lists import NOTHING, difference
+from gpexp.recording.list_differences import NOTHING, difference
 from gpexp.store import files
 from gpexp.store.run_log import Segment
 from gpexp.store.summary import RunSummary

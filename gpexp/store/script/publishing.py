@@ -22,10 +22,10 @@ from gpexp.recording.events import FOUND
 from gpexp.recording.history import digests
 from gpexp.recording.history.genealogy import spaced
 from gpexp.store import files, report_record
+from gpexp.store.bred_elsewhere import declared_settings, manifest_with, with_variant
 from gpexp.store.folder import locked
 from gpexp.store.manifest import Variant, is_results_folder
 from gpexp.store.reader import StoredRun
-from gpexp.store.recording import declared_settings, manifest_with, with_variant
 from gpexp.store.run_log import FILE_NAME, RunLog, ScriptRecord
 from gpexp.store.script.extracts import Extracts
 from gpexp.store.script.objectives import shown_by_default

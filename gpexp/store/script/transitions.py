@@ -16,7 +16,7 @@ from gpexp.function_specs import FunctionSpec
 from gpexp.programs.symbols import Symbols
 from gpexp.recording.events import CHANGED, COPY, DRAWN, RESCORED
 from gpexp.recording.history.genealogy import ends_of
-from gpexp.recording.lists import NOTHING, patched
+from gpexp.recording.list_differences import NOTHING, patched
 
 Part = Mapping[str, np.ndarray]
 

@@ -12,7 +12,7 @@ from deap import gp
 
 from gpexp.adapters import hooks
 from gpexp.adapters.deap import inspection
-from gpexp.adapters.deap.names import EPHEMERAL_MUTATION, KEEP_REMOVED_NODES, UNIFORM_MUTATION
+from gpexp.adapters.deap.names import EPHEMERAL_MUTATION, FUNCTIONS, KEEP_REMOVED_NODES, UNIFORM_MUTATION
 from gpexp.adapters.deap.nodes import is_ephemeral
 from gpexp.adapters.deap.source_digests import acts_as_a_tree, is_genuine
 from gpexp.adapters.deap.watching.individuals import Version
@@ -95,12 +95,14 @@ class KnownOperators:
         self, scribe: Scribe, spec: FunctionSpec, trees: tuple[Any, ...], before: list[Version], writes: list[Any]
     ) -> Call:
         born, first = scribe.individuals.born, before[0].number
+        # A drop-in that makes its children whole writes nothing, and their edits have to be inferred.
+        is_opaque = spec.unmodelled or not (writes or all(map(Version.is_like, before, trees)))
         if len(trees) == 1:
             graft = MIXED if spec.name in KEEP_REMOVED_NODES else NEW
             own: list[Any] = [
                 (*each[1:4], graft if each[4] == NEW else each[4]) for each in writes if each[0] is trees[0]
             ]
-            result = born(trees[0], OWN_MUTATED, first) if spec.unmodelled else born(trees[0], MUTATED, first, -1, own)
+            result = born(trees[0], OWN_MUTATED, first) if is_opaque else born(trees[0], MUTATED, first, -1, own)
             return Call(
                 spec, before, [result], self._ephemeral_nodes(before[0]) if spec.name == EPHEMERAL_MUTATION else ()
             )
@@ -109,9 +111,9 @@ class KnownOperators:
             return Call(spec, before, [born(trees[0], OWN_CROSSED, first, first)] * 2)
         one = [each[1:] for each in writes if each[0] is trees[0]]
         other = [each[1:] for each in writes if each[0] is trees[1]]
-        if one and other and one[0][3] == NEW:  # A swap: each graft is the other's cut.
+        if one and other and spec.name in FUNCTIONS:  # DEAP's swap: each graft is the other's cut.
             one, other = [(*one[0][:3], other[0][0])], [(*other[0][:3], one[0][0])]
-        kind, one, other = (OWN_CROSSED, [], []) if spec.unmodelled else (CROSSED, one, other)
+        kind, one, other = (OWN_CROSSED, [], []) if is_opaque else (CROSSED, one, other)
         second = before[1].number
         children = [born(trees[0], kind, first, second, one), born(trees[1], kind, second, first, other)]
         return Call(spec, before, children)

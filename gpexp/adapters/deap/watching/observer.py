@@ -19,7 +19,7 @@ from gpexp.adapters.watch import Watch, watches
 from gpexp.function_specs import FunctionSpec, KnownFunction
 from gpexp.recording import sites
 from gpexp.recording.events import NEW
-from gpexp.recording.lists import LEAST_MEMBERS
+from gpexp.recording.list_differences import LEAST_MEMBERS
 
 if TYPE_CHECKING:
     from gpexp.births import Edits
