@@ -54,8 +54,9 @@ THEME: dict[Any, Any] = {
     "lines.solid_capstyle": "round",
     "legend.frameon": False,
     "legend.handlelength": 3,
-    "figure.constrained_layout.h_pad": 0.08,
-    "figure.constrained_layout.w_pad": 0.07,
+    # Neither is a multiple of half a pixel, where the layout's rounding error would decide which way an edge snaps.
+    "figure.constrained_layout.h_pad": 0.082,
+    "figure.constrained_layout.w_pad": 0.068,
     "pdf.fonttype": 42,
     "text.usetex": False,
 }

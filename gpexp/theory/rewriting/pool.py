@@ -84,6 +84,11 @@ class Rewrites(NamedTuple):
         arguments = np.where(self.kept != NONE, programs.spans[self.kept], self.drawn != NONE).sum(axis=1)
         return arguments + (self.head != NONE) - programs.spans[self.node]
 
+    def cuts_within(self, programs: Trees, marked: Bools) -> Bools:
+        """Whether each choice cuts only at marked nodes. One that keeps its head cuts at the arguments that move."""
+        places = programs.arguments_of(self.node)[:, : self.kept.shape[1]]
+        return np.where(self.head == OWN, ((self.kept == places) | marked[places]).all(axis=1), marked[self.node])
+
     def heights(self, programs: Trees) -> Ints:
         """The depth of each choice's new subtree."""
         arguments = np.where(self.kept != NONE, programs.node_heights[self.kept], (self.drawn != NONE) - 1)
@@ -127,7 +132,8 @@ class Rewriting:
         return self._transmission(patterns, np.empty(0))
 
     def chance_within(self, marked: Bools) -> float:
-        return float(self.source.parents[self._program] @ (self.rewrites.chance * marked[self.rewrites.node]))
+        within = self.rewrites.cuts_within(self.source.programs, marked)
+        return float(self.source.parents[self._program] @ (self.rewrites.chance * within))
 
     def match_by_parent(self, pattern: Patterns) -> Floats:
         self._transmission(pattern, by_parent := np.zeros(len(self.source.programs)))
