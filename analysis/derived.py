@@ -10,6 +10,7 @@ import pandas as pd
 
 from gpexp.analysis.descent.lineage import lineage
 from gpexp.analysis.ledger import accounting, inviable
+from gpexp.analysis.ledger.operators import operator_totals
 from gpexp.analysis.ledger.stages import is_judged_by_stages
 from gpexp.analysis.predictions import expectations
 from gpexp.analysis.predictions.digest import Digest, digest
@@ -138,6 +139,8 @@ LEDGER = DerivedTables(("ledger",), accounting.ledger, needs_code=True)
 LINEAGE = DerivedTables(("lineage",), lineage)
 FOUNDERS = DerivedTables(("founders",), partial(lineage, with_schema=False), is_wanted=expectations.is_affordable)
 INVIABLE = DerivedTables(("inviable", "protection"), inviable.by_generation_and_size)
+OPERATORS = DerivedTables(("operators",), operator_totals)
+OPERATORS_FOR_REPORT = OPERATORS._replace(is_wanted=expectations.is_affordable)
 INVIABLE_FOR_REPORT = INVIABLE._replace(is_wanted=expectations.is_affordable)
 SIZE_LEDGER = LEDGER._replace(is_wanted=lambda run: is_judged_by_stages(run) or expectations.is_affordable(run))
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from gpexp.common.options import plain
 from gpexp.store.manifest import Variant
 
-_NOT_OF_THE_SCORE = ("predictors",)
-"""Options that change what a program can use, and not how it is scored."""
+_NOT_OF_THE_SCORE = ("predictors", "functions", "scaling", "case_share")
+"""Options that change what a program can use or how it is found, and not what a run's best score means."""
 
 
 class _Trait(NamedTuple):

@@ -148,8 +148,10 @@ class StoredStudy:
             runs = [run for run in self.lossless if run.variant is variant and run.has_plan]
             if not runs or stage not in runs[0].scheme.breeding.shares:
                 continue
-            if not any((edits.stage == stage).any() for run in runs for edits in run.frames("edits")):
-                drawn = sum((run.frame("individuals", ["operator"]).operator == stage).sum() for run in runs)
+            parts = [(run, each, run.children_prefix(each)) for run in runs for each in run.log.segments]
+            if not any(stage in run.read(each, f"{own}edits")["stage"].to_numpy() for run, each, own in parts):
+                born = (run.read(each, f"{own}individuals")["operator"].to_numpy() for run, each, own in parts)
+                drawn = sum((each == stage).sum() for each in born)
                 if drawn >= 20:
                     yield (
                         f'In variant "{variant.name}", the {stage.name.lower()} changed none of its {drawn:,} '

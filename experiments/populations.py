@@ -107,7 +107,7 @@ class _Question:
                 raise InputError(
                     "no goal says whether high or low fitness is good; add --set goal=max or --set goal=min"
                 )
-            if self.problem is None and scheme.breeding.mix.draws_symbols and not scheme.breeding.unmodelled:
+            if self.problem is None and scheme.breeding.mix.draws_symbols and not scheme.unmodelled:
                 raise InputError(
                     "mutation draws from the problem's symbols, so name the problem, as in --set problem=xor"
                 )
@@ -212,9 +212,7 @@ def predict(
         raise InputError(f"confidence = {confidence:g}: should be a chance between 0 and 1, such as 0.95")
     asked = _Question.read(file, settings, schemata)
     step, marks = asked.next_generation()
-    predicted = Predictions.of(
-        [predictions.predict(each, step, asked.scheme.breeding.unmodelled) for each in asked.schemata]
-    )
+    predicted = Predictions.of([predictions.predict(each, step, asked.scheme.unmodelled) for each in asked.schemata])
     table, least = predicted.schemata, []
     table["count"] = table["count"].astype(np.int64) if table["count"].max() < 2**53 else table["count"]
     if confidence is not None:
@@ -261,7 +259,7 @@ def explain(file: Population, schemata: str | Sequence[str], *, settings: Keys =
     """
     _check_some(schemata)
     asked = _Question.read(file, settings, schemata)
-    (step, marks), unmodelled = asked.next_generation(), asked.scheme.breeding.unmodelled
+    (step, marks), unmodelled = asked.next_generation(), asked.scheme.unmodelled
     derivations = [derivation_of(each, step, predictions.predict(each, step, unmodelled)) for each in asked.schemata]
     return Explanation(derivations, **marks)
 
@@ -287,7 +285,7 @@ def expand(file: Population, schema: str, depth: int, *, settings: Keys = None) 
     (whole,), (step, marks) = asked.schemata, asked.next_generation()
     if not isinstance(whole, Patterns):
         raise InputError(f'"{shorten(schema)}" is counted by instances; only a rooted schema expands')
-    if reason := asked.scheme.breeding.unmodelled or (EPHEMERALS if step.needs_ephemerals(whole)[0] else None):
+    if reason := asked.scheme.unmodelled or (EPHEMERALS if step.needs_ephemerals(whole)[0] else None):
         raise InputError(f"there is no exact expectation: {reason}")
     every, pool = Patterns.join([whole, expansion(whole, depth)]), step.pool
     expected = counts(every, pool.programs, pool.elites) + pool.bred * step.alpha(every)

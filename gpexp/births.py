@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.common.arrays import Bools, Ints
+from gpexp.common.arrays import Bools, Floats, Ints, offsets_of, spans
 from gpexp.common.kernels import kernel
-from gpexp.programs.structure import copy_nodes
+from gpexp.programs.structure import copy_nodes, gather
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 
@@ -35,6 +35,9 @@ class Stage(IntEnum):
     """A change that a recorded script made outside any operator."""
     NEWCOMER = 11
     """A program of a recorded run that has no parent in the generation before."""
+    TUNING = 12
+    SURVIVOR = 13
+    """A program of the generation before that has kept its place against the children."""
 
 
 class Origin(IntEnum):
@@ -48,6 +51,7 @@ class Origin(IntEnum):
 
 
 _MATE, _MATERIAL = int(Origin.MATE), int(Origin.MATERIAL)
+_LATER_STEPS = {Stage.POINT_MUTATION.value: 1, Stage.SCORE.value: 2}
 
 
 class Edits(NamedTuple):
@@ -102,6 +106,15 @@ class Edits(NamedTuple):
         """The same edits, once their material follows so many other nodes."""
         return self._replace(graft=self.graft + nodes * (self.origin == _MATERIAL)) if nodes else self
 
+    def with_own_material(self, material: Ints) -> "tuple[Edits, Ints]":
+        """The same edits, and only the material that they use."""
+        if not len(material):
+            return self, material
+        new, grafts = self.origin == _MATERIAL, self.graft.copy()
+        offsets = offsets_of(self.added[new])
+        grafts[new] = offsets[:-1]
+        return self._replace(graft=grafts), gather(material, self.graft[new], offsets)
+
     def growth(self, children: int) -> Ints:
         """The nodes that each child gains."""
         return np.bincount(self.child, self.added - self.removed, children).astype(np.int64)
@@ -129,12 +142,52 @@ class Births:
         count = len(parent)
         return cls(symbols, operator, parent, np.full(count, -1), np.zeros(count, bool), (), np.empty(0, symbols.dtype))
 
+    @classmethod
+    def join(cls, parts: Sequence["Births"]) -> "Births":
+        """A study's births from one generation of parents, as one. The last part must have all the symbols."""
+        symbols, phases, children, nodes = parts[-1].symbols, dict[int, list[Edits]](), 0, 0
+        for part in parts:
+            for edits in (each for each in part.steps if len(each.child)):
+                moved = edits._replace(child=edits.child + children).after_material(nodes)
+                phases.setdefault(_LATER_STEPS.get(int(edits.stage[0]), 0), []).append(moved)
+            children, nodes = children + len(part.parent), nodes + len(part.material)
+        operator, parent, mate, rejected, material = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("operator", "parent", "mate", "rejected", "material")
+        )
+        steps = tuple(Edits.merged(phases[phase]) for phase in sorted(phases))
+        return cls(symbols, operator, parent, mate, rejected, steps, material.astype(symbols.dtype))
+
+    def take(self, children: Ints) -> "Births":
+        columns = (each[children] for each in (self.operator, self.parent, self.mate, self.rejected))
+        taken = Births(self.symbols, *columns, (), self.material[:0])  # type: ignore[arg-type, call-arg]
+        for edits in self.steps:
+            first, counts = np.searchsorted(edits.child, children), np.bincount(edits.child, minlength=len(self.parent))
+            own = edits.take(spans(first, counts[children]))
+            own = own._replace(child=np.repeat(np.arange(len(children)), counts[children]))
+            taken = taken.then(*own.with_own_material(self.material), self.symbols)
+        return taken
+
     def then(self, edits: Edits, material: Ints, symbols: Symbols) -> "Births":
         """These births with one more step, which brings its own material."""
         steps = (*self.steps, edits.after_material(len(self.material)))
         return replace(
             self, symbols=symbols, steps=steps, material=np.concatenate([self.material, material]).astype(symbols.dtype)
         )
+
+
+class Litter(NamedTuple):
+    """All the children that were bred and scored for one generation, whether or not they `went_on` into it."""
+
+    births: Births
+    sizes: Ints
+    scores: Floats
+    went_on: Bools
+
+    @classmethod
+    def join(cls, parts: Sequence["Litter"]) -> "Litter":
+        births, *columns = zip(*parts, strict=True)
+        return cls(Births.join(births), *map(np.concatenate, columns))
 
 
 def rewritten(children: Ints, sizes: Ints, new: Trees, stage: Stage = Stage.COPY) -> Edits:

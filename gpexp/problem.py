@@ -15,6 +15,7 @@ from gpexp.adapters.deap.form import DeapForm
 from gpexp.adapters.deap.individuals import individual_class
 from gpexp.common.arrays import UNLIMITED, Bools, Floats, Ints
 from gpexp.common.scores import Goal
+from gpexp.common.streams import Purpose, stream
 from gpexp.errors import InputError, shorten
 from gpexp.programs.notation.printing import text
 from gpexp.programs.symbols import Symbols
@@ -62,6 +63,14 @@ class Problem:
     inviable_flat: Callable[[Trees], Bools] | None = None
     """Marks each node of a population where nothing put in its place could change the program's result."""
     inviable_is_estimate: bool = False
+    lines_flat: Callable[[Trees], Floats] | None = None
+    """Under linear scaling, gives the intercept and the slope of each program."""
+    tune_flat: Callable[[Trees, int, np.random.Generator], Floats] | None = None
+    """Fits the programs' constants in so many steps. It gives a value for each node, or NaN."""
+    split: Callable[[np.random.Generator], "Problem"] | None = None
+    """If each run sets test cases aside at random, gives the problem of one run."""
+    sample: Callable[[np.random.Generator], "Problem"] | None = None
+    """If each generation is scored on a sample of the cases, gives the problem of one generation."""
     initial_weights: Mapping[str, float] = field(default_factory=dict)
     """How often a function is drawn for the first population, against 1 for the others."""
     assumed: frozenset[str] = frozenset()
@@ -73,6 +82,18 @@ class Problem:
     deterministic: bool = False
     """Whether `score` is known to give a program the same number every time."""
     running: Running = nullcontext
+
+    def in_run(self, seed: int, run: int) -> "Problem":
+        """With one run's split of the cases. Variants that share a seed share it."""
+        return self.split(stream(seed, run, 0, Purpose.SPLIT)) if self.split else self
+
+    def in_generation(self, seed: int, run: int, generation: int) -> "Problem":
+        """With the cases that one generation is scored on."""
+        if self.sample is None:
+            return self
+        sampled = self.sample(stream(seed, run, generation, Purpose.CASES))
+        vars(sampled)["shared_form"] = self.shared_form
+        return sampled
 
     def form(self) -> DeapForm:
         """A new converter, which knows no constant yet."""
@@ -148,7 +169,7 @@ class Problem:
         form, codes = self.shared_form, codes.copy()
         form.learn(symbols)
         with self.running(), users_code(lambda: "an ephemeral constant could not be drawn"):
-            drawn = [form.nodes[code]() for code in codes[places]]
+            drawn = [form.nodes[code]() for code in codes[places].tolist()]
         codes[places] = form.codes_of(drawn)
         return form.symbols, codes
 

@@ -17,7 +17,7 @@ from gpexp.programs.notation.tabular import read_text
 
 CutPoints = Literal["nodes", "links", "koza"]
 spec_from_json = TypeAdapter(FunctionSpec).validate_python
-"""A usage as JSON gives it back."""
+"""A spec as JSON gives it back."""
 
 
 class InputFile(Model):
@@ -89,6 +89,16 @@ class Settings(Model):
     mutation_rate: Rate = Field(0.0, description="share of children made by that mutation")
     mutation_method: Literal["grow", "full"] = Field("grow", description="how those random trees are made")
     mutation_depth: Annotated[Count, Field(le=17)] = Field(2, description="the depth of those random trees")
+    tuning_rate: Rate = Field(0.0, description="share of children made by fitting a parent's constants to the cases")
+    tuning_steps: Annotated[Positive, Field(le=1000)] = Field(5, description="the most steps that one tuning takes")
+
+    survivors: Literal["children", "best", "pareto"] = Field(
+        "children", description="children; or of parents and children, the best, or pareto by score and size"
+    )
+    accept: str | None = Field(None, description="a rule, or my_file.py:name, that may refuse each scored child")
+    accept_tries: Annotated[Positive, Field(le=1000)] | None = Field(
+        None, description="children bred for one place, before a parent gets it; by default the rule's own, or 1"
+    )
 
     max_depth: Count | None = Field(None, description="a deeper child is replaced by its first parent")
     max_size: Positive | None = Field(None, description="a larger child is replaced by its first parent")
@@ -110,6 +120,7 @@ class Settings(Model):
     files: dict[str, InputFile] = Field({}, description="the user's file behind each key that names one")
     user_crossover: Literal["cuts", "function"] | None = Field(None, description="what the user's crossover is")
     user_selection: Literal["weights", "function"] | None = Field(None, description="what the user's selection is")
+    split_of: list[int] | None = Field(None, description="in a forecast, the seed and the run whose split it keeps")
     specs: dict[str, Annotated[Any, BeforeValidator(spec_from_json)]] = Field(
         {}, description="each named function that is one of DEAP's own"
     )
@@ -120,7 +131,7 @@ class Settings(Model):
             raise ValueError("mutation_rate is for the operator named by mutation; did you mean point_mutation_rate?")
         if self.mutation and "mutation_rate" not in self.model_fields_set:
             raise ValueError("mutation and mutation_rate go together; set the share of children to mutate")
-        keys = ("crossover_rate", "subtree_mutation_rate", "headless_chicken_rate", "mutation_rate")
+        keys = ("crossover_rate", "subtree_mutation_rate", "headless_chicken_rate", "mutation_rate", "tuning_rate")
         rates = {key: getattr(self, key) for key in keys[self.crossover == "none" :]}
         # A recorded script may cross a child and then mutate it.
         if (total := sum(rates.values())) > 1 + 1e-12 and not (info.context or {}).get("recorded"):
@@ -134,6 +145,11 @@ class Settings(Model):
     def limits(self) -> Limits:
         return Limits(self.max_depth, self.max_size)
 
+    @property
+    def case_share(self) -> float:
+        """The share of the cases that each generation is scored on."""
+        return self.options.get("case_share") or 1.0
+
     def is_solved_by(self, scores: Floats) -> Bools:
         """Whether each score reaches the target. With no target, none does."""
         return merit(scores, self.goal) >= merit(np.array(np.nan if self.target is None else self.target), self.goal)
@@ -143,5 +159,5 @@ class Settings(Model):
         return self.model_dump(include=set(KEYS)) | self.options | self.scheme_options
 
 
-_DERIVED = ("options", "scheme_options", "files", "user_crossover", "user_selection", "specs")
+_DERIVED = ("options", "scheme_options", "files", "user_crossover", "user_selection", "split_of", "specs")
 KEYS = tuple(key for key in Settings.model_fields if key not in _DERIVED)

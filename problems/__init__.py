@@ -1,4 +1,4 @@
-"""The shipped problems, one to a file. `boolean`, `arithmetic` and `bit_strings` hold what several share.
+"""The shipped problems, one to a file or folder. `boolean` and `bit_strings` hold what several share.
 
 To add one, write a module whose `build` takes its `options` and gives a `Problem`, and add its name below.
 """
@@ -30,10 +30,12 @@ def options_of(name: str | None) -> type[Model]:
 
 
 def build(settings: Settings) -> Problem:
-    """The problem that the settings name, guided by their grammar if they have one."""
+    """The problem that the settings name, guided by their grammar if they have one. Any split is run 0's."""
     options = validated(options_of(settings.problem), settings.options)
     if settings.problem == "regression":
         problem = regression.build(regression.RegressionOptions(**settings.options), settings.files)
+        problem = problem.in_run(*settings.split_of or (settings.seed, 0))
+        problem = replace(problem, split=None) if settings.split_of else problem
     elif settings.problem in PROBLEMS:
         problem = PROBLEMS[settings.problem].build(options)
     elif not isinstance(problem := loading.load(settings, "problem"), Problem):

@@ -58,7 +58,7 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
             pset.addTerminal(expanded(code), returns, name=f"rule{code}")
     named_as = Symbols(rules[int(node.name.removeprefix("rule"))] for node in nodes_of(pset))
     form, own_form = DeapForm(pset, named_as), problem.form()
-    score_flat, errors_flat, individual_of = problem.score_flat, problem.errors_flat, individual_class(problem.goal)
+    individual_of, least = individual_class(problem.goal), int(named_as.least_heights[0])
 
     def derived(derivations: Trees) -> Trees:
         texts = sentences(derivations).tolist()
@@ -69,27 +69,34 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
     def through(score: Score) -> Score:
         return lambda individual: score(individual_of(own_form.copies(derived(form.trees([individual])))[0]))
 
-    def score_derived(derivations: Trees) -> Floats:
-        return (score_flat or problem.scores)(derived(derivations))
+    def through_flat(function: Callable[[Trees], Floats]) -> Callable[[Trees], Floats]:
+        return lambda derivations: function(derived(derivations))
 
-    least = int(named_as.least_heights[0])
-    return replace(
-        problem,
-        pset=pset,
-        named_as=named_as,
-        score=through(problem.score),
-        test_score=problem.test_score and through(problem.test_score),
-        score_flat=score_flat and score_derived,
-        case_errors=problem.case_errors and through(problem.case_errors),
-        errors_flat=errors_flat and (lambda derivations: errors_flat(derived(derivations))),
-        inviable_flat=None,
-        initial_method="ramped",
-        initial_depth=(least + 1, least + 3),
-        initial_programs=None,
-        initial_weights={},
-        assumed=frozenset(),
-        reads_only=True,
-    )
+    def on_derivations(own: Problem) -> Problem:
+        split, sample = own.split, own.sample
+        return replace(
+            own,
+            pset=pset,
+            named_as=named_as,
+            score=through(own.score),
+            test_score=own.test_score and through(own.test_score),
+            case_errors=own.case_errors and through(own.case_errors),
+            score_flat=own.score_flat and through_flat(own.score_flat),
+            errors_flat=own.errors_flat and through_flat(own.errors_flat),
+            lines_flat=own.lines_flat and through_flat(own.lines_flat),
+            split=split and (lambda rng: on_derivations(split(rng))),
+            sample=sample and (lambda rng: on_derivations(sample(rng))),
+            tune_flat=None,
+            inviable_flat=None,
+            initial_method="ramped",
+            initial_depth=(least + 1, least + 3),
+            initial_programs=None,
+            initial_weights={},
+            assumed=frozenset(),
+            reads_only=True,
+        )
+
+    return on_derivations(problem)
 
 
 def _program(sentence: str, symbols: Symbols) -> Ints:

@@ -38,6 +38,7 @@ def chosen_program(run: StoredRun, generation: int | None, individual: int | Non
     if generation is None and individual is not None:
         raise InputError("individuals are numbered within a generation, so name the generation too")
     best: tuple[float, int, int, int] | None = None
+    on_all_cases = run.course.set_index("generation").best_fitness if run.settings.case_share < 1 else None
     for frame in run.frames("individuals", generation, ["generation", "size", "score"]):
         numbers, sizes, scores = (frame[name].to_numpy() for name in ("generation", "size", "score"))
         if individual is not None:
@@ -46,8 +47,9 @@ def chosen_program(run: StoredRun, generation: int | None, individual: int | Non
             return int(numbers[0]), individual
         for rows in np.split(np.arange(len(frame)), np.flatnonzero(np.diff(numbers)) + 1):
             row = rows[place := best_of(scores[rows], sizes[rows], run.settings.goal, run.floor)]
-            if best is None or is_better((scores[row], sizes[row]), best[:2], run.settings.goal, run.floor):
-                best = scores[row], sizes[row], int(numbers[row]), place
+            score = scores[row] if on_all_cases is None else on_all_cases[numbers[row]]
+            if best is None or is_better((score, sizes[row]), best[:2], run.settings.goal, run.floor):
+                best = score, sizes[row], int(numbers[row]), place
     assert best is not None
     return best[2:]
 

@@ -30,14 +30,15 @@ def traced_generations(
     """
     previous, is_traced = None, not may_infer_edits(run)
     for each in run.generations(numbers, splicer=splicer if is_traced else splice):
-        births = each.births
+        births, litter = each.births, each.litter
         if births is None or previous is None or previous.number + 1 != each.number:
-            births = None
+            births = litter = None
         elif may_be_rewritten(run):
-            births = _with_smallest_edits(births, previous.as_bred, inferred_stages(run))
+            births = _with_smallest_edits(births, previous.as_bred, stages := inferred_stages(run))
+            litter = litter and litter._replace(births=_with_smallest_edits(litter.births, previous.as_bred, stages))
         else:
             births = _with_newcomers(births, previous.as_bred, each.as_bred)
-        yield each if births is each.births else replace(each, births=births)
+        yield each if births is each.births else replace(each, births=births, litter=litter)
         previous = each
 
 

@@ -108,7 +108,7 @@ class _Step:
 
     def growth(self, keys: Keys, now: Generation, p: Floats) -> float:
         scheme = self._scheme(keys, now)
-        if reason := self.run.log.unmodelled or scheme.breeding.unmodelled:
+        if reason := self.run.log.unmodelled or scheme.unmodelled:
             raise NoTheory(reason)
         return expected_growth(pool_of(replace(now, p=p), scheme), scheme.breeding.mix)
 

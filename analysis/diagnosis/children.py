@@ -1,10 +1,14 @@
-"""How children compare with their first parent. A copy, and a child that a limit rejected, are left out."""
+"""How children compare with their first parent. A copy, and a child that a limit rejected, are left out. A child
+that did not go on is not.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from gpexp.analysis.stored_problem import scores_as_parents
 from gpexp.births import Stage
 from gpexp.common.arrays import Ints, rows_of
 from gpexp.common.cache import weak_cache
@@ -12,7 +16,8 @@ from gpexp.common.scores import gain, merit
 from gpexp.store.reader import StoredRun
 
 OUTCOMES = ["worse", "equal", "better"]
-_OF_CHILDREN, _OF_EDITS = ["generation", "size", "score", "parent", "rejected"], ["generation", "child", "stage"]
+_OF_PARENTS, _OF_CHILDREN = ["generation", "size", "score"], ["generation", "score", "parent", "rejected"]
+_OF_EDITS = ["generation", "child", "stage"]
 
 
 def by_parents_size(run: StoredRun, only: int | None) -> Iterator[pd.DataFrame]:
@@ -41,20 +46,28 @@ def _children(run: StoredRun, only: int | None) -> Iterator[tuple[Ints, Ints, In
     """Segment by segment, for each varied child: its parent's generation and size, and its place in OUTCOMES."""
     carried, goal = None, run.settings.goal
     for segment in run.log.segments:
-        table, edits = run.read(segment, "individuals", _OF_CHILDREN), run.read(segment, "edits", _OF_EDITS)
-        own, is_varied = {name: table[name].to_numpy() for name in _OF_CHILDREN}, np.zeros(len(table), bool)
-        generation, child, stage = (edits[name].to_numpy() for name in _OF_EDITS)
-        is_varied[rows_of(own["generation"], generation, child)[stage != Stage.SCORE.value]] = True
+        own = _columns(run.read(segment, "individuals", _OF_PARENTS))
+        if run.settings.case_share < 1:
+            generations = run.generations(range(segment.first, segment.last + 1))
+            own["score"] = np.concatenate([scores_as_parents(run, each) for each in generations])
+        parents = own if carried is None else {name: np.concatenate([carried[name], own[name]]) for name in own}
+        numbers = parents["generation"]
+        carried = {name: column[np.searchsorted(numbers, numbers[-1]) :] for name, column in parents.items()}
+        prefix = run.children_prefix(segment)
+        children = _columns(run.read(segment, f"{prefix}individuals", _OF_CHILDREN))
+        generation, child, stage = _columns(run.read(segment, f"{prefix}edits", _OF_EDITS), _OF_EDITS).values()
+        born, is_varied = children["generation"], np.zeros(len(children["score"]), bool)
+        is_varied[rows_of(born, generation, child)[stage != Stage.SCORE.value]] = True
         # A script's child may be crossed, and then have its mutation rejected.
-        own["varied"] = is_varied & (~own["rejected"] | (not run.has_plan))
-        both = own if carried is None else {name: np.concatenate([carried[name], own[name]]) for name in own}
-        numbers, merits = both["generation"], merit(both["score"], goal)
-        carried = {name: column[np.searchsorted(numbers, numbers[-1]) :] for name, column in both.items()}
-        is_wanted = only is None or numbers == only + 1
-        bred = np.flatnonzero(both["varied"] & is_wanted & (numbers > numbers[0]))
-        parents = rows_of(numbers, numbers[bred] - 1, both["parent"][bred])
-        change = gain(merits[bred], merits[parents], run.floor)
-        yield numbers[parents].astype(np.int64), both["size"][parents].astype(np.int64), change + 1
+        is_varied &= ~children["rejected"] | (not run.has_plan)
+        bred = np.flatnonzero(is_varied & (only is None or born == only + 1) & (born > numbers[0]))
+        rows = rows_of(numbers, born[bred] - 1, children["parent"][bred])
+        change = gain(merit(children["score"][bred], goal), merit(parents["score"][rows], goal), run.floor)
+        yield numbers[rows].astype(np.int64), parents["size"][rows].astype(np.int64), change + 1
+
+
+def _columns(table: pa.Table, names: list[str] | None = None) -> dict[str, np.ndarray]:
+    return {name: table[name].to_numpy() for name in names or table.column_names}
 
 
 def _tally(keys: Ints, outcomes: Ints) -> tuple[Ints, Ints]:

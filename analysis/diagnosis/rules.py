@@ -1,4 +1,4 @@
-"""Did a run work, did it bloat, did it stall, and did it converge? docs/reports.md gives the rules in words."""
+"""Did a run work, did it bloat, stall, converge or overfit? docs/reports.md gives the rules in words."""
 
 from typing import Any, NamedTuple
 
@@ -68,8 +68,36 @@ class Progress(NamedTuple):
 
 
 def progress_of(run: StoredRun) -> Progress | None:
-    table = run.frame("generations", ["generation", "best_fitness"])
+    table = run.course
     return Progress.of(table.generation.to_numpy(), table.best_fitness.to_numpy(), run.settings.goal, run.floor)
+
+
+def champions(run: StoredRun) -> pd.DataFrame:
+    """A run's `course`, with the scores of the program that it would have given had it stopped at each generation."""
+    course = run.course
+    merits = np.nan_to_num(merit(course.best_fitness.to_numpy(float), run.settings.goal), nan=-np.inf, neginf=-np.inf)
+    is_record = np.append(True, gain(merits[1:], np.maximum.accumulate(merits)[:-1], run.floor) > 0)
+    holder = np.maximum.accumulate(np.arange(len(course)) * is_record)
+    tests = course.test_fitness.to_numpy(float)[holder]
+    tests[holder == holder[-1]] = run.log.summary.test_fitness  # A smaller program may have tied with the last.
+    return course.assign(best_fitness=course.best_fitness.to_numpy(float)[holder], test_fitness=tests)
+
+
+def overfit_from(run: StoredRun) -> int | None:
+    """The generation whose champion did best on the test data, if the last champion is worse by an amount that matters.
+
+    That is more than SLIGHT_FALL of the best test error. For a maximised score, it is more than SLIGHT_GAIN of the
+    run's whole gain in training, and more than NEGLIGIBLE of the score.
+    """
+    course, goal = champions(run), run.settings.goal
+    tests = np.nan_to_num(merit(course.test_fitness.to_numpy(), goal), nan=-np.inf, neginf=-np.inf)
+    peak = len(tests) - 1 - int(tests[::-1].argmax())
+    if not np.isfinite(tests[peak]) or run.settings.is_solved_by(course.test_fitness.to_numpy()[-1:])[0]:
+        return None
+    trained = course.best_fitness[np.isfinite(course.best_fitness)]
+    slight = SLIGHT_FALL * -tests[peak] if tests[peak] <= 0 else SLIGHT_GAIN * (trained.max() - trained.min())
+    is_worse = tests[peak] - tests[-1] > max(slight, NEGLIGIBLE * abs(tests[peak])) + run.floor
+    return int(course.generation.iloc[peak]) if is_worse else None
 
 
 def has_no_error(run: StoredRun) -> bool:
@@ -104,6 +132,8 @@ class Diagnosis(NamedTuple):
     one_ancestor_from: int | None = None
     collapsed: bool | None = None
     collapsed_from: int | None = None
+    overfits: bool | None = None
+    overfit_from: int | None = None
 
 
 def diagnose(run: StoredRun) -> Diagnosis:
@@ -120,6 +150,8 @@ def diagnose(run: StoredRun) -> Diagnosis:
             is_solved = run.log.summary.solved_generation is not None or has_no_error(run)
             found["stalled"] = not is_solved and bool(numbers[-1] - last_gain >= STALLED * length)
             found |= _bloat(run, numbers, sizes, progress.bloat(sizes))
+            if run.variant.tested:
+                found |= {"overfits": (since := overfit_from(run)) is not None, "overfit_from": since}
     if table.population.iloc[-1] > 1:  # A lone program, such as a run's champion, is no population.
         since = _from(numbers, table.programs <= (table.population / 10).clip(lower=1))
         found |= {"collapsed": since is not None, "collapsed_from": since}
@@ -157,6 +189,6 @@ def _driver(run: StoredRun, first: int, last: int) -> dict[str, Any]:
 
 def as_table(diagnoses: list[Diagnosis]) -> pd.DataFrame:
     generations = ("last_improved", "last_gain", "bloat_from", "bloat_until", "one_ancestor_from", "collapsed_from")
-    truths = ("stalled", "bloats", "one_ancestor", "collapsed")
-    types = dict.fromkeys(generations, "Int64") | dict.fromkeys(truths, "boolean")
+    truths = ("stalled", "bloats", "one_ancestor", "collapsed", "overfits")
+    types = dict.fromkeys((*generations, "overfit_from"), "Int64") | dict.fromkeys(truths, "boolean")
     return pd.DataFrame(diagnoses, columns=Diagnosis._fields).astype(types)

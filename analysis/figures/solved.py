@@ -26,10 +26,8 @@ def gather(study: StoredStudy) -> pd.DataFrame:
             (run.log.last for run, time in zip(runs, times, strict=True) if time == np.inf),
             default=max(run.log.last for run in runs),
         )
-        sizes = [
-            run.frame("generations", ["generation", "population"]).set_index("generation").population for run in runs
-        ]
-        scored = pd.concat(sizes, axis=1).mean(axis=1).reindex(range(last + 1)).cumsum(skipna=False)
+        courses = pd.concat([run.course.set_index("generation").evaluations for run in runs], axis=1)
+        scored = courses.diff().fillna(courses[:1]).mean(axis=1).reindex(range(last + 1)).cumsum(skipna=False)
         count = (times <= scored.index.to_numpy()[:, None]).sum(axis=1)
         with np.errstate(divide="ignore"):
             tries = np.ceil(np.round(np.log(1 - SURE) / np.log1p(-count / len(runs)), 9)).clip(1)

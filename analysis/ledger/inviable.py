@@ -6,8 +6,6 @@ parents have more protected children, and that those are larger than their paren
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,14 +13,13 @@ import pandas as pd
 from gpexp import problems
 from gpexp.analysis.descent.tracing import traced_generations
 from gpexp.analysis.predictions.expectations import pool_of
+from gpexp.analysis.stored_problem import problem_of, scores_as_parents
 from gpexp.births import Births, Origin, Stage, spliced
 from gpexp.common.arrays import Bools, Floats, Ints
 from gpexp.common.scores import gain, merit
 from gpexp.errors import NoTheory
 from gpexp.evolution.loop import Generation
-from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
-from gpexp.settings import Settings
 from gpexp.store.reader import StoredRun
 from gpexp.theory.child import Mix, Source
 
@@ -42,18 +39,6 @@ def why_unknown(run: StoredRun) -> str:
 
 def is_estimated(run: StoredRun) -> bool:
     return not why_unknown(run) and problem_of(run).inviable_is_estimate
-
-
-def problem_of(run: StoredRun) -> Problem:
-    """A shipped problem, with the folder's own copy of any data."""
-    return _problem(run.folder.parents[2], run.settings.model_dump_json())
-
-
-@lru_cache(4)
-def _problem(results: Path, stored: str) -> Problem:
-    settings = Settings.model_validate_json(stored)
-    files = {key: file.read_from(results) for key, file in settings.files.items() if key in ("data", "test_data")}
-    return problems.build(settings.model_copy(update={"files": files}))
 
 
 def _marked(run: StoredRun, only: int | None) -> Iterator[tuple[Generation, Bools, Generation | None]]:
@@ -104,13 +89,16 @@ def by_generation_and_size(run: StoredRun, only: int | None) -> tuple[pd.DataFra
     rows, by_size = [], np.zeros((len(OUTCOMES), 100))
     for now, inviable, after in () if why_unknown(run) else _marked(run, only):
         row = {"generation": now.number, "inviable_share": np.count_nonzero(inviable) / len(inviable)}
-        if after is not None and after.births is not None:
-            parent = after.births.parent
-            edited, protected = edited_and_protected(now.population, inviable, after.births, run.scheme.breeding.mix)
+        if after is not None and after.births is not None and after.children is not None:
+            (births, _, scores, _), mix = after.children, run.scheme.breeding.mix
+            edited, protected = of_members = edited_and_protected(now.population, inviable, after.births, mix)
+            row |= _growths(run, now.population.sizes[after.births.parent], after, protected, edited & ~protected)
+            edited, protected = (
+                edited_and_protected(now.population, inviable, births, mix) if after.litter else of_members
+            )
             row["protected_share"] = protected.sum() / edited.sum() if edited.any() else np.nan
-            row |= _growths(run, now.population.sizes[parent], after, protected, edited & ~protected)
-            goal, sizes = run.settings.goal, now.population.sizes[parent]
-            worse = gain(merit(after.scores, goal), merit(now.scores[parent], goal), run.floor) < 0
+            goal, sizes = run.settings.goal, now.population.sizes[births.parent]
+            worse = gain(merit(scores, goal), merit(scores_as_parents(run, now)[births.parent], goal), run.floor) < 0
             bins = np.floor(3 * np.log2(sizes) + 1e-9).astype(np.int64)
             by_size += [
                 np.bincount(bins, edited * each, by_size.shape[1])

@@ -136,14 +136,16 @@ def _batch_of(spec: FunctionSpec, programs: Trees, calls: Calls, rows: Ints) -> 
 
 def _from_plan(run: StoredRun, now: Generation, after: Generation) -> Stages:
     """The stages of a run with no recorded calls. Selection draws the first parents; a mate is part of crossover."""
-    assert after.births is not None
-    births, breeding, size = after.births, run.scheme.breeding, len(now.scores)
+    assert after.children is not None and after.births is not None
+    births, breeding, size = after.children.births, run.scheme.breeding, len(now.scores)
     # Where the children begin among the programs: as the operators left them, and as point mutation did.
-    parts, starts = [now.population, after.population], []
+    parts, roots, starts = [now.population, after.population], [np.arange(size), after.births.parent], []
     for later in ((Stage.POINT_MUTATION, Stage.SCORE), (Stage.SCORE,)):
         steps = tuple(step for step in births.steps if step.stage[0] not in later)
-        starts.append(size if len(steps) == len(births.steps) else size * len(parts))
-        parts += [splice(now.as_bred, replace(births, steps=steps)).by_value()] if starts[-1] > size else []
+        are_members = len(steps) == len(births.steps) and after.litter is None
+        starts.append(size if are_members else sum(map(len, parts)))
+        parts += [] if are_members else [splice(now.as_bred, replace(births, steps=steps)).by_value()]
+        roots += [] if are_members else [births.parent]
     programs, bred = Trees.join(parts), np.flatnonzero(births.operator != Stage.ELITE)
     counts, independent = np.bincount(births.parent[bred], minlength=size), run.scheme.rule.independent
     # Chances that are the mating pool's own shares would only expect what was observed.
@@ -163,9 +165,8 @@ def _from_plan(run: StoredRun, now: Generation, after: Generation) -> Stages:
     if breeding.point_mutation_rate and len(bred):
         mutation = PointMutation(point_mutation_rate=breeding.point_mutation_rate)
         batches.append(batch(mutation, starts[0] + bred[:, None], starts[1] + bred, Limits()))
-    roots = np.concatenate([np.arange(size), *[births.parent] * (len(parts) - 1)])
-    is_generational = run.log.unmodelled is None
-    return Stages(programs, size, size, roots, max(len(bred), 1), is_generational, 1, True, selections, batches, {})
+    shape = max(len(bred), 1), run.log.unmodelled is None and after.litter is None, 1, True
+    return Stages(programs, size, size, np.concatenate(roots), *shape, selections, batches, {})
 
 
 def is_judged_by_stages(run: StoredRun) -> bool:

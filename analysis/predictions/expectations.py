@@ -58,12 +58,12 @@ def pool_of(generation: Generation, scheme: Scheme) -> MatingPool:
 
 
 def why_unmodelled(run: StoredRun, scheme: Scheme | None = None) -> str | None:
-    return run.log.unmodelled or (scheme or run.scheme).breeding.unmodelled
+    return run.log.unmodelled or (run.scheme if run.has_litters else scheme or run.scheme).unmodelled
 
 
 def by_ledger(run: StoredRun) -> bool:
-    """Whether a run's expectations follow from its calls, since its whole generations have no theory."""
-    return run.has_calls and run.log.unmodelled is not None
+    """Whether a run's expectations follow from its stages, since its whole generations have no theory."""
+    return run.has_litters or (run.has_calls and run.log.unmodelled is not None)
 
 
 def first_unsampled(run: StoredRun) -> int:
@@ -79,7 +79,7 @@ def is_affordable(run: StoredRun) -> bool:
 
 
 def sampled_patterns(run: StoredRun, now: Generation, rng: np.random.Generator) -> dict[str, Patterns]:
-    """One random schema of each kind. For a script they omit constants, which may be drawn in an unknown way."""
+    """One random schema of each kind. For the ledger they omit constants, which may be drawn in an unknown way."""
     never = constants_among(run.symbols) if by_ledger(run) else None
     return {kind: sample_schema(now.population, kind, rng, never) for kind in KINDS}
 
@@ -235,5 +235,5 @@ def sizes(run: StoredRun, only: int | None, judged_as: Scheme | None = None) -> 
         }
         reach = scheme.breeding.reach(now.population) / pool.size
         rows.append(observed | predicted | causes._asdict() | {"reach": reach, "draws": now.draws})
-        rows[-1]["replacement"] = np.nan if reason and not run.has_plan else 0.0
+        rows[-1]["replacement"] = np.nan if reason and (run.has_litters or not run.has_plan) else 0.0
     return pd.DataFrame(rows)

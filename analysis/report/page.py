@@ -49,6 +49,7 @@ def write_report(results: StoredStudy) -> Path:
             derived.SIZE_LEDGER,
             derived.FOUNDERS,
             derived.INVIABLE_FOR_REPORT,
+            derived.OPERATORS_FOR_REPORT,
         ]
         derived.prepare(results.stored, parts, results.jobs, results.title("predicting"))
         verdicts = results.verdicts() if results.lossless else pd.DataFrame()
@@ -190,6 +191,10 @@ def _matters(key: str, results: StoredStudy) -> bool:
     def in_force(settings: Settings) -> bool:
         if key in ("mutation_method", "mutation_depth"):
             return settings.subtree_mutation_rate + settings.headless_chicken_rate > 0
+        if key in ("tuning_rate", "tuning_steps"):
+            return settings.tuning_rate > 0
+        if key == "survivors":
+            return settings.survivors != "children"
         if key == "mutation_rate":
             return settings.mutation is not None
         return key not in ignored_keys(settings.flat())

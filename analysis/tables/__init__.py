@@ -16,8 +16,8 @@ _BY_TOPIC = {
     "runs": "runs diagnosis advice verdicts scheme statistics",
     "populations": "generations programs individuals hyperspaces objectives",
     "schemata": "schemata orders predictions transmission",
-    "growth": "ledger growth children symbols inviable",
-    "descent": "births edits lineage ancestry origins blocks",
+    "growth": "ledger growth operators children symbols inviable",
+    "descent": "births offspring edits lineage ancestry origins blocks",
 }
 _TOPICS = {name: topic for topic, names in _BY_TOPIC.items() for name in names.split()}
 TABLE_NAMES = tuple(_TOPICS)

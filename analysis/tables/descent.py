@@ -9,7 +9,7 @@ from gpexp.analysis.tables.base import Pieces, Wanted, if_inferred, table
 from gpexp.births import Edits, Origin, Stage
 from gpexp.common.arrays import rows_of
 from gpexp.store.reader import StoredRun
-from gpexp.store.run_log import Segment
+from gpexp.store.run_log import LITTER, Segment
 
 
 @table("child operator parent mate cut removed graft added rejected size fitness", sometimes=(if_inferred,))
@@ -32,6 +32,23 @@ def births_table(run: StoredRun, wanted: Wanted) -> Pieces:
             **together.reindex(frame.index, fill_value=0).astype("int32"),
         )[frame.operator >= 0]
         yield born if wanted.generation is None else born[born.generation == wanted.generation]
+
+
+@table(
+    "child operator parent mate rejected size fitness went_on",
+    when_empty="it has rows only under accept or survivors; elsewhere the births table has every child",
+)
+def offspring_table(run: StoredRun, wanted: Wanted) -> Pieces:
+    """Every child that was bred for each generation, where not all go on."""
+    for segment in filter(run.children_prefix, run.segments(wanted.generation)):
+        frame = run.read(segment, f"{LITTER}individuals").to_pandas()
+        frame = frame.assign(
+            child=frame.groupby("generation").cumcount(),
+            operator=stage_names(frame.operator),
+            mate=frame.mate.astype("Int64").where(frame.mate >= 0),
+            fitness=frame.score,
+        )
+        yield frame if wanted.generation is None else frame[frame.generation == wanted.generation]
 
 
 def edits_of(run: StoredRun, segment: Segment, only: int | None = None) -> pd.DataFrame:

@@ -6,10 +6,10 @@ from gpexp.adapters.deap.names import READ_CASES
 from gpexp.analysis import derived
 from gpexp.analysis.descent.tracing import may_be_rewritten
 from gpexp.analysis.diagnosis import children
-from gpexp.analysis.ledger import inviable
+from gpexp.analysis.ledger import inviable, operators
 from gpexp.analysis.ledger.accounting import ledger, per_program
 from gpexp.analysis.ledger.symbol_counts import symbol_counts
-from gpexp.analysis.tables.base import Pieces, Wanted, if_estimated, table
+from gpexp.analysis.tables.base import Pieces, Wanted, if_estimated, if_inferred, table
 from gpexp.errors import InputError, shorten
 from gpexp.schemata.patterns import Patterns
 from gpexp.store.reader import StoredRun
@@ -42,7 +42,7 @@ def ledger_table(run: StoredRun, wanted: Wanted) -> Pieces:
 @table(
     "mean_size growth selection_effect operator_bias rejection drift better equal worse",
     needs=lambda kind: [derived.SIZES],
-    sometimes=(("replacement", lambda run: run.has_calls), if_estimated),
+    sometimes=(("replacement", lambda run: run.has_calls or run.has_litters), if_estimated),
 )
 def growth_table(run: StoredRun, wanted: Wanted) -> Pieces:
     """Each generation's change in mean size, split by cause."""
@@ -51,6 +51,18 @@ def growth_table(run: StoredRun, wanted: Wanted) -> Pieces:
         change = sizes.next_mean_size - sizes.mean_size
         drift = change - sizes.selection_effect - sizes.operator_bias - sizes.rejection - sizes.replacement
         yield sizes.assign(growth=change, drift=drift, estimated=sizes.draws > 0).join(shares, on="generation")
+
+
+@table(
+    "operator children rejected cut_depth removed added better equal worse",
+    options=("run",),
+    needs=lambda kind: [derived.OPERATORS],
+    sometimes=(("went_on", lambda run: run.has_litters), if_inferred),
+    when_empty="it has rows only where births are known, and some child came of an operator",
+)
+def operators_table(run: StoredRun, wanted: Wanted) -> Pieces:
+    """Where each operator cut, what it removed and added, and how its children compare with their first parents."""
+    yield operators.as_means(derived.OPERATORS.of(run))
 
 
 @table("parent_size children better equal worse")

@@ -13,7 +13,7 @@ from gpexp.programs.notation.reading import LONGEST_PLAIN_CHAIN
 from gpexp.programs.symbols import ANY_NODE
 from gpexp.schemata.patterns import Patterns
 from gpexp.store.reader import StoredRun
-from gpexp.store.summary import class_means
+from gpexp.store.summary import class_means, is_counted_apart
 
 
 @table(
@@ -22,7 +22,14 @@ from gpexp.store.summary import class_means
     options=("run", "generation", "kind"),
     needs=lambda kind: [derived.CENSUS[kind]],
     in_summary=True,
-    sometimes=(if_tested, ("population", lambda run: not run.has_plan), if_estimated, if_several_objectives),
+    sometimes=(
+        if_tested,
+        ("full_fitness", lambda run: run.settings.case_share < 1),
+        ("evaluations", lambda run: is_counted_apart(run.settings)),
+        ("population", lambda run: not run.has_plan),
+        if_estimated,
+        if_several_objectives,
+    ),
 )
 def generations_table(run: StoredRun, wanted: Wanted) -> Pieces:
     """Fitness, size and diversity in each generation."""
@@ -32,7 +39,10 @@ def generations_table(run: StoredRun, wanted: Wanted) -> Pieces:
         counts = census_frame([]).assign(generation=0)
     for frame in run.frames("generations", wanted.generation):
         yield frame.merge(counts, how="left", on="generation").assign(
-            estimated=frame.generation.isin(run.draws), objective=run.variant.objective
+            estimated=frame.generation.isin(run.draws),
+            objective=run.variant.objective,
+            full_fitness=frame.get("full_fitness", frame.best_fitness).to_numpy(),
+            evaluations=frame.get("evaluations", frame.population).to_numpy(),
         )
 
 

@@ -7,6 +7,7 @@ from gpexp.analysis import derived
 from gpexp.analysis.diagnosis.advice import advice
 from gpexp.analysis.diagnosis.rules import as_table, diagnose
 from gpexp.analysis.ledger.stages import is_judged_by_stages
+from gpexp.analysis.stored_problem import best_line, is_scaled
 from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_estimated, if_several_objectives, if_tested, table
 from gpexp.analysis.verdicts.table import verdicts
 from gpexp.births import Stage
@@ -18,7 +19,7 @@ from gpexp.store.reader import StoredRun
     "best_fitness best_program best_size solved solved_generation evaluations nodes_evaluated",
     options=("run",),
     in_summary=True,
-    sometimes=(if_tested, if_several_objectives),
+    sometimes=(if_tested, ("intercept", is_scaled), ("slope", is_scaled), if_several_objectives),
 )
 def runs_table(run: StoredRun, wanted: Wanted) -> Pieces:
     """The outcome of each finished run."""
@@ -26,6 +27,7 @@ def runs_table(run: StoredRun, wanted: Wanted) -> Pieces:
         summary = run.log.summary
         solved = None if run.settings.target is None else summary.solved_generation is not None
         row = pd.DataFrame([vars(summary) | {"solved": solved, "objective": run.variant.objective}])
+        row[["intercept", "slope"]] = [best_line(run)]
         yield row.astype(
             {"solved": "boolean", "solved_generation": "Int64", "best_fitness": float, "test_fitness": float}
         )
@@ -37,9 +39,10 @@ def runs_table(run: StoredRun, wanted: Wanted) -> Pieces:
     options=("run",),
     needs=lambda kind: [derived.FOUNDERS],
     in_summary=True,
+    sometimes=(("overfits", if_tested[1]), ("overfit_from", if_tested[1])),
 )
 def diagnosis_table(run: StoredRun, wanted: Wanted) -> Pieces:
-    """For each run: whether it bloated and why, when it last improved, and when it converged."""
+    """For each run: whether it bloated and why, when it last improved, converged and began to overfit."""
     yield as_table([diagnose(run)])
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from gpexp.analysis.derived import DIGEST, LEDGER, SIZES
 from gpexp.analysis.ledger.stages import DEPENDENT, is_judged_by_stages
 from gpexp.analysis.predictions.digest import Digest
-from gpexp.analysis.predictions.expectations import by_ledger, first_unsampled
+from gpexp.analysis.predictions.expectations import by_ledger, first_unsampled, why_unmodelled
 from gpexp.analysis.statistics import holm
 from gpexp.analysis.verdicts.by_generation import counts_finding, size_finding, trials
 from gpexp.analysis.verdicts.by_stage import from_ledger
@@ -67,7 +67,7 @@ def _findings(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence]
         by_theorem = ledger.groupby(np.where(ledger.kind == "size", "size", "exact"))
         findings[:0] = [from_ledger(theorem, rows, mean_size) for theorem, rows in by_theorem]
         findings = [Finding.pooled([each for each in findings if each.theorem == name]) for name in ("exact", "size")]
-        if not bounds and (reasons := {run.log.unmodelled for run in runs if run.has_calls and run.log.unmodelled}):
+        if not bounds and (reasons := {why_unmodelled(run) or "" for run in runs if by_ledger(run)}):
             bounds = [not_applying(theorem, reasons) for theorem in ("holland", "poli-langdon", "rosca")]
     yield from (*findings, *bounds)
 
@@ -98,7 +98,7 @@ def _of_whole_generations(evidence: Mapping[StoredRun, Evidence]) -> Iterator[Fi
         if len(own_sizes):
             sizes.append(own_sizes.assign(reason=own_sizes.reason.replace("", unless_independent)))
     if not sizes:
-        reason = next((run.log.unmodelled for run in runs if run.log.unmodelled), None)
+        reason = next((why_unmodelled(run) for run in runs if run.log.unmodelled or by_ledger(run)), None)
         for theorem in ("exact", "size"):
             yield (
                 not_applying(theorem, {reason})

@@ -79,6 +79,7 @@ def _measured(generation: Generation, settings: Settings, schemata: Sequence[str
     if schemata:
         symbols, parsed = _parsed(tuple(schemata), population.symbols)
         counts = occurrence_table(parsed, population.over(symbols)).sum(axis=1).tolist()
+    scores = scores if generation.full_score is None else np.array([generation.full_score])
     return [bool(settings.is_solved_by(scores).any()), is_one, *means, *counts]
 
 

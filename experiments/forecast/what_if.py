@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gpexp import problems
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.common.arrays import Floats
 from gpexp.common.options import plain
@@ -17,7 +18,6 @@ from gpexp.experiments.study.files import as_toml_values, stored_projects
 from gpexp.experiments.study.resolve import resolve_changed
 from gpexp.settings import Settings
 from gpexp.store import files
-from gpexp.store.manifest import Variant
 from gpexp.store.reader import StoredRun
 
 logger = logging.getLogger("gpexp")
@@ -47,7 +47,9 @@ def fork(folder: Path, variant: str | None, number: int, generation: int | None,
     study, changes = StoredStudy(folder), as_toml_values(changes)
     run = _chosen(study, variant, number, generation)
     start = next(run.generations([run.log.last if generation is None else generation]))
-    for key in changes.keys() & {*_SETTLED, *run.settings.options}:
+    has_state = start.state is not None and changes.get("accept") != "none"
+    options = problems.options_of(run.settings.problem).model_fields
+    for key in changes.keys() & {*_SETTLED, *options, *["accept"] * has_state}:
         raise InputError(f'"{key}" cannot be changed from a stored population on; run a study with it')
     # From the study's last generation, go on for as many again.
     last = run.settings.generations
@@ -57,16 +59,15 @@ def fork(folder: Path, variant: str | None, number: int, generation: int | None,
         files.read(folder / name, checksum)
     if code := sorted({file.stored_as for file in run.settings.files.values() if file.name.endswith(".py")}):
         logger.warning("Executing the study's own Python: %s", ", ".join(str(folder / name) for name in code))
-    futures = {UNCHANGED: _future(folder, run.variant, shared, start)}
+    futures = {UNCHANGED: _future(folder, run, shared, start)}
     with located(str(folder)):
         checks.check_stored_scores(start, futures[UNCHANGED])
         if start.number and keeps_state(futures[UNCHANGED], run, start):
             _check_state_is_idle(run, futures[UNCHANGED], start)
     if changes:
         name = ", ".join(f"{key}={plain(value)}" for key, value in changes.items())
-        futures[name] = _future(folder, run.variant, shared | changes, start)
-    history = run.frame("generations", ["generation", "best_fitness"])
-    bests = history.best_fitness[history.generation <= start.number].to_numpy()
+        futures[name] = _future(folder, run, shared | changes, start)
+    bests = run.course.best_fitness[run.course.generation <= start.number].to_numpy()
     return Fork(start, futures, {"variant": run.variant.name, "run": run.number}, bests)
 
 
@@ -97,9 +98,10 @@ def _chosen(study: StoredStudy, variant: str | None, number: int, generation: in
     return runs[0]
 
 
-def _future(folder: Path, variant: Variant, changes: Mapping[str, Any], start: Generation) -> Settings:
+def _future(folder: Path, run: StoredRun, changes: Mapping[str, Any], start: Generation) -> Settings:
     """The changed settings, if breeding can go on from the start under them."""
-    settings = resolve_changed(variant.settings, folder, changes, stored_projects(folder, [variant]))
+    settings = resolve_changed(run.settings, folder, changes, stored_projects(folder, [run.variant]))
+    settings = settings.model_copy(update={"split_of": [run.settings.seed, run.number]})
     try:
         settings.limits.check(start.population)
     except InputError as error:

@@ -114,7 +114,9 @@ def _check_first_generation(run: StoredRun) -> None:
 
 
 def check_stored_scores(stored: Generation, settings: Settings) -> None:
-    """Refuse a score that no longer gives some stored programs what it did."""
+    """Refuse a score that no longer gives some stored programs what it did on all the cases."""
+    if settings.case_share < 1:
+        return
     chosen = np.unique(np.linspace(0, len(stored.scores) - 1, RESCORED).astype(int))
     programs, before = stored.as_bred.take(chosen), stored.scores[chosen]
     now = _rescored(programs, settings, [0])
@@ -135,5 +137,5 @@ def _rescored(programs: Trees, settings: Settings, seeds: Sequence[int]) -> list
     state_has_changed = loading.state_watch(own)
     for seed in seeds:
         with seeded(seed):
-            scores.append(engine.score())
+            scores.append(engine.score(engine.problem))
     return scores if engine.population is programs and not state_has_changed() else None

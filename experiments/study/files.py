@@ -31,7 +31,15 @@ STUDY_FILE = "study.toml"
 Experiment = str | os.PathLike[str] | Mapping[str, Any]
 """A shipped study's name, a TOML file, or a mapping with the same keys and perhaps a `name`."""
 
-_LIST_KEYS = ("initial_programs", "initial_depth", "hole_sizes", "watch", "predictors")
+_LIST_KEYS = ("initial_programs", "initial_depth", "hole_sizes", "watch", "predictors", "functions")
+_SETS_ASIDE = {
+    "initial_method": ("initial_programs",),
+    "initial_depth": ("initial_programs",),
+    "test_data": ("test_share",),
+    "test_share": ("test_data",),
+    "benchmark": ("test_share",),
+}
+"""Each of these keys takes the place of others, where an earlier layer has set those."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +160,7 @@ def _variants(
 ) -> tuple[Variant, ...]:
     base = {key: value for key, value in content.items() if key not in ("sweep", "variant")}
     sweep, blocks = _sweep(content.get("sweep", {}), overrides), _blocks(content.get("variant", []))
+    test_files = _test_files(sweep, content.get("sweep", {}), overrides)
     earlier = {variant.name: variant for variant in stored.variants} if stored else {}
     labels = _labels(blocks, earlier, overrides)
     if (count := max(len(blocks), 1) * math.prod(map(len, sweep.values()))) > MAX_VARIANTS:
@@ -159,14 +168,15 @@ def _variants(
     for name, block in blocks.items():
         if both := sweep.keys() & block.keys():
             raise InputError(f'"{both.pop()}" is set both in [sweep] and in variant "{name}"')
-    fixed = {key: value for key, value in overrides.items() if key not in sweep}
+    fixed = {key: value for key, value in overrides.items() if key not in content.get("sweep", {})}
     variants, projects, planned = list[Variant](), stored_projects(folder, earlier.values()), []
     for (block_name, block), point in itertools.product(
         (blocks or {"": {}}).items(), itertools.product(*sweep.values())
     ):
         swept = dict(zip(sweep, point, strict=True))
-        from_file = [base, block, {key: value for key, value in swept.items() if key not in overrides}]
-        typed = {key: value for key, value in swept.items() if key in overrides} | fixed
+        chosen = swept | ({"test_data": test_files[swept["data"]]} if test_files else {})
+        from_file = [base, block, {key: value for key, value in chosen.items() if key not in overrides}]
+        typed = {key: value for key, value in chosen.items() if key in overrides} | fixed
         planned.append(
             (block_name, swept, from_file, typed, _merged([*(_beside(each, folder) for each in from_file), typed]))
         )
@@ -241,6 +251,21 @@ def _sweep(sweep: Any, overrides: dict[str, Any]) -> dict[str, list[Any]]:
     return axes
 
 
+def _test_files(axes: dict[str, list[Any]], written: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """If several data sets are swept with their test files, take those out of the axes, and give each set's."""
+    if not {"data", "test_data"} <= axes.keys() or not isinstance(written["data"], list):
+        return {}
+    sets, tests = axes["data"] if "test_data" in overrides else written["data"], axes["test_data"]
+    if len(sets) == 1 or len(tests) == 1:
+        return {}
+    if len(sets) != len(tests) or not all(isinstance(each, str) and each in sets for each in axes["data"]):
+        raise InputError(
+            f"[sweep] has {len(axes['data'])} of data and {len(tests)} of test_data. They go together, so give each "
+            "data set its test file, in the same order"
+        )
+    return {str(own): test for own, test in zip(sets, axes.pop("test_data"), strict=True)}
+
+
 def _blocks(blocks: Any) -> dict[str, dict[str, Any]]:
     if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
         raise InputError("write each variant as a [[variant]] block, with two pairs of brackets")
@@ -262,10 +287,11 @@ def _beside(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 
 def _merged(layers: list[dict[str, Any]]) -> dict[str, Any]:
-    """Later layers win. One that chooses a random initialiser also sets earlier initial programs aside."""
+    """Later layers win."""
     values: dict[str, Any] = {}
     for layer in layers:
-        if layer.keys() & {"initial_method", "initial_depth"}:
-            values.pop("initial_programs", None)
+        for key in layer.keys() & _SETS_ASIDE.keys():
+            is_off = key.startswith(("test", "benchmark")) and layer[key] in ("none", 0)
+            values = {each: value for each, value in values.items() if is_off or each not in _SETS_ASIDE[key]}
         values |= layer
     return values

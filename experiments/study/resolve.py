@@ -26,7 +26,6 @@ from gpexp.usercode import loading
 from gpexp.usercode.projects import Project
 
 MAX_INPUT_BYTES = 50_000_000
-_CODE_KEYS = ("problem", "selection", "crossover", "mutation")
 _TEXT_KEYS = ("grammar", "data", "test_data")
 
 
@@ -34,7 +33,7 @@ def named_file(key: str, value: object) -> tuple[str, str] | None:
     """The path in a setting that names a user's file, and what follows it."""
     if not isinstance(value, str) or value == "none" or (key == "grammar" and value in SHIPPED):
         return None
-    if key in _CODE_KEYS and loading.is_reference(value) and ".py" in value:
+    if key in loading.CODE_KEYS and loading.is_reference(value) and ".py" in value:
         path, colon, name = value.rpartition(":")
         if not path.endswith(".py"):
             raise InputError(f'{key} = "{value}": name the object in the file too, as in "{value}:{key}"')
@@ -59,7 +58,7 @@ class Projects:
 def _with_files(values: Mapping[str, Any], projects: Projects) -> tuple[dict[str, Any], dict[str, InputFile]]:
     """The files that the values name, and the values without the folders of those files."""
     shortened, files, folders = dict(values), {}, {}
-    for key in (*_CODE_KEYS, *_TEXT_KEYS):
+    for key in (*loading.CODE_KEYS, *_TEXT_KEYS):
         if named := named_file(key, values.get(key)):
             path = Path(named[0])
             shortened[key] = path.name + named[1]
@@ -74,7 +73,7 @@ def _with_files(values: Mapping[str, Any], projects: Projects) -> tuple[dict[str
         files[key] = InputFile(
             name=path.name, checksum=hashlib.sha256(text.encode()).hexdigest(), text=text, project=None
         )
-        if key in _CODE_KEYS:
+        if key in loading.CODE_KEYS:
             folders[key] = path.absolute().parent.resolve()
     for key, folder in folders.items():
         beside = {files[each].name: files[each].text or "" for each in folders if folders[each] == folder}
@@ -105,6 +104,8 @@ def unused_keys(values: Mapping[str, Any]) -> dict[str, str]:
         unused["mutation_rate"] = (
             "mutation_rate is for the operator named by mutation; did you mean point_mutation_rate?"
         )
+    if "accept_tries" in values and chosen["accept"] in (None, "none"):
+        unused["accept_tries"] = "accept_tries does nothing without accept"
     return unused
 
 

@@ -53,3 +53,8 @@ def best_of(scores: Floats, sizes: Ints, goal: Goal | None, floor: float) -> int
     margin = floor + RELATIVE_ROUNDING * abs(top) if np.isfinite(top) else 0.0
     equals = np.flatnonzero(merits >= top - margin)
     return int(equals[np.argmin(sizes[equals])]) if len(equals) else 0
+
+
+def is_above(merit: float, other: float, floor: float) -> bool:
+    """Whether the `gain` from `other` to `merit` is +1. Neither may be NaN."""
+    return merit > other and bool(gain(merit, other, floor) > 0)

@@ -18,6 +18,8 @@ class Purpose(IntEnum):
     USER_CODE = 6
     REPLAY = 7
     USER_SELECTION = 8
+    SPLIT = 9
+    CASES = 10
 
 
 def stream(seed: int, run: int, generation: int, purpose: Purpose) -> np.random.Generator:

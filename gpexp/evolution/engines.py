@@ -28,8 +28,12 @@ class Engine(Protocol):
 
     def __init__(self, problem: Problem, population: Trees, goal: Goal | None) -> None: ...
 
-    def score(self) -> Floats:
-        """If the score edits its programs, `population` becomes what it leaves."""
+    def hold(self, population: Trees) -> None: ...
+
+    def score(self, cases: Problem) -> Floats:
+        """`cases` is the problem, perhaps on a sample of its cases. If the score edits its programs, `population`
+        becomes what it leaves.
+        """
         ...
 
     def breed(self, births: Births) -> None: ...
@@ -59,19 +63,22 @@ class DeapEngine:
         self.toolbox.register("individual", individual_class(goal))
         self.toolbox.register("clone", _clone)
         self.toolbox.register("vary", edit)
-        self.toolbox.register("evaluate", problem.score)
-        self._hold(population)
+        self.hold(population)
         self._under_way = 0
 
-    def _hold(self, population: Trees) -> None:
+    def hold(self, population: Trees) -> None:
         self.population, self.same = population, distinct_trees(population)
         self.individuals = list(map(self.toolbox.individual, self.form.individuals(population.take(self.same.first))))
 
     def _program_under_way(self) -> str:
         return text(self.population, self._under_way)
 
-    def score(self) -> Floats:
+    def score(self, cases: Problem) -> Floats:
         """A score that may edit its program, or give another number each time, gets a copy of every program."""
+        for individual in self.individuals if cases is not self.problem else ():
+            del individual.fitness.values
+        self.problem = cases
+        self.toolbox.register("evaluate", cases.score)
         if self.problem.reads_only and self.problem.deterministic:
             return self._evaluated(self.individuals, self.same.first.tolist())[self.same.label]
         copies = list(map(self.toolbox.individual, self.form.copies(self.population)))
@@ -79,7 +86,7 @@ class DeapEngine:
         with located("after scoring"):
             left = self.form.read_back(copies)
         if not np.array_equal(left.codes, self.population.codes):
-            self._hold(left)
+            self.hold(left)
         return scores
 
     def _evaluated(self, individuals: list[Individual], numbers: Iterable[int]) -> Floats:
@@ -122,11 +129,13 @@ class CompiledEngine:
     """The same populations, bred and scored as flat arrays by numba kernels."""
 
     def __init__(self, problem: Problem, population: Trees, goal: Goal | None) -> None:
-        self.score_flat = compiled_scorer(problem)
+        self.hold(population)
+
+    def hold(self, population: Trees) -> None:
         self.population = population
 
-    def score(self) -> Floats:
-        return self.score_flat(self.population.by_value())
+    def score(self, cases: Problem) -> Floats:
+        return compiled_scorer(cases)(self.population.by_value())
 
     def breed(self, births: Births) -> None:
         self.population = splice(self.population, births)

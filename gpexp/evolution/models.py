@@ -14,10 +14,16 @@ from gpexp.function_specs import FunctionSpec, KnownFunction
 from gpexp.selection import SELECTIONS
 from gpexp.selection.base import Draws, SelectionCall
 from gpexp.selection.libraries import AtRandom
+from gpexp.survival import ACCEPTANCES
 from gpexp.variation import CROSSOVERS, MUTATIONS
 from gpexp.variation.libraries.primitive_sets import DropInFromSet
 
-REGISTRIES: dict[Any, Registry[Any]] = {"selection": SELECTIONS, "crossover": CROSSOVERS, "mutation": MUTATIONS}
+REGISTRIES: dict[Any, Registry[Any]] = {
+    "selection": SELECTIONS,
+    "crossover": CROSSOVERS,
+    "mutation": MUTATIONS,
+    "accept": ACCEPTANCES,
+}
 
 
 def _drop_ins() -> dict[str, KnownFunction]:

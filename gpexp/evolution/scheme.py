@@ -1,5 +1,6 @@
 """A study's settings as objects. This is the one place where the name of an operator or a selection is looked up."""
 
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -24,11 +25,17 @@ from gpexp.selection.size_control.handicaps import Handicap, Handicapped, Holes,
 from gpexp.selection.size_control.parsimony import Parsimony
 from gpexp.selection.users import UsersFunction, UsersWeights, Weights
 from gpexp.settings import KEYS, Settings
+from gpexp.survival import ACCEPTANCES
+from gpexp.survival.base import Acceptance
+from gpexp.survival.contest import NOT_ALL_GO_ON, Contest
+from gpexp.survival.survivors import SURVIVORS
+from gpexp.survival.users import UsersAcceptance
 from gpexp.theory.child import MatingPool
 from gpexp.theory.size.mean import next_size
 from gpexp.usercode import loading
 from gpexp.variation.base import Variation
 from gpexp.variation.breeding import Breeding
+from gpexp.variation.constants import Tuning
 from gpexp.variation.random_tree import RandomTree
 from gpexp.variation.users_cuts import Cuts, PairedCuts, UsersCuts
 from gpexp.variation.users_function import UsersCrossover, UsersMutation
@@ -53,6 +60,13 @@ class Scheme:
     breeding: Breeding
     elitism: int
     goal: Goal | None
+    contest: Contest | None = None
+    """None if the children simply take their parents' places."""
+
+    @property
+    def unmodelled(self) -> str | None:
+        """Why there is no exact theory of a whole generation, if there is none."""
+        return NOT_ALL_GO_ON if self.contest else self.breeding.unmodelled
 
     @property
     def sees_cases(self) -> bool:
@@ -84,8 +98,13 @@ class Scheme:
                 "this selection needs the errors of each case, and the problem has no cases; choose another "
                 "selection, or give your gpexp.Problem a case_errors function"
             )
-        if "max_mean_size" in self.size_controls and (reason := self.breeding.unmodelled):
+        if "max_mean_size" in self.size_controls and (reason := self.unmodelled):
             raise InputError(f"max_mean_size needs the expected mean size, but {reason}")
+        if self.contest and self.contest.tries > 1 and self.calls_selection:
+            raise InputError(
+                "a DEAP selection is called once a generation, so it has no parents for further tries; set "
+                "accept_tries = 1, or give the selection as gpexp.Weights"
+            )
 
 
 def _pool(candidates: Candidates, p: Floats, elitism: int) -> MatingPool:
@@ -138,7 +157,7 @@ def scheme_of(settings: Settings) -> Scheme:
             return next_size(_pool(candidates, p, settings.elitism), breeding.mix).mean
 
         selection = Ceiling(selection=selection, max_mean_size=settings.max_mean_size, expected_size=expected_size)
-    return Scheme(rule, selection, controls, breeding, settings.elitism, settings.goal)
+    return Scheme(rule, selection, controls, breeding, settings.elitism, settings.goal, _contest(settings))
 
 
 def completed(settings: Settings, values: Mapping[str, Any]) -> Settings:
@@ -162,7 +181,9 @@ def completed(settings: Settings, values: Mapping[str, Any]) -> Settings:
         specs.pop(setting, None)
         if spec := _spec_of(own, setting):
             specs[setting] = spec
-        if setting == "crossover":
+        if setting == "accept":
+            _check_acceptance(own, settings)
+        elif setting == "crossover":
             update["user_crossover"] = "cuts" if isinstance(own, Cuts | PairedCuts) else "function"
         elif setting == "selection":
             update["user_selection"] = "weights" if isinstance(own, Weights) else "function"
@@ -170,6 +191,13 @@ def completed(settings: Settings, values: Mapping[str, Any]) -> Settings:
                 with located(f'selection = "{settings.selection}"'):
                     check_selection(own)
     return settings.model_copy(update=update | {"specs": specs})
+
+
+def _check_acceptance(own: Any, settings: Settings) -> None:
+    try:
+        inspect.signature(own).bind("child", "parent", "state")
+    except (TypeError, ValueError):
+        raise InputError(f'accept = "{settings.accept}" should be a function of (child, parent, state)') from None
 
 
 def _spec_of(own: Any, setting: str) -> FunctionSpec | None:
@@ -184,7 +212,7 @@ def _is_registered(settings: Settings, setting: str) -> bool:
     if name is None or name in none or ":" in name:
         return False
     if name not in REGISTRIES[setting]:
-        what = "scheme" if setting == "selection" else "operator"
+        what = {"selection": "scheme", "accept": "rule"}.get(setting, "operator")
         raise InputError(f"{setting}: {unknown(what, name, [*none, *REGISTRIES[setting]])}")
     return True
 
@@ -201,6 +229,17 @@ def _rule(settings: Settings) -> Selection:
         return model_of(spec)
     kind = UsersWeights if settings.user_selection == "weights" else UsersFunction
     return kind(own=_users(settings, "selection"), running=loading.running(settings, "selection"))
+
+
+def _contest(settings: Settings) -> Contest | None:
+    accept: Acceptance | None = None
+    if _is_registered(settings, "accept"):
+        accept = ACCEPTANCES.built(str(settings.accept), settings.flat())
+    elif settings.accept:
+        own, running = _users(settings, "accept"), loading.running(settings, "accept")
+        accept = UsersAcceptance(reference=settings.accept, function=own, running=running)
+    order = SURVIVORS[settings.survivors]
+    return Contest(accept, settings.accept_tries or accept.tries if accept else 1, order) if accept or order else None
 
 
 def _operator(settings: Settings, setting: str) -> Variation:
@@ -233,6 +272,7 @@ def _breeding(settings: Settings) -> Breeding:
     if settings.mutation is not None:
         mutation = _operator(settings, "mutation")
         shares[mutation.stage] = settings.mutation_rate, mutation
+    shares[Stage.TUNING] = settings.tuning_rate, Tuning(tuning_steps=settings.tuning_steps)
     return Breeding(
         {stage: share for stage, share in shares.items() if share[0]}, settings.limits, settings.point_mutation_rate
     )

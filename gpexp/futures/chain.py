@@ -86,7 +86,7 @@ class Chain:
         A chain that is too large, or has no exact step, is a NoTheory error.
         """
         self.settings, self.scheme, self.generations = settings, scheme_of(settings), generations
-        if reason := self.scheme.breeding.unmodelled:
+        if reason := self.scheme.unmodelled:
             raise NoTheory(reason)
         if not self.scheme.rule.independent:
             raise NoTheory("the chances of parents are not known under a DEAP selection of your own")

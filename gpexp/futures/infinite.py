@@ -29,7 +29,7 @@ def checked_limits(settings: Settings, scheme: Scheme, symbols: Symbols) -> Limi
         raise NoTheory("elitism has no meaning in an infinite population")
     if isinstance(scheme.rule, UsersWeights | UsersFunction):
         raise NoTheory("a selection of your own needs a finite population")
-    if reason := scheme.breeding.unmodelled:
+    if reason := scheme.unmodelled:
         raise NoTheory(reason)
     limits = limits_in_effect(scheme.breeding.mix, symbols, first_depth(settings, symbols))
     checked_count(symbols, limits)

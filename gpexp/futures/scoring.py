@@ -20,13 +20,15 @@ LEAST_SCORINGS = 200
 
 def scored(programs: Trees, problem: Problem, scheme: Scheme) -> Candidates:
     """One copy of each program, with all that selection needs to know of it."""
+    if problem.sample or problem.split:
+        raise NoTheory("the cases are drawn at random")
     if problem.deterministic and problem.score_flat is not None:
         scores = problem.score_flat(programs)
     else:
         engine, rounds = DeapEngine(problem, programs, scheme.goal), []
         for seed in range(2 + LEAST_SCORINGS // len(programs)):
             with seeded(seed):
-                rounds.append(engine.score())
+                rounds.append(engine.score(problem))
         scores = rounds[0]
         if engine.population is not programs:
             raise NoTheory("the score edits its programs")

@@ -19,6 +19,7 @@ MAX_ARITY = 100
 MAX_SIGNATURES = 256
 
 _SERIALS = itertools.count()
+_FLOAT = re.compile(r"-?[0-9]+[.e][-+0-9e]+")
 _BARE = re.compile(r'(?![=#](?::|$)|.+\^[0-9]+$)[^\s(),{}"]+')
 
 
@@ -75,6 +76,13 @@ def unquoted(word: str) -> str:
 def _plain_integer(word: str) -> str:
     """`07` as 7, and `-0` as 0. Any other word as it is."""
     return str(int(word)) if re.fullmatch(r"[+-]?[0-9]{1,100}", word) else word
+
+
+def _number(name: str) -> float:
+    try:
+        return float({"True": 1, "False": 0}.get(name, name))
+    except ValueError:
+        return np.nan
 
 
 def is_wildcard(name: str) -> bool:
@@ -176,6 +184,28 @@ class Symbols(tuple[Symbol, ...]):
         """Whether random trees and mutation draw each code. Constants come only through their ephemeral."""
         return np.array([symbol.role in ("", "ephemeral", "rule") for symbol in symbols], bool)
 
+    @_by_code
+    def values(self, symbols: Sequence[Symbol]) -> Floats:
+        """For each code, the number that it stands for, or NaN."""
+        return np.array([np.nan if symbol.arity else _number(symbol.name) for symbol in symbols], float)
+
+    @_by_code
+    def is_drawn_float(self, symbols: Sequence[Symbol]) -> Bools:
+        """Whether each code is a float that is not one of the set's own terminals."""
+        return np.array([s.role in ("constant", "alias") and bool(_FLOAT.fullmatch(s.name)) for s in symbols], bool)
+
+    def with_values(self, codes: Ints, values: Sequence[float]) -> "tuple[Symbols, Ints]":
+        """Constants like those of `codes`, but with these values: the symbols that have them too, and their codes."""
+        pairs = list(zip(codes.tolist(), values, strict=True))
+        wanted, more = {}, []
+        for code, value in dict.fromkeys(pairs):
+            old = self[code]
+            new = self.constant(repr(value), old.returns)
+            wanted[code, value] = new._replace(role="alias", origin=old.origin) if old.origin else new
+            more += [new, wanted[code, value]]
+        symbols = self.extended(more)
+        return symbols, np.array([symbols.codes[wanted[pair]] for pair in pairs], symbols.dtype)
+
     @cached_property
     def by_value(self) -> Ints | None:
         """For each code, that of the symbol it is an alias of, or else itself. None if there is no alias."""
@@ -192,7 +222,7 @@ class Symbols(tuple[Symbol, ...]):
     def constant(self, name: str, returns: str) -> Symbol:
         """The symbol for a constant. Constants are compared by value, so it may be a plain terminal of the set."""
         plain = Symbol(name, 0, returns, fills=self._fills.get(returns, ()))
-        return plain if plain in self.codes else plain._replace(role="constant")
+        return plain if plain in self.codes else Symbol(name, 0, returns, (), "constant", fills=plain.fills)
 
     @cached_property
     def _fills(self) -> dict[str, tuple[str, ...]]:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gpexp.births import Births, Edits, splice
+from gpexp.births import Births, Edits, Litter, splice
 from gpexp.calls import Calls
 from gpexp.common.arrays import offsets_of
 from gpexp.common.scores import rounding_floor
@@ -27,7 +27,7 @@ from gpexp.programs.trees import Trees
 from gpexp.settings import Settings
 from gpexp.store import files, format_1
 from gpexp.store.manifest import Variant
-from gpexp.store.run_log import ForeignRun, RunLog, ScriptRecord, Segment
+from gpexp.store.run_log import LITTER, ForeignRun, RunLog, ScriptRecord, Segment
 from gpexp.store.script.tables import expanded
 from gpexp.store.summary import RunSummary
 
@@ -73,9 +73,15 @@ class StoredRun:
     def _cut_short(self, segment: Segment, summary: RunSummary) -> Segment:
         """The segment up to the study's last generation, given the summary of those before it."""
         whole, last = replace(self, whole=True), self.settings.generations
-        test_scores = whole.read(segment, "generations")["test_fitness"].to_pylist()
-        for generation, score in zip(whole.generations(range(segment.first, last + 1)), test_scores, strict=False):
-            summary.add(replace(generation, test_score=score if self.variant.tested else None), self.settings)
+        rows = whole.read(segment, "generations").to_pylist()
+        for generation, row in zip(whole.generations(range(segment.first, last + 1)), rows, strict=False):
+            logged = replace(
+                generation,
+                test_score=row["test_fitness"] if self.variant.tested else None,
+                full_score=row.get("full_fitness"),
+                effort=(row["evaluations"], row["nodes_evaluated"]) if "evaluations" in row else None,
+            )
+            summary.add(logged, self.settings)
         return replace(segment, last=last, snapshots=[n for n in segment.snapshots if n <= last], summary=summary)
 
     @property
@@ -142,6 +148,11 @@ class StoredRun:
         return not self.variant.recorded
 
     @property
+    def has_litters(self) -> bool:
+        """Whether it has children that did not go on, apart from its generations."""
+        return self.has_plan and self.scheme.contest is not None
+
+    @property
     def may_breed_in_pairs(self) -> bool:
         """Whether two children may come of one crossover, so that they are not independent."""
         return self.variant.recorded and not fits_among(self.script.specs)
@@ -188,7 +199,7 @@ class StoredRun:
 
     def read(self, segment: Segment, part: str, columns: list[str] | None = None) -> pa.Table:
         """One part of a segment, as format 2 has it."""
-        if part not in ("edits", "material"):
+        if (kind := part.removeprefix(LITTER)) not in ("edits", "material"):
             return self._stored(segment, part, columns)
         if "edits" not in segment.checksums and "cut" in (rows := self._stored(segment, "individuals")).column_names:
             others = (self._stored(segment, n) if n in segment.checksums else None for n in ("material", "mutations"))
@@ -196,7 +207,7 @@ class StoredRun:
             return edits if part == "edits" else material
         if part in segment.checksums:
             return self._stored(segment, part, columns)
-        names = ("step", *Edits._fields) if part == "edits" else ("code",)
+        names = ("step", *Edits._fields) if kind == "edits" else ("code",)
         return pa.table(dict.fromkeys(("generation", *names), np.arange(0)))
 
     def _stored(self, segment: Segment, part: str, columns: list[str] | None = None) -> pa.Table:
@@ -206,6 +217,10 @@ class StoredRun:
         table = files.read_parquet(path, checksum, columns and list(dict.fromkeys([*columns, "generation"])))
         table = table.slice(0, np.searchsorted(table["generation"].to_numpy(), segment.last, side="right"))
         return table.select(columns) if columns else table
+
+    def children_prefix(self, segment: Segment) -> str:
+        """What goes before the names of the parts that have all of a segment's children."""
+        return LITTER if f"{LITTER}individuals" in segment.checksums else ""
 
     def segments(self, only: int | None = None) -> list[Segment]:
         """All the run's segments, or just the segment that holds the generation `only`."""
@@ -230,6 +245,17 @@ class StoredRun:
         """The total number of nodes in each generation, indexed by generation."""
         sizes = self.frame("generations", ["generation", "mean_size", "population"])
         return (sizes.mean_size * sizes.population).set_axis(sizes.generation)
+
+    @cached_property
+    def course(self) -> pd.DataFrame:
+        """By `generation`: its best program's `best_fitness` on all the cases and its `test_fitness`, and the run's
+        `evaluations` so far.
+        """
+        rows = self.frame("generations")
+        return rows[["generation", "test_fitness"]].assign(
+            best_fitness=rows.get("full_fitness", rows.best_fitness),
+            evaluations=rows.get("evaluations", rows.population).cumsum(),
+        )
 
     def frame(self, part: str, columns: list[str] | None = None) -> pd.DataFrame:
         return pd.concat(self.frames(part, None, columns), ignore_index=True)
@@ -273,14 +299,8 @@ class _Replay:
         if number > self.segment.last:
             self.segment, self.parts = next(each for each in self.run.log.segments if number <= each.last), {}
         self.number, symbols = number, self.run.symbols
-        individuals, births = self._rows("individuals"), None
-        if individuals["operator"][0] >= 0:
-            operator, parent, mate = (individuals[name].astype(np.int64) for name in ("operator", "parent", "mate"))
-            rows = self._rows("edits")
-            edits = Edits(*(rows[name].astype(np.int64) for name in Edits._fields))
-            steps = tuple(edits.take(rows["step"] == step) for step in np.unique(rows["step"]))
-            material = self._rows("material")["code"].astype(symbols.dtype)
-            births = Births(symbols, operator, parent, mate, individuals["rejected"], steps, material)
+        individuals = self._rows("individuals")
+        births = self._births("") if individuals["operator"][0] >= 0 else None
         if births is None or number in self.segment.snapshots:
             codes = self._rows("programs")["code"].astype(symbols.dtype)
             self.population = Trees(symbols, codes, offsets_of(individuals["size"]))
@@ -296,7 +316,21 @@ class _Replay:
             floor=self.run.floor,
             draws=self.run.draws.get(number, 0),
             with_origins=stored,
+            litter=self._litter() if births and self.run.children_prefix(self.segment) else None,
+            state=next(iter(self._rows("state")["json"]), None) if "state" in self.segment.checksums else None,
         )
+
+    def _births(self, prefix: str) -> Births:
+        individuals, rows, material = (self._rows(prefix + part) for part in ("individuals", "edits", "material"))
+        operator, parent, mate = (individuals[name].astype(np.int64) for name in ("operator", "parent", "mate"))
+        edits, symbols = Edits(*(rows[name].astype(np.int64) for name in Edits._fields)), self.run.symbols
+        steps = tuple(edits.take(rows["step"] == step) for step in np.unique(rows["step"]))
+        codes = material["code"].astype(symbols.dtype)
+        return Births(symbols, operator, parent, mate, individuals["rejected"], steps, codes)
+
+    def _litter(self) -> Litter:
+        rows = self._rows(f"{LITTER}individuals")
+        return Litter(self._births(LITTER), rows["size"].astype(np.int64), rows["score"], rows["went_on"])
 
     def calls(self) -> Calls | None:
         """The calls that bred the current generation, or None if none are stored."""

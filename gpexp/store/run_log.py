@@ -14,6 +14,9 @@ from gpexp.store.summary import RunSummary
 
 FILE_NAME = "run.json"
 BIRTH_COLUMNS = ("operator", "parent", "mate", "rejected")
+LITTER = "litter_"
+"""Where not every child goes on, the parts `individuals`, `edits` and `material` have twins for all the children that
+were bred, with this before their names."""
 
 
 class ForeignRun(InputError):

@@ -47,6 +47,15 @@ def _effective_parents(generation: Generation) -> float:
     return 1 / max((draws * same - 1) / (draws - 1), 1 / len(generation.p)) if draws > 1 else 1 / same
 
 
+def is_counted_apart(settings: Settings) -> bool:
+    """Whether more programs are scored for a generation than it has."""
+    return bool(settings.accept or settings.survivors != "children" or settings.tuning_rate)
+
+
+def _effort(generation: Generation) -> tuple[int, int]:
+    return generation.effort or (len(generation.population), len(generation.population.codes))
+
+
 def summarise(generation: Generation, settings: Settings, recorded: bool) -> tuple[dict[str, float], dict[str, object]]:
     """A row of the `generations` table, and the columns of the generation's hyperspaces."""
     population, scores = generation.population, generation.scores
@@ -72,6 +81,9 @@ def summarise(generation: Generation, settings: Settings, recorded: bool) -> tup
         "control_failed": generation.control_failed,
         "selection_draws": generation.draws,
     }
+    row |= {} if generation.full_score is None else {"full_fitness": generation.full_score}
+    if is_counted_apart(settings):
+        row["evaluations"], row["nodes_evaluated"] = _effort(generation)
     hyperspaces: dict[str, object] = {
         "length": population.sizes[examples],
         "count": counts,
@@ -113,10 +125,12 @@ class RunSummary:
 
     def add(self, generation: Generation, settings: Settings) -> None:
         population, scores, self.floor = generation.population, generation.scores, generation.floor
-        self.evaluations += len(population)
-        self.nodes_evaluated += len(population.codes)
+        evaluations, nodes = _effort(generation)
+        self.evaluations, self.nodes_evaluated = self.evaluations + evaluations, self.nodes_evaluated + nodes
         best = best_of(scores, population.sizes, settings.goal, self.floor)
         score, size = float(scores[best]), int(population.sizes[best])
+        if generation.full_score is not None:  # A score on a sample may be luck.
+            scores = np.array([score := generation.full_score])
         so_far = np.nan if self.best_fitness is None else self.best_fitness, self.best_size
         if is_better((score, size), so_far, settings.goal, self.floor):
             self.best_fitness, self.best_program, self.best_size = score, text(population, best), size

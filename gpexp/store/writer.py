@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpexp.births import Edits, Stage
+from gpexp.births import Births, Edits, Stage
+from gpexp.common.arrays import Ints
 from gpexp.evolution.loop import Generation
+from gpexp.programs.symbols import Symbol
 from gpexp.store import files
 from gpexp.store.manifest import Variant
-from gpexp.store.run_log import BIRTH_COLUMNS, RunLog, Segment
+from gpexp.store.run_log import BIRTH_COLUMNS, LITTER, RunLog, Segment
 from gpexp.store.summary import summarise
 
 SEGMENT_GENERATIONS = 100
@@ -60,7 +62,7 @@ class RunWriter:
             bits = len(population.codes) * (len(population.symbols) - 1).bit_length()
             affordable = gap >= SNAPSHOT_GAP and bits <= gap * len(population) * SNAPSHOT_BITS_PER_BIRTH
             parts |= _lossless(generation, snapshot=affordable or generation.births is None or self.variant.recorded)
-        steps = generation.births.steps if generation.births else ()
+        steps = children.births.steps if (children := generation.children) else ()
         if steps and steps[-1].stage[:1].tolist() == [Stage.SCORE]:
             self.log.unmodelled = "the score edits the programs that it is given, which the theory does not allow for"
         self.summary.add(generation, self.settings)
@@ -85,10 +87,12 @@ class RunWriter:
         if self.rows:
             if self.settings.log == "summary":
                 # A summary keeps one population, the latest, to go on from.
-                self._buffer(self.latest.number, _lossless(replace(self.latest, births=None), snapshot=True))
+                self._buffer(
+                    self.latest.number, _lossless(replace(self.latest, births=None, litter=None), snapshot=True)
+                )
                 segments = [_without_population(segment) for segment in segments]
             known = len(self.variant.symbols) + sum(len(segment.symbols) for segment in segments)
-            new_symbols = [list(symbol) for symbol in self.latest.population.symbols[known:]]
+            new_symbols = list(map(_entry, self.latest.population.symbols[known:]))
             segment = Segment(
                 self.log.last + 1, self.latest.number, self.snapshots, {}, copy(self.summary), new_symbols
             )
@@ -127,10 +131,30 @@ class RunWriter:
 
 
 def _lossless(generation: Generation, *, snapshot: bool) -> Parts:
-    population, births = generation.as_bred, generation.births
-    individuals = {"size": population.sizes.astype(np.int32), "score": generation.scores, "p": generation.p}
+    population, litter = generation.as_bred, generation.litter
+    parts = _of_births(generation.births, population.sizes, {"score": generation.scores, "p": generation.p})
+    if litter:
+        own = _of_births(litter.births, litter.sizes, {"score": litter.scores, "went_on": litter.went_on})
+        parts |= {LITTER + name: columns for name, columns in own.items()}
+    if generation.state is not None:
+        parts["state"] = {"json": pa.array([generation.state])}
+    if generation.calls:
+        parts |= generation.calls.parts()
+    if (values := generation.objectives) is not None:
+        objectives = np.tile(np.arange(values.shape[1], dtype=np.int32), len(values))
+        parts["objectives"] = {"objective": objectives, "value": values.ravel()}
+    return parts | ({"programs": {"code": population.codes}} if snapshot else {})
+
+
+def _entry(symbol: Symbol) -> list[Any]:
+    """Its fields. A run can have very many constants, so the last few are left out where they are empty."""
+    return list(symbol if any(symbol[5:]) else symbol[:5])
+
+
+def _of_births(births: Births | None, sizes: Ints, more: dict[str, np.ndarray]) -> Parts:
+    individuals = {"size": sizes.astype(np.int32)} | more
     for name in BIRTH_COLUMNS:
-        values = getattr(births, name) if births else np.full(len(population), 0 if name == "rejected" else -1)
+        values = getattr(births, name) if births else np.full(len(sizes), 0 if name == "rejected" else -1)
         individuals[name] = values.astype(_NARROW.get(name, np.int32))
     parts: Parts = {"individuals": individuals}
     if births and (steps := [edits for edits in births.steps if len(edits.child)]):
@@ -142,12 +166,7 @@ def _lossless(generation: Generation, *, snapshot: bool) -> Parts:
         }
     if births and len(births.material):
         parts["material"] = {"code": births.material}
-    if generation.calls:
-        parts |= generation.calls.parts()
-    if (values := generation.objectives) is not None:
-        objectives = np.tile(np.arange(values.shape[1], dtype=np.int32), len(values))
-        parts["objectives"] = {"objective": objectives, "value": values.ravel()}
-    return parts | ({"programs": {"code": population.codes}} if snapshot else {})
+    return parts
 
 
 def _without_population(segment: Segment) -> Segment:

@@ -33,6 +33,8 @@ class Traits(NamedTuple):
     """The operator draws no symbol from the primitive set, and copies no node twice."""
     knows_constants: bool = False
     """The operator's theory has the distribution of any constants that it draws."""
+    only_constants: bool = False
+    """The operator only gives constants new values."""
     one_graft: bool = False
     """The operator's only edit puts one whole subtree in place of another."""
     uniform_cut: bool = False

@@ -52,9 +52,18 @@ class NextGeneration:
 
     def needs_ephemerals(self, patterns: Patterns) -> Bools:
         """Whether each pattern's count depends on the values of new constants."""
-        traits = (operator.traits for _, operator in self.mix.operators)
-        is_known = not self.mix.point_mutation_rate and all(x.uses_only_parents or x.knows_constants for x in traits)
-        return np.zeros(len(patterns), bool) if is_known else names_redrawn_terminal(patterns)
+        traits = [operator.traits for _, operator in self.mix.operators]
+        unknown = [each for each in traits if not (each.uses_only_parents or each.knows_constants)]
+        if self.mix.point_mutation_rate or not all(each.only_constants for each in unknown):
+            return names_redrawn_terminal(patterns)
+        return names_constant(patterns) & bool(unknown)
+
+
+def names_constant(patterns: Patterns) -> Bools:
+    """Whether each pattern names a number, in a set that has ephemerals."""
+    symbols = patterns.symbols
+    is_number = ~np.isnan(symbols.values) & symbols.is_ephemeral.any()
+    return patterns.trees.per_tree(np.append(is_number, False)[patterns.nodes.symbol]) > 0
 
 
 def names_redrawn_terminal(patterns: Patterns) -> Bools:

@@ -20,6 +20,8 @@ from gpexp.usercode.seeding import seeded
 
 Running = Callable[[], AbstractContextManager[None]]
 """Gives the context in which some code of a user's has to be called."""
+CODE_KEYS = ("problem", "selection", "crossover", "mutation", "accept")
+"""The settings that can name a user's code."""
 
 
 class UserCodeError(InputError):
@@ -45,7 +47,7 @@ def _is_ours(filename: str) -> bool:
 
 
 def names_code(settings: Settings) -> bool:
-    return any(map(is_reference, (settings.problem, settings.selection, settings.crossover, settings.mutation)))
+    return any(is_reference(getattr(settings, key)) for key in CODE_KEYS)
 
 
 def draws_globally(settings: Settings, symbols: Symbols) -> bool:

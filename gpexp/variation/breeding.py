@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from gpexp.births import Births, Edits, Origin, Stage, splice
-from gpexp.common.arrays import Bools, Floats, Ints, draws_from, offsets_of
+from gpexp.common.arrays import Bools, Floats, Ints, draws_from
 from gpexp.problem import Problem
 from gpexp.programs.limits import Limits
-from gpexp.programs.structure import gather
 from gpexp.programs.symbols import Symbols
 from gpexp.programs.trees import Trees
 from gpexp.theory.child import Mix
@@ -135,12 +134,7 @@ def _graft_heights(brood: Brood, offspring: Offspring) -> Ints:
 def _accepted(offspring: Offspring, fits: Bools) -> tuple[Edits, Ints]:
     """The edits of the children that fit, and only the material that they use."""
     edits = offspring.edits if fits.all() else offspring.edits.take(fits[offspring.edits.child])
-    if not len(offspring.material):
-        return edits, offspring.material
-    new, grafts = edits.origin == Origin.MATERIAL, edits.graft.copy()
-    offsets = offsets_of(edits.added[new])
-    grafts[new] = offsets[:-1]
-    return edits._replace(graft=grafts), gather(offspring.material, edits.graft[new], offsets)
+    return edits.with_own_material(offspring.material)
 
 
 def _with_step(births: Births, edits: Edits, material: Ints, symbols: Symbols, problem: Problem) -> Births:

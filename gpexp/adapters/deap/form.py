@@ -1,6 +1,6 @@
 """Between DEAP's trees and flat arrays, and carrying out edits on DEAP's trees."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from itertools import chain
 
@@ -59,6 +59,17 @@ class Transcriber:
         return found
 
 
+class _Nodes(dict[int, Node]):
+    """Nodes by code. A constant's is made when it is first asked for, which for most of a run's is never."""
+
+    def __init__(self, own: list[Node], made: Callable[[int], Node]) -> None:
+        super().__init__(enumerate(own))
+        self.made = made
+
+    def __missing__(self, code: int) -> Node:
+        return self.setdefault(code, self.made(code))
+
+
 class DeapForm(Transcriber):
     """Converts the programs of one primitive set both ways. The only symbols that it learns are constants."""
 
@@ -76,7 +87,7 @@ class DeapForm(Transcriber):
             raise InputError(f'the primitive set has two symbols called "{twice.name}", with the same types')
 
     def _begin(self, symbols: Symbols) -> None:
-        self.symbols, self.nodes = symbols, list(self._own)
+        self.symbols, self.nodes = symbols, _Nodes(self._own, self._made)
         self._by_address = {id(node): code for code, node in enumerate(self._own)}
         self._by_look = {look_of(n): code for code, n in enumerate(self._own) if not is_ephemeral(n)}
 
@@ -87,10 +98,10 @@ class DeapForm(Transcriber):
         if symbols[: len(self.symbols)] != self.symbols:
             self._begin(symbols)
         self.symbols = symbols
-        for symbol in symbols[len(self.nodes) :]:
-            node = self._node_of(symbol)
-            self._by_address[id(node)] = len(self.nodes)
-            self.nodes.append(node)
+
+    def _made(self, code: int) -> Node:
+        self._by_address[id(node := self._node_of(self.symbols[code]))] = code
+        return node
 
     def individuals(self, trees: Trees) -> list[gp.PrimitiveTree]:
         """Trees that share their nodes, for code that only reads them."""

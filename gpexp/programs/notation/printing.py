@@ -46,7 +46,17 @@ def _strings(trees: Trees, open_leaves: str) -> pa.Array:
     if (doubtful := in_doubt(trees)) is not None:
         codes = (trees.codes + doubtful * len(trees.symbols)).astype(np.int32)
         trees = Trees(_then_with_types(trees.symbols), codes, trees.offsets)
+    trees = _without_idle_numbers(trees)
     return _printed(trees, _pieces(trees.symbols, open_leaves, sentence=False))
+
+
+def _without_idle_numbers(trees: Trees) -> Trees:
+    """A run can have drawn far more constants than a few trees have nodes. The others' text is then not needed."""
+    if len(trees.symbols) < max(2 * len(trees.codes), 500):
+        return trees
+    kept = np.union1d(np.flatnonzero(np.isnan(trees.symbols.values)), trees.codes)
+    symbols = Symbols(map(trees.symbols.__getitem__, kept.tolist()))
+    return Trees(symbols, kept.searchsorted(trees.codes).astype(symbols.dtype), trees.offsets)
 
 
 @lru_cache(8)

@@ -1,1 +1,3 @@
-"""Mutations that rewrite a program at one node, or change its symbols and keep its shape (`calls`, `redrawing`)."""
+"""Mutations that rewrite a program at one node, or change its symbols and keep its shape (`calls`, `redrawing`,
+`constants`).
+"""
