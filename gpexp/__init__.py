@@ -20,7 +20,7 @@ _HOMES = {
     "audit": "gpexp.experiments.audit",
     "catalogue": "gpexp.experiments.study.catalogue",
     "census": "gpexp.experiments.populations",
-    "compare": "gpexp.analysis.comparison.paired_tests",
+    "compare": "gpexp.analysis.comparison",
     "evaluate": "gpexp.adapters.deap.nodes",
     "expand": "gpexp.experiments.populations",
     "explain": "gpexp.experiments.populations",

@@ -91,6 +91,7 @@ class Settings(Model):
     mutation_depth: Annotated[Count, Field(le=17)] = Field(2, description="the depth of those random trees")
     tuning_rate: Rate = Field(0.0, description="share of children made by fitting a parent's constants to the cases")
     tuning_steps: Annotated[Positive, Field(le=1000)] = Field(5, description="the most steps that one tuning takes")
+    tuning_inserts: Rate = Field(0.0, description="share of tunings that first give one node a new factor or term")
 
     survivors: Literal["children", "best", "pareto"] = Field(
         "children", description="children; or of parents and children, the best, or pareto by score and size"

@@ -9,12 +9,13 @@ import pandas as pd
 from gpexp.analysis import derived
 from gpexp.analysis.descent.tracing import has_inferred_edits
 from gpexp.analysis.diagnosis.children import by_parents_generation
-from gpexp.analysis.diagnosis.rules import LEAST_GENERATIONS, as_table, diagnose, has_no_error, progress_of
+from gpexp.analysis.diagnosis.rules import LEAST_GENERATIONS, as_table, champions, diagnose, has_no_error, progress_of
 from gpexp.analysis.ledger import inviable
 from gpexp.analysis.predictions.expectations import is_affordable
 from gpexp.store.reader import StoredRun
 
 WORKED, STALLED, BLOATED, CONVERGED = "Did it work?", "Did it stall?", "Did it bloat?", "Did it converge?"
+OVERFITTED = "Did it overfit?"
 
 
 class Share(NamedTuple):
@@ -47,6 +48,13 @@ def _when(generations: pd.Series) -> When:
     return When(*generations.quantile([0, 0.5, 1], "nearest").astype(int))
 
 
+def _test_score(run: StoredRun) -> float:
+    """NaN with no test data. A best program that gives no number there has the worst score."""
+    if (score := run.log.summary.test_fitness) is None:
+        return np.nan
+    return (np.inf if run.settings.goal == "min" else -np.inf) if np.isnan(score) else score
+
+
 class Answers:
     def __init__(self, stored: list[StoredRun], problems: dict[str, str]) -> None:
         """`problems` maps each variant's name to the name of its problem."""
@@ -58,12 +66,18 @@ class Answers:
             has_no_error=list(map(has_no_error, stored)),
             solved_at=pd.array([run.log.summary.solved_generation for run in stored], "Int64"),
             best=np.array([run.log.summary.best_fitness for run in stored], float),
+            test=np.array(list(map(_test_score, stored))),
         )
 
     def __iter__(self) -> Iterator[Answer]:
         """The answers in turn. Whether the runs stalled is not asked if every run is solved."""
         for problem, runs in self.runs.groupby("problem", sort=False):
-            yield Answer(WORKED, *self._worked(runs), ("solved", "fitness"), problem)
+            verdict, numbers = self._worked(runs)
+            if len(tested := runs.dropna(subset="test")):
+                numbers |= {"tested": len(tested), "test": tested.test.median(), "training": tested.best.median()}
+            yield Answer(WORKED, verdict, numbers, ("fitness",) if len(tested) else ("solved", "fitness"), problem)
+        if self.runs.test.count():
+            yield Answer(OVERFITTED, *self._overfitted(), ("evaluations", "fitness"))
         if len(unsolved := self.runs[self.runs.solved_at.isna() & ~self.runs.has_no_error]):
             yield Answer(STALLED, *self._stalled(unsolved), ("fitness",))
         yield Answer(BLOATED, *self._bloated(), ("bloat", "size"))
@@ -86,6 +100,18 @@ class Answers:
         if solved.empty:
             return "no", numbers | ({"target": aimed.target.iloc[0]} if aimed.target.nunique() == 1 else {})
         return "yes" if len(solved) == len(aimed) else "partly", numbers | {"at": _when(solved.solved_at)}
+
+    def _overfitted(self) -> tuple[Any, dict[str, Any]]:
+        if (runs := self.runs.dropna(subset="overfits")).empty:
+            return self._unknown()
+        if (found := runs[runs.overfits]).empty:
+            return "no", {}
+        numbers: dict[str, Any] = {"overfitted": Share(len(found), len(runs)), "since": _when(found.overfit_from)}
+        if found.problem.nunique() == 1:
+            courses = (champions(run).set_index("generation").test_fitness for run in self._own(found))
+            peaks = [course[since] for course, since in zip(courses, found.overfit_from, strict=True)]
+            numbers |= {"test_then": np.median(peaks), "test_at_end": found.test.median()}
+        return "yes" if 2 * len(found) >= len(runs) else "partly", numbers
 
     def _stalled(self, unsolved: pd.DataFrame) -> tuple[Any, dict[str, Any]]:
         if (runs := unsolved.dropna(subset="stalled")).empty:

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
 SECTIONS = {
     "The runs": [
-        *("bloat", "fitness", "statistics", "solved", "size"),
+        *("ranks", "bloat", "fitness", "evaluations", "statistics", "solved", "size"),
         *("diversity", "founders", "hyperspaces", "infinite_curves"),
     ],
     "How the best program came about": ["best_program", "descent", "blocks", "top"],
     "Why size changes": [
-        *("ledger", "growth", "inviable", "protection", "children"),
+        *("ledger", "growth", "operators", "inviable", "protection", "children"),
         *("lengths", "redistribution", "long_growth", "glitch_sampling"),
     ],
     "Schemata against theory": [

@@ -14,6 +14,7 @@ from gpexp.analysis.figures.shared.gathering import stacked
 from gpexp.analysis.figures.shared.layout import MOST_NODES, Layout, laid_out
 from gpexp.analysis.figures.shared.trees import draw_tree
 from gpexp.analysis.ledger import inviable
+from gpexp.analysis.stored_problem import problem_of
 from gpexp.analysis.stored_study import StoredStudy
 
 LETTERS, LEVELS = 128, 14
@@ -26,7 +27,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     for story in (each for each in stories(study) if len(each.program.codes) <= MOST_NODES):
         table, marks, estimated = story.origins(), None, False
         if not inviable.why_unknown(story.run):
-            problem = inviable.problem_of(story.run)
+            problem = problem_of(story.run)
             marks = problem.inviable_flat and problem.inviable_flat(story.program)
             estimated = problem.inviable_is_estimate
         if table.born.notna().all() and story.run.log.last:

@@ -14,7 +14,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """Quartiles of fitness over the runs. Where a few huge errors swamp the mean, the median takes its place."""
     table = logged(study)
     swamped = table.mean_fitness.abs().max() / 100 > max(table.median_fitness.abs().max(), 1)
-    data = quartiles(table, ["median_fitness" if swamped else "mean_fitness", "best_fitness", "test_fitness"])
+    data = quartiles(table, ["test_fitness", "median_fitness" if swamped else "mean_fitness", "best_fitness"])
     return data.assign(goal=data.variant.map({variant.name: variant.settings.goal for variant in study.variants}))
 
 

@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from gpexp.analysis.comparison import paired_tests, printing
+from gpexp.analysis.comparison import paired_tests, printing, variants
+from gpexp.analysis.comparison.outcomes import lead_metric
+from gpexp.analysis.comparison.rankings import rankings
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.verdicts.findings import listed
 from gpexp.errors import shorten
 
-METRICS = ("best_fitness", "mean_size", "nodes_evaluated")
 _IN_THE_ANSWER = {
+    "test_fitness": ("fitness on the test data", "better", "worse"),
     "best_fitness": ("best fitness", "better", "worse"),
     "mean_size": ("last mean size", "higher", "lower"),
 }
@@ -23,14 +25,14 @@ class Compared(NamedTuple):
 
     by: str
     tables: dict[str, pd.DataFrame]
-    """The comparison of each metric, by the metric's name."""
+    """The comparison of each metric, by the metric's name. The first leads."""
     is_error: pd.Series
     """For each row, whether a lower fitness is better."""
 
     def printed(self) -> Iterator[dict[str, Any]]:
         """Each metric's table, ready to print. Notes and columns that all tables share come with the first only."""
         for metric, table in self.tables.items():
-            printed, is_first = printing.for_print(table), metric == METRICS[0]
+            printed, is_first = printing.for_print(table), metric == next(iter(self.tables))
             printed = printed.assign(**{"differs from its baseline in": table.differs}) if is_first else printed
             printed = printed if is_first else printed.loc[:, :"p"]
             notes = printing.notes(table) if is_first else []
@@ -40,21 +42,46 @@ class Compared(NamedTuple):
 def comparisons(study: StoredStudy) -> list[Compared]:
     if len(study.variants) < 2 or not any(run.finished for run in study.stored):
         return []
+    metrics = dict.fromkeys([lead_metric(study.variants), "best_fitness", "mean_size", "nodes_evaluated"])
     return [
         Compared(
             by,
-            {metric: paired_tests.compare(study, by, metric=metric) for metric in METRICS},
-            pd.Series([variant.settings.goal == "min" for variant in paired_tests.variants_by_row(study, by)]),
+            {metric: variants.side_by_side(study, by, metric) for metric in metrics},
+            pd.Series([variant.settings.goal == "min" for variant in variants.variants_by_row(study, by)]),
         )
-        for by in paired_tests.factors(study)
+        for by in variants.factors(study)
     ]
+
+
+def ranked(study: StoredStudy) -> Iterator[dict[str, Any]]:
+    """Each comparison across problems, ready to print, with its answer if that fits in a sentence."""
+    for by, table in rankings(study):
+        first, answer = table.iloc[0], ""
+        metric = _IN_THE_ANSWER.get(first.metric, ["fitness"])[0]
+        if table.columns[0] == by and first.friedman_p < paired_tests.LEVEL:
+            leaders = listed(printing.readable_names(by, table[by][table.mean_rank == table.mean_rank.min()]))
+            answer = (
+                f"Over the {first.problems} problems they differ in {metric} (Friedman's p = {first.friedman_p:.2g}). "
+                f"The best mean rank, {table.mean_rank.min():.2f}, is for {shorten(leaders, 200)}."
+            )
+        elif table.columns[0] == by and "Friedman" not in first.note:
+            answer = f"Over the {first.problems} problems, their ranks in {metric} differ no more than chance explains."
+        option = "" if "fitness" in first.metric else f" --metric {first.metric}"
+        command = f"gpexp compare DIR --by {by} --across problem{option}"
+        yield {
+            "table": printing.ranks_for_print(table),
+            "answer": answer,
+            "command": command,
+            "notes": printing.notes(table),
+        }
 
 
 def differences(compared: Compared, level: float = paired_tests.LEVEL) -> str:
     """The variants that differ from their baseline in best fitness or in size."""
     sentences, tested = [], []
     for metric, (name, up, down) in _IN_THE_ANSWER.items():
-        table = compared.tables[metric]
+        if (table := compared.tables.get(metric)) is None:
+            continue
         tested += [name] * bool(table.p_holm.count())
         clear = table[table.p_holm < level]
         is_up = clear.effect > 0
@@ -63,11 +90,11 @@ def differences(compared: Compared, level: float = paired_tests.LEVEL) -> str:
         for way, rows in ((up, clear[is_up]), (down, clear[~is_up])):
             if len(rows):
                 sentences.append(f"The {name} is {way} for {shorten(listed(_names(rows)), 200)}.")
-    baselines = listed(list(compared.tables[METRICS[0]].baseline.unique()), "or")
+    baselines = listed(list(compared.tables["best_fitness"].baseline.unique()), "or")
     baseline = shorten(f"{compared.by} = {baselines}".removeprefix("variant = "), 200)
     if not tested:
         return f"Not known: no run could be paired with one of {baseline}."
-    first = compared.tables[METRICS[0]]
+    first = compared.tables["best_fitness"]
     others = first[first.equal.notna() | compared.tables["mean_size"].equal.notna()]
     has_power = ~compared.tables["mean_size"].note[others.index].str.contains(paired_tests.TOO_FEW, regex=False)
     if sentences:

@@ -10,6 +10,7 @@ from gpexp.analysis.diagnosis.answers import Answers
 from gpexp.analysis.figures.shared.best import best_runs
 from gpexp.analysis.figures.shared.layout import Layout, laid_out, names_and_depths
 from gpexp.analysis.report.wording import number
+from gpexp.analysis.stored_problem import best_line, is_scaled
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.errors import shorten
 from gpexp.store.reader import StoredRun
@@ -23,6 +24,7 @@ class Best(NamedTuple):
     fitness: str
     text: str
     layout: Layout | None
+    scaling: str
 
 
 def by_variant(answers: Answers) -> pd.DataFrame:
@@ -40,9 +42,11 @@ def by_variant(answers: Answers) -> pd.DataFrame:
             {
                 "variant": name,
                 "solved": share(runs.target.notna(), runs.solved_at),
+                "test fitness": number(runs.test.median()) if runs.test.count() else "",
                 "best fitness": number(runs.best.median()),
                 "mean size": f"{number(runs.first_size.median())} → {number(runs.last_size.median())}",
                 "bloated": bloated + (f", by {drivers[0]}" if len(drivers) else ""),
+                "overfitted": share(runs.overfits.notna(), runs.overfit_from).replace(", at", ", from"),
                 "one ancestor": share(runs.one_ancestor.notna(), runs.one_ancestor_from),
                 "few programs": share(runs.collapsed.notna(), runs.collapsed_from),
             }
@@ -55,12 +59,16 @@ def bests(study: StoredStudy) -> Iterator[Best]:
     for run in best_runs(study):
         summary = run.log.summary
         nodes = names_and_depths(summary.best_program)
+        fitness, (intercept, slope) = f"{summary.best_fitness:,.6g}", best_line(run)
         yield Best(
             run,
             study.problems[run.variant.name],
-            f"{summary.best_fitness:,.6g}",
+            fitness
+            if summary.test_fitness is None
+            else f"{summary.test_fitness:,.6g} on the test data and {fitness} in training",
             shorten(summary.best_program, 20_000),
             nodes and laid_out(*nodes, 56, 6),
+            f"{intercept:.10g} {'−' if slope < 0 else '+'} {abs(slope):.10g} × its output" * is_scaled(run),
         )
 
 

@@ -13,7 +13,7 @@ from gpexp.analysis.diagnosis.answers import Answers
 from gpexp.analysis.figures import FIGURE_NAMES, SECTIONS, figure_named
 from gpexp.analysis.figures.shared.gathering import models
 from gpexp.analysis.report import first_screen, html, script, wording
-from gpexp.analysis.report.compared import comparisons, differences
+from gpexp.analysis.report.compared import comparisons, differences, ranked
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.verdicts.by_stage import UNCOVERED
 from gpexp.analysis.verdicts.findings import listed
@@ -56,7 +56,11 @@ def write_report(results: StoredStudy) -> Path:
         data = {name: table for name in FIGURE_NAMES if len(table := figure_named(name).data(results))}
         wanted = [(name, figure_named(name).draw, table) for name, table in data.items()]
         drawn = html.save_figures(results.folder, wanted, results.jobs, results.title("drawing"))
-        answers, compared = Answers(results.stored, results.problems), comparisons(results)
+        answers, compared, ranks = (
+            Answers(results.stored, results.problems),
+            comparisons(results),
+            list(ranked(results)),
+        )
         return html.write_page(
             results.folder,
             "study.html.jinja",
@@ -67,7 +71,8 @@ def write_report(results: StoredStudy) -> Path:
             questions=list(wording.by_question(answers)),
             bests=list(first_screen.bests(results)),
             by_variant=first_screen.by_variant(answers),
-            differences=list(map(differences, compared)),
+            differences=[each["answer"] for each in ranks if each["answer"]] or list(map(differences, compared)),
+            ranks=ranks,
             theory=theory_line(verdicts),
             advice=list(first_screen.advised(answers)),
             headlines=list(headlines(verdicts)),
@@ -191,7 +196,7 @@ def _matters(key: str, results: StoredStudy) -> bool:
     def in_force(settings: Settings) -> bool:
         if key in ("mutation_method", "mutation_depth"):
             return settings.subtree_mutation_rate + settings.headless_chicken_rate > 0
-        if key in ("tuning_rate", "tuning_steps"):
+        if key.startswith("tuning_"):
             return settings.tuning_rate > 0
         if key == "survivors":
             return settings.survivors != "children"

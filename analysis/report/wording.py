@@ -5,11 +5,12 @@ from itertools import groupby
 from types import SimpleNamespace
 from typing import Any
 
-from gpexp.analysis.diagnosis.answers import BLOATED, CONVERGED, STALLED, WORKED, Answer, Share, When
+from gpexp.analysis.diagnosis.answers import BLOATED, CONVERGED, OVERFITTED, STALLED, WORKED, Answer, Share, When
 from gpexp.analysis.diagnosis.rules import CHANCE
 from gpexp.errors import shorten
 
-MOST_PROBLEMS = 6
+MOST_PROBLEMS, MOST_TESTED = 6, 3
+"""The most problems that get a sentence each: in general, and with the longer one on test data."""
 
 
 class _Numbers(SimpleNamespace):
@@ -37,6 +38,29 @@ def _medians(runs: int) -> str:
 
 
 def _worked(verdict: str, found: _Numbers) -> str:
+    if not found.tested:
+        return _solved(verdict, found)
+    scores = f"{number(found.test)} on the test data, and {number(found.training)} in training{_medians(found.tested)}"
+    solved = (
+        f" Training reached the target{_in(found.solved)}, at {_generation(found.at)}."
+        if found.solved and found.at
+        else ""
+    )
+    return f"The best program scores {scores}.{solved}"
+
+
+def _overfitted(verdict: str, found: _Numbers) -> str:
+    if verdict == "no":
+        return "No. The best program in training never became much worse on the test data than an earlier one."
+    words = f"{verdict.capitalize()}{_in(found.overfitted)}. It began at {_generation(found.since)}: later gains in "
+    words += "training did harm on the test data"
+    if found.test_then is None:
+        return f"{words}."
+    change = f"{number(found.test_then)} to {number(found.test_at_end)}{_medians(found.overfitted.runs)}"
+    return f"{words}, where the score went from {change}."
+
+
+def _solved(verdict: str, found: _Numbers) -> str:
     if found.no_error:
         return f"No target is set, but the error fell to 0{_in(found.no_error)}, at {_generation(found.at)}."
     if verdict == "unknown":
@@ -106,7 +130,7 @@ def _converged(verdict: str, found: _Numbers) -> str:
     return " ".join(sentences if found.one_ancestor else [*sentences, "Descent was not followed."])
 
 
-_WORDINGS = {WORKED: _worked, STALLED: _stalled, BLOATED: _bloated, CONVERGED: _converged}
+_WORDINGS = {WORKED: _worked, OVERFITTED: _overfitted, STALLED: _stalled, BLOATED: _bloated, CONVERGED: _converged}
 
 
 def in_words(answer: Answer) -> str:
@@ -121,8 +145,9 @@ def in_words(answer: Answer) -> str:
 def by_question(answers: Iterable[Answer]) -> Iterator[tuple[Answer, str]]:
     """For each question, its first answer, and the words for them all."""
     for _, (first, *others) in groupby(answers, lambda answer: answer.question):
-        if len(others) >= MOST_PROBLEMS:
-            yield first, f"The study has {1 + len(others)} problems. The table below gives the runs that each solved."
+        if len(others) >= (MOST_TESTED if "tested" in first.numbers else MOST_PROBLEMS):
+            what = "the scores on the test data" if "tested" in first.numbers else "the runs that each solved"
+            yield first, f"The study has {1 + len(others)} problems. The table below gives {what}."
         elif others:
             each = {shorten(answer.about): in_words(answer) for answer in (first, *others)}
             yield first, " ".join(f"On {name}: {words[0].lower()}{words[1:]}" for name, words in each.items())

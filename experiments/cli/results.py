@@ -65,18 +65,23 @@ def top(folder: Path, xlsx: Path | None, **options: Any) -> None:
 @click.command()
 @FOLDER
 @click.option("--by", required=True, metavar="KEY", help='A swept key, or "variant".')
-@click.option("--metric", default="best_fitness", metavar="COLUMN", help="Of runs, or of the last generation.")
+@click.option("--across", metavar="KEY", help="benchmark, data, problem or variant: rank over those problems.")
+@click.option("--metric", metavar="COLUMN", help="Of runs, or of the last generation; by default test or best fitness.")
 @click.option("--baseline", help="The value to test against; by default the first.")
 @click.option("--latex", is_flag=True, help="Print a LaTeX table.")
-def compare(folder: Path, latex: bool, **options: Any) -> None:
-    """Set variants side by side, with paired tests."""
+def compare(folder: Path, latex: bool, across: str | None, **options: Any) -> None:
+    """Set variants side by side with paired tests, or rank them over several problems."""
     from gpexp.analysis.comparison import printing
 
-    result = gpexp.compare(folder, **options)
+    result = gpexp.compare(folder, across=across, each_problem=latex and across is not None, **options)
     if latex:
-        print(printing.latex(result), end="")
+        print(printing.ranks_in_latex(result) if across else printing.latex(result), end="")
+    elif sys.stdout.isatty():
+        show(
+            [printing.ranks_for_print(result) if across else printing.for_print(result).assign(differs=result.differs)]
+        )
     else:
-        show([printing.for_print(result).assign(differs=result.differs) if sys.stdout.isatty() else result])
+        show([result])
     for note in printing.notes(result):
         tell(note)
 

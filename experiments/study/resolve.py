@@ -104,6 +104,8 @@ def unused_keys(values: Mapping[str, Any]) -> dict[str, str]:
         unused["mutation_rate"] = (
             "mutation_rate is for the operator named by mutation; did you mean point_mutation_rate?"
         )
+    for key in values.keys() & {"tuning_steps", "tuning_inserts"} if "tuning_rate" not in values else ():
+        unused[key] = f"{key} does nothing without tuning_rate"
     if "accept_tries" in values and chosen["accept"] in (None, "none"):
         unused["accept_tries"] = "accept_tries does nothing without accept"
     return unused

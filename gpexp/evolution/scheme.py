@@ -35,8 +35,8 @@ from gpexp.theory.size.mean import next_size
 from gpexp.usercode import loading
 from gpexp.variation.base import Variation
 from gpexp.variation.breeding import Breeding
-from gpexp.variation.constants import Tuning
 from gpexp.variation.random_tree import RandomTree
+from gpexp.variation.tuning import Tuning
 from gpexp.variation.users_cuts import Cuts, PairedCuts, UsersCuts
 from gpexp.variation.users_function import UsersCrossover, UsersMutation
 
@@ -272,7 +272,10 @@ def _breeding(settings: Settings) -> Breeding:
     if settings.mutation is not None:
         mutation = _operator(settings, "mutation")
         shares[mutation.stage] = settings.mutation_rate, mutation
-    shares[Stage.TUNING] = settings.tuning_rate, Tuning(tuning_steps=settings.tuning_steps)
+    shares[Stage.TUNING] = (
+        settings.tuning_rate,
+        Tuning(tuning_steps=settings.tuning_steps, tuning_inserts=settings.tuning_inserts),
+    )
     return Breeding(
         {stage: share for stage, share in shares.items() if share[0]}, settings.limits, settings.point_mutation_rate
     )

@@ -17,6 +17,8 @@ ANY_NODE = "="
 ANY_SUBTREE = "#"
 MAX_ARITY = 100
 MAX_SIGNATURES = 256
+DIGITS = 7
+"""The significant digits of a constant that a mutation has refined. That is plenty, and keeps programs readable."""
 
 _SERIALS = itertools.count()
 _FLOAT = re.compile(r"-?[0-9]+[.e][-+0-9e]+")
@@ -194,17 +196,17 @@ class Symbols(tuple[Symbol, ...]):
         """Whether each code is a float that is not one of the set's own terminals."""
         return np.array([s.role in ("constant", "alias") and bool(_FLOAT.fullmatch(s.name)) for s in symbols], bool)
 
-    def with_values(self, codes: Ints, values: Sequence[float]) -> "tuple[Symbols, Ints]":
-        """Constants like those of `codes`, but with these values: the symbols that have them too, and their codes."""
-        pairs = list(zip(codes.tolist(), values, strict=True))
-        wanted, more = {}, []
-        for code, value in dict.fromkeys(pairs):
-            old = self[code]
-            new = self.constant(repr(value), old.returns)
-            wanted[code, value] = new._replace(role="alias", origin=old.origin) if old.origin else new
-            more += [new, wanted[code, value]]
-        symbols = self.extended(more)
-        return symbols, np.array([symbols.codes[wanted[pair]] for pair in pairs], symbols.dtype)
+    def with_values(self, codes: Ints, values: Floats) -> "tuple[Symbols, Ints]":
+        """Constants like those of `codes`, but with these values to DIGITS: the symbols with them, and their codes."""
+        olds = list(map(self.__getitem__, codes.tolist()))
+        names = (repr(float(f"{value:.{DIGITS}g}")) for value in values.tolist())
+        plain = [self.constant(name, old.returns) for name, old in zip(names, olds, strict=True)]
+        own = [
+            new._replace(role="alias", origin=old.origin) if old.origin else new
+            for new, old in zip(plain, olds, strict=True)
+        ]
+        symbols = self.extended(plain + own)
+        return symbols, np.array(list(map(symbols.codes.__getitem__, own)), symbols.dtype)
 
     @cached_property
     def by_value(self) -> Ints | None:

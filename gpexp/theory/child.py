@@ -34,7 +34,7 @@ class Traits(NamedTuple):
     knows_constants: bool = False
     """The operator's theory has the distribution of any constants that it draws."""
     only_constants: bool = False
-    """The operator only gives constants new values."""
+    """The only terminals that the operator draws or changes are constants."""
     one_graft: bool = False
     """The operator's only edit puts one whole subtree in place of another."""
     uniform_cut: bool = False

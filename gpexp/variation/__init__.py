@@ -22,6 +22,6 @@ MUTATIONS = Registry[Variation](
         "insert": "gpexp.variation.insert:Insert",
         "node-replacement": "gpexp.variation.node_replacement:NodeReplacement",
         "permutation": "gpexp.variation.permutation:Permutation",
-        "gaussian": "gpexp.variation.constants:Gaussian",
+        "gaussian": "gpexp.variation.gaussian:Gaussian",
     }
 )

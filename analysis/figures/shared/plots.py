@@ -49,7 +49,11 @@ def courses(data: pd.DataFrame, from_zero: bool) -> Figure:
         if measure.endswith("_share"):
             style.as_percent(ax)
         elif (
-            "goal" in shown and set(shown.goal) == {"min"} and style.error_axis(ax, pd.concat([shown.low, shown.high]))
+            measure.endswith("_fitness")
+            and "goal" in shown
+            and len(shown)
+            and set(shown.goal) == {"min"}
+            and style.error_axis(ax, pd.concat([shown.low, shown.high]))
         ):
             ax.set_ylabel(f"{style.LABELS[measure]} (log scale)")
     estimates = (

@@ -62,6 +62,10 @@ class Rewrites(NamedTuple):
     def promoting(cls, node: Ints, chance: Floats, kept: Ints) -> "Rewrites":
         return cls.keeping(node, chance, NONE, kept[:, None])
 
+    @classmethod
+    def none(cls) -> "Rewrites":
+        return cls.promoting(np.arange(0), np.empty(0), np.arange(0))
+
     def take(self, choices: Ints | Bools) -> "Rewrites":
         return Rewrites._make([*(column[choices] for column in self[:-1]), self.urns])
 

@@ -132,7 +132,7 @@ class DeapEphemeralMutation(FromSet):
     mode: str
 
     def theory(self, source: Source) -> Rewriting:
-        return Rewriting(source, Rewrites.promoting(np.arange(0), np.empty(0), np.arange(0)))
+        return Rewriting(source, Rewrites.none())
 
     def theory_of_calls(self, calls: CallInputs) -> CallTheory:
         if calls.ephemerals is None or self.pset is None or not self.pset.ephemerals:
