@@ -58,10 +58,10 @@ def for_print(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([_labels(table), pd.DataFrame(against | columns)], axis="columns")
 
 
-def _number(value: float, metric: str) -> str:
+def _number(value: float, metric: str, digits: int = 3) -> str:
     if metric == "solved_generation" and value == np.inf:
         return "unsolved"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
 def ranks_for_print(table: pd.DataFrame) -> pd.DataFrame:
@@ -136,8 +136,12 @@ def _one_ranking(table: pd.DataFrame, by: str, others: list[str]) -> str:
     body = []
     for name, (_, rows) in zip(readable_names("", table.on.unique()), table.groupby("on", sort=False), strict=True):
         rows = rows.set_index(by).loc[methods[by]]
-        medians = (_number_in_latex(_number(each, first.metric)) for each in rows["median"])
-        body.append([_cell(name), *map(marked, medians, rows["rank"] == rows["rank"].min(), rows.outcome)])
+        is_best = rows["rank"] == rows["rank"].min()
+        for digits in range(3, 7):  # As many as set the best apart.
+            medians = rows["median"].apply(_number, args=(first.metric, digits))
+            if not medians[~is_best].isin(medians[is_best]).any():
+                break
+        body.append([_cell(name), *map(marked, medians.map(_number_in_latex), is_best, rows.outcome)])
     ranks = map(marked, methods.mean_rank.map("{:.2f}".format), methods.mean_rank == methods.mean_rank.min())
     comments = [
         f"Medians of {first.metric}{''.join(f', with {key} = {first[key]}' for key in others)}. The best is in bold.",
@@ -150,9 +154,11 @@ def _one_ranking(table: pd.DataFrame, by: str, others: list[str]) -> str:
 
 
 def _number_in_latex(text: str) -> str:
-    """In text mode, so that it can be bold."""
-    text = re.sub(r"e\+?(-?)0*([0-9]+)", r"$\\times$10\\textsuperscript{\1\2}", text)
-    return text.replace("-", r"\textminus{}").replace("inf", r"$\infty$")
+    return (
+        re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "$-$").replace("inf", r"$\infty$")
+        if text != "unsolved"
+        else text
+    )
 
 
 def _tabular(comments: Sequence[str], alignment: str, *blocks: Sequence[Sequence[str]]) -> str:

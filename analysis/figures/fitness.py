@@ -21,7 +21,10 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 @report_figure(
     title="Fitness",
     caption="The problem's own score: of the population, and of each generation's best program.",
-    notes=MEDIANS,
+    notes=(
+        ("Test fitness is that program's score on the test data.", lambda data: "test_fitness" in set(data.measure)),
+        *MEDIANS,
+    ),
     needs="a stored generation",
     gather=gather,
     by_problem=True,

@@ -76,6 +76,12 @@ def ranked(study: StoredStudy) -> Iterator[dict[str, Any]]:
         }
 
 
+def in_sentences(study: StoredStudy, ranks: list[dict[str, Any]], compared: list[Compared]) -> list[str]:
+    """Whether the variants differ: over the problems and, unless those are many, on each."""
+    overall = [each["answer"] for each in ranks if each["answer"]]
+    return overall if overall and len(set(study.problems.values())) > 3 else [*overall, *map(differences, compared)]
+
+
 def differences(compared: Compared, level: float = paired_tests.LEVEL) -> str:
     """The variants that differ from their baseline in best fitness or in size."""
     sentences, tested = [], []

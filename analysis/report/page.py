@@ -13,7 +13,7 @@ from gpexp.analysis.diagnosis.answers import Answers
 from gpexp.analysis.figures import FIGURE_NAMES, SECTIONS, figure_named
 from gpexp.analysis.figures.shared.gathering import models
 from gpexp.analysis.report import first_screen, html, script, wording
-from gpexp.analysis.report.compared import comparisons, differences, ranked
+from gpexp.analysis.report.compared import comparisons, in_sentences, ranked
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.verdicts.by_stage import UNCOVERED
 from gpexp.analysis.verdicts.findings import listed
@@ -71,7 +71,7 @@ def write_report(results: StoredStudy) -> Path:
             questions=list(wording.by_question(answers)),
             bests=list(first_screen.bests(results)),
             by_variant=first_screen.by_variant(answers),
-            differences=[each["answer"] for each in ranks if each["answer"]] or list(map(differences, compared)),
+            differences=in_sentences(results, ranks, compared),
             ranks=ranks,
             theory=theory_line(verdicts),
             advice=list(first_screen.advised(answers)),

@@ -52,7 +52,7 @@ def _worked(verdict: str, found: _Numbers) -> str:
 def _overfitted(verdict: str, found: _Numbers) -> str:
     if verdict == "no":
         return "No. The best program in training never became much worse on the test data than an earlier one."
-    words = f"{verdict.capitalize()}{_in(found.overfitted)}. It began at {_generation(found.since)}: later gains in "
+    words = f"Yes{_in(found.overfitted)}. It began at {_generation(found.since)}: later gains in "
     words += "training did harm on the test data"
     if found.test_then is None:
         return f"{words}."

@@ -24,7 +24,10 @@ def best_runs(study: StoredStudy) -> list[StoredRun]:
 
 
 def _mark(run: StoredRun) -> tuple[float, int]:
-    return run.log.summary.best_fitness or 0.0, run.log.summary.best_size
+    """Where each run has its own split, only the scores on all the rows can be compared."""
+    summary, share = run.log.summary, run.settings.options.get("test_share")
+    score = summary.best_fitness or 0.0
+    return (1 - share) * score + share * (summary.test_fitness or 0.0) if share else score, summary.best_size
 
 
 class Story(Ancestors):

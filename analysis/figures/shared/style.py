@@ -28,7 +28,7 @@ INK, GREY = "#222222", "#9A9A9A"
 LABELS = {
     "mean_fitness": "mean fitness",
     "median_fitness": "median fitness",
-    "test_fitness": "best program on the test data",
+    "test_fitness": "test fitness",
     "best_fitness": "best fitness",
     "mean_size": "mean size (nodes)",
     "mean_depth": "mean depth",
@@ -198,7 +198,7 @@ def error_axis(ax: Axes, values: pd.Series, axis: str = "y") -> bool:
     positive = values[values > 0]
     if values.min() < 0 or positive.empty or positive.max() < 30 * positive.min():
         return False
-    least = 10 ** np.floor(np.log10(max(positive.min(), 1e-5 * positive.max())))
+    least = 10 ** np.floor(np.log10(max(positive.min(), 1e-5 * positive.median())))
     if values.min() < least:
         getattr(ax, f"set_{axis}scale")("symlog", linthresh=least, linscale=0.5)
         getattr(ax, f"set_{axis}lim")(-0.2 * least, 2 * positive.max())
