@@ -26,6 +26,8 @@ DOCUMENTED = {
 del DOCUMENTED["figures"], DOCUMENTED["operators"]
 SCRIPT = Path(__file__).parent / "store/format-2/rerun.py"
 
+OWN_RESULTS = {"figures.statistics": "script", "figures.ranks": "ranked"}
+
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
@@ -34,6 +36,8 @@ def home(tmp_path_factory):
     shutil.copy(SCRIPT, folder / "my_script.py")
     gpexp.run(REPORTED, folder / "results/example", jobs=1, report=False, progress=False)
     gpexp.record(SCRIPT.parents[3] / "examples/quartic.py", folder / "results/script", report=False)
+    sweep = {"problem": ["xor", "regression"], "crossover": ["none", "standard"]}
+    gpexp.run({"runs": 1, "generations": 2, "sweep": sweep}, folder / "results/ranked", jobs=1, report=False)
     return folder
 
 
@@ -51,7 +55,7 @@ def test_each_parameter_is_described(name):
 def test_the_example_runs(name, home, monkeypatch):
     monkeypatch.chdir(home)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    results = gpexp.load("results/script" if name == "figures.statistics" else "results/example", jobs=1)
+    results = gpexp.load(f"results/{OWN_RESULTS.get(name, 'example')}", jobs=1)
     names = {"gpexp": gpexp, "pd": pd, "gp": gp, "algorithms": algorithms, "results": results, "pset": PSET}
     names |= vars(size_theorems) | {"toolbox": toolbox_with(), "population": population()}
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(DOCUMENTED[name]), names, name, None, 0)

@@ -45,7 +45,9 @@ def _drop_ins() -> dict[str, KnownFunction]:
     for role in ("crossover", "mutation"):
         for name, kind in REGISTRIES[role].items():
             if not any(issubclass(each, kind) for each in in_deap):
-                options = {field.removeprefix(f"{role}_"): field for field in kind.model_fields}
+                options = {
+                    field.removeprefix(f"{role}_").removeprefix(f"{name}_"): field for field in kind.model_fields
+                }
                 function = name.replace("-", "_") + "_crossover" * (role == "crossover")
                 found[function] = KnownFunction(role, REGISTRIES[role].homes[name], options)
     return found

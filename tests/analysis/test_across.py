@@ -177,3 +177,10 @@ def test_an_operator_with_no_model_is_described_by_its_inferred_cuts(study, tmp_
     sizes = results.table("individuals").pivot(index="individual", columns="generation", values="size")
     shrinkage = sizes[0].to_numpy()[results.table("births").parent] - sizes[1]
     assert row.removed - row.added == pytest.approx(shrinkage[shrinkage > 0].mean())
+
+
+def test_the_diagram_joins_the_methods_that_cannot_be_told_apart():
+    ranks = {"method": list("abcde"), "mean_rank": [1.2, 2.0, 2.5, 4.4, 4.9], "critical_difference": 1.0}
+    figure = gpexp.figures.ranks(pd.DataFrame(ranks).assign(by="variant", panel="size", problems=30, friedman_p=0.001))
+    bars = [line.get_xdata().tolist() for line in figure.axes[0].lines if line.get_linewidth() > 2]
+    assert bars == [[1.2, 2.0], [2.0, 2.5], [4.4, 4.9]]

@@ -99,6 +99,9 @@ def test_regression_s_is_an_estimate(study):
 def test_the_chance_of_cutting_only_inviable_code_matches_the_operator_s_draws(name):
     keys = only(name) if name in OPERATORS else {"crossover_rate": 0, "subtree_mutation_rate": 1}
     keys |= {"problem": "multiplexer", "address_bits": 1, "initial_depth": [2, 3], "population": 25}
+    if name == "gaussian":
+        programs = ["(add 0.5 (mul (sub x x) (add 0.1 0.2)))", "(mul 0.3 x)", "(sub x (mul 0.0 (div 0.7 x)))"]
+        keys = only(name) | {"problem": "regression", "population": 25, "initial_programs": programs}
     settings, problem = resolve_runnable(keys | {"initial_method": "full", "engine": "compiled"})
     breeding, first = scheme_of(settings).breeding, next(evolve(settings, problem, 0))
     inviable = problem.inviable_flat(first.population)

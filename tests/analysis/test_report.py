@@ -16,12 +16,12 @@ from gpexp.analysis.statistics import bands, quartiles
 from tests.recording import styles
 
 AWKWARD = r"_<script>$\frac$ 木"
-FIGURE_NAMES = [name for name in figures.FIGURE_NAMES if name != "statistics"]
+FIGURE_NAMES = [name for name in figures.FIGURE_NAMES if name not in ("statistics", "ranks")]
 
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    """A study that has every figure that a study can have."""
+    """A study that has every figure that a study can have with one method on each problem."""
     study = {
         "runs": 3,
         "population": 30,
@@ -71,7 +71,11 @@ def test_a_figure_is_saved_and_plots_the_values_in_its_csv(results, name):
     figure, values = getattr(gpexp.figures, name)(data), data.select_dtypes("number").to_numpy(float).ravel()
     assert isinstance(figure, Figure)
     for line in (each for ax in figure.axes for each in ax.lines if name not in REFERENCE_LINES):
-        plotted = pd.Series(line.get_xdata() if name == "bloat" else line.get_ydata(), dtype=float).dropna().to_numpy()
+        plotted = (
+            pd.Series(line.get_xdata() if name in ("bloat", "operators") else line.get_ydata(), dtype=float)
+            .dropna()
+            .to_numpy()
+        )
         assert len(plotted) < 3 or np.isclose(plotted[:, None], values).any(axis=1).all()
 
 

@@ -67,8 +67,8 @@ def test_a_program_100_000_deep_scores_and_breeds(engine, operator, problem, pro
     start, bred = generations(**keys, population=4, generations=1, max_depth=150_000)
     assert start.scores.tolist() == [score] * 4
     assert start.population.depths.tolist() == [100_000] * 4
-    has_nothing_to_swap = operator == "permutation" and problem != "xor"
-    assert bred.births.steps[0].added.any() != has_nothing_to_swap
+    has_nothing_to_do = operator == "gaussian" or (operator == "permutation" and problem != "xor")
+    assert bred.births.steps[0].added.any() != has_nothing_to_do
     assert bred.population.depths.max() <= 150_000
 
 

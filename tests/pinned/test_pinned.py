@@ -29,8 +29,13 @@ MUTATED = {
     "point_mutation_rate": 0.05,
 }
 PARITY = {"problem": "even-parity", "inputs": 3, "initial_depth": [1, 3], "selection": "tournament"}
+FITTED = {"problem": "regression", "functions": ["add", "mul", "aq", "sqrt"], "selection": "tournament"}
 RUNS = {
     "xor": {"problem": "xor", "max_depth": 2},
+    "tuned": FITTED | {"scaling": "linear", "tuning_rate": 0.2, "tuning_inserts": 0.5, "test_share": 0.2},
+    "sampled": FITTED | {"case_share": 0.5, "mutation": "gaussian", "mutation_rate": 0.2},
+    "equalised": PARITY | {"accept": "operator-equalisation"},
+    "pareto": PARITY | {"accept": "dynamic-depth", "survivors": "pareto"},
     "links": {"problem": "xor", "crossover_points": "links", "elitism": 2},
     "koza": PARITY | {"crossover_points": "koza", "max_size": 20},
     "one-point": {"problem": "xor", "crossover": "one-point", "point_mutation_rate": 0.1},
@@ -71,8 +76,8 @@ DROP_INS = {
     "headless_chicken": {"pset": PSET},
 }
 TABLES = "runs generations programs hyperspaces orders predictions transmission verdicts ledger growth children births"
-PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in sorted({*FIGURE_NAMES} - {"statistics"}))]
-"""That figure is of recorded scripts alone."""
+PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in sorted({*FIGURE_NAMES} - {"statistics", "ranks"}))]
+"""One of those figures is of recorded scripts, and the other of several methods on several problems."""
 
 
 def run(keys, folder):

@@ -1,11 +1,13 @@
 """Regression's functions, scaling, tuning, splits, samples and benchmarks."""
 
 import math
+import random
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
+from deap import algorithms, base, gp, tools
 from scipy import optimize, stats
 
 import gpexp
@@ -289,3 +291,23 @@ def test_fit_takes_a_test_file_or_a_benchmark_in_place_of_its_split(data):
     for keys in ({"benchmark": "nguyen-7"}, {"data": data["data"], "response": "y", "test_data": data["data"]}):
         (variant,) = load_study("fit", keys).variants
         assert variant.tested and "test_share" not in variant.settings.options
+
+
+def test_the_gaussian_drop_in_changes_one_float_and_is_recorded_with_its_theory(tmp_path):
+    _, problem = resolve_runnable(BASE)
+    toolbox = base.Toolbox()
+    toolbox.register("mate", gp.cxOnePoint)
+    toolbox.register("mutate", gpexp.operators.gaussian, pset=problem.pset, sd=0.01)
+    toolbox.register("select", tools.selTournament, tournsize=3)
+    toolbox.register("evaluate", lambda tree: (problem.score(tree),))
+    random.seed(1)
+    (tree,) = problem.copies(programs_of(problem, "(add 0.5 x)"))
+    toolbox.mutate(tree)
+    assert 0 < abs(tree[1].value - 0.5) < 0.05 and [tree[0].name, tree[2].value] == ["add", "x"]
+    population = [type(tree)(gp.genFull(problem.pset, 2, 3)) for _ in range(100)]
+    with gpexp.Recorder(tmp_path / "script"):
+        algorithms.eaSimple(population, toolbox, 0.5, 0.5, 10, verbose=False)
+    results = gpexp.load(tmp_path / "script", jobs=1)
+    assert results.verdicts().query("applies").verdict.tolist() == ["agrees"] * 2
+    row = results.table("operators").set_index("operator").loc["mutation"]
+    assert (row.removed, row.added) == (1, 1)

@@ -250,6 +250,7 @@ def twin_of(name, alphabet, pset):
             rates = {
                 "hoist": only("hoist"),
                 "permutation": only("permutation"),
+                "gaussian": only("gaussian"),
                 "point_mutation": {"point_mutation_rate": 0.25},
             }
             keys = {"crossover": "none", "mutation_depth": 1} | rates.get(name, {f"{name}_rate": 1})
@@ -266,6 +267,7 @@ DRAWN_THROUGH_NUMPY = {
     "size_fair_crossover": {},
     "hoist": {},
     "permutation": {},
+    "gaussian": {"sd": 1.0},
     "point_mutation": {"rate": 0.25},
     "subtree_mutation": {"depth": 1},
     "headless_chicken": {"depth": 1},

@@ -12,9 +12,20 @@ from gpexp.analysis.tables import TABLE_NAMES
 HERE = Path(__file__).parent
 FOLDERS = ["format-1/study", "format-1/imported", "format-2/study", "format-2/imported", "format-2/script"]
 EMPTY = {
-    "study": ["advice", "scheme", "objectives", "statistics"],
-    "imported": ["advice", "ledger", "children", "births", "edits", "scheme", "objectives", "statistics"],
-    "script": ["advice", "statistics"],
+    "study": ["offspring", "advice", "scheme", "objectives", "statistics"],
+    "imported": [
+        "offspring",
+        "operators",
+        "advice",
+        "ledger",
+        "children",
+        "births",
+        "edits",
+        "scheme",
+        "objectives",
+        "statistics",
+    ],
+    "script": ["offspring", "advice", "statistics"],
 }
 
 
