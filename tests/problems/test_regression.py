@@ -308,6 +308,8 @@ def test_the_gaussian_drop_in_changes_one_float_and_is_recorded_with_its_theory(
     with gpexp.Recorder(tmp_path / "script"):
         algorithms.eaSimple(population, toolbox, 0.5, 0.5, 10, verbose=False)
     results = gpexp.load(tmp_path / "script", jobs=1)
-    assert results.verdicts().query("applies").verdict.tolist() == ["agrees"] * 2
+    ledger = results.table("ledger", schemata=["(= x =)", "(add 0.5 #)"]).query("stage == 'mutation'")
+    assert ledger.groupby("schema").expected.count().to_dict() == {"(= x =)": 10, "(add 0.5 #)": 0}
+    assert (ledger.dropna()[["observed", "expected", "variance"]] == 0).all(axis=None)
     row = results.table("operators").set_index("operator").loc["mutation"]
     assert (row.removed, row.added) == (1, 1)
