@@ -8,17 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpexp.analysis.best.front import front
 from gpexp.analysis.descent.lineage import lineage
 from gpexp.analysis.ledger import accounting, inviable
 from gpexp.analysis.ledger.operators import operator_totals
 from gpexp.analysis.ledger.stages import is_judged_by_stages
-from gpexp.analysis.predictions import expectations
+from gpexp.analysis.predictions import expectations, outlook
 from gpexp.analysis.predictions.digest import Digest, digest
 from gpexp.analysis.schemata.listings import census_frame, order_frame, schema_frame
+from gpexp.analysis.stored_problem import behaviour_of, why_unscored
 from gpexp.common.parallel import in_parallel
 from gpexp.common.streams import Purpose
 from gpexp.evolution.loop import Generation
 from gpexp.schemata.census.counts import count_by_order, count_schemata
+from gpexp.schemata.like import Like
 from gpexp.schemata.notation import Schema
 from gpexp.schemata.patterns import KINDS, Kind, Patterns
 from gpexp.store import cache
@@ -42,11 +45,12 @@ def _stacked(frames: Iterable[tuple[int, pd.DataFrame]]) -> pd.DataFrame:
 
 
 def _census(kind: Kind, run: StoredRun, only: int | None) -> pd.DataFrame:
-    counts = {
-        each.number: count_schemata(each.population, kind, run.stream(each.number, Purpose.CENSUS))
-        for each in _generations(run, only)
-    }
-    return census_frame(list(counts.values())).assign(generation=list(counts))
+    """With the number of distinct behaviours, which so needs no rebuilding of its own."""
+    behaviour, counts, behaviours = None if why_unscored(run) else behaviour_of(run), {}, []
+    for each in _generations(run, only):
+        counts[each.number] = count_schemata(each.population, kind, run.stream(each.number, Purpose.CENSUS))
+        behaviours.append(behaviour and len(set(behaviour.of_programs(each.population).tolist())))
+    return census_frame(list(counts.values())).assign(generation=list(counts), behaviours=pd.array(behaviours, "Int64"))
 
 
 def _orders(kind: Kind, run: StoredRun, only: int | None) -> pd.DataFrame:
@@ -122,7 +126,8 @@ def chosen_predictions(
     if not expectations.by_ledger(run):
         return whole
     patterns = [each.take(np.array([n])) for each in schemata if isinstance(each, Patterns) for n in range(len(each))]
-    return accounting.with_expected_counts(whole, accounting.ledger(run, only, patterns))
+    likes = [each for each in schemata if isinstance(each, Like) and not each.by_instances]
+    return accounting.with_expected_counts(whole, accounting.ledger(run, only, [*patterns, *likes]))
 
 
 def _sizes(run: StoredRun, only: int | None) -> pd.DataFrame:
@@ -139,6 +144,9 @@ LEDGER = DerivedTables(("ledger",), accounting.ledger, needs_code=True)
 LINEAGE = DerivedTables(("lineage",), lineage)
 FOUNDERS = DerivedTables(("founders",), partial(lineage, with_schema=False), is_wanted=expectations.is_affordable)
 INVIABLE = DerivedTables(("inviable", "protection"), inviable.by_generation_and_size)
+OUTLOOK = DerivedTables(("outlook", "operator-outlook"), outlook.outlooks, needs_code=True)
+OUTLOOK_IN_BUDGET = DerivedTables(("outlook-in-budget", "outlook-trials"), outlook.followed, needs_code=True)
+FRONT = DerivedTables(("front",), front)
 OPERATORS = DerivedTables(("operators",), operator_totals)
 OPERATORS_FOR_REPORT = OPERATORS._replace(is_wanted=expectations.is_affordable)
 INVIABLE_FOR_REPORT = INVIABLE._replace(is_wanted=expectations.is_affordable)

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from gpexp.analysis.best.choice import best_runs
+from gpexp.analysis.best.program import Best
 from gpexp.analysis.figures import figure_named
 from gpexp.analysis.stored_study import StoredStudy
+from gpexp.errors import InputError
 from gpexp.store import report_record
 
 if TYPE_CHECKING:
@@ -59,6 +62,26 @@ class Results(StoredStudy):
         from gpexp.analysis.report.page import write_report
 
         return write_report(self)
+
+    def best(self, variant: str | None = None, run: int | None = None) -> Best:
+        """The best program, simplified: as text, as a SymPy expression, and as a function of a DataFrame.
+
+        Parameters
+        ----------
+        variant, run
+            Where to look. By default that is all the runs, which must then have one problem.
+
+        Examples
+        --------
+        >>> best = results.best("trees")
+        >>> best.text, best.sympy, best(pd.DataFrame({"x1": [0, 1], "x2": [1, 1]})).tolist()  # doctest: +ELLIPSIS
+        (...)
+        """
+        found = best_runs(self.chosen(variant, run, None), self.problems)
+        if len(found) != 1:
+            several = f"has several problems; name a variant, such as {self.variants[0].name!r}"
+            raise InputError(f"{self.folder} {several if found else 'has no program with a score'}")
+        return Best(found[0])
 
     def figure_data(self, name: str) -> pd.DataFrame:
         """The data of one of the report's figures, as the function of that name in `gpexp.figures` takes it.

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from gpexp import problems
+from gpexp.behaviour.base import Behaviour
 from gpexp.common.arrays import Floats
+from gpexp.errors import InputError
 from gpexp.evolution.loop import Generation
 from gpexp.problem import Problem
 from gpexp.programs.notation.parsing import parse_all, with_constants
@@ -14,9 +16,26 @@ from gpexp.settings import Settings
 from gpexp.store.reader import StoredRun
 
 
+def why_unscored(run: StoredRun) -> str:
+    """Why gpexp cannot score a program of this run by itself; empty if it can."""
+    is_shipped = run.variant.has_all_settings and run.settings.problem in problems.PROBLEMS
+    return "" if is_shipped else "gpexp does not know what the symbols mean"
+
+
+def behaviour_of(run: StoredRun) -> Behaviour:
+    if why_unscored(run):
+        raise InputError("it goes by what programs compute, which gpexp knows only for a study of a shipped problem")
+    return problem_of(run).known_behaviour()
+
+
 def problem_of(run: StoredRun) -> Problem:
     """With the folder's own copy of any data, split as it was for this run."""
-    return _problem(run.folder.parents[2], run.settings.model_dump_json()).in_run(run.settings.seed, run.number)
+    return _in_run(run.folder.parents[2], run.settings.model_dump_json(), run.settings.seed, run.number)
+
+
+@lru_cache(4)
+def _in_run(results: Path, stored: str, seed: int, number: int) -> Problem:
+    return _problem(results, stored).in_run(seed, number)
 
 
 @lru_cache(4)

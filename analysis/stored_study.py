@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from operator import attrgetter
 from pathlib import Path
@@ -13,18 +13,22 @@ from typing import Any, Self
 import pandas as pd
 
 from gpexp.analysis import derived
+from gpexp.analysis.best.rises import has_subtree_behaviours
 from gpexp.analysis.descent.phylogeny import phylogeny
 from gpexp.analysis.predictions import expectations
 from gpexp.analysis.predictions.digest import digest
+from gpexp.analysis.predictions.outlook import followed
 from gpexp.analysis.problem_names import problem_names
 from gpexp.analysis.schemata.listings import checked_kind
 from gpexp.analysis.schemata.top import COLUMNS, RANKINGS, TOP_KINDS, Ranker
+from gpexp.analysis.stored_problem import behaviour_of
 from gpexp.analysis.tables import table_named
 from gpexp.analysis.tables.base import Option, Wanted
 from gpexp.analysis.verdicts.table import Evidence, verdicts
 from gpexp.births import Stage
 from gpexp.common.parallel import in_parallel
 from gpexp.errors import InputError, located, unknown
+from gpexp.schemata.like import is_like
 from gpexp.schemata.notation import parse_schemata, with_symbols_of
 from gpexp.store import report_record
 from gpexp.store.manifest import Manifest, Variant, swept_cells
@@ -246,7 +250,10 @@ class StoredStudy:
             return
         keys = ["variant", "run", *["generation"] * ("generation" in table.options), *self.variants[0].swept]
         columns = [*table.columns.split(), *(column for column, has in table.sometimes if any(map(has, self.stored)))]
-        columns, found = columns + (table.with_schemata.split() if texts else []), False
+        columns += table.with_schemata.split() if texts else []
+        if any(map(is_like, texts or [text for each in self.variants for text in each.settings.watch])):
+            columns = list(dict.fromkeys([*columns, *table.with_behaviours.split()]))
+        found = False
         for each in runs:
             for rows in filter(len, table.rows(*_with_schemata(each, wanted, texts))):
                 found = True
@@ -278,7 +285,7 @@ class StoredStudy:
         since
             The generation that growth is measured from, by default the first.
         kind, by
-            fixed, rooted or subtree; and frequent, fittest or growing. The default is all.
+            fixed, rooted, subtree or behaviour; and frequent, fittest or growing. The default is all.
         limit
             The rows of each ranking.
         least_count, least_order
@@ -302,8 +309,14 @@ class StoredStudy:
             pair = list(each.generations([first, last]))
             size = len(pair[-1].scores)
             least = least_count or min(max(-(-size // 20), 2), size)
-            ranker = Ranker(pair[-1], pair[0], each.settings.goal, limit, least, least_order)
-            found = (ranker.table(one, (by,) if by else RANKINGS) for one in ([kind] if kind else TOP_KINDS))
+            has_behaviours = has_subtree_behaviours(each)
+            if kind == "behaviour" and not has_behaviours:
+                raise InputError("the behaviours of subtrees are known only for a shipped problem, with no grammar")
+            ranker = Ranker(
+                pair[-1], pair[0], each.settings.goal, limit, least, least_order, partial(behaviour_of, each)
+            )
+            kinds = [kind] if kind else TOP_KINDS[: 3 + has_behaviours]
+            found = (ranker.table(one, (by,) if by else RANKINGS) for one in kinds)
             tables += [self._labelled(rows.assign(generation=last), each, keys, COLUMNS) for rows in found if len(rows)]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*keys, *COLUMNS])
 
@@ -345,7 +358,9 @@ class StoredStudy:
         def evidence(run: StoredRun) -> Evidence:
             scheme = run.scheme_with(judged_as)
             predictions, parts = expectations.predictions(run, None, derived.is_small(run), scheme)
-            return Evidence(digest(predictions), expectations.sizes(run, None, scheme), parts)
+            return Evidence(
+                digest(predictions), expectations.sizes(run, None, scheme), parts, followed(run, None, scheme)[1]
+            )
 
         return self._with_swept(verdicts(self._lossless("verdicts", self.chosen(None, None, None)), evidence))
 
@@ -400,4 +415,6 @@ def _with_schemata(run: StoredRun, wanted: Wanted, texts: Sequence[str]) -> tupl
     with located("schema"):
         closed = bool(run.variant.symbols)
         run = replace(run, more_symbols=with_symbols_of(texts, run.symbols, closed=closed))
-        return run, wanted._replace(schemata=parse_schemata(texts, run.symbols, closed=closed))
+        return run, wanted._replace(
+            schemata=parse_schemata(texts, run.symbols, partial(behaviour_of, run), closed=closed)
+        )

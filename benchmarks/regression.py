@@ -93,9 +93,8 @@ def data_sets() -> Iterator[tuple[str, Split]]:
 def _operon(split: Split, runs: int, **options: int) -> Result:
     from pyoperon.sklearn import SymbolicRegressor
 
-    (inputs, response), (test_inputs, test) = (
-        (t.drop(columns="y").to_numpy(np.float32), t.y.to_numpy()) for t in split
-    )
+    inputs, test_inputs = (np.array(table.drop(columns="y"), np.float32, order="F") for table in split)
+    response, test = np.array(split[0].y, np.float32), split[1].y.to_numpy()
     start = time.process_time()
     models = [
         SymbolicRegressor(population_size=1000, generations=100, random_state=seed, **options).fit(inputs, response)

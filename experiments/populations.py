@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from gpexp.analysis.schemata.listings import (
 from gpexp.common.arrays import Floats
 from gpexp.common.streams import Purpose, stream
 from gpexp.errors import InputError, located, shorten
+from gpexp.evolution.sampling import Sampler
 from gpexp.evolution.scheme import Scheme, scheme_of
 from gpexp.experiments.population_files import Population, PopulationFile, place_of, read_population
 from gpexp.experiments.study.files import as_toml_values
@@ -32,6 +33,7 @@ from gpexp.programs.notation.printing import texts
 from gpexp.schemata.census.counts import count_by_order, count_schemata
 from gpexp.schemata.census.listing import check_listable
 from gpexp.schemata.expansion import expansion
+from gpexp.schemata.like import Like, no_problem
 from gpexp.schemata.matching import counts
 from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
 from gpexp.schemata.patterns import Patterns
@@ -67,7 +69,7 @@ class _Question:
         population = read_population(file, problem.symbols if problem else None)
         with located("schema"):
             symbols = with_symbols_of(schemata, population.programs.symbols, closed=problem is not None)
-            parsed = parse_schemata(schemata, symbols)
+            parsed = parse_schemata(schemata, symbols, problem.known_behaviour if problem else no_problem)
         return cls(
             place_of(file),
             replace(population, programs=population.programs.over(symbols)),
@@ -124,7 +126,10 @@ class _Question:
         if chances.control_failed:
             logger.warning("%s: the size control cannot do what it is set to on this population", self.place)
         pool = replace(scheme.pool(candidates, chances.p), next_size=self.next_size)
-        step = NextGeneration(pool.merged(), scheme.breeding.mix)
+        step, problem = NextGeneration(pool.merged(), scheme.breeding.mix), self.problem
+        if problem is not None:
+            rng = partial(stream, settings.seed, 0, 0, Purpose.SAMPLED_CHILDREN)
+            step.sample = Sampler(step.pool, scheme.breeding, lambda: problem, rng)
         return step, {"estimated": chances.draws > 0} if scheme.rule.may_estimate else {}
 
 
@@ -217,15 +222,17 @@ def predict(
     table["count"] = table["count"].astype(np.int64) if table["count"].max() < 2**53 else table["count"]
     if confidence is not None:
         table["least_population"], least = _least_population(asked, table, confidence), ["least_population"]
+    ends = ["low", "high"] * any(isinstance(each, Like) for each in asked.schemata)
+    table["estimated"], last = table.low.notna() | any(marks.values()), ["estimated"] * bool(marks or ends) + ends
     if not detail:
-        columns = ["schema", "theorem", "count", "expected", *least, "applies", "reason"]
-        rows = predicted.by_theorem(["schema", "count", *least])[columns]
-        return rows.assign(**{name: rows[name].where(rows.theorem == "exact") for name in least}, **marks)
+        columns = ["schema", "theorem", "count", "expected", *least, "applies", "reason", *last]
+        rows = predicted.by_theorem(["schema", "count", *least, *last])[columns]
+        return rows.assign(**{name: rows[name].where(rows.theorem == "exact") for name in least})
     table["variance"] = table["variance"] if asked.scheme.rule.independent else np.nan
     # Effective fitness compares shares, so it allows for a next generation of another size.
     mean_f = mean_fitness(asked.scores, asked.file.counts, asked.settings.goal)
     table = beyond_the_mean(table.assign(mean_f=mean_f * (step.pool.size / (asked.next_size or step.pool.size))))
-    return table[["schema", "count", "expected", *BEYOND_THE_MEAN.split(), *least, "reason"]].assign(**marks)
+    return table[["schema", "count", "expected", *BEYOND_THE_MEAN.split(), *least, "reason", *last]]
 
 
 def _check_some(schemata: str | Sequence[str]) -> None:
@@ -238,7 +245,9 @@ def _least_population(asked: _Question, table: pd.DataFrame, confidence: float) 
     if not asked.scheme.rule.independent:
         raise InputError("a confidence needs independent children, which a DEAP selection of your own may not give")
     for schema in table.schema[table.instances]:
-        raise InputError(f'"{shorten(schema)}" is counted by instances; a confidence needs a fixed or rooted schema')
+        raise InputError(
+            f'"{shorten(schema)}" is counted by instances; a confidence needs one that is counted by programs'
+        )
     least = least_population(table, asked.settings.elitism, confidence)
     return least.astype("Int64") if least.max() < 2**53 else least
 
@@ -284,7 +293,7 @@ def expand(file: Population, schema: str, depth: int, *, settings: Keys = None) 
     asked = _Question.read(file, settings, schema)
     (whole,), (step, marks) = asked.schemata, asked.next_generation()
     if not isinstance(whole, Patterns):
-        raise InputError(f'"{shorten(schema)}" is counted by instances; only a rooted schema expands')
+        raise InputError(f'"{shorten(schema)}" is counted by instances or by behaviour; only a rooted schema expands')
     if reason := asked.scheme.unmodelled or (EPHEMERALS if step.needs_ephemerals(whole)[0] else None):
         raise InputError(f"there is no exact expectation: {reason}")
     every, pool = Patterns.join([whole, expansion(whole, depth)]), step.pool

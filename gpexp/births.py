@@ -183,6 +183,8 @@ class Litter(NamedTuple):
     sizes: Ints
     scores: Floats
     went_on: Bools
+    refused: Bools
+    """By the rule for accepting children."""
 
     @classmethod
     def join(cls, parts: Sequence["Litter"]) -> "Litter":

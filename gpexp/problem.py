@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from gpexp.adapters.deap.form import DeapForm
 from gpexp.adapters.deap.individuals import individual_class
+from gpexp.behaviour.base import Behaviour
 from gpexp.common.arrays import UNLIMITED, Bools, Floats, Ints
 from gpexp.common.scores import Goal
 from gpexp.common.streams import Purpose, stream
@@ -63,12 +64,16 @@ class Problem:
     inviable_flat: Callable[[Trees], Bools] | None = None
     """Marks each node of a population where nothing put in its place could change the program's result."""
     inviable_is_estimate: bool = False
+    behaviour: Behaviour | None = None
+    """Tells which programs compute the same."""
     lines_flat: Callable[[Trees], Floats] | None = None
     """Under linear scaling, gives the intercept and the slope of each program."""
     tune_flat: Callable[[Trees, int, np.random.Generator], Floats] | None = None
     """Fits the programs' constants in so many steps. It gives a value for each node, or NaN."""
     split: Callable[[np.random.Generator], "Problem"] | None = None
     """If each run sets test cases aside at random, gives the problem of one run."""
+    test_rows: Ints | None = None
+    """The cases that such a split has set aside."""
     sample: Callable[[np.random.Generator], "Problem"] | None = None
     """If each generation is scored on a sample of the cases, gives the problem of one generation."""
     initial_weights: Mapping[str, float] = field(default_factory=dict)
@@ -113,6 +118,11 @@ class Problem:
                     f"the primitive set has no terminal that can end a subtree{name and f' of type {name}'}"
                 )
         return symbols
+
+    def known_behaviour(self) -> Behaviour:
+        if self.behaviour is None:
+            raise InputError("it goes by what programs compute, which gpexp knows only for the shipped problems")
+        return self.behaviour
 
     @property
     def has_cases(self) -> bool:

@@ -112,6 +112,7 @@ class Settings(Model):
     theory_generations: Count | None = Field(
         None, description="how far to iterate the infinite population; by default, generations"
     )
+    probe: Count = Field(0, description="further calls of your own score after each run, to learn what has no effect")
     engine: Literal["deap", "compiled"] = Field("deap", description="deap or compiled; the results are equal")
     log: Literal["full", "summary"] = Field("full", description="full, or summary for huge populations")
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import get_type_hints
 
+from gpexp.behaviour.base import Behaviour
 from gpexp.common.options import Model, validated
 from gpexp.errors import InputError, located, unknown
 from gpexp.problem import Problem
@@ -55,3 +56,7 @@ def build(settings: Settings) -> Problem:
                 f"the shallowest derivation from <{rules.types[0]}> has depth {least}"
             )
     return guided(problem, rules)
+
+
+def behaviour_in(settings: Settings) -> Behaviour:
+    return build(settings).known_behaviour()

@@ -8,6 +8,7 @@ import numpy as np
 from deap import gp
 
 from gpexp.adapters.deap.form import DeapForm
+from gpexp.behaviour.base import Hashed, hashed
 from gpexp.common.arrays import Bools, Floats, Ints
 from gpexp.common.kernels import kernel
 from gpexp.common.options import Model
@@ -69,6 +70,7 @@ def build(options: Model) -> Problem:
         score=lambda individual: score_flat(form.trees([individual]))[0],
         score_flat=score_flat,
         inviable_flat=inviable_flat,
+        behaviour=Hashed(_routes, width=8),
         goal="max",
         target=PELLETS,
         initial_depth=(2, 5),
@@ -84,7 +86,12 @@ def _in_turn(*routines: Routine) -> Routine:
 
 
 def score_flat(programs: Trees) -> Floats:
-    return _walk(programs.codes, programs.offsets, programs.spans, _FOOD, np.zeros(0, bool))
+    return _walk(programs.codes, programs.offsets, programs.spans, _FOOD, np.zeros(0, bool))[0]
+
+
+def _routes(programs: Trees) -> Ints:
+    """An ant's behaviour is the steps that it takes on the trail."""
+    return _walk(programs.codes, programs.offsets, programs.spans, _FOOD, np.zeros(0, bool))[1]
 
 
 def inviable_flat(programs: Trees) -> Bools:
@@ -94,12 +101,13 @@ def inviable_flat(programs: Trees) -> Bools:
 
 
 @kernel
-def _walk(codes: Ints, offsets: Ints, spans: Ints, trail: Ints, reached: Bools) -> Floats:
+def _walk(codes: Ints, offsets: Ints, spans: Ints, trail: Ints, reached: Bools) -> tuple[Floats, Ints]:
     """The program runs again and again. Each move or turn is a step, and the grid is a torus.
 
-    It marks the nodes that are `reached`, unless that is empty.
+    It gives the pellets that each eats, and a hash of its steps. It marks the nodes that are `reached`, unless that is
+    empty.
     """
-    eaten = np.zeros(len(offsets) - 1)
+    eaten, routes = np.zeros(len(offsets) - 1), np.zeros(len(offsets) - 1, np.uint64)
     # Where a condition's first branch ends, and where to go on from then.
     jumps = np.empty((np.diff(offsets).max(), 2), np.int64)
     for program in range(len(eaten)):
@@ -123,9 +131,11 @@ def _walk(codes: Ints, offsets: Ints, spans: Ints, trail: Ints, reached: Bools) 
                 down, across = -across, down
             elif code == _RIGHT:
                 down, across = across, -down
+            if code >= _MOVE:
+                routes[program] = hashed(routes[program], code)
             steps, node = steps + (code >= _MOVE), node + 1
             while waiting and node == jumps[waiting - 1, 0]:
                 node, waiting = jumps[waiting - 1, 1], waiting - 1
             if node == offsets[program + 1]:
                 node = offsets[program]
-    return eaten
+    return eaten, routes

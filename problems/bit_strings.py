@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from deap import gp
 
+from gpexp.behaviour.base import Hashed, in_batches, keys_of
 from gpexp.common.arrays import Floats, Ints
 from gpexp.problem import Problem
 from gpexp.programs.symbols import Symbol, Symbols
@@ -24,15 +25,20 @@ def bit_problem(bits: int, fitness: Callable[[Ints], Floats]) -> Problem:
         row = [int(node.name[-1]) for node in individual[:bits]]
         return float(fitness(np.array([row + [0] * (bits - len(row))]))[0])
 
-    def score_flat(programs: Trees) -> Floats:
+    def rows_of(programs: Trees) -> Ints:
         nodes = np.minimum(programs.roots[:, None] + np.arange(bits), len(programs.codes) - 1)
-        return fitness(programs.codes[nodes] % 2 * (np.arange(bits) < programs.sizes[:, None]))
+        return programs.codes[nodes] % 2 * (np.arange(bits) < programs.sizes[:, None])
+
+    def keys(programs: Trees) -> Ints:
+        batches = in_batches(np.full(len(programs), bits))
+        return np.concatenate([keys_of(np.packbits(rows_of(programs.take(rows)), axis=1)) for rows in batches])
 
     return Problem(
         pset=pset,
         named_as=SYMBOLS,
         score=score,
-        score_flat=score_flat,
+        score_flat=lambda programs: fitness(rows_of(programs)),
+        behaviour=Hashed(keys),
         goal="max",
         target=bits,
         initial_method="full",

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from deap import gp
 
+from gpexp.adapters.deap.form import DeapForm
 from gpexp.adapters.deap.nodes import evaluate, nodes_of
-from gpexp.common.arrays import Bools, Floats, Ints
-from gpexp.common.kernels import inlined, kernel
+from gpexp.behaviour.truth_tables import Goal, TruthTables
+from gpexp.common.arrays import Floats, Ints
+from gpexp.common.kernels import kernel
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
 
@@ -25,7 +27,6 @@ def gates_for(true: int) -> dict[str, tuple[Callable[..., int], int]]:
     }
 
 
-_WORDS_AT_ONCE = 32
 TWO_INPUT_GATES = ("AND", "OR", "NAND", "NOR")
 
 
@@ -56,8 +57,9 @@ def boolean_problem(
     def words(value: int) -> Ints:
         return np.frombuffer((value & every_case).to_bytes(8 * -(-cases // 64), "little"), "<u8")
 
-    terms = np.array([[words(term) for term in _terms(meanings[node.name], node.arity)] for node in nodes_of(pset)])
-    terms, targets = (np.ascontiguousarray(terms.transpose(2, 0, 1)), np.array([words(target), words(every_case)]))
+    by_code = np.array([[words(term) for term in _terms(meanings[node.name], node.arity)] for node in nodes_of(pset)])
+    terms, targets = np.ascontiguousarray(by_code.transpose(2, 0, 1)), np.array([words(target), words(every_case)])
+    behaviour = TruthTables(DeapForm(pset).symbols, by_code, Goal(*targets))
 
     def matches(programs: Trees) -> Ints:
         symbols = programs.symbols
@@ -74,22 +76,14 @@ def boolean_problem(
         wrong = ~matches(programs).astype("<u8")
         return np.unpackbits(wrong.view(np.uint8), axis=1, count=cases, bitorder="little")
 
-    def inviable_flat(programs: Trees) -> Bools:
-        viable = np.zeros(len(programs.codes), bool)
-        for start in range(0, len(terms), _WORDS_AT_ONCE):
-            own = slice(start, start + _WORDS_AT_ONCE)
-            by_code = np.ascontiguousarray(terms[own].transpose(1, 2, 0))
-            nodes = programs.codes, programs.offsets, programs.spans, programs.symbols.arity
-            _mark_viable(*nodes, by_code, targets[1, own].copy(), viable)
-        return ~viable
-
     return Problem(
         pset=pset,
         score=score,
         score_flat=score_flat,
         case_errors=case_errors,
         errors_flat=errors_flat,
-        inviable_flat=inviable_flat,
+        inviable_flat=behaviour.inviable,
+        behaviour=behaviour,
         goal="max",
         target=cases,
         initial_depth=initial_depth,
@@ -128,50 +122,3 @@ def _cases_right(codes: Ints, offsets: Ints, arity: Ints, ternary: bool, terms: 
                 a = stack[top] = value
             right[program, word] = ~(a ^ targets[0, word]) & targets[1, word]
     return right
-
-
-@kernel
-def _mark_viable(codes: Ints, offsets: Ints, spans: Ints, arity: Ints, terms: Ints, cases: Ints, viable: Bools) -> None:
-    """Mark each node whose flipped value flips the root's on some of the `cases`.
-
-    Values go up the tree. Then the cases on which a node `matters` go down: those of its parent, on which the gate also
-    depends on that argument. `terms` is by code, term and word.
-    """
-    words, longest = len(cases), np.diff(offsets).max()
-    value, matters = np.zeros((longest + 1, words), np.uint64), np.empty((longest + 1, words), np.uint64)
-    for program in range(len(offsets) - 1):
-        root, size = offsets[program], offsets[program + 1] - offsets[program]
-        for node in range(size - 1, -1, -1):
-            t, (first, second, third) = (
-                terms[codes[root + node]],
-                _arguments(root, node, spans, arity[codes[root + node]], longest),
-            )
-            for w in range(words):
-                a, b, c = value[first, w], value[second, w], value[third, w]
-                with_c = t[4, w] ^ (b & t[6, w]) ^ (a & (t[5, w] ^ (b & t[7, w])))
-                value[node, w] = t[0, w] ^ (b & t[2, w]) ^ (a & (t[1, w] ^ (b & t[3, w]))) ^ (c & with_c)
-        node = 0
-        for w in range(words):
-            matters[0, w] = cases[w]
-        while node < size:
-            t, (first, second, third) = (
-                terms[codes[root + node]],
-                _arguments(root, node, spans, arity[codes[root + node]], longest),
-            )
-            any_case = np.uint64(0)
-            for w in range(words):
-                a, b, c, own = value[first, w], value[second, w], value[third, w], matters[node, w]
-                matters[first, w] = own & (t[1, w] ^ (b & t[3, w]) ^ (c & (t[5, w] ^ (b & t[7, w]))))
-                matters[second, w] = own & (t[2, w] ^ (a & t[3, w]) ^ (c & (t[6, w] ^ (a & t[7, w]))))
-                matters[third, w] = own & (t[4, w] ^ (a & t[5, w]) ^ (b & (t[6, w] ^ (a & t[7, w]))))
-                any_case |= own
-            viable[root + node] |= any_case != 0
-            node += 1 if any_case else spans[root + node]
-
-
-@inlined
-def _arguments(root: int, node: int, spans: Ints, arity: int, spare: int) -> tuple[int, int, int]:
-    """The places of a node's three arguments in its program, with a spare row for those that it lacks."""
-    first = node + 1 if arity > 0 else spare
-    second = first + spans[root + first] if arity > 1 else spare
-    return first, second, second + spans[root + second] if arity > 2 else spare

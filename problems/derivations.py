@@ -13,7 +13,8 @@ from deap import gp
 from gpexp.adapters.deap.form import DeapForm
 from gpexp.adapters.deap.individuals import individual_class
 from gpexp.adapters.deap.nodes import nodes_of
-from gpexp.common.arrays import Floats, Ints
+from gpexp.behaviour.base import Hashed
+from gpexp.common.arrays import Ints
 from gpexp.errors import InputError, located, shorten
 from gpexp.problem import Problem, Score
 from gpexp.programs.notation.parsing import encode, parse, with_constants
@@ -69,7 +70,7 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
     def through(score: Score) -> Score:
         return lambda individual: score(individual_of(own_form.copies(derived(form.trees([individual])))[0]))
 
-    def through_flat(function: Callable[[Trees], Floats]) -> Callable[[Trees], Floats]:
+    def through_flat(function: Callable[[Trees], np.ndarray]) -> Callable[[Trees], np.ndarray]:
         return lambda derivations: function(derived(derivations))
 
     def on_derivations(own: Problem) -> Problem:
@@ -86,6 +87,7 @@ def guided(problem: Problem, rules: Symbols) -> Problem:
             lines_flat=own.lines_flat and through_flat(own.lines_flat),
             split=split and (lambda rng: on_derivations(split(rng))),
             sample=sample and (lambda rng: on_derivations(sample(rng))),
+            behaviour=own.behaviour and Hashed(through_flat(own.behaviour.of_programs)),
             tune_flat=None,
             inviable_flat=None,
             initial_method="ramped",

@@ -7,7 +7,8 @@ from deap import gp
 from pydantic import Field
 
 from gpexp.adapters.deap.form import DeapForm
-from gpexp.common.arrays import Floats
+from gpexp.behaviour.base import OneValue
+from gpexp.common.arrays import Floats, Ints, groups_of
 from gpexp.common.options import Model, Whole
 from gpexp.errors import InputError, located
 from gpexp.problem import Problem
@@ -72,7 +73,13 @@ def build(options: FlatOptions) -> Problem:
 
     depth = 9 if options.arity == 1 else 2
     return Problem(
-        pset=pset, score=score, score_flat=score_flat, goal="max", initial_method="full", initial_depth=(depth, depth)
+        pset=pset,
+        score=score,
+        score_flat=score_flat,
+        behaviour=one_then_zeros.SUM if options.arity == 1 else OneValue(_tables),
+        goal="max",
+        initial_method="full",
+        initial_depth=(depth, depth),
     )
 
 
@@ -82,3 +89,13 @@ def _tree_primitives(arity: int) -> gp.PrimitiveSet:
     pset.addPrimitive(lambda *arguments: min(arguments), arity, name="f")
     pset.addPrimitive(lambda *arguments: max(arguments), arity, name="g")
     return pset
+
+
+def _tables(programs: Trees) -> Ints:
+    """What each node's subtree gives for x and y of 0 and 1, as four bits. There min is AND, and max is OR."""
+    names = np.array([each.name for each in programs.symbols])[programs.codes]
+    tables = np.where(names == "x", 0b0011, 0b0101)
+    for nodes in groups_of(programs.node_heights)[1:]:
+        below = tables[programs.arguments_of(nodes)]
+        tables[nodes] = np.where(names[nodes] == "f", np.bitwise_and.reduce(below, 1), np.bitwise_or.reduce(below, 1))
+    return tables

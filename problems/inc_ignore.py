@@ -3,6 +3,7 @@
 import numpy as np
 from deap import gp
 
+from gpexp.behaviour.base import OneValue
 from gpexp.common.arrays import Bools, Floats, Ints
 from gpexp.common.kernels import kernel
 from gpexp.common.options import Model
@@ -24,6 +25,7 @@ def build(options: Model) -> Problem:
         score=score,
         score_flat=score_flat,
         inviable_flat=inviable_flat,
+        behaviour=OneValue(_values, lambda programs: _leading_incs(programs.codes, programs.roots)),
         goal="min",
         target=0,
         initial_method="full",
@@ -41,6 +43,12 @@ def score(individual: gp.PrimitiveTree) -> float:
 
 def score_flat(programs: Trees) -> Floats:
     return np.abs(_leading_incs(programs.codes, programs.roots) - TARGET_VALUE)
+
+
+def _values(programs: Trees) -> Ints:
+    """Of each node's subtree."""
+    others = np.flatnonzero(programs.codes != _INC)
+    return others.repeat(np.diff(others, prepend=-1)) - np.arange(len(programs.codes))
 
 
 def inviable_flat(programs: Trees) -> Bools:

@@ -3,9 +3,11 @@
 from itertools import islice
 from operator import attrgetter
 
+import numpy as np
 from deap import gp
 
-from gpexp.common.arrays import Floats
+from gpexp.behaviour.base import OneValue
+from gpexp.common.arrays import Floats, Ints
 from gpexp.common.options import Model
 from gpexp.problem import Problem
 from gpexp.programs.trees import Trees
@@ -24,11 +26,21 @@ def primitives() -> gp.PrimitiveSet:
     return pset
 
 
+def _sums(programs: Trees) -> Ints:
+    """What each node's subtree computes, which is its number of ones."""
+    before = np.append(0, np.cumsum(programs.codes == ONE))
+    return programs.per_node(before[programs.offsets[1:]]) - before[:-1]
+
+
+SUM = OneValue(_sums, lambda programs: programs.per_tree(programs.codes == ONE))
+
+
 def build(options: Model) -> Problem:
     return Problem(
         pset=primitives(),
         score=score,
         score_flat=score_flat,
+        behaviour=SUM,
         goal="max",
         target=1,
         initial_programs=["100"],

@@ -16,7 +16,7 @@ from gpexp.common.scores import gain, merit
 from gpexp.errors import InputError, unknown
 from gpexp.store.manifest import Variant, variant_name
 
-OF_EACH_PROBLEM = ["on", "runs", "median", "rank", "p_holm", "outcome"]
+OF_EACH_PROBLEM = ["on", "measure", "runs", "median", "rank", "p_holm", "outcome"]
 """The columns that differ among the rows of one method."""
 _OUTCOMES = {"wins": "win", "ties": "tie", "losses": "loss"}
 
@@ -27,8 +27,7 @@ Grid = dict[str, dict[Any, Variant]]
 def ranking(study: StoredStudy, by: str, across: str, metric: str | None, baseline: str | None) -> pd.DataFrame:
     """A row for each method and problem, within each combination of the other swept keys."""
     grids, tables = _grids(study, by, across), []
-    leads = {each.name: metric or outcomes.lead_metric([each]) for each in study.variants}
-    runs = {name: outcomes.per_run(study, name) for name in dict.fromkeys(leads.values())}
+    runs: dict[str, pd.DataFrame] = {}
     for others, grid in grids:
         methods = list(next(iter(grid.values())))
         base = next((each for each in methods if baseline is None or is_same_value(plain(each), str(baseline))), None)
@@ -90,15 +89,23 @@ def _on_one(
         raise InputError(f'the variants of "{problem}" have different problems, so their scores cannot be ranked')
     if (way := outcomes.better_way(metric, variants[base].settings.goal)) is None:
         raise InputError(f'neither more nor less of "{metric}" is known to be better, so it ranks no method')
+    for method, each in variants.items():
+        if left_out := outcomes.unfinished(study, each):
+            raise InputError(
+                f'{left_out} of the runs of "{plain(method)}" on "{problem}" failed or are unfinished, and a median '
+                "of the others could flatter it; run the study again"
+            )
+    if reason := outcomes.why_incomparable(metric, list(variants.values())):
+        raise InputError(reason)
     own = {method: runs[runs.variant == each.name].set_index("run") for method, each in variants.items()}
     for method in (method for method, rows in own.items() if rows.value.isna().all()):
         raise InputError(f'"{plain(method)}" has no finished run with a value of {metric} on "{problem}"')
     table = pd.DataFrame(
-        {"method": method, "on": problem}
+        {"method": method, "on": problem, "measure": metric}
         | outcomes.described(rows)
         | ({} if method == base else paired_test(rows, own[base], metric, way))
         for method, rows in own.items()
-    ).reindex(columns=["method", "on", "runs", "median", "effect", "p_value", "higher", "equal", "lower"])
+    ).reindex(columns=["method", "on", "measure", "runs", "median", "effect", "p_value", "higher", "equal", "lower"])
     merits = merit(table["median"].to_numpy(float), way)
     floor = max(rows.floor.max() for rows in own.values()) * metric.endswith("_fitness")
     beats = gain(merits[:, None], merits[None, :], floor)

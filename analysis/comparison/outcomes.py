@@ -15,7 +15,8 @@ from gpexp.store.reader import StoredRun
 
 _OF_RUNS = [column for column in table_named("runs").columns.split() if column != "best_program"] + ["test_fitness"]
 METRICS = [*_OF_RUNS, *(column for column in table_named("generations").columns.split() if column not in _OF_RUNS)]
-_SCORES = ("best_fitness", "test_fitness", "mean_fitness", "median_fitness")
+METRICS += ["full_fitness"]
+_SCORES = ("best_fitness", "test_fitness", "mean_fitness", "median_fitness", "full_fitness")
 OF_THE_PROBLEM = (*_SCORES, "solved", "solved_generation")
 """These metrics mean something else on each problem."""
 _COSTS = ("solved_generation", "evaluations", "nodes_evaluated", "best_size", "mean_size", "largest_size", "mean_depth")
@@ -23,6 +24,17 @@ _COSTS = ("solved_generation", "evaluations", "nodes_evaluated", "best_size", "m
 
 def lead_metric(variants: Sequence[Variant]) -> str:
     return "test_fitness" if all(each.tested for each in variants) else "best_fitness"
+
+
+def unfinished(study: StoredStudy, variant: Variant) -> int:
+    """How many of its runs have no outcome, since they failed, were stopped or are damaged."""
+    return sum(run.variant is variant for run in (*study.unfinished, *study.unsound))
+
+
+def why_incomparable(metric: str, variants: Sequence[Variant]) -> str:
+    if metric in ("mean_fitness", "median_fitness") and len({each.settings.case_share for each in variants}) > 1:
+        return f"{metric} is on a sample of the cases, whose share differs here; compare best_fitness or test_fitness"
+    return ""
 
 
 def better_way(metric: str, goal: Goal | None) -> Goal | None:
@@ -41,7 +53,9 @@ def per_run(results: StoredStudy, metric: str) -> pd.DataFrame:
     if metric not in _OF_RUNS:
         final = [
             results.table("generations", variant=run.variant.name, run=run.number, generation=run.log.last)
-            if metric.startswith("schemata")
+            if metric.startswith(("schemata", "behaviours"))
+            else run.course[-1:].rename(columns={"best_fitness": metric})
+            if metric == "full_fitness"
             else next(run.frames("generations", run.log.last))
             for run in finished
         ]

@@ -141,6 +141,7 @@ def _one_ranking(table: pd.DataFrame, by: str, others: list[str]) -> str:
             medians = rows["median"].apply(_number, args=(first.metric, digits))
             if not medians[~is_best].isin(medians[is_best]).any():
                 break
+        name += " (training)" * (" or " in first.metric and rows.measure.iloc[0] == "best_fitness")
         body.append([_cell(name), *map(marked, medians.map(_number_in_latex), is_best, rows.outcome)])
     ranks = map(marked, methods.mean_rank.map("{:.2f}".format), methods.mean_rank == methods.mean_rank.min())
     comments = [

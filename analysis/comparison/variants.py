@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.comparison.outcomes import OF_THE_PROBLEM, better_way, described, notes_on, per_run
+from gpexp.analysis.comparison.outcomes import (
+    OF_THE_PROBLEM,
+    better_way,
+    described,
+    notes_on,
+    per_run,
+    unfinished,
+    why_incomparable,
+)
 from gpexp.analysis.comparison.paired_tests import COUNTS, TOO_FEW, is_hopeless, mcnemar, paired_test
 from gpexp.analysis.statistics import holm
 from gpexp.analysis.stored_study import StoredStudy
@@ -33,8 +41,9 @@ def side_by_side(results: StoredStudy, by: str, metric: str, baseline: str | Non
     for p_value, corrected in (("p_value", "p_holm"), ("solved_p_value", "solved_p_holm")):
         table.insert(table.columns.get_loc(p_value) + 1, corrected, holm(table[p_value].to_numpy(float)))
     pairs = table.higher + table.equal + table.lower
+    once_corrected = f", once it is corrected for {table.p_value.count()} tests" * bool(table.p_value.count() > 1)
     too_few = [
-        f"With {count:.0f} paired run{'s' * (count > 1)}, {TOO_FEW}." if is_few else ""
+        f"With {count:.0f} paired run{'s' * (count > 1)}, {TOO_FEW}{once_corrected}." if is_few else ""
         for count, is_few in zip(pairs, is_hopeless(pairs, table.p_value.count()), strict=True)
     ]
     return table.assign(note=(table.note + " " + too_few).str.strip()).astype(dict.fromkeys(COUNTS, "Int64"))
@@ -74,9 +83,15 @@ def _row(
     own, reference = (runs[runs.variant == each.name].set_index("run") for each in (variant, base))
     differs = "; ".join(f"{key} = {a} (not {b})" for key, (a, b) in differences(variant, base).items())
     tests, notes = dict(_UNTESTED), notes_on(own, metric)
+    if (left_out := unfinished(results, variant)) and len(own):
+        notes.append(
+            f"Its {left_out} unfinished run{'s are' if left_out > 1 else ' is'} left out, which may flatter it."
+        )
     if variant is not base:
         is_same_problem = results.problems[variant.name] == results.problems[base.name]
-        if is_same_problem or metric not in OF_THE_PROBLEM:
+        if reason := why_incomparable(metric, [variant, base]):
+            notes.append(f"The {reason}.")
+        elif is_same_problem or metric not in OF_THE_PROBLEM:
             tests |= paired_test(own, reference, metric, better_way(metric, variant.settings.goal))
         if is_same_problem:
             tests["solved_p_value"] = mcnemar(own.solved, reference.solved)

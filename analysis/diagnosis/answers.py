@@ -10,12 +10,17 @@ from gpexp.analysis import derived
 from gpexp.analysis.descent.tracing import has_inferred_edits
 from gpexp.analysis.diagnosis.children import by_parents_generation
 from gpexp.analysis.diagnosis.rules import LEAST_GENERATIONS, as_table, champions, diagnose, has_no_error, progress_of
+from gpexp.analysis.diagnosis.stalling import ALTERNATIVES, AS_RUN
 from gpexp.analysis.ledger import inviable
 from gpexp.analysis.predictions.expectations import is_affordable
+from gpexp.store.probes import probe_of
 from gpexp.store.reader import StoredRun
 
 WORKED, STALLED, BLOATED, CONVERGED = "Did it work?", "Did it stall?", "Did it bloat?", "Did it converge?"
 OVERFITTED = "Did it overfit?"
+SINGLE_NODES = 1.5
+"""A population whose mean size is below this is mostly single nodes."""
+MOST_NAMED, LEAST_PROBED = 2, 30
 
 
 class Share(NamedTuple):
@@ -31,6 +36,19 @@ class When(NamedTuple):
     least: int
     median: int
     most: int
+
+
+class Rarity(NamedTuple):
+    """The chance that a child beats its parents' generation's best."""
+
+    chance: float
+    is_estimate: bool
+    is_bound: bool
+    """Whether it is an estimate that drew no success, and so is only an upper bound."""
+
+    @classmethod
+    def of(cls, row: pd.Series) -> "Rarity":
+        return cls(row.improves, row.estimated, row.estimated and row.improves == row.improves_high < 1)
 
 
 class Answer(NamedTuple):
@@ -79,7 +97,7 @@ class Answers:
         if self.runs.test.count():
             yield Answer(OVERFITTED, *self._overfitted(), ("evaluations", "fitness"))
         if len(unsolved := self.runs[self.runs.solved_at.isna() & ~self.runs.has_no_error]):
-            yield Answer(STALLED, *self._stalled(unsolved), ("fitness",))
+            yield Answer(STALLED, *self._stalled(unsolved), ("outlook", "fitness"))
         yield Answer(BLOATED, *self._bloated(), ("bloat", "size"))
         yield Answer(CONVERGED, *self._converged(), ("diversity",))
 
@@ -132,7 +150,24 @@ class Answers:
         ]
         if since and (children := pd.concat(since).sum()).any():
             numbers["children"] = (children / children.sum()).to_dict()
-        return "yes", numbers
+        if len(shrunk := stalled[(stalled.last_size < SINGLE_NODES) & (stalled.first_size >= SINGLE_NODES)]):
+            numbers["single_nodes"] = Share(len(shrunk), len(stalled))
+        return "yes", numbers | self._outlook(stalled)
+
+    def _outlook(self, stalled: pd.DataFrame) -> dict[str, Any]:
+        """Of one run: the median one of the variant in which most stalled."""
+        own = stalled[stalled.variant == stalled.variant.value_counts().index[0]].sort_values("best", kind="stable")
+        run = self.stored[own.index[len(own) // 2]]
+        if (table := ALTERNATIVES.of(run)).empty or (as_run := table.iloc[0]).operator != AS_RUN:
+            return {}
+        better = table[table.improves_low > as_run.improves_high * (1 + 1e-9)][:MOST_NAMED]
+        variant = f" of {run.variant.name}" * (self.runs.variant.nunique() > 1)
+        return {
+            "example": f"run {run.number}{variant}" * (len(self.runs) > 1),
+            "improves": Rarity.of(as_run),
+            "bred": run.settings.population - run.settings.elitism,
+            "better_under": {row.operator: Rarity.of(row) for _, row in better.iterrows()},
+        }
 
     def _bloated(self) -> tuple[Any, dict[str, Any]]:
         if (runs := self.runs.dropna(subset="bloats")).empty:
@@ -149,6 +184,9 @@ class Answers:
         if known := [run for run in self._own(bloating) if is_affordable(run) and not inviable.why_unknown(run)]:
             numbers["inviable_share"] = np.median([derived.INVIABLE.of(run).inviable_share.iloc[-1] for run in known])
             numbers["inviable_is_estimated"] = any(map(inviable.is_estimated, known))
+        elif probed := [each for each in map(probe_of, self._own(bloating)) if each and each.sampled >= LEAST_PROBED]:
+            numbers["inviable_share"] = np.median([each.inviable / each.sampled for each in probed])
+            numbers["inviable_is_estimated"] = True
         return "yes", numbers
 
     def _converged(self) -> tuple[Any, dict[str, Any]]:

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 SECTIONS = {
     "The runs": [
-        *("ranks", "bloat", "fitness", "evaluations", "statistics", "solved", "size"),
+        *("ranks", "bloat", "fitness", "evaluations", "statistics", "solved", "outlook", "size"),
         *("diversity", "founders", "hyperspaces", "infinite_curves"),
     ],
-    "How the best program came about": ["best_program", "descent", "blocks", "top"],
+    "How the best program came about": ["best_program", "front", "descent", "blocks", "top"],
     "Why size changes": [
         *("ledger", "growth", "operators", "inviable", "protection", "children"),
         *("lengths", "redistribution", "long_growth", "glitch_sampling"),

@@ -36,10 +36,15 @@ def _dots(ax: Axes, rows: pd.DataFrame, names: list[str], look: style.Style) -> 
 
 @report_figure(
     title="Which variant bloats least, and why",
-    caption="The variants are in order of their final size, smallest first. The middle panel splits each variant's "
+    caption='The variants with log = "full" are in order '
+    "of their final size, smallest first. The middle panel splits each variant's "
     "growth into its causes: selection of larger parents, bias in the operators, children that a limit rejects, and "
     "chance. The right panel shows what staying small cost in fitness.",
     notes=(
+        (
+            "Replacement is the choice of which children and parents go on.",
+            lambda data: "replacement" in set(data.measure),
+        ),
         ("The outer panels show medians and quartiles, and the middle one means with 95% intervals.", style.has_bands),
     ),
     needs='two variants with log = "full" and a finished run of at least one bred generation',

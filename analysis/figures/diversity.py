@@ -12,7 +12,7 @@ from gpexp.analysis.stored_study import StoredStudy
 def gather(study: StoredStudy) -> pd.DataFrame:
     """The measures of diversity by generation. `estimated` marks a point that rests on an estimated census."""
     table = study.table("generations")
-    data = quartiles(table, ["programs", "hyperspaces", "schemata_log2"])
+    data = quartiles(table, ["programs", "behaviours", "hyperspaces", "schemata_log2"])
     estimated = table.groupby(["variant", "generation"]).schemata_log2_error.max().gt(0).rename("estimated")
     data = data.join(estimated, on=["variant", "generation"])
     return data.assign(estimated=data.estimated & (data.measure == "schemata_log2"))

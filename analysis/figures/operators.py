@@ -28,7 +28,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     if (totals := stacked(derived.OPERATORS.of(run).assign(variant=run.variant.name) for run in runs)).empty:
         return totals
     pooled = as_means(totals.groupby(["variant", "operator", "inferred"], as_index=False, sort=False).sum())
-    return pooled[pooled.children > 0].drop(columns=["drawn", "edited", "went_on"])
+    return pooled[pooled.children > 0].drop(columns=["drawn", "edited", "refused", "went_on"])
 
 
 @report_figure(
@@ -57,7 +57,7 @@ def operators(data: pd.DataFrame) -> Figure:
         for name, left in rows[list(_OUTCOMES)].cumsum(axis=1).sub(rows[list(_OUTCOMES)]).items():
             outcomes.barh(places, rows[name], 0.7, left, color=_OUTCOMES[name])
         for place, share in enumerate(rows.better):
-            outcomes.text(1.02, place, f"{share:.1%}", va="center", size=8.5, color="#00694D")
+            outcomes.text(1.02, place, f"{share:.1%} better", va="center", size=8.5, color="#00694D")
         names = (
             f"{style.with_its_end(str(v), 34)}: {o}".removeprefix("default: ")
             for v, o in rows[["variant", "operator"]].values
@@ -68,7 +68,7 @@ def operators(data: pd.DataFrame) -> Figure:
         depths.set_yticks(places, labels)
         depths.set(xlabel="depth of the cut", ylim=(len(rows) - 0.4, -0.6), xlim=(0, 1.1 * depths.get_xlim()[1]))
         nodes.set(xlabel="nodes", title=problem, xlim=(0, 1.1 * nodes.get_xlim()[1]))
-        outcomes.set(xlabel="children (right: the better)", xlim=(0, 1))
+        outcomes.set(xlabel="children", xlim=(0, 1))
         outcomes.xaxis.set_major_formatter(PercentFormatter(1))
         outcomes.grid(False)
     bars = {name: Patch(color=colour) for name, colour in _OUTCOMES.items()}

@@ -17,13 +17,18 @@ from gpexp.common.arrays import Bools, Floats
 from gpexp.common.streams import Purpose
 from gpexp.errors import NoTheory
 from gpexp.function_specs import ROLES, Role
+from gpexp.programs.distinct import distinct_trees
 from gpexp.programs.notation.printing import text_array
 from gpexp.programs.pools import constants_among
+from gpexp.schemata.like import Like
 from gpexp.schemata.patterns import Patterns
 from gpexp.store.reader import StoredRun
-from gpexp.theory.calls import Measure, values_of
+from gpexp.theory.behaviour.terms import exact_term
+from gpexp.theory.calls import Change, Measure, tightest, values_of
+from gpexp.theory.child import Source
 from gpexp.theory.next_generation import EPHEMERALS
 from gpexp.theory.predictions import Predictions
+from gpexp.variation.point_mutation import PointMutation
 
 NOT_GENERATIONAL = "what happens between the children and the next generation has no model"
 
@@ -106,13 +111,33 @@ def _check_constants(stages: Stages, batch: Batch, schema: Patterns) -> None:
         raise NoTheory("the script edits constants in place")
 
 
-def _operators(stages: Stages, role: Role, measure: Measure, values: Floats, marked: Bools) -> Entry:
+def change_in_matches(batch: Batch, schema: Like, marked: Bools) -> Change:
+    """The exact theory of a study's calls, for a phenotypic schema. Calls with the same parents are summed once."""
+    (parents, limits, *_), count, operator = batch.inputs, batch.arguments.shape[1], batch.operator
+    rate = operator.point_mutation_rate if isinstance(operator, PointMutation) else 0.0
+    _, first, which = np.unique(
+        distinct_trees(parents).label.reshape(-1, count), axis=0, return_index=True, return_inverse=True
+    )
+    if operator.unmodelled:
+        raise NoTheory(operator.unmodelled)
+    roles = np.eye(count)[[0, -1]]
+    sources = (Source(parents.take(count * call + np.arange(count)), *roles, tightest(limits), rate) for call in first)  # type: ignore[call-arg]
+    chances = np.array([exact_term(schema, None if rate else operator, each)[0] for each in sources])
+    chances = np.where(chances > 1 - 1e-12, 1, chances)[which.ravel()]
+    mean = chances - schema.members(parents)[::count]
+    return Change(mean, chances * (1 - chances), mean * marked[::count])
+
+
+def _operators(stages: Stages, role: Role, measure: Measure | Like, values: Floats, marked: Bools) -> Entry:
     batches, pool = [each for each in stages.batches if each.role == role], stages.pool
     observed = np.concatenate([np.empty(0), *(observed_changes(batch, values) for batch in batches)])
     changes, unlimited, reach = [np.empty((3, 0))], 0.0, 2.0
     try:
         for batch in batches:
             operator, marks = batch.operator, marked[batch.arguments.ravel()]
+            if isinstance(measure, Like):
+                changes.append(np.array(change_in_matches(batch, measure, marks)))
+                continue
             if measure is not None:
                 _check_constants(stages, batch, measure)
             changes.append(np.array(change := batch.theory.change(measure, marks)))
@@ -132,9 +157,11 @@ def _operators(stages: Stages, role: Role, measure: Measure, values: Floats, mar
     )
 
 
-def entries(stages: Stages, measure: Measure) -> Iterator[Entry]:
+def entries(stages: Stages, measure: Measure | Like) -> Iterator[Entry]:
     """An `Entry` for each of the four stages. Replacement is what the other three leave of the whole change."""
-    values = values_of(measure, stages.programs)
+    values = (
+        measure.members(stages.programs) * 1.0 if isinstance(measure, Like) else values_of(measure, stages.programs)
+    )
     before, after = values[: stages.old].mean(), values[stages.old : stages.old + stages.new].mean()
     parents, survivors = ([each for each in stages.selections if each.role == role] for role in (ROLES[0], ROLES[-1]))
     nothing = (
@@ -157,7 +184,7 @@ def entries(stages: Stages, measure: Measure) -> Iterator[Entry]:
         yield Entry(entry.among, entry.observed, reason=reason, calls=entry.calls) if reason else entry
 
 
-def ledger(run: StoredRun, only: int | None, schemata: Sequence[Patterns] | None = None) -> pd.DataFrame:
+def ledger(run: StoredRun, only: int | None, schemata: Sequence[Patterns | Like] | None = None) -> pd.DataFrame:
     """A row for each generation, measure and stage, with the fields of an `Entry`.
 
     The measures are the given schemata. With none they are size and, if the verdicts need them, sampled schemata.
@@ -167,13 +194,18 @@ def ledger(run: StoredRun, only: int | None, schemata: Sequence[Patterns] | None
     for now, after in pairwise(run.generations(None if only is None else [only, only + 1], with_calls=True)):
         if (stages := stages_of(run, now, after)) is None:
             continue
-        measures: list[tuple[str, Measure]] = (
+        measures: list[tuple[str, Measure | Like]] = (
             [("size", None)] if schemata is None else [("chosen", each) for each in schemata]
         )
         if now.number < stop:
             measures += sampled_patterns(run, now, run.stream(now.number, Purpose.SAMPLED_SCHEMATA)).items()
         for kind, measure in measures:
-            labels = now.number, "" if measure is None else text_array(measure.trees)[0], kind, stages.generational
+            labels = (
+                now.number,
+                text_array(measure.trees)[0] if isinstance(measure, Patterns) else measure.text if measure else "",
+                kind,
+                stages.generational,
+            )
             rows += [(*labels, role, *entry) for role, entry in zip(ROLES, entries(stages, measure), strict=True)]
     return pd.DataFrame(rows, columns=["generation", "schema", "kind", "generational", "stage", *Entry._fields])
 

@@ -10,10 +10,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gpexp import problems
 from gpexp.analysis.descent.tracing import traced_generations
 from gpexp.analysis.predictions.expectations import pool_of
-from gpexp.analysis.stored_problem import problem_of, scores_as_parents
+from gpexp.analysis.stored_problem import problem_of, scores_as_parents, why_unscored
 from gpexp.births import Births, Origin, Stage, spliced
 from gpexp.common.arrays import Bools, Floats, Ints
 from gpexp.common.scores import gain, merit
@@ -30,8 +29,8 @@ OUTCOMES = ("children", "nodes", "protected", "worse", "exposed_worse")
 
 def why_unknown(run: StoredRun) -> str:
     """Why the run's inviable code cannot be known; empty if it can."""
-    if not run.variant.has_all_settings or run.settings.problem not in problems.PROBLEMS:
-        return "gpexp does not know what the symbols mean"
+    if reason := why_unscored(run):
+        return reason
     if run.settings.grammar:
         return "the nodes are rules of a grammar, which have no values"
     return "" if problem_of(run).inviable_flat else "the problem has no cases for a node to matter on"
@@ -90,7 +89,7 @@ def by_generation_and_size(run: StoredRun, only: int | None) -> tuple[pd.DataFra
     for now, inviable, after in () if why_unknown(run) else _marked(run, only):
         row = {"generation": now.number, "inviable_share": np.count_nonzero(inviable) / len(inviable)}
         if after is not None and after.births is not None and after.children is not None:
-            (births, _, scores, _), mix = after.children, run.scheme.breeding.mix
+            (births, _, scores, *_), mix = after.children, run.scheme.breeding.mix
             edited, protected = of_members = edited_and_protected(now.population, inviable, after.births, mix)
             row |= _growths(run, now.population.sizes[after.births.parent], after, protected, edited & ~protected)
             edited, protected = (

@@ -13,8 +13,8 @@ from gpexp.common.scores import gain, merit
 from gpexp.evolution.loop import Generation
 from gpexp.store.reader import StoredRun
 
-MEANS = {"cut_depth": "edited", "removed": "edited", "added": "edited", "rejected": "drawn", "went_on": "children"}
-MEANS |= dict.fromkeys(("better", "equal", "worse"), "children")
+MEANS = {"cut_depth": "edited", "removed": "edited", "added": "edited", "rejected": "drawn"}
+MEANS |= dict.fromkeys(("refused", "went_on", "better", "equal", "worse"), "children")
 """Each measure, and the count that it is a mean over."""
 _COUNTS = ("drawn", "children", "edited")
 _NO_OPERATORS = sum(1 << each for each in (Stage.COPY, Stage.ELITE, Stage.SURVIVOR, Stage.NEWCOMER, Stage.SCORE))
@@ -42,7 +42,7 @@ def as_means(totals: pd.DataFrame) -> pd.DataFrame:
 def _of_generation(run: StoredRun, now: Generation, after: Generation) -> np.ndarray:
     """A row of totals for each set of stages that made some child. The set comes first, as bits."""
     assert after.children is not None
-    births, _, scores, went_on = after.children
+    births, _, scores, went_on, refused = after.children
     count, goal = len(scores), run.settings.goal
     stages, depth, removed, added, edited = 1 << births.operator, *np.zeros((4, count))
     for edits in (each.take(each.stage != Stage.SCORE.value) for each in births.steps):
@@ -60,7 +60,7 @@ def _of_generation(run: StoredRun, now: Generation, after: Generation) -> np.nda
     is_child = ~births.rejected | ((edited > 0) & (not run.has_plan))
     change = gain(merit(scores, goal), merit(scores_as_parents(run, now)[births.parent], goal), run.floor)
     of_children = (np.ones(count), edited, depth, removed, added)
-    outcomes = (went_on, change > 0, change == 0, change < 0)
+    outcomes = (refused, went_on, change > 0, change == 0, change < 0)
     columns = [np.ones(count), *(each * is_child for each in of_children), births.rejected]
     columns += [each * is_child for each in outcomes]
     stages = np.where(births.operator == Stage.NEWCOMER.value, 0, stages & ~_NO_OPERATORS)

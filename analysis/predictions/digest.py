@@ -38,7 +38,7 @@ def digest(whole: Predictions) -> Digest:
 def is_impossible(rows: pd.DataFrame) -> pd.Series:
     """Whether the next count could not have happened. An estimate calls nothing impossible."""
     is_off = (rows["variance"] == 0) & ~np.isclose(rows.next_count, rows.exact, rtol=ROUNDING, atol=0)
-    return ((rows.next_count < rows.elites) | is_off) & (rows.draws == 0) & (rows.reason == "")
+    return ((rows.next_count < rows.elites) | is_off) & (rows.draws == 0) & rows.low.isna() & (rows.reason == "")
 
 
 def bound_sums(distinct: Predictions) -> pd.DataFrame:

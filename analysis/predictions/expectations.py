@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -9,17 +10,19 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.predictions import inheritance
+from gpexp.analysis.stored_problem import behaviour_of, problem_of
 from gpexp.common.arrays import Floats
 from gpexp.common.streams import Purpose
 from gpexp.errors import NoTheory, located
 from gpexp.evolution.loop import Generation
+from gpexp.evolution.sampling import Sampler
 from gpexp.evolution.scheme import Scheme
+from gpexp.problem import Problem
 from gpexp.programs.distinct import distinct_trees
 from gpexp.programs.pools import constants_among
 from gpexp.schemata.census.listing import list_schemata
 from gpexp.schemata.fragments import Fragments
-from gpexp.schemata.matching import membership
-from gpexp.schemata.notation import Schema, occurrences, parse_schemata
+from gpexp.schemata.notation import Schema, is_by_instances, members_of, occurrences, parse_schemata
 from gpexp.schemata.patterns import KINDS, Patterns
 from gpexp.schemata.sampling import sample_fragment, sample_schema
 from gpexp.selection.base import ByStrength, Candidates
@@ -41,16 +44,28 @@ def generation_pairs(
 ) -> Iterator[tuple[Generation, Generation]]:
     """Each generation with the next. With `judged_as`, the chances of parents are that other scheme's."""
     for now, after in pairwise(run.generations(None if only is None else [only, only + 1])):
-        if judged_as is not None:
-            with located(f"run {run.number}, generation {now.number}"):
-                judged_as.breeding.limits.check(now.population)
-                if isinstance(judged_as.rule, ByStrength):
-                    candidates = Candidates.of(now.population, now.scores, judged_as.goal)
-                    now = replace(
-                        now, p=judged_as.chances(candidates, None, run.stream(now.number, Purpose.SELECTION)).p, draws=0
-                    )
         if after.number == now.number + 1:
-            yield now, after
+            yield now if judged_as is None else rejudged_generation(run, now, judged_as), after
+
+
+def rejudged_generation(run: StoredRun, now: Generation, scheme: Scheme) -> Generation:
+    """With another scheme's chances of parents."""
+    with located(f"run {run.number}, generation {now.number}"):
+        scheme.breeding.limits.check(now.population)
+        if not isinstance(scheme.rule, ByStrength):
+            return now
+        candidates = Candidates.of(now.population, now.scores, scheme.goal)
+        return replace(now, p=scheme.chances(candidates, None, run.stream(now.number, Purpose.SELECTION)).p, draws=0)
+
+
+def next_generation(run: StoredRun, now: Generation, scheme: Scheme) -> NextGeneration:
+    """The theory of a generation's children, which can also breed some where it has no exact sum."""
+    pool, rng = pool_of(now, scheme).merged(), partial(run.stream, now.number, Purpose.SAMPLED_CHILDREN)
+
+    def cases() -> Problem:
+        return problem_of(run).in_generation(run.settings.seed, run.number, now.number + 1)
+
+    return NextGeneration(pool, scheme.breeding.mix, Sampler(pool, scheme.breeding, cases, rng))
 
 
 def pool_of(generation: Generation, scheme: Scheme) -> MatingPool:
@@ -112,7 +127,7 @@ class Followed(NamedTuple):
 class GenerationPair:
     def __init__(self, run: StoredRun, now: Generation, after: Generation, scheme: Scheme | None = None) -> None:
         self.now, self.scheme, self.unmodelled = now, scheme or run.scheme, why_unmodelled(run, scheme)
-        self.theory = NextGeneration(pool_of(now, self.scheme).merged(), self.scheme.breeding.mix)
+        self.theory = next_generation(run, now, self.scheme)
         self.mean_f = mean_fitness(now.scores, np.ones(len(now.scores)), self.scheme.goal)
         same = distinct_trees(after.population)
         self.children, self.child_counts = after.population.take(same.first), np.bincount(same.label)
@@ -128,11 +143,11 @@ class GenerationPair:
         if not self.scheme.rule.independent:
             prediction.variance[:] = np.nan
         survived = disrupted = np.full(len(prediction.schema), np.nan)
-        if isinstance(schemata, Fragments):
+        if isinstance(schemata, Fragments) or is_by_instances(schemata):
             next_count = np.array([float(occurrences(schemata, self.children) @ self.child_counts)])
             reach = self.scheme.breeding.reach(self.now.population)
         else:
-            members, matching = (membership(schemata, each) for each in (self.theory.pool.programs, self.children))
+            members, matching = (members_of(schemata, each) for each in (self.theory.pool.programs, self.children))
             next_count = matching @ self.child_counts.astype(float)
             if self.descent is not None:
                 survived, disrupted = inheritance.outcomes(self.descent, members, matching)
@@ -162,7 +177,7 @@ class GenerationPair:
         patterns = [each.schemata for each in asked if isinstance(each.schemata, Patterns)]
         pieces = [self._followed(Patterns.join(patterns), batch)] if batch else []
         return pieces + [
-            self._followed(each.schemata, [each]) for each in asked if isinstance(each.schemata, Fragments)
+            self._followed(each.schemata, [each]) for each in asked if not isinstance(each.schemata, Patterns)
         ]
 
 
@@ -190,7 +205,10 @@ def predictions(
 
     With them comes a table of each generation's `inheritance.Part`s.
     """
-    watched = [Asked("watched", schema) for schema in parse_schemata(run.settings.watch, run.symbols)]
+    watched = [
+        Asked("watched", schema)
+        for schema in parse_schemata(run.settings.watch, run.symbols, partial(behaviour_of, run))
+    ]
     stop, pieces, parts = first_unsampled(run), [], []
     for now, after in generation_pairs(run, only, scheme):
         if now.number >= stop and not watched:

@@ -5,21 +5,21 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from gpexp.analysis.best.program import Best
 from gpexp.analysis.diagnosis.advice import advice
 from gpexp.analysis.diagnosis.answers import Answers
-from gpexp.analysis.figures.shared.best import best_runs
+from gpexp.analysis.figures.shared.best import best_programs
 from gpexp.analysis.figures.shared.layout import Layout, laid_out, names_and_depths
 from gpexp.analysis.report.wording import number
-from gpexp.analysis.stored_problem import best_line, is_scaled
+from gpexp.analysis.stored_problem import is_scaled
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.errors import shorten
-from gpexp.store.reader import StoredRun
 
 MOST_ADVISED = 6
 
 
-class Best(NamedTuple):
-    run: StoredRun
+class ShownBest(NamedTuple):
+    best: Best
     problem: str
     fitness: str
     text: str
@@ -31,7 +31,7 @@ def by_variant(answers: Answers) -> pd.DataFrame:
     """Each variant's counts of runs, and its medians."""
 
     def share(known: pd.Series, generations: pd.Series) -> str:
-        when = f", at {int(generations.median())}" if generations.notna().any() else ""
+        when = f", at {generations.quantile(0.5, 'nearest')}" if generations.notna().any() else ""
         return f"{generations.count()} of {known.sum()}{when}" if known.any() else ""
 
     rows = []
@@ -55,20 +55,17 @@ def by_variant(answers: Answers) -> pd.DataFrame:
     return table.loc[:, (table != "").any()]
 
 
-def bests(study: StoredStudy) -> Iterator[Best]:
-    for run in best_runs(study):
-        summary = run.log.summary
-        nodes = names_and_depths(summary.best_program)
-        fitness, (intercept, slope) = f"{summary.best_fitness:,.6g}", best_line(run)
-        yield Best(
-            run,
-            study.problems[run.variant.name],
-            fitness
-            if summary.test_fitness is None
-            else f"{summary.test_fitness:,.6g} on the test data and {fitness} in training",
-            shorten(summary.best_program, 20_000),
+def bests(study: StoredStudy) -> Iterator[ShownBest]:
+    for best in best_programs(study):
+        nodes, fitness, test = names_and_depths(best.text), f"{best.fitness:,.6g}", best.test_fitness
+        yield ShownBest(
+            best,
+            study.problems[best.run.variant.name],
+            fitness if test is None else f"{test:,.6g} on the test data and {fitness} in training",
+            shorten(best.text, 20_000),
             nodes and laid_out(*nodes, 56, 6),
-            f"{intercept:.10g} {'−' if slope < 0 else '+'} {abs(slope):.10g} × its output" * is_scaled(run),
+            f"{best.intercept:.10g} {'−' if best.slope < 0 else '+'} {abs(best.slope):.10g} × its output"
+            * is_scaled(best.run),
         )
 
 

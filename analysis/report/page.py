@@ -11,6 +11,7 @@ import pandas as pd
 from gpexp.analysis import derived
 from gpexp.analysis.diagnosis.answers import Answers
 from gpexp.analysis.figures import FIGURE_NAMES, SECTIONS, figure_named
+from gpexp.analysis.figures.shared.best import MOST_PROBLEMS
 from gpexp.analysis.figures.shared.gathering import models
 from gpexp.analysis.report import first_screen, html, script, wording
 from gpexp.analysis.report.compared import comparisons, in_sentences, ranked
@@ -26,7 +27,9 @@ from gpexp.settings import Settings
 from gpexp.store.folder import locked
 from gpexp.theory.bounds import BOUNDS
 
-TITLES = {"exact": "Exact schema theory", "size": "Exact mean size"} | {name: b.title for name, b in BOUNDS.items()}
+TITLES = {"exact": "Exact schema theory", "size": "Exact mean size", "outlook": "Outlook for a child"} | {
+    name: b.title for name, b in BOUNDS.items()
+}
 
 
 class SettingRow(NamedTuple):
@@ -50,6 +53,7 @@ def write_report(results: StoredStudy) -> Path:
             derived.FOUNDERS,
             derived.INVIABLE_FOR_REPORT,
             derived.OPERATORS_FOR_REPORT,
+            derived.OUTLOOK_IN_BUDGET,
         ]
         derived.prepare(results.stored, parts, results.jobs, results.title("predicting"))
         verdicts = results.verdicts() if results.lossless else pd.DataFrame()
@@ -70,6 +74,7 @@ def write_report(results: StoredStudy) -> Path:
             runs=len(results.planned),
             questions=list(wording.by_question(answers)),
             bests=list(first_screen.bests(results)),
+            more_problems=len(set(results.problems.values())) > MOST_PROBLEMS,
             by_variant=first_screen.by_variant(answers),
             differences=in_sentences(results, ranks, compared),
             ranks=ranks,
@@ -101,7 +106,9 @@ def theory_line(verdicts: pd.DataFrame) -> tuple[str, str]:
     found = list(headlines(verdicts))
     if wrong := [sentence for verdict, sentence in found if verdict == "disagrees"]:
         return "disagrees", " ".join(wrong)
-    tested = verdicts[verdicts.theorem.isin(["exact", "size"]) & verdicts.applies] if len(verdicts) else verdicts
+    tested = (
+        verdicts[verdicts.theorem.isin(["exact", "size", "outlook"]) & verdicts.applies] if len(verdicts) else verdicts
+    )
     if tested.empty or not (agreeing := (tested.verdict == "agrees").sum()):
         return found[0]
     rest = f", and {len(tested) - agreeing} had too little evidence" * bool(agreeing < len(tested))
@@ -131,7 +138,11 @@ def headlines(verdicts: pd.DataFrame) -> Iterator[tuple[str, str]]:
         "agrees": "{} match the exact theory{}.",
         "inconclusive": "{} give too little evidence to test the theory{}.",
     }
-    for theorem, subject in (("exact", "Schema counts"), ("size", "Changes in mean size")):
+    for theorem, subject in (
+        ("exact", "Schema counts"),
+        ("size", "Changes in mean size"),
+        ("outlook", "The children's scores"),
+    ):
         for verdict, sentence in wording.items():
             if len(rows := verdicts[(verdicts.theorem == theorem) & (verdicts.verdict == verdict) & verdicts.applies]):
                 yield verdict, sentence.format(subject, where(rows))
@@ -198,6 +209,8 @@ def _matters(key: str, results: StoredStudy) -> bool:
             return settings.subtree_mutation_rate + settings.headless_chicken_rate > 0
         if key.startswith("tuning_"):
             return settings.tuning_rate > 0
+        if key == "probe":
+            return settings.probe > 0
         if key == "survivors":
             return settings.survivors != "children"
         if key == "mutation_rate":

@@ -5,8 +5,19 @@ from itertools import groupby
 from types import SimpleNamespace
 from typing import Any
 
-from gpexp.analysis.diagnosis.answers import BLOATED, CONVERGED, OVERFITTED, STALLED, WORKED, Answer, Share, When
+from gpexp.analysis.diagnosis.answers import (
+    BLOATED,
+    CONVERGED,
+    OVERFITTED,
+    STALLED,
+    WORKED,
+    Answer,
+    Rarity,
+    Share,
+    When,
+)
 from gpexp.analysis.diagnosis.rules import CHANCE
+from gpexp.analysis.verdicts.findings import listed
 from gpexp.errors import shorten
 
 MOST_PROBLEMS, MOST_TESTED = 6, 3
@@ -84,7 +95,33 @@ def _stalled(verdict: str, found: _Numbers) -> str:
     if found.children:
         words += f" After that, {found.children['equal']:.0%} of the edited children were as fit as their parent"
         words += f", and {found.children['worse']:.0%} worse."
-    return words
+    if found.single_nodes:
+        where = f"In {found.single_nodes.runs:,} of those runs, the" if found.single_nodes.of > 1 else "The"
+        words += f" {where} population has shrunk to single nodes, of which crossover can make nothing larger."
+    return words + (f" {_why_stalled(found)}" if found.improves else "")
+
+
+def _one_in(rarity: Rarity) -> str:
+    about = "fewer than " if rarity.is_bound else "an estimated " * rarity.is_estimate
+    return about + (f"one in {_roughly(1 / rarity.chance)}" if rarity.chance < 0.5 else f"{rarity.chance:.0%}")
+
+
+def _roughly(count: float) -> str:
+    return f"{float(f'{count:.2g}'):,.0f}" if count < 1e15 else f"{count:.1g}"
+
+
+def _why_stalled(found: _Numbers) -> str:
+    last, chance = "the last generation" + f" of {found.example}" * bool(found.example), found.improves.chance
+    if not chance:
+        words = f"No child of {last} can beat its best."
+    else:
+        words = f"Of the children of {last}, {_one_in(found.improves)} would beat its best"
+        wait, least = 1 / (chance * found.bred or 1), "over" if found.improves.is_bound else "about"
+        words += f", which at this size is a wait of {least} {_roughly(wait)} generations." if wait >= 1.5 else "."
+    if not found.better_under:
+        return f"{words} No other operator is known to do better in one step."
+    others = listed([f"{name} ({_one_in(rarity)})" for name, rarity in found.better_under.items()])
+    return f"{words} For one step, that chance is highest under {others}."
 
 
 def _bloated(verdict: str, found: _Numbers) -> str:

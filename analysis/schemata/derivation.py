@@ -12,9 +12,11 @@ from gpexp.programs.symbols import Symbol
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import counting
 from gpexp.schemata.fragments import Fragments
+from gpexp.schemata.like import Like
 from gpexp.schemata.matching import totals
-from gpexp.schemata.notation import Schema, text_of
+from gpexp.schemata.notation import Schema, is_by_instances, text_of
 from gpexp.schemata.patterns import Patterns
+from gpexp.theory.behaviour.terms import terms_of
 from gpexp.theory.bounds import BOUNDS, Terms
 from gpexp.theory.child import Mix
 from gpexp.theory.cut_terms import cut_terms
@@ -70,6 +72,7 @@ class Derivation(NamedTuple):
     bounds: pd.DataFrame
     """A table with the columns `theorem, formula, numbers, share, expected, reason`."""
     by_instances: bool
+    note: str = ""
 
 
 def number(value: float) -> str:
@@ -82,8 +85,13 @@ def derivation_of(schema: Schema, step: NextGeneration, prediction: Prediction) 
     if isinstance(schema, Patterns) and schema.length[0] > MAX_NODES:
         raise InputError(f"a schema of {schema.length[0]:,} nodes is too long to explain; the limit is {MAX_NODES}")
     pool, mix = step.pool, step.mix
-    terms = Terms(schema, pool, mix) if isinstance(schema, Patterns) else InstanceTerms(schema, pool, mix)
-    values = {"M": pool.bred + pool.elites.sum(), "e": pool.elites.sum()} | _values(terms, prediction)
+    values = {"M": pool.bred + pool.elites.sum(), "e": pool.elites.sum()}
+    if isinstance(schema, Like):
+        names = ("instances", "i") if schema.by_instances else ("m", "p")
+        values |= dict(zip(names, (prediction.count[0], pool.p @ schema.occurrences(pool.programs)), strict=True))
+    else:
+        terms = Terms(schema, pool, mix) if isinstance(schema, Patterns) else InstanceTerms(schema, pool, mix)
+        values |= _values(terms, prediction)
     values |= {"p_c": mix.p_crossover, "p_m": mix.point_mutation_rate, "p_u": mix.p_mutation}
     bounds = [
         (
@@ -110,7 +118,10 @@ def derivation_of(schema: Schema, step: NextGeneration, prediction: Prediction) 
     shown = [key for key in _MEANINGS if key in values and (key in always or f"{{{key}}}" in formulas)]
     quantities = [(_MEANINGS[key][0], values[key], _MEANINGS[key][1]) for key in shown]
 
-    rows = _by_programs(schema, step) if isinstance(schema, Patterns) else _by_instances(schema, step)
+    if isinstance(schema, Like):
+        rows = _by_behaviour(schema, step)
+    else:
+        rows = _by_programs(schema, step) if isinstance(schema, Patterns) else _by_instances(schema, step)
     table = pd.DataFrame(rows, columns=TERMS).astype({"cut": "Int64", "donated": object})
     table["expected"] = pool.bred * table.term
     if values["e"]:
@@ -120,8 +131,33 @@ def derivation_of(schema: Schema, step: NextGeneration, prediction: Prediction) 
         pd.DataFrame(quantities, columns=["symbol", "value", "meaning"]),
         table.fillna({"context": "", "donated": ""}),
         pd.DataFrame(bounds, columns=["theorem", "formula", "numbers", "share", "expected", "reason"]),
-        isinstance(schema, Fragments),
+        is_by_instances(schema),
+        _on_behaviour(prediction) if isinstance(schema, Like) else "",
     )
+
+
+def _on_behaviour(prediction: Prediction) -> str:
+    if np.isnan(prediction.low[0]):
+        return (
+            "H goes by what a program computes. On each case, the context around a cut either ignores the graft or "
+            "passes on what it does. So each operator's term is a sum over the distinct behaviours of the two."
+        )
+    ends = f"{number(prediction.low[0])} to {number(prediction.high[0])}"
+    return f"Some terms have no exact sum here, so this is an estimate. Its 95% interval is {ends}."
+
+
+def _by_behaviour(schema: Like, step: NextGeneration) -> Iterator[dict[str, Any]]:
+    for label, rate, mean, _, high, survival, samples in terms_of(schema, step):
+        how = f", among {samples:,} sampled children" * bool(samples)
+        if samples and not mean:
+            yield _whole(label, f"none{how}, so at most {number(high)}", rate, 0.0)
+        elif schema.by_instances:
+            yield _whole(label, f"instances in the child{how}", rate, mean)
+        elif label == "copy" and not samples and mean == survival:
+            yield _whole(label, "the whole parent", rate, mean)
+        else:
+            yield _whole(label, f"from a first parent that matches{how}", rate, survival)
+            yield _whole(label, "from one that does not", rate, max(mean - survival, 0))
 
 
 def _values(terms: Terms | InstanceTerms, prediction: Prediction) -> dict[str, Any]:

@@ -88,7 +88,9 @@ class Explanation:
 def _exact(each: Derivation) -> Iterator[_Heading | _Rows | str]:
     bred, elites = each.terms[each.terms.operator != "elites"], each.terms.expected[each.terms.operator == "elites"]
     has_cuts, values = bool(bred.cut.notna().any()), each.quantities.set_index("symbol").value
-    yield _Heading("The exact sum")
+    is_estimate = "estimate" in each.note
+    yield _Heading("The sum" if is_estimate else "The exact sum")
+    yield from [each.note] * bool(each.note)
     meaning = (
         "the number of instances that a child is expected to have"
         if each.by_instances
@@ -113,4 +115,7 @@ def _exact(each: Derivation) -> Iterator[_Heading | _Rows | str]:
     if len(elites):
         children = number(values["M"] - values["e"])
         sum_ = f"those in the elites + (M − e) × α = {number(elites.sum())} + {children} × {alpha}"
-    yield f"Expected in the next generation: {sum_} = {total}"
+    if is_estimate and not bred.term.any():
+        yield "No sampled child matches, so only the interval's upper end is known."
+    else:
+        yield f"Expected in the next generation: {sum_} = {total}"

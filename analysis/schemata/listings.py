@@ -1,6 +1,6 @@
 """The schemata of one population as tables: all of one kind, or given ones of any definition."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, product
 
 import numpy as np
@@ -15,6 +15,7 @@ from gpexp.schemata.automaton import counting
 from gpexp.schemata.census.counts import SchemaCount
 from gpexp.schemata.census.listing import list_schemata
 from gpexp.schemata.fragments import Fragments
+from gpexp.schemata.like import Like
 from gpexp.schemata.notation import Schema, definition_of, occurrences, text_of
 from gpexp.schemata.patterns import KINDS, Kind
 from gpexp.store.summary import finite_mean, headroom, mean_of
@@ -69,7 +70,10 @@ def describe(schemata: Sequence[Schema], programs: Trees, counts: Ints, scores: 
     for schema in schemata:
         weights = occurrences(schema, programs) * counts.astype(object)
         count, mean_fitness = weights.sum(), finite_mean(scores, weights.astype(float))
-        if not isinstance(schema, Fragments):
+        measures: tuple[float, ...]
+        if isinstance(schema, Like):
+            measures = np.nan, np.nan, np.nan
+        elif not isinstance(schema, Fragments):
             measures = schema.order[0], schema.length[0], schema.defining_length[0]
         elif schema.copies == (1,):
             measures = schema.order, schema.length, schema.order - 1
@@ -89,12 +93,18 @@ def list_instances(schemata: Sequence[Schema], programs: Trees) -> pd.DataFrame:
     for schema in schemata:
         for row in np.flatnonzero(occurrences(schema, programs) > 0):
             program = programs.take(np.array([row]))
-            found = _instances(schema, program) if isinstance(schema, Fragments) else [([0], schema.defining_length[0])]
+            found = _instances(schema, program)
             rows += [(text_of(schema), row, names[row], " ".join(map(str, nodes)), links) for nodes, links in found]
     return pd.DataFrame(rows, columns=["schema", "row", "program", "nodes", "defining_length"])
 
 
-def _instances(schema: Fragments, program: Trees) -> Iterator[tuple[list[int], int]]:
+def _instances(schema: Schema, program: Trees) -> Iterable[tuple[list[int], float]]:
+    if isinstance(schema, Like):
+        return [([node], np.nan) for node in np.flatnonzero(schema.anchors(program)).tolist()]
+    return _of_fragments(schema, program) if isinstance(schema, Fragments) else [([0], schema.defining_length[0])]
+
+
+def _of_fragments(schema: Fragments, program: Trees) -> Iterator[tuple[list[int], int]]:
     places = (np.flatnonzero(matched).tolist() for matched in schema.anchors(program))
     ends = np.arange(len(program.codes)) + program.spans
     for chosen in product(*map(combinations, places, schema.copies)):

@@ -8,15 +8,16 @@ import pandas as pd
 from gpexp.common.arrays import Bools, Floats, Ints
 from gpexp.common.scores import Goal, merit
 from gpexp.evolution.loop import Generation
-from gpexp.programs.distinct import distinct_subtrees, distinct_trees
+from gpexp.programs.distinct import Classes, distinct_subtrees, distinct_trees
 from gpexp.programs.notation.printing import texts
 from gpexp.programs.trees import Trees
+from gpexp.schemata.like import Runner, no_problem
 from gpexp.schemata.matching import membership, totals
 from gpexp.schemata.patterns import Kind, Patterns
 from gpexp.schemata.search import Measure, best_schemata
 from gpexp.store.summary import class_means, finite_mean, headroom, mean_of
 
-TOP_KINDS = ("fixed", "rooted", "subtree")
+TOP_KINDS = ("fixed", "rooted", "subtree", "behaviour")
 RANKINGS = ("frequent", "fittest", "growing")
 COLUMNS = ["kind", "by", "rank", "schema", "count", "mean_fitness", "growth", "order", "exhaustive"]
 
@@ -31,9 +32,16 @@ class Ranker:
     """Ranks the schemata of one generation. Growth is the change in count per program since an earlier one."""
 
     def __init__(
-        self, now: Generation, before: Generation, goal: Goal | None, limit: int, least_count: int, least_order: int
+        self,
+        now: Generation,
+        before: Generation,
+        goal: Goal | None,
+        limit: int,
+        least_count: int,
+        least_order: int,
+        runner: Runner = no_problem,
     ) -> None:
-        self.now, self.before, self.goal = now, before, goal
+        self.now, self.before, self.goal, self.runner = now, before, goal, runner
         self.limit, self.least_count, self.least_order = limit, least_count, least_order
         same, earlier = distinct_trees(now.population), distinct_trees(before.population)
         scores = class_means(same, now.scores)
@@ -49,8 +57,8 @@ class Ranker:
 
     def table(self, kind: str, rankings: tuple[str, ...] = RANKINGS) -> pd.DataFrame:
         tables = (
-            self._subtrees(rankings)
-            if kind == "subtree"
+            self._subtrees(rankings, by_behaviour=kind == "behaviour")
+            if kind in ("subtree", "behaviour")
             else (self._schemata("fixed" if kind == "fixed" else "rooted", by) for by in rankings)
         )
         ranked = [
@@ -94,10 +102,16 @@ class Ranker:
             rows.append((texts(schema.trees)[0], *measures, schema.order[0], found.exhaustive))
         return pd.DataFrame(rows, columns=COLUMNS[3:])
 
-    def _subtrees(self, rankings: tuple[str, ...]) -> Iterator[pd.DataFrame]:
-        """The best subtrees by each ranking. They are no more than the nodes, so all are measured."""
+    def _subtrees(self, rankings: tuple[str, ...], *, by_behaviour: bool) -> Iterator[pd.DataFrame]:
+        """The best subtrees by each ranking. They are no more than the nodes, so all are measured.
+
+        A behaviour is written as the smallest subtree that has it.
+        """
         both, nobody = Trees.join([self.programs, self.earlier]), np.zeros(len(self.earlier))
         same = distinct_subtrees(both)
+        if by_behaviour:
+            label = pd.factorize(self.runner().of_subtrees(both)[same.first])[0]
+            same = Classes(label[same.label], same.first[np.unique(label, return_index=True)[1]])
         values = (self.counts, self.scored, self.scored * np.nan_to_num(self.scores / self.scale))
         count, scored, total = (same.total(both.per_node(np.append(value, nobody))) for value in values)
         earlier = same.total(both.per_node(np.append(np.zeros(len(self.programs)), self.earlier_shares)))
@@ -116,4 +130,6 @@ class Ranker:
                 .nlargest(self.limit, ["key", "count", "order"])
             )
             subtrees = both.subtrees(best.node.to_numpy(np.int64), best.order.to_numpy())
-            yield best.assign(schema=[f"{{{text}}}" for text in texts(subtrees)], exhaustive=True)
+            yield best.assign(
+                schema=[f"{{{'like ' * by_behaviour}{text}}}" for text in texts(subtrees)], exhaustive=True
+            )

@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from gpexp.analysis.tables.base import Table
 
 _BY_TOPIC = {
-    "runs": "runs diagnosis advice verdicts scheme statistics",
+    "runs": "runs diagnosis advice verdicts scheme statistics test_rows",
     "populations": "generations programs individuals hyperspaces objectives",
     "schemata": "schemata orders predictions transmission",
     "growth": "ledger growth operators children symbols inviable",
-    "descent": "births offspring edits lineage ancestry origins blocks",
+    "outlook": "outlook operator_outlook child_fitness alternatives",
+    "best": "best importance front",
+    "descent": "births offspring edits lineage ancestry origins blocks rises",
 }
 _TOPICS = {name: topic for topic, names in _BY_TOPIC.items() for name in names.split()}
 TABLE_NAMES = tuple(_TOPICS)

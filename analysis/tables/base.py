@@ -47,6 +47,8 @@ class Table:
     """Further columns, each with the test of whether a run has it."""
     with_schemata: str = ""
     """Further columns where schemata are chosen."""
+    with_behaviours: str = ""
+    """Further columns where a phenotypic schema is chosen or watched."""
     when_empty: str = ""
     """What to tell a user who gets no rows."""
     check: Callable[[Sequence[StoredRun], Wanted], None] | None = None

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from gpexp.analysis import derived
+from gpexp.analysis.best.rises import has_subtree_behaviours, rises, shares_by_behaviour
 from gpexp.analysis.descent.ancestors import Ancestors, stage_names
 from gpexp.analysis.descent.tracing import inferred_stages, may_be_rewritten, traced_generations
 from gpexp.analysis.tables.base import Pieces, Wanted, if_inferred, table
@@ -35,7 +36,7 @@ def births_table(run: StoredRun, wanted: Wanted) -> Pieces:
 
 
 @table(
-    "child operator parent mate rejected size fitness went_on",
+    "child operator parent mate rejected size fitness refused went_on",
     when_empty="it has rows only under accept or survivors; elsewhere the births table has every child",
 )
 def offspring_table(run: StoredRun, wanted: Wanted) -> Pieces:
@@ -122,3 +123,15 @@ def blocks_table(run: StoredRun, wanted: Wanted) -> Pieces:
     """The share of the population that holds each of one program's subtrees."""
     ancestors = Ancestors(run, wanted.generation, wanted.individual)
     yield ancestors.blocks()
+
+
+@table(
+    "node size by_form by_behaviour",
+    options=("run", "generation", "individual"),
+    when_empty="it needs a shipped problem with no grammar, and a program of more than one node",
+)
+def rises_table(run: StoredRun, wanted: Wanted) -> Pieces:
+    """When each of one program's subtrees became common, by its form and by its behaviour."""
+    if has_subtree_behaviours(run):
+        story = Ancestors(run, wanted.generation, wanted.individual)
+        yield rises(story, shares_by_behaviour(story)).assign(generation=story.generation)

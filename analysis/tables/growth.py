@@ -1,5 +1,8 @@
 """Why size and the use of symbols change."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from gpexp.adapters.deap.names import READ_CASES
@@ -11,8 +14,11 @@ from gpexp.analysis.ledger.accounting import ledger, per_program
 from gpexp.analysis.ledger.symbol_counts import symbol_counts
 from gpexp.analysis.tables.base import Pieces, Wanted, if_estimated, if_inferred, table
 from gpexp.errors import InputError, shorten
-from gpexp.schemata.patterns import Patterns
+from gpexp.schemata.fragments import Fragments
+from gpexp.schemata.notation import is_by_instances, text_of
+from gpexp.store.probes import probe_of
 from gpexp.store.reader import StoredRun
+from gpexp.theory.behaviour.terms import share_interval
 
 
 def _may_estimate(run: StoredRun) -> bool:
@@ -30,9 +36,9 @@ def ledger_table(run: StoredRun, wanted: Wanted) -> Pieces:
     """Each stage's change in mean size, or in a schema's share, beside its exact expectation."""
     patterns = []
     for schema in wanted.schemata:
-        if not isinstance(schema, Patterns):
+        if isinstance(schema, Fragments) or is_by_instances(schema):
             raise InputError(
-                f'the ledger follows a share of the programs, but "{shorten(schema.text)}" is counted by instances'
+                f'the ledger follows a share of the programs, but "{shorten(text_of(schema))}" is counted by instances'
             )
         patterns.append(schema)
     found = ledger(run, wanted.generation, patterns) if patterns else derived.LEDGER.of(run, wanted.generation)
@@ -57,7 +63,7 @@ def growth_table(run: StoredRun, wanted: Wanted) -> Pieces:
     "operator children rejected cut_depth removed added better equal worse",
     options=("run",),
     needs=lambda kind: [derived.OPERATORS],
-    sometimes=(("went_on", lambda run: run.has_litters), if_inferred),
+    sometimes=(*((name, lambda run: run.has_litters) for name in ("refused", "went_on")), if_inferred),
     when_empty="it has rows only where births are known, and some child came of an operator",
 )
 def operators_table(run: StoredRun, wanted: Wanted) -> Pieces:
@@ -87,10 +93,19 @@ def inviable_table(run: StoredRun, wanted: Wanted) -> Pieces:
     found = pd.DataFrame({"generation": wanted.generations or run.numbers})
     for part in (derived.INVIABLE.of(run, wanted.generation), inviable.chances(run, wanted.generation)):
         found = found.merge(part, how="left", on="generation")
-    reason = inviable.why_unknown(run)
+    reason: Any = inviable.why_unknown(run)
+    is_known = not reason
+    is_probed = (found.generation == run.log.last) & bool((probe := probe_of(run)) and probe.sampled)
+    if probe and probe.sampled:
+        found.loc[is_probed, "inviable_share"] = probe.inviable / probe.sampled
+        low, high = share_interval(probe.inviable, probe.sampled)
+        reason = np.where(
+            is_probed, f"from a probe of {probe.sampled:,} nodes; 95% interval {low:.3f} to {high:.3f}", reason
+        )
     yield found.astype(dict.fromkeys(found.columns.drop(["generation", "reason"]), float)).assign(
         neutral_share=found.generation.map(children.shares(run).equal),
-        estimated=inviable.is_estimated(run)
-        | ((found.generation.isin(run.draws) | may_be_rewritten(run)) & (not reason)),
-        reason=reason or found.reason,
+        estimated=is_probed
+        | inviable.is_estimated(run)
+        | ((found.generation.isin(run.draws) | may_be_rewritten(run)) & is_known),
+        reason=found.reason if is_known else reason,
     )

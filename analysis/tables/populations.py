@@ -18,7 +18,7 @@ from gpexp.store.summary import class_means, is_counted_apart
 
 @table(
     "mean_fitness median_fitness best_fitness distinct_fitnesses nonfinite mean_size largest_size mean_depth "
-    "programs hyperspaces schemata schemata_log2 schemata_log2_error effective_parents control_failed",
+    "programs behaviours hyperspaces schemata schemata_log2 schemata_log2_error effective_parents control_failed",
     options=("run", "generation", "kind"),
     needs=lambda kind: [derived.CENSUS[kind]],
     in_summary=True,
@@ -36,7 +36,7 @@ def generations_table(run: StoredRun, wanted: Wanted) -> Pieces:
     if run.settings.log == "full":
         counts = derived.CENSUS[wanted.kind or "fixed"].of(run, wanted.generation)
     else:
-        counts = census_frame([]).assign(generation=0)
+        counts = census_frame([]).assign(generation=0, behaviours=pd.array([], "Int64"))
     for frame in run.frames("generations", wanted.generation):
         yield frame.merge(counts, how="left", on="generation").assign(
             estimated=frame.generation.isin(run.draws),

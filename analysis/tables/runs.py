@@ -7,7 +7,7 @@ from gpexp.analysis import derived
 from gpexp.analysis.diagnosis.advice import advice
 from gpexp.analysis.diagnosis.rules import as_table, diagnose
 from gpexp.analysis.ledger.stages import is_judged_by_stages
-from gpexp.analysis.stored_problem import best_line, is_scaled
+from gpexp.analysis.stored_problem import best_line, is_scaled, problem_of
 from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_estimated, if_several_objectives, if_tested, table
 from gpexp.analysis.verdicts.table import verdicts
 from gpexp.births import Stage
@@ -61,7 +61,12 @@ verdicts_table = Table(
     columns="theorem applies verdict p_value detail",
     of_study=verdicts,
     options=(),
-    needs=lambda kind: [derived.DIGEST, derived.SIZES, derived.LEDGER._replace(is_wanted=is_judged_by_stages)],
+    needs=lambda kind: [
+        derived.DIGEST,
+        derived.SIZES,
+        derived.OUTLOOK_IN_BUDGET,
+        derived.LEDGER._replace(is_wanted=is_judged_by_stages),
+    ],
 )
 """Whether each theorem agrees with the runs of each variant."""
 
@@ -106,3 +111,10 @@ def statistics_table(run: StoredRun, wanted: Wanted) -> Pieces:
     """What a recorded script computed with a Statistics, or wrote in a Logbook."""
     rows = run.statistics
     yield rows if wanted.generation is None else rows[rows.generation == wanted.generation]
+
+
+@table("row", options=("run",), in_summary=True, when_empty="only test_share sets rows aside")
+def test_rows_table(run: StoredRun, wanted: Wanted) -> Pieces:
+    """The rows of the data that each run tested on. The first below the header is 0."""
+    if run.settings.options.get("test_share"):
+        yield pd.DataFrame({"row": problem_of(run).test_rows})

@@ -78,16 +78,27 @@ def predicted(run: StoredRun, wanted: Wanted) -> Predictions:
     options=("run", "generation", "kind", "schema"),
     needs=lambda kind: [derived.PREDICTIONS, derived.SIZES],
     sometimes=(if_estimated,),
+    with_behaviours="estimated low high",
 )
 def predictions_table(run: StoredRun, wanted: Wanted) -> Pieces:
     """What each theorem expects of each schema, and of mean size, beside what followed."""
-    pieces = [predicted(run, wanted).by_theorem(["generation", "schema", "count", "next_count", "source", "draws"])]
+    pieces = [
+        predicted(run, wanted).by_theorem(
+            ["generation", "schema", "count", "next_count", "source", "draws", "low", "high"]
+        )
+    ]
     if not wanted.schemata and len(sizes := derived.SIZES.of(run, wanted.generation)):
         sizes = sizes[["generation", "mean_size", "next_mean_size", "expected", "reason", "draws"]]
         sizes = sizes.rename(columns={"mean_size": "count", "next_mean_size": "next_count"})
-        pieces.append(sizes.assign(schema="", theorem="size", applies=sizes.reason == "", source=""))
+        pieces.append(
+            sizes.assign(schema="", theorem="size", applies=sizes.reason == "", source="", low=np.nan, high=np.nan)
+        )
     if pieces := list(filter(len, pieces)):
-        yield pd.concat(pieces).sort_values("generation", kind="stable").assign(estimated=lambda found: found.draws > 0)
+        yield (
+            pd.concat(pieces)
+            .sort_values("generation", kind="stable")
+            .assign(estimated=lambda found: (found.draws > 0) | found.low.notna())
+        )
 
 
 @table(
@@ -95,8 +106,10 @@ def predictions_table(run: StoredRun, wanted: Wanted) -> Pieces:
     options=("run", "generation", "kind", "schema"),
     needs=lambda kind: [derived.PREDICTIONS],
     sometimes=(if_estimated,),
+    with_behaviours="estimated low high",
 )
 def transmission_table(run: StoredRun, wanted: Wanted) -> Pieces:
     """How each schema survives, is created and is disrupted: as expected, and as counted from the births."""
     if len(found := predicted(run, wanted).schemata):
-        yield beyond_the_mean(found).assign(created=found.next_count - found.survived, estimated=found.draws > 0)
+        estimated = (found.draws > 0) | found.low.notna()
+        yield beyond_the_mean(found).assign(created=found.next_count - found.survived, estimated=estimated)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpexp.analysis.derived import DIGEST, LEDGER, SIZES
+from gpexp.analysis.derived import DIGEST, LEDGER, OUTLOOK_IN_BUDGET, SIZES
 from gpexp.analysis.ledger.stages import DEPENDENT, is_judged_by_stages
 from gpexp.analysis.predictions.digest import Digest
 from gpexp.analysis.predictions.expectations import by_ledger, first_unsampled, why_unmodelled
@@ -14,6 +14,7 @@ from gpexp.analysis.statistics import holm
 from gpexp.analysis.verdicts.by_generation import counts_finding, size_finding, trials
 from gpexp.analysis.verdicts.by_stage import from_ledger
 from gpexp.analysis.verdicts.findings import Finding, bound_finding, compare_bounds, listed, not_applying
+from gpexp.analysis.verdicts.outlook import outlook_finding
 from gpexp.store.reader import StoredRun
 from gpexp.theory.bounds import BOUNDS
 
@@ -26,12 +27,19 @@ class Evidence(NamedTuple):
     digest: Digest
     sizes: pd.DataFrame
     parts: pd.DataFrame
+    outlook: pd.DataFrame
     ledger: pd.DataFrame | None = None
 
 
 def evidence_of(run: StoredRun) -> Evidence:
     *tables, parts = DIGEST.tables(run)
-    return Evidence(Digest(*tables), SIZES.of(run), parts, LEDGER.of(run) if is_judged_by_stages(run) else None)
+    return Evidence(
+        Digest(*tables),
+        SIZES.of(run),
+        parts,
+        OUTLOOK_IN_BUDGET.tables(run)[1],
+        LEDGER.of(run) if is_judged_by_stages(run) else None,
+    )
 
 
 def verdicts(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence] = evidence_of) -> pd.DataFrame:
@@ -69,6 +77,8 @@ def _findings(runs: Sequence[StoredRun], source: Callable[[StoredRun], Evidence]
         findings = [Finding.pooled([each for each in findings if each.theorem == name]) for name in ("exact", "size")]
         if not bounds and (reasons := {why_unmodelled(run) or "" for run in runs if by_ledger(run)}):
             bounds = [not_applying(theorem, reasons) for theorem in ("holland", "poli-langdon", "rosca")]
+    if trials := [found.outlook.assign(run=run.number) for run, found in evidence.items() if len(found.outlook)]:
+        findings.append(outlook_finding(pd.concat(trials)))
     yield from (*findings, *bounds)
 
 
@@ -86,7 +96,7 @@ def _of_whole_generations(evidence: Mapping[StoredRun, Evidence]) -> Iterator[Fi
     sizes = []
     reasons = set()
     in_pairs = any(run.may_breed_in_pairs for run in runs)
-    for run, (digest, own_sizes, own_parts, _) in evidence.items():
+    for run, (digest, own_sizes, own_parts, *_) in evidence.items():
         if by_ledger(run):
             continue
         unless_independent = "" if run.scheme.rule.independent else DEPENDENT

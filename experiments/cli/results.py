@@ -51,7 +51,7 @@ def phylogeny(folder: Path, **options: Any) -> None:
 @click.option("--run", default=0, help="The run to look at.")
 @click.option("--generation", type=int, help="By default the last.")
 @click.option("--since", type=int, help="Where growth is measured from; by default the first.")
-@click.option("--kind", help="fixed, rooted or subtree; by default all.")
+@click.option("--kind", help="fixed, rooted, subtree or behaviour; by default all.")
 @click.option("--by", help="frequent, fittest or growing; by default all.")
 @click.option("--limit", default=5, help="Rows in each list.")
 @click.option("--least-count", type=int, help="By default 5% of the population.")

@@ -44,6 +44,9 @@ def run(experiment: str, no_report: bool, **options: Any) -> None:
 @click.option("--variant", default="default", help="A name for this set-up, to compare it with others.")
 @click.option("--objective", type=int, help="Of several objectives, the one that tables show.")
 @click.option("--population", metavar="FILE:LINE", help="The line that hands over each generation.")
+@click.option(
+    "--probe", default=0, metavar="N", help="After each run, call evaluate up to N more times, to prune the best."
+)
 @SETS
 def record(script: str, no_report: bool, variant: str, **options: Any) -> None:
     """Record a DEAP or gplearn script as it is, and write its report.

@@ -16,6 +16,7 @@ from gpexp.evolution.loop import Generation, evolve
 from gpexp.experiments.run import memory
 from gpexp.experiments.study.files import MAX_RUNS
 from gpexp.futures.scoring import occurrence_table
+from gpexp.problem import Problem
 from gpexp.programs.symbols import Symbols
 from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
 from gpexp.selection.proportionate import NothingToSelect
@@ -62,7 +63,7 @@ def _batch(
         generations = evolve(own, problem, FIRST_RUN + run, start, anyway=True)
         with contextlib.suppress(NothingToSelect):
             for row, generation in zip(rows, generations, strict=True):
-                row[:] = _measured(generation, own, schemata)
+                row[:] = _measured(generation, own, schemata, problem)
                 try:
                     memory.check(own, per_node, len(generation.population.codes), allowed_bytes)
                 except MemoryError as error:
@@ -70,24 +71,24 @@ def _batch(
     return runs.start, values
 
 
-def _measured(generation: Generation, settings: Settings, schemata: Sequence[str]) -> list[float]:
+def _measured(generation: Generation, settings: Settings, schemata: Sequence[str], problem: Problem) -> list[float]:
     """Whether it has a solution, whether it is all one program, its means, and the count of each schema."""
     population, scores = generation.population, generation.scores
     is_one = not np.ptp(population.sizes) and not np.ptp(population.codes.reshape(len(population), -1), axis=0).any()
     means = finite_mean(scores, np.ones(len(scores))), population.sizes.mean()
     counts: list[float] = []
     if schemata:
-        symbols, parsed = _parsed(tuple(schemata), population.symbols)
+        symbols, parsed = _parsed(tuple(schemata), population.symbols, problem)
         counts = occurrence_table(parsed, population.over(symbols)).sum(axis=1).tolist()
     scores = scores if generation.full_score is None else np.array([generation.full_score])
     return [bool(settings.is_solved_by(scores).any()), is_one, *means, *counts]
 
 
 @lru_cache(1)
-def _parsed(schemata: tuple[str, ...], symbols: Symbols) -> tuple[Symbols, list[Schema]]:
+def _parsed(schemata: tuple[str, ...], symbols: Symbols, problem: Problem) -> tuple[Symbols, list[Schema]]:
     """A run's symbols grow by each constant that it draws."""
     symbols = with_symbols_of(schemata, symbols, closed=True)
-    return symbols, parse_schemata(schemata, symbols)
+    return symbols, parse_schemata(schemata, symbols, problem.known_behaviour)
 
 
 def share_of(happened: np.ndarray, counted: np.ndarray) -> Floats:

@@ -131,7 +131,7 @@ class _Forecaster:
             symbols = first_symbols(settings, problems.build(settings)) if start is None else start.population.symbols
             with located("schema"):
                 symbols = with_symbols_of(self.schemata, symbols, closed=True)
-                parsed = parse_schemata(self.schemata, symbols)
+                parsed = parse_schemata(self.schemata, symbols, lambda: problems.behaviour_in(settings))
             course = None
             try:
                 course = None if self.estimate else self._by_chain(name, settings, start, symbols, parsed)

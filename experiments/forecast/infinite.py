@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from gpexp import problems
 from gpexp.analysis.infinite.infinite_population import horizon, iterate, objection
 from gpexp.errors import InputError, located
 from gpexp.experiments.study.files import Experiment, load_study, shipped_studies
@@ -62,7 +64,7 @@ def infinite_population(
         wanted = range(horizon(each) + 1) if generation is None else [generation]
         with located(f'variant "{each.name}"' if len(study.variants) > 1 else study.name):
             with located("schema"):
-                chosen = parse_schemata(texts, each.symbols)
+                chosen = parse_schemata(texts, each.symbols, partial(problems.behaviour_in, each.settings))
             title = f"{study.name}: iterating" if progress else None
             course, by_length = iterate(each, wanted if lengths else (), title, wanted[-1], chosen)
         table = by_length if lengths else course[course.generation >= wanted[0]].copy()

@@ -26,7 +26,7 @@ UNCHANGED = "unchanged"
 _OF_BOTH = ("generations", "seed", "target", "engine")
 """These say what is asked, and so hold for both futures."""
 _SETTLED = (
-    *("problem", "grammar", "goal", "runs", "watch", "log", "theory_generations"),
+    *("problem", "grammar", "goal", "runs", "watch", "log", "theory_generations", "probe"),
     *("initial_programs", "initial_method", "initial_depth", "initial_mean_size"),
 )
 

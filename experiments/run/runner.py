@@ -14,6 +14,7 @@ from gpexp.common.parallel import tracked, workers
 from gpexp.errors import InputError, RunsFailed, located, shorten
 from gpexp.experiments.run import memory
 from gpexp.experiments.run.cluster import Cluster, connected
+from gpexp.experiments.run.probing import probe_runs
 from gpexp.experiments.run.worker import Processes, RunOutcome, Task, WorkerDied
 from gpexp.experiments.study import checks
 from gpexp.experiments.study.files import Experiment, Study, load_study
@@ -77,11 +78,14 @@ def run(
         pool = cluster or Processes(width if len(tasks) > 1 else 1, apart=apart)
         results = Results(folder, jobs=jobs, progress=progress, manifest=manifest)
         outcomes = list(tracked(_outcomes(tasks, pool), len(tasks), results.title("breeding")))
+        probe_runs(results, apart=apart)
         for notice in (*results.control_notices(), *results.idle_notices()):
             logger.warning("%s", notice)
         # Only this command executes a user's code, so what needs their operator cannot wait for a later one.
         custom = [each for each in results.stored if each.settings.user_crossover == "cuts"]
-        derived.prepare(custom, [derived.PREDICTIONS, derived.SIZES], jobs, results.title("predicting"))
+        derived.prepare(
+            custom, [derived.PREDICTIONS, derived.SIZES, derived.OUTLOOK_IN_BUDGET], jobs, results.title("predicting")
+        )
         if report and results.stored:
             results.report()
         elif results.report_is_out_of_date:

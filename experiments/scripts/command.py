@@ -22,6 +22,7 @@ logger = logging.getLogger("gpexp")
 
 MAX_REPEATS = 100_000
 _LAUNCH = "from gpexp.adapters.launch import main; main()"
+_LAUNCH_AND_PROBE = "from gpexp.experiments.scripts.probing import main; main()"
 
 
 class Recorded(NamedTuple):
@@ -45,6 +46,7 @@ def record(
     objective: int | None = None,
     population: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    probe: int = 0,
     report: bool = True,
 ) -> Recorded:
     """Run a script as `python script.py ARGUMENTS` would, and store its GP runs.
@@ -61,6 +63,8 @@ def record(
         How often to run it, and how many at once. After the first, each seed is combined with the repeat's number.
     variant, objective, population, settings
         As for a `Recorder`.
+    probe
+        How many more times the toolbox's `evaluate` may be called for each run, once the script has ended.
 
     Examples
     --------
@@ -72,9 +76,11 @@ def record(
     default = path.parent if is_events else Path("results", str(script) if module else path.stem)
     folder = (default if out is None else Path(out)).absolute()
     width = _checked_width(None if module or is_events else path, runs, jobs)
+    if probe < 0:
+        raise InputError(f"probe = {probe}: should be a number of calls")
     destination = destination_of(folder, variant, settings, objective, population)
     job = Job.taken_over(path, destination) if is_events else Job.new(destination, runs)
-    repeats = _Repeats(job, [*["-m"] * module, os.fspath(script), *map(str, arguments)])
+    repeats = _Repeats(job, [*["-m"] * module, os.fspath(script), *map(str, arguments)], probe)
     with passed_on(repeats.send, repeats.stop):
         storer = Storer(job)
         with ThreadPoolExecutor(width) as pool:
@@ -124,8 +130,9 @@ def _checked_width(script: Path | None, runs: int, jobs: int | None) -> int:
 class _Repeats:
     """The processes of a script."""
 
-    def __init__(self, job: Job, words: list[str]) -> None:
+    def __init__(self, job: Job, words: list[str], probe: int) -> None:
         self.job, self.words, self.is_stopped = job, words, False
+        self.launch = [_LAUNCH_AND_PROBE, str(probe)] if probe else [_LAUNCH]
         self._running: set[subprocess.Popen[bytes]] = set()
 
     def send(self, number: int) -> None:
@@ -148,7 +155,7 @@ class _Repeats:
                 if number:
                     output = stack.enter_context(spool.with_suffix(".txt").open("wb"))
                     streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-                words = [sys.executable, "-P", "-c", _LAUNCH, str(spool), str(number), *self.words]
+                words = [sys.executable, "-P", "-c", *self.launch, str(spool), str(number), *self.words]
                 self._running.add(process := subprocess.Popen(words, env=os.environ, close_fds=False, **streams))
                 with contextlib.suppress(OSError):
                     (self.job.path / f"{number}.started.{process.pid}").touch()

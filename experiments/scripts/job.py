@@ -19,6 +19,8 @@ from gpexp.errors import InputError
 from gpexp.recording.destination import Destination
 
 PATTERN = "events-*.partial"
+FAILED, REFUSED = "failed", "refused"
+"""Files in a job that could not be stored. One that was refused, for a mistake of the user's, is not tried again."""
 NOTHING = (
     "nothing was recorded: no scored population of GP trees was handed to a selection, a Statistics, a hall of fame "
     "or an algorithm of DEAP's, and no estimator of gplearn's was fitted"
@@ -131,6 +133,14 @@ class Job:
     def status(self, repeat: int) -> int | None:
         """The repeat's exit status, or None while it has not ended."""
         return next((int(path.suffix[1:]) for path in self.path.glob(f"{repeat}.ended.*")), None)
+
+    def stored_note(self, repeat: int) -> Path:
+        """For a script that waits to probe its runs, the storer leaves their numbers here. The script removes it."""
+        return self.path / f"{repeat}.stored.json"
+
+    @property
+    def has_failed(self) -> bool:
+        return (self.path / FAILED).exists() or (self.path / REFUSED).exists()
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)

@@ -10,7 +10,7 @@ import psutil
 from filelock import FileLock, Timeout
 
 from gpexp.errors import InputError, cause_of
-from gpexp.experiments.scripts.job import PATTERN, Job, StoringOutcome
+from gpexp.experiments.scripts.job import FAILED, PATTERN, REFUSED, Job, StoringOutcome
 from gpexp.recording import spool
 from gpexp.recording.accounts import Accounts
 from gpexp.recording.history.genealogy import Genealogy
@@ -26,8 +26,6 @@ LEAST_PAUSE, PAUSE_FACTOR = 5, 20
 """Provisional runs are stored after a pause: this many seconds, or this multiple of the last storing if longer."""
 _GRACE_SECONDS = 600
 """A job of another machine's that is unlocked may be about to start, until it is this old."""
-_FAILED, _REFUSED = "failed", "refused"
-"""Files in a job that could not be stored. One that was refused, for a mistake of the user's, is not tried again."""
 
 
 def _process(number: int | None) -> psutil.Process | None:
@@ -74,7 +72,7 @@ class Storing:
                 return outcome.plus(StoringOutcome(losses=(loss,)))
             cure = "The same command stores them, once that is put right"
             with contextlib.suppress(OSError):
-                (self.job.path / (_REFUSED if isinstance(error, InputError) else _FAILED)).touch()
+                (self.job.path / (REFUSED if isinstance(error, InputError) else FAILED)).touch()
             if isinstance(error, InputError):
                 cure = f"To store them with other options, run gpexp record {self.job.path}"
             return outcome.plus(StoringOutcome(losses=(f"{cause_of(error)}. The script's events are kept. {cure}",)))
@@ -86,10 +84,10 @@ class Storing:
         notices = []
         for job in (Job(path) for path in sorted(self.destination.folder.glob(PATTERN)) if path != self.job.path):
             with contextlib.suppress(Timeout, OSError):
-                if not (facts := job.read("job")) or (job.path / _REFUSED).exists():
+                if not (facts := job.read("job")) or (job.path / REFUSED).exists():
                     continue
                 is_recent = time.time() - (job.path / "job.json").stat().st_mtime < _GRACE_SECONDS
-                is_over = (job.path / _FAILED).exists()
+                is_over = (job.path / FAILED).exists()
                 if not is_over and (
                     _is_alive(_process(facts["client"])) if facts["host"] == platform.node() else is_recent
                 ):
@@ -121,10 +119,18 @@ class Storing:
             if is_broken := (self.job.spool(repeat) / spool.BROKEN).exists():
                 history.end, failure = None, "recording stopped before the script did"
             published = self._publish(history, repeat, failure, is_final=True)
+        self._tell_prober(repeat, sorted({*published.stored, *published.repeated}))
         losses = [each.text for each in history.notices if each.is_loss] + ["the rest of the script"] * is_broken
         others = [f"not recorded: {each.text}" for each in history.notices if not each.is_loss]
         notices = *published.notices, *self._contradictions(published), *others
-        return StoringOutcome(len(published.stored), published.repeated, notices, tuple(losses))
+        return StoringOutcome(len(published.stored), len(published.repeated), notices, tuple(losses))
+
+    def _tell_prober(self, repeat: int, runs: list[int]) -> None:
+        """If the repeat's process waits to probe its runs, tell it which they are, and wait until it has heard."""
+        for path in self.job.path.glob(f"{repeat}.probes.*"):
+            self.job.write(self.job.stored_note(repeat).stem, runs)
+            while self.job.stored_note(repeat).exists() and _is_alive(_process(int(path.suffix[1:]))):
+                time.sleep(POLL_SECONDS)
 
     def _is_abandoned(self) -> bool:
         """Whether the client is gone. If the command was killed outright, its scripts are killed here too."""

@@ -256,13 +256,17 @@ def _test_files(axes: dict[str, list[Any]], written: dict[str, Any], overrides: 
     if not {"data", "test_data"} <= axes.keys() or not isinstance(written["data"], list):
         return {}
     sets, tests = axes["data"] if "test_data" in overrides else written["data"], axes["test_data"]
-    if len(sets) == 1 or len(tests) == 1:
+    if len(tests) == 1 and ("test_data" in overrides or len(sets) == 1):
         return {}
-    if len(sets) != len(tests) or not all(isinstance(each, str) and each in sets for each in axes["data"]):
+    if len(sets) == 1 and sets == axes["data"]:
+        return {}
+    if len(sets) != len(tests):
         raise InputError(
-            f"[sweep] has {len(axes['data'])} of data and {len(tests)} of test_data. They go together, so give each "
-            "data set its test file, in the same order"
+            f"[sweep] has {len(sets)} of data and {len(tests)} of test_data. They go together, so give each data set "
+            "its test file, in the same order. A test file that all share belongs outside [sweep]"
         )
+    for own in (each for each in axes["data"] if not isinstance(each, str) or each not in sets):
+        raise InputError(f"data = {spelled(own)} has no test file in [sweep]; set test_data too")
     return {str(own): test for own, test in zip(sets, axes.pop("test_data"), strict=True)}
 
 

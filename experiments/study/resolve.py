@@ -186,7 +186,9 @@ def resolve_runnable(values: Mapping[str, Any], projects: Projects | None = None
     if settings.watch and settings.log == "summary":
         raise InputError('watch needs log = "full": a summary keeps no programs')
     with located("watch"):
-        watched = parse_schemata(settings.watch, with_constants(problem.symbols, settings.watch))
+        watched = parse_schemata(
+            settings.watch, with_constants(problem.symbols, settings.watch), problem.known_behaviour
+        )
     chosen["watch"] = list(dict.fromkeys(map(text_of, watched)))
     return loading.with_dependencies(settings.model_copy(update=start | chosen)), problem
 

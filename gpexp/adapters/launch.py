@@ -5,6 +5,7 @@ import builtins
 import runpy
 import sys
 import types
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 
@@ -23,14 +24,18 @@ def _run_module() -> None:
     runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
 
 
-def main() -> None:
-    """The arguments are the spool, the number of the repeat, the script or `-m` and a module, and its own arguments."""
+def main(at_last: Callable[..., None] = lambda *errors: None) -> None:
+    """The arguments are the spool, the number of the repeat, the script or `-m` and a module, and its own arguments.
+
+    `at_last` is called as Python exits, when the watch has stopped, with any error that ended the script.
+    """
     _, spool, repeat, *sys.argv = sys.argv
     if int(repeat):
         from gpexp.adapters.seeds import combine_seeds
 
         combine_seeds(int(repeat))
     watch, errors = Watch(Path(spool), int(repeat)), list[BaseException]()
+    atexit.register(lambda: at_last(*errors))
     atexit.register(lambda: watch.stop(*errors))
     try:
         _run_module() if sys.argv[0] == "-m" else _run_file(Path(sys.argv[0]).absolute())

@@ -40,7 +40,7 @@ def groups_of(labels: Ints) -> list[Ints]:
 def draws_from(p: Floats, count: int, rng: np.random.Generator) -> Ints:
     """`count` independent draws from the chances p, in time linear in both."""
     possible = np.flatnonzero(p)
-    return rng.permutation(np.repeat(possible, rng.multinomial(count, p[possible])))
+    return rng.permutation(np.repeat(possible, rng.multinomial(count, np.minimum(p[possible], 1))))
 
 
 def powers(bases: Floats, exponent: int) -> Floats:

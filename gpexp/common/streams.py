@@ -20,6 +20,9 @@ class Purpose(IntEnum):
     USER_SELECTION = 8
     SPLIT = 9
     CASES = 10
+    SAMPLED_CHILDREN = 11
+    SAMPLED_BEHAVIOUR = 12
+    PROBE = 13
 
 
 def stream(seed: int, run: int, generation: int, purpose: Purpose) -> np.random.Generator:

@@ -62,7 +62,8 @@ class Generation:
         """The `litter` or, where every child went on, the generation itself. None if its births are not known."""
         if self.litter or self.births is None:
             return self.litter
-        return Litter(self.births, self.population.sizes, self.scores, np.ones(len(self.scores), bool))
+        every = np.ones(len(self.scores), bool)
+        return Litter(self.births, self.population.sizes, self.scores, every, ~every)
 
     @property
     def as_bred(self) -> Trees:

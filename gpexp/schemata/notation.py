@@ -13,10 +13,11 @@ from gpexp.programs.notation.tokens import tokens_of, with_literals
 from gpexp.programs.symbols import ANY_NODE, ANY_SUBTREE, Symbol, Symbols, is_wildcard, unquoted
 from gpexp.programs.trees import Trees
 from gpexp.schemata.fragments import Fragments, component_of
+from gpexp.schemata.like import Like, Runner, is_like, no_problem, parse_like
 from gpexp.schemata.matching import membership
 from gpexp.schemata.patterns import Patterns
 
-Schema = Patterns | Fragments
+Schema = Patterns | Fragments | Like
 """One schema: counted by the programs that match it, or by its instances."""
 
 _NOTATIONS = (
@@ -25,8 +26,10 @@ _NOTATIONS = (
 )
 
 
-def parse_schema(text: str, symbols: Symbols, *, closed: bool = True) -> Schema:
+def parse_schema(text: str, symbols: Symbols, runner: Runner = no_problem, *, closed: bool = True) -> Schema:
     """Read a schema. Unless `closed`, the symbols are just those seen in use, so a program's type is not known."""
+    if is_like(text, symbols):
+        return parse_like(text, symbols, runner)
     extended, parts = symbols.with_wildcards, components_in(text)
     if parts is None:
         codes = parse(text, extended, any_type=True)
@@ -73,20 +76,24 @@ def components_in(text: str) -> list[str] | None:
 
 
 def text_of(schema: Schema) -> str:
-    return schema.text if isinstance(schema, Fragments) else str(texts(schema.trees)[0])
+    return str(texts(schema.trees)[0]) if isinstance(schema, Patterns) else schema.text
 
 
 def definition_of(schema: Schema) -> str:
     """The name of the definition that a schema falls under, such as fixed, rooted or mixed."""
     if isinstance(schema, Fragments):
         return schema.definition
+    if isinstance(schema, Like):
+        return "phenotypic"
     if schema.is_fixed[0]:
         return "fixed" if schema.order[0] else "hyperspace"
     return "rooted" if schema.is_rooted[0] else "mixed"
 
 
-def parse_schemata(texts: Iterable[str], symbols: Symbols, *, closed: bool = True) -> list[Schema]:
-    return [parse_schema(text, symbols, closed=closed) for text in texts]
+def parse_schemata(
+    texts: Iterable[str], symbols: Symbols, runner: Runner = no_problem, *, closed: bool = True
+) -> list[Schema]:
+    return [parse_schema(text, symbols, runner, closed=closed) for text in texts]
 
 
 def with_symbols_of(schemata: Sequence[str], symbols: Symbols, *, closed: bool) -> Symbols:
@@ -96,7 +103,7 @@ def with_symbols_of(schemata: Sequence[str], symbols: Symbols, *, closed: bool) 
     """
     if closed or symbols.typed:
         return with_constants(symbols, schemata)
-    for text in schemata:
+    for text in (each for each in schemata if not is_like(each, symbols)):
         for part in components_in(text) or [text]:
             with located(f'"{shorten(text)}"'):
                 used = (
@@ -115,4 +122,15 @@ def occurrences(schema: Schema, programs: Trees) -> np.ndarray:
     """In each program, the number of instances, or else whether it matches; in Python's integers."""
     if isinstance(schema, Fragments):
         return schema.instances(programs)
+    if isinstance(schema, Like):
+        return schema.occurrences(programs).astype(object)
     return membership(schema, programs)[0].astype(int).astype(object)
+
+
+def is_by_instances(schema: Schema) -> bool:
+    return isinstance(schema, Fragments) or (isinstance(schema, Like) and schema.by_instances)
+
+
+def members_of(schema: Patterns | Like, programs: Trees) -> np.ndarray:
+    """By schema and program, whether that matches."""
+    return schema.members(programs)[None] if isinstance(schema, Like) else membership(schema, programs)

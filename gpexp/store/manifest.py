@@ -18,7 +18,7 @@ from gpexp.store import files
 FORMAT = "gpexp results"
 FORMAT_VERSION = 3
 FILE_NAME = "manifest.json"
-EXTENDABLE = ("runs", "generations", "theory_generations")
+EXTENDABLE = ("runs", "generations", "theory_generations", "probe")
 
 
 def variant_name(block: str, swept: dict[str, Any]) -> str:

@@ -330,7 +330,9 @@ class _Replay:
 
     def _litter(self) -> Litter:
         rows = self._rows(f"{LITTER}individuals")
-        return Litter(self._births(LITTER), rows["size"].astype(np.int64), rows["score"], rows["went_on"])
+        return Litter(
+            self._births(LITTER), rows["size"].astype(np.int64), rows["score"], rows["went_on"], rows["refused"]
+        )
 
     def calls(self) -> Calls | None:
         """The calls that bred the current generation, or None if none are stored."""

@@ -134,7 +134,9 @@ def _lossless(generation: Generation, *, snapshot: bool) -> Parts:
     population, litter = generation.as_bred, generation.litter
     parts = _of_births(generation.births, population.sizes, {"score": generation.scores, "p": generation.p})
     if litter:
-        own = _of_births(litter.births, litter.sizes, {"score": litter.scores, "went_on": litter.went_on})
+        own = _of_births(
+            litter.births, litter.sizes, {"score": litter.scores, "went_on": litter.went_on, "refused": litter.refused}
+        )
         parts |= {LITTER + name: columns for name, columns in own.items()}
     if generation.state is not None:
         parts["state"] = {"json": pa.array([generation.state])}

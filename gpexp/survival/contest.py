@@ -58,7 +58,7 @@ class Contest:
                 hearing = Hearing(number, children, parents, births.parent[judged], problem, floor)
                 with located(f"generation {number}"):
                     accepted[judged] = self.accept.accepted(hearing, state)
-            rounds.append(Litter(births, bred.programs.sizes, bred.scores, accepted))
+            rounds.append(Litter(births, bred.programs.sizes, bred.scores, accepted, ~accepted))
             programs, spared, open_places = programs.over(births.symbols), elites[:0], int((~accepted).sum())
         litter, last = Litter.join(rounds), rounds[-1]
         accepted_or_parents = np.flatnonzero(litter.went_on), last.births.parent[~last.went_on]

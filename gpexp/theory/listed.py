@@ -28,7 +28,7 @@ class Listed:
     outcomes: Callable[[Trees], Iterable[Outcome]]
 
     @cached_property
-    def _children(self) -> tuple[Trees, Floats, Ints]:
+    def children(self) -> tuple[Trees, Floats, Ints]:
         """Every child within the limits, with its chance and its first parent."""
         programs, weights = self.source.programs, (self.source.parents, self.source.mates)[: self.parents]
         children, chances, firsts = [], [], []
@@ -46,13 +46,13 @@ class Listed:
         return kept, np.array(chances), np.array(firsts)
 
     def transmission(self, patterns: Patterns) -> Floats:
-        children, chances, firsts = self._children
+        children, chances, firsts = self.children
         matched = match_chances(patterns, children, self.source.point_mutation_rate) * chances
         members = membership(patterns, self.source.programs)[:, firsts]
         return np.array([(matched * members).sum(axis=1), (matched * ~members).sum(axis=1)])
 
     def expectation(self, automaton: Automaton) -> float:
-        children, chances, _ = self._children
+        children, chances, _ = self.children
         return float(
             automaton.inside_outside(children, self.source.point_mutation_rate)[0][children.roots, 0] @ chances
         )
@@ -61,6 +61,6 @@ class Listed:
         raise NoTheory("this operator lists its children, but not its cuts")
 
     def size_moments(self, centre: int) -> Floats:
-        children, chances, _ = self._children
+        children, chances, _ = self.children
         offsets = (children.sizes - centre).astype(float)
         return np.array([offsets, offsets**2]) @ chances

@@ -1,29 +1,46 @@
 """The exact distribution of one child, under every operator and limit, as far as schemata can see it."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import NoReturn
 
 import numpy as np
 
-from gpexp.common.arrays import Bools, Floats
+from gpexp.common.arrays import Bools, Floats, Ints
+from gpexp.errors import NoTheory
+from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
 from gpexp.schemata.matching import totals
 from gpexp.schemata.patterns import Patterns
-from gpexp.theory.child import ChildDistribution, MatingPool, Mix, Source
+from gpexp.theory.child import ChildDistribution, MatingPool, Mix, Operator, Source
 
 EPHEMERALS = "mutation draws new ephemeral constants, whose distribution is unknown"
+
+
+Sample = Callable[[Operator | None, int], tuple[Ints, Trees]]
+"""Breeds so many children by one operator, or by copying, and gives them after their first parents."""
+
+
+def _no_sample(operator: Operator | None, count: int) -> NoReturn:
+    raise NoTheory("there is no exact sum, and no problem to breed an estimate with")
 
 
 class NextGeneration:
     """The distribution of one bred child. Children are independent, so a count of programs is binomial."""
 
-    def __init__(self, pool: MatingPool, mix: Mix) -> None:
-        self.pool, self.mix = pool, mix
+    def __init__(self, pool: MatingPool, mix: Mix, sample: Sample = _no_sample) -> None:
+        self.pool, self.mix, self.sample = pool, mix, sample
+        self.source = Source(pool.programs, pool.p, pool.p, mix.limits, mix.point_mutation_rate)
 
     @cached_property
     def operators(self) -> list[tuple[float, ChildDistribution]]:
         """Each operator in use other than copying, with its rate."""
-        source = Source(self.pool.programs, self.pool.p, self.pool.p, self.mix.limits, self.mix.point_mutation_rate)
-        return [(rate, operator.theory(source)) for rate, operator in self.mix.operators]
+        return [(rate, operator.theory(self.source)) for rate, operator in self.mix.operators]
+
+    @property
+    def with_copying(self) -> list[tuple[float, Operator | None]]:
+        """The rate of each way to make a child. None stands for copying."""
+        return [*[(self.mix.p_copy, None)] * bool(self.mix.p_copy), *self.mix.operators]
 
     def alpha(self, patterns: Patterns) -> Floats:
         """The transmission probability of each pattern."""

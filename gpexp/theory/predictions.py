@@ -14,9 +14,11 @@ from gpexp.errors import NoTheory
 from gpexp.programs.notation.printing import text_array
 from gpexp.schemata.automaton import TooLarge, counting
 from gpexp.schemata.fragments import Fragments
+from gpexp.schemata.like import Like
 from gpexp.schemata.matching import totals
-from gpexp.schemata.notation import Schema
+from gpexp.schemata.notation import Schema, is_by_instances, occurrences
 from gpexp.schemata.patterns import Patterns
+from gpexp.theory.behaviour.terms import terms_of
 from gpexp.theory.bounds import BOUNDS, Terms
 from gpexp.theory.instance_bounds import InstanceTerms
 from gpexp.theory.next_generation import EPHEMERALS, NextGeneration
@@ -60,11 +62,15 @@ class Prediction:
     survival: Floats = field(init=False)
     creation: Floats = field(init=False)
     p_diff: Floats = field(init=False)
+    low: Floats = field(init=False)
+    high: Floats = field(init=False)
+    """Where `exact` has to be an estimate, from sampled children: its 95% interval."""
     bounds: dict[str, Bounded] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         unknown = np.full((7, len(self.schema)), np.nan)
         self.exact, self.alpha, self.variance, self.selected, self.survival, self.creation, self.p_diff = unknown
+        self.low, self.high = unknown[:2].copy()
         self.reason = np.full(len(self.schema), "", object)
 
 
@@ -75,6 +81,8 @@ def predict(schemata: Schema, step: NextGeneration, unmodelled: str | None = Non
         try:
             if isinstance(schemata, Fragments):
                 _by_instances(schemata, step, prediction)
+            elif isinstance(schemata, Like):
+                _by_behaviour(schemata, step, prediction)
             else:
                 _by_programs(schemata, step, prediction)
             return prediction
@@ -86,10 +94,13 @@ def predict(schemata: Schema, step: NextGeneration, unmodelled: str | None = Non
 
 def _counted(schemata: Schema, step: NextGeneration) -> Prediction:
     pool = step.pool
-    if isinstance(schemata, Fragments):
-        found = schemata.instances(pool.programs)
+    if not isinstance(schemata, Patterns):
+        found, order = (
+            occurrences(schemata, pool.programs),
+            schemata.order if isinstance(schemata, Fragments) else np.nan,
+        )
         counts = float(found @ pool.counts), float(found @ pool.elites)
-        values = (False, False, True, float(schemata.order), np.nan, *counts, pool.bred)
+        values = (False, False, is_by_instances(schemata), float(order), np.nan, *counts, pool.bred)
         return Prediction(np.array([schemata.text], object), *(np.array([value]) for value in values))  # type: ignore[arg-type]
     count, elites = totals(schemata, pool.programs, [pool.counts, pool.elites])
     return Prediction(
@@ -137,6 +148,20 @@ def _by_instances(schema: Fragments, step: NextGeneration, into: Prediction) -> 
     into.selected[0] = into.elites[0] + pool.bred * terms.selected
     for kind in ("instances", "derivation") if schema.is_derivation else ("instances",):
         _add_bounds(kind, terms, np.arange(1), step, into)
+
+
+def _by_behaviour(schema: Like, step: NextGeneration, into: Prediction) -> None:
+    """No bound is defined for it, and the variance of its instances is not known."""
+    pool, terms = step.pool, list(terms_of(schema, step))
+    mean, low, high, survival = np.array([each.rate for each in terms]) @ np.array([each[2:6] for each in terms])
+    if is_estimate := any(each.samples for each in terms):
+        into.low[0], into.high[0] = into.elites[0] + pool.bred * np.array([low, high])
+    into.exact[0] = into.elites[0] + pool.bred * (mean or high)
+    into.selected[0] = into.elites[0] + pool.bred * (pool.p @ schema.occurrences(pool.programs))
+    if not schema.by_instances:
+        into.alpha[0] = alpha = 1 if mean > 1 - 1e-14 and not is_estimate else min(mean or high, 1)
+        into.variance[0] = pool.bred * alpha * (1 - alpha)
+        into.survival[0], into.creation[0] = into.elites[0] + pool.bred * survival, pool.bred * max(alpha - survival, 0)
 
 
 def _add_bounds(kind: str, terms: Terms | InstanceTerms, rows: Ints, step: NextGeneration, into: Prediction) -> None:

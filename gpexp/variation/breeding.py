@@ -58,6 +58,12 @@ class Breeding:
     def has_fast_theory(self) -> bool:
         return all(operator.traits.fast_theory for operator in self.operators)
 
+    def only(self, operator: object) -> "Breeding":
+        """The same, were every child made by one of its operators. For anything else, every child is a copy."""
+        own = {stage: share for stage, share in self.shares.items() if share[1] is operator}
+        total = sum(rate for rate, _ in own.values())
+        return replace(self, shares={stage: (rate / total, each) for stage, (rate, each) in own.items()})
+
     def reach(self, population: Trees) -> int:
         """A bound on how far one child can move a total of nodes or of instances."""
         largest = int(population.sizes.max())

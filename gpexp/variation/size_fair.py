@@ -183,7 +183,7 @@ class _Donors:
         weights = self.mates[program] / np.bincount(self.groups.label)
         return _group_chances(edges, types[first], spans[first].astype(np.int64), weights, types[cuts], spans[cuts])
 
-    def _summed(self, classes: Classes, values: Floats) -> Floats:
+    def summed(self, classes: Classes, values: Floats) -> Floats:
         """By class of node and kind of cut: Σ over the class's nodes of their value × their chance as the graft."""
         shape = len(classes.first), len(self.groups.first)
         return csr_array((values, (classes.label, self.groups.label)), shape) @ self.node_chances
@@ -194,7 +194,7 @@ class _Donors:
 
     @cached_property
     def _by_measure(self) -> Floats:
-        return self._summed(self._measures, np.ones(len(self.programs.codes)))
+        return self.summed(self._measures, np.ones(len(self.programs.codes)))
 
     @cached_property
     def stock(self) -> Stock:
@@ -207,17 +207,17 @@ class _Donors:
         return self.kinds.label
 
     def ways(self, automaton: Automaton, inside: Floats) -> Floats:
-        return np.column_stack([self._summed(self._measures, ways)[self._by_measure != 0] for ways in inside.T])
+        return np.column_stack([self.summed(self._measures, ways)[self._by_measure != 0] for ways in inside.T])
 
     def over(self, space: Space) -> Callable[[Floats], Floats]:
         self._check_cells(len(space.subtrees.first))
-        return lambda p: self._summed(space.subtrees, p[space.owners]).T
+        return lambda p: self.summed(space.subtrees, p[space.owners]).T
 
     def offers(self, patterns: Patterns, source: Source) -> Offers:
         subtrees = distinct_subtrees(self.programs)
         self._check_cells(len(subtrees.first))
         return subtree_offers(
-            patterns, source, subtrees, self._summed(subtrees, np.ones(len(subtrees.label))), self.stock
+            patterns, source, subtrees, self.summed(subtrees, np.ones(len(subtrees.label))), self.stock
         )
 
 

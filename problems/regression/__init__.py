@@ -1,7 +1,8 @@
 """Symbolic regression of the quartic, a benchmark or a CSV file; the score is the mean squared error, minimised.
 
 `data` and `benchmarks` give the cases. `functions` says what each node computes, `scoring` runs a population, and
-`errors` sums up its outputs. `tuning` fits constants, and `inviable` finds code that does nothing.
+`errors` sums up its outputs. `tuning` fits constants, `inviable` finds code that does nothing, and `behaviour` tells
+which programs compute the same.
 """
 
 import keyword
@@ -21,6 +22,7 @@ from gpexp.common.arrays import Floats, powers
 from gpexp.common.options import Model, Texts
 from gpexp.errors import InputError, located, unknown
 from gpexp.problem import Problem
+from gpexp.problems.regression.behaviour import Outputs
 from gpexp.problems.regression.benchmarks import BENCHMARKS, training_and_test
 from gpexp.problems.regression.data import Cases, read_cases, read_test_cases
 from gpexp.problems.regression.errors import plain_error, scaled_error
@@ -32,6 +34,8 @@ from gpexp.programs.symbols import Symbols, token
 from gpexp.programs.trees import Trees
 from gpexp.settings import InputFile
 
+TARGET = 1e-12
+"""It is less for a response in tiny units: a millionth of the variance."""
 LEAST_ROWS = 2
 """Training needs so many rows, after any split and in any sample."""
 
@@ -83,16 +87,19 @@ def build(options: RegressionOptions, files: Mapping[str, InputFile]) -> Problem
     held_out = _rows_for("test_share", options.test_share, rows, 1, rows - LEAST_ROWS) if options.test_share else 0
     seen = _rows_for("case_share", options.case_share or 1, rows - held_out, min(rows, LEAST_ROWS), rows)
 
+    with np.errstate(over="ignore"):
+        target = min(TARGET, float(f"{1e-6 * cases.response.var():.1g}") or TARGET)
+
     def trained_on(training: Cases, test: Cases | None) -> Problem:
         def sample(rng: np.random.Generator) -> Problem:
             return _scored_on(pset, symbols, training.take(np.sort(rng.permutation(rows - held_out)[:seen])), scaled)
 
         whole = _scored_on(pset, symbols, training, scaled, test)
-        return replace(whole, sample=sample if (options.case_share or 1) < 1 else None)
+        return replace(whole, target=target, sample=sample if (options.case_share or 1) < 1 else None)
 
     def split(rng: np.random.Generator) -> Problem:
         test_rows, training_rows = map(np.sort, np.split(rng.permutation(rows), [held_out]))
-        return replace(trained_on(cases.take(training_rows), cases.take(test_rows)), split=split)
+        return replace(trained_on(cases.take(training_rows), cases.take(test_rows)), split=split, test_rows=test_rows)
 
     return replace(trained_on(cases, test), split=split if held_out else None)
 
@@ -185,8 +192,8 @@ def _scored_on(
         tune_flat=partial(tuned_constants, cases, scaled),
         inviable_flat=partial(inviable_nodes, cases),
         inviable_is_estimate=True,
+        behaviour=Outputs(cases, test, scaled),
         goal="min",
-        target=1e-12,
         reads_only=True,
         deterministic=True,
     )

@@ -184,3 +184,25 @@ def test_the_diagram_joins_the_methods_that_cannot_be_told_apart():
     figure = gpexp.figures.ranks(pd.DataFrame(ranks).assign(by="variant", panel="size", problems=30, friedman_p=0.001))
     bars = [line.get_xdata().tolist() for line in figure.axes[0].lines if line.get_linewidth() > 2]
     assert bars == [[1.2, 2.0], [2.0, 2.5], [4.4, 4.9]]
+
+
+def test_runs_that_failed_flatter_no_method(study, tmp_path):
+    (path := tmp_path / "flaky.py").write_text(
+        "def rule(child, parent, state):\n    return 1 / (len(child) < 46) > 0\n"
+    )
+    variants = [{"name": "plain"}, {"name": "flaky", "accept": f"{path}:rule"}]
+    with pytest.raises(gpexp.InputError, match="runs failed"):
+        study(None, tmp_path / "out", **BASE, variant=variants, sweep={"benchmark": BENCHMARKS[:2]})
+    with pytest.raises(gpexp.InputError, match=r'of the runs of "flaky" on "keijzer-6" failed or are unfinished'):
+        gpexp.compare(tmp_path / "out", "variant", across="benchmark", metric="mean_size")
+    assert "left out, which may flatter it" in gpexp.compare(tmp_path / "out", "variant", metric="mean_size").note[1]
+
+
+def test_scores_on_a_sample_are_never_set_against_scores_on_all_the_cases(study):
+    results = study(**BASE, benchmark="pagie-1", sweep={"case_share": [1, 0.01]})
+    table = gpexp.compare(results, "case_share", metric="median_fitness")
+    assert table.p_value.isna().all() and "is on a sample of the cases" in table.note[1]
+    last = results.table("generations", generation=10).groupby("variant", sort=False).full_fitness.median().tolist()
+    assert gpexp.compare(results, "case_share", metric="full_fitness")["median"].tolist() == pytest.approx(last)
+    drawn = results.figure_data("fitness").query("generation == 10 and measure == 'best_fitness'")
+    assert drawn["median"].tolist() == pytest.approx(last)

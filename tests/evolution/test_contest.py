@@ -140,6 +140,7 @@ def test_a_refused_child_s_parent_takes_its_place():
     for now, after in pairwise(bred(accept="hooks.py:never", accept_tries=2, elitism=1)):
         assert after.births.operator.tolist() == [Stage.ELITE] + [Stage.SURVIVOR] * 59
         assert after.births.parent[1:].tolist() == after.litter.births.parent[60:].tolist()
+        assert after.litter.refused.tolist() == [False] + [True] * 118
         assert after.effort[0] == 119 and set(members(after)) <= set(members(now))
 
 
@@ -156,7 +157,7 @@ def test_equalisation_fills_each_bin_by_its_parents_mean_score():
         means = pd.Series(now.scores).groupby((now.population.sizes - 1) // 5).mean()
         room, bests, best = (300 * means / means.sum()).round().to_dict(), {}, max(best, now.scores.max())
         last = means.index.max()
-        for own, score, went_on in zip((after.litter.sizes - 1) // 5, *after.litter[2:], strict=True):
+        for own, score, went_on in zip((after.litter.sizes - 1) // 5, *after.litter[2:4], strict=True):
             if score > best:
                 room |= dict.fromkeys(range(last + 1, own + 1), 1)
                 best, last = score, max(last, own)
@@ -186,7 +187,7 @@ def test_operators_are_judged_by_all_their_children_and_not_only_the_survivors(s
     keys = BASE | {"generations": 1}
     plain, contested = study(**keys), study(**keys, survivors="best")
     table = contested.table("operators")
-    pd.testing.assert_frame_equal(table.drop(columns="went_on"), plain.table("operators"))
+    pd.testing.assert_frame_equal(table.drop(columns=["refused", "went_on"]), plain.table("operators"))
     pd.testing.assert_frame_equal(contested.table("children"), plain.table("children"))
     assert 0 < np.average(table.went_on, weights=table.children) < 1
 

@@ -265,6 +265,11 @@ def test_data_sets_are_swept_with_their_test_files(table, tmp_path):
         assert files(data="b.csv") == [("b.csv", "tb.csv")] * 2
         with pytest.raises(gpexp.InputError, match="2 of data and 3 of test_data"):
             files(test_data=["ta.csv", "tb.csv", "a.csv"])
+        with pytest.raises(gpexp.InputError, match="has no test file in"):
+            files(data="ta.csv")
+    path.write_text(path.read_text().replace(', "tb.csv"', ""))
+    with pytest.raises(gpexp.InputError, match="2 of data and 1 of test_data"):
+        files()
 
 
 @pytest.mark.parametrize(
@@ -313,3 +318,15 @@ def test_the_gaussian_drop_in_changes_one_float_and_is_recorded_with_its_theory(
     assert (ledger.dropna()[["observed", "expected", "variance"]] == 0).all(axis=None)
     row = results.table("operators").set_index("operator").loc["mutation"]
     assert (row.removed, row.added) == (1, 1)
+
+
+def test_a_response_in_tiny_units_is_not_solved_by_any_guess(study, data, table):
+    table.assign(y=table.y * 1e-8).to_csv(data["data"], index=False)
+    assert not study(**data, scaling="linear").table("runs").solved.any()
+
+
+def test_the_rows_that_a_run_tested_on_give_its_test_error(study, data, table):
+    results = study(**data, scaling="linear", test_share=0.2)
+    for row in results.table("runs").itertuples():
+        test = table.iloc[results.table("test_rows", run=row.run).row]
+        assert ((results.best(run=row.run)(test) - test.y) ** 2).mean() == pytest.approx(row.test_fitness)

@@ -4,30 +4,23 @@ from functools import cached_property, lru_cache
 
 import pandas as pd
 
+from gpexp.analysis.best import choice
+from gpexp.analysis.best.program import Best
 from gpexp.analysis.descent.ancestors import Ancestors
 from gpexp.analysis.predictions.expectations import is_affordable
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.store.reader import StoredRun
-from gpexp.store.summary import is_better
 
 MOST_PROBLEMS = 3
 
 
 def best_runs(study: StoredStudy) -> list[StoredRun]:
-    """The run with the best score on each problem. Scores of different problems are never compared."""
-    best: dict[str, StoredRun] = {}
-    for run in (each for each in study.stored if each.log.summary.best_fitness is not None):
-        key = study.problems[run.variant.name]
-        if key not in best or is_better(_mark(run), _mark(best[key]), run.settings.goal, run.floor):
-            best[key] = run
-    return list(best.values())[:MOST_PROBLEMS]
+    return choice.best_runs(study.stored, study.problems)[:MOST_PROBLEMS]
 
 
-def _mark(run: StoredRun) -> tuple[float, int]:
-    """Where each run has its own split, only the scores on all the rows can be compared."""
-    summary, share = run.log.summary, run.settings.options.get("test_share")
-    score = summary.best_fitness or 0.0
-    return (1 - share) * score + share * (summary.test_fitness or 0.0) if share else score, summary.best_size
+@lru_cache(1)
+def best_programs(study: StoredStudy) -> list[Best]:
+    return list(map(Best, best_runs(study)))
 
 
 class Story(Ancestors):

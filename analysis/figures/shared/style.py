@@ -36,6 +36,7 @@ LABELS = {
     "protected_share": "children edited only there",
     "neutral_share": "children as fit as their parent",
     "programs": "distinct programs",
+    "behaviours": "distinct behaviours",
     "hyperspaces": "distinct hyperspaces",
     "schemata_log2": "distinct schemata (log₂)",
 }

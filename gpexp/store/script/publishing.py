@@ -35,8 +35,8 @@ from gpexp.store.script.objectives import shown_by_default
 class Published:
     stored: list[int] = field(default_factory=list)
     """The numbers of the runs that were added or extended."""
-    repeated: int = 0
-    """How many of the runs the folder already had."""
+    repeated: list[int] = field(default_factory=list)
+    """Those of the runs that the folder already had."""
     notices: list[str] = field(default_factory=list)
 
 
@@ -163,8 +163,8 @@ class Publisher:
         if alike and not self.is_final:
             return
         if whole := [(known, shift) for known, shift in sound if len(known.digests or []) >= shift + len(own)]:
-            self.published.repeated += 1
             known, shift = whole[0]
+            self.published.repeated.append(known.run.number)
             if len(known.digests or []) == shift + len(own) and not (account.failure or known.run.record.complete):
                 self._extend(known, account, script, shift)
         elif sound:

@@ -27,7 +27,7 @@ class Paired:
     """Gives the context within which `chances` is to be called."""
 
     @cached_property
-    def _grafts(self) -> tuple[Floats, Floats]:
+    def grafts(self) -> tuple[Floats, Floats]:
         """By cut and graft, the chance of that child; and by parent, the chance that it stays as it is."""
         programs, parents, mates, limits, _ = self.source
         if len(programs.codes) > MAX_NODES:
@@ -45,7 +45,7 @@ class Paired:
         return grafts, unchanged
 
     def _by_parent(self, automaton: Automaton) -> Floats:
-        grafts, unchanged = self._grafts
+        grafts, unchanged = self.grafts
         inside, outside = automaton.inside_outside(self.source.programs, self.source.point_mutation_rate)
         return (
             self.source.programs.per_tree((outside * (grafts @ inside)).sum(axis=1))
@@ -64,10 +64,10 @@ class Paired:
         return float(self._by_parent(automaton).sum())
 
     def chance_within(self, marked: Bools) -> float:
-        return float(self._grafts[0][marked].sum())
+        return float(self.grafts[0][marked].sum())
 
     def size_moments(self, centre: int) -> Floats:
-        (grafts, unchanged), whole = self._grafts, (self.source.programs.sizes - centre).astype(float)
+        (grafts, unchanged), whole = self.grafts, (self.source.programs.sizes - centre).astype(float)
         child = np.add.outer(
             self.source.programs.per_node(whole) - self.source.programs.spans, self.source.programs.spans
         )

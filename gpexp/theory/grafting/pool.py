@@ -32,12 +32,12 @@ class Grafting:
         return self.donors.kinds_of_cuts(self.source.programs)
 
     @cached_property
-    def _rooms(self) -> Rooms:
+    def rooms(self) -> Rooms:
         return Rooms(self.source.programs, self._kinds, self.donors.stock, self.source.limits)
 
     @cached_property
     def _fit(self) -> Fit:
-        return fit(self._rooms)
+        return fit(self.rooms)
 
     @property
     def accepted(self) -> Floats:
@@ -78,7 +78,7 @@ class Grafting:
     def expectation(self, automaton: Automaton) -> float:
         programs = self.source.programs
         inside, outside = automaton.inside_outside(programs, self.source.point_mutation_rate)
-        offered = self._rooms.sums(self.donors.ways(automaton, inside))[self._rooms.of_node]
+        offered = self.rooms.sums(self.donors.ways(automaton, inside))[self.rooms.of_node]
         grafted = programs.per_tree(self.cuts * np.einsum("ns,ns->n", outside, offered))
         return float(self.source.parents @ (grafted + self.unchanged * inside[programs.roots, 0]))
 

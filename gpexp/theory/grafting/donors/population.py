@@ -45,6 +45,10 @@ class PopulationDonors:
         kinds = symbols.returns[programs.codes[first]]
         return Stock(kinds, programs.node_heights[first], programs.spans[first], chances, nothing)
 
+    def summed(self, classes: Classes, values: Floats) -> Floats:
+        """By class of node, for symbols with no types: Σ over its nodes of their value × their chance as the graft."""
+        return classes.total(self.programs.per_node(self.p) * self.cuts * values)[:, None]
+
     def ways(self, automaton: Automaton, inside: Floats) -> Floats:
         return inside[self.subtrees.first] * self.stock.chances[:, None]
 
