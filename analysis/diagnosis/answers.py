@@ -48,7 +48,7 @@ class Rarity(NamedTuple):
 
     @classmethod
     def of(cls, row: pd.Series) -> "Rarity":
-        return cls(row.improves, row.estimated, row.estimated and row.improves == row.improves_high < 1)
+        return cls(row.improves, bool(row.estimated), bool(row.estimated and row.improves == row.improves_high < 1))
 
 
 class Answer(NamedTuple):

@@ -20,9 +20,9 @@ def gather(study: StoredStudy) -> pd.DataFrame:
 
 @report_figure(
     title="Diversity",
-    caption="How many different programs, shapes (hyperspaces) and fixed schemata the population holds. One program "
-    "means that a run has converged. Schemata are given as log₂, so each step of 1 doubles them; a program "
-    "of N nodes has N on its own.",
+    caption="How many different programs, behaviours (what they compute), shapes (hyperspaces) and fixed schemata the "
+    "population holds. One program means that a run has converged. Schemata are given as log₂, so each step of 1 "
+    "doubles them; a program of N nodes has N on its own.",
     notes=MEDIANS,
     needs="a stored generation",
     gather=gather,

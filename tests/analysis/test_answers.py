@@ -104,9 +104,13 @@ def test_a_study_s_answers_hold_the_numbers_of_its_tables(study):
     best = results.table("generations").best_fitness.cummax()
     assert row.last_improved == best.idxmax()
     later = results.table("children").query(f"generation >= {row.last_improved}").sum(numeric_only=True)
-    assert found["stall"].endswith(
-        f"{later.equal / later.children:.0%} of the edited children were as fit as their parent, "
-        f"and {later.worse / later.children:.0%} worse."
+    assert (
+        found["stall"]
+        .split(" worse.")[0]
+        .endswith(
+            f"{later.equal / later.children:.0%} of the edited children were as fit as their parent, "
+            f"and {later.worse / later.children:.0%}"
+        )
     )
     met = results.table("lineage").common_ancestor.first_valid_index()
     assert f"their root from one ancestor since generation {met}." in found["converge"]

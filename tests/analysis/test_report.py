@@ -127,7 +127,7 @@ def test_the_figures_of_the_best_program_by_value(results):
         results.figure("descent").axes[-1].lines[0].get_ydata().tolist()
         == ancestry.groupby("generation").size().tolist()
     )
-    blocks = results.figure_data("blocks").query("variant == 'trees'")
+    blocks = results.figure_data("blocks").query("variant == 'trees'").dropna(subset="share")
     assert len(blocks.merge(results.table("blocks", **chosen), on=["generation", "node", "share"])) == len(blocks) > 0
     leaders = results.figure_data("top").query("variant == 'trees' and kind == 'rooted'")
     assert leaders.schema.tolist() == results.top(variant="trees", kind="rooted", limit=1).schema.tolist()

@@ -126,7 +126,7 @@ def test_bounds_are_judged_apart_inside_and_outside_their_conditions(study):
     assert rows.verdict["holland", True] == rows.verdict["poli-langdon", True] == "agrees"
     assert rows.verdict["holland", False] == "disagrees"
     assert "one hyperspace" in rows.detail["holland", False]
-    assert rows.p_value[2:].isna().all()
+    assert rows.p_value[3:].isna().all()
     shown = as_shown(table).verdict.tolist()
     assert shown == ["agrees"] * table.applies.sum() + ["does not apply"] * (~table.applies).sum()
 

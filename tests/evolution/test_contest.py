@@ -178,7 +178,7 @@ def test_the_ledger_books_the_contest_as_replacement_and_tests_the_rest(keys, st
     assert growth.growth.to_numpy() == pytest.approx(ledger.sum(axis=1).to_numpy())
     assert growth.replacement.to_numpy() == pytest.approx(ledger.replacement.to_numpy())
     verdicts = results.verdicts().set_index("theorem").query("applies").verdict
-    assert verdicts.to_dict() == {"exact": "agrees", "size": "agrees"}
+    assert verdicts.to_dict() == dict.fromkeys(["exact", "size", "outlook"], "agrees")
     assert results.table("predictions", schemata="(AND # #)").query("theorem == 'exact'").expected.isna().all()
     assert results.table("runs").evaluations.sum() == 5 * 60 + len(results.table("offspring"))
 

@@ -62,7 +62,15 @@ def test_one_damaged_run_does_not_hide_the_others(study, caplog, name):
     (results.stored[0].folder / name).write_bytes(b"{")
     damaged = gpexp.load(results.folder, jobs=1)
     assert "1 of 2 runs are left out of every table" in caplog.text
-    for table in set(TABLE_NAMES) - {"verdicts", "scheme", "objectives", "advice", "statistics", "offspring"}:
+    for table in set(TABLE_NAMES) - {
+        "verdicts",
+        "scheme",
+        "objectives",
+        "advice",
+        "statistics",
+        "offspring",
+        "test_rows",
+    }:
         assert set(damaged.table(table).run) == {1}
     with pytest.raises(InputError, match="is damaged"):
         damaged.table("programs", run=0)

@@ -11,9 +11,12 @@ from gpexp.analysis.tables import TABLE_NAMES
 
 HERE = Path(__file__).parent
 FOLDERS = ["format-1/study", "format-1/imported", "format-2/study", "format-2/imported", "format-2/script"]
+NEED_A_PROBLEM = ["operator_outlook", "child_fitness", "rises", "importance", "alternatives"]
 EMPTY = {
-    "study": ["offspring", "advice", "scheme", "objectives", "statistics"],
+    "study": ["test_rows", "offspring", "advice", "scheme", "objectives", "statistics"],
     "imported": [
+        *NEED_A_PROBLEM,
+        "test_rows",
         "offspring",
         "operators",
         "advice",
@@ -25,7 +28,7 @@ EMPTY = {
         "objectives",
         "statistics",
     ],
-    "script": ["offspring", "advice", "statistics"],
+    "script": [*NEED_A_PROBLEM, "test_rows", "offspring", "advice", "statistics"],
 }
 
 

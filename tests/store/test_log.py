@@ -50,7 +50,7 @@ def test_long_programs_are_stored_as_births(study):
 def test_a_summary_keeps_the_same_counts_and_names_what_it_lacks(study, monkeypatch):
     monkeypatch.setattr(writer, "SEGMENT_BYTES", 2000)
     full, summary = (study(**EVERY_OPERATOR | {"generations": 30, "log": log}) for log in ("full", "summary"))
-    census = ["schemata", "schemata_log2", "schemata_log2_error"]
+    census = ["behaviours", "schemata", "schemata_log2", "schemata_log2_error"]
     for name in ("runs", "hyperspaces"):
         pd.testing.assert_frame_equal(summary.table(name), full.table(name))
     pd.testing.assert_frame_equal(*(each.table("generations").drop(columns=census) for each in (summary, full)))
