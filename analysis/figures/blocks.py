@@ -52,7 +52,7 @@ def _by_behaviour(story: Story) -> tuple[pd.DataFrame | None, dict[str, float]]:
 def _lead(row: pd.Series) -> str:
     if not row.get("risen", 0) > 0:
         return ""
-    by = f", by a median of {row.median_lead:g} generations" if row.earlier else ""
+    by = f", by a median of {row.median_lead:g} generation{'s' * int(row.median_lead != 1)}" if row.earlier else ""
     return f"\n{row.earlier:.0f} of {row.risen:.0f} subtrees reached {COMMON:.0%} earlier by behaviour{by}"
 
 

@@ -48,5 +48,5 @@ def outlook_finding(trials: pd.DataFrame) -> Finding:
     if spreads:
         detail += f" Generation by generation, the spread of those totals has p = {joined(spreads):.2g}."
     if estimated := (trials.measure == "improves, untested").sum():
-        detail += f" The outlook is an estimate in {estimated:,} of them, and the test allows for that."
+        detail += f" The outlook is estimated in {estimated:,} of them, and the test allows for that."
     return Finding.tested("outlook", detail, sums, spreads)
