@@ -2,12 +2,15 @@
 
 import json
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import sympy
 
+from gpexp.behaviour.truth_tables import TruthTables
+from gpexp.common.latex import in_latex
 from gpexp.problems.regression.behaviour import Outputs, outputs
 from gpexp.problems.regression.functions import LARGEST_EXPONENT
 from gpexp.programs.notation.tokens import constant_value
@@ -16,22 +19,19 @@ from gpexp.programs.trees import Trees
 MOST_NODES, MOST_DEPTH = 1000, 60
 """SymPy recurses, and is slow."""
 
-_ARITHMETIC: dict[tuple[str, int], Callable[..., Any]] = {
-    **dict.fromkeys([("add", 2), ("+", 2)], operator.add),
-    **dict.fromkeys([("sub", 2), ("subtract", 2), ("-", 2)], operator.sub),
-    **dict.fromkeys([("mul", 2), ("multiply", 2), ("*", 2)], operator.mul),
-    **dict.fromkeys([("neg", 1), ("negative", 1)], operator.neg),
-    ("square", 1): lambda a: a**2,
-    **{(name, 1): getattr(sympy, name) for name in ("sin", "cos", "tanh")},
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")},
+    **{name: getattr(sympy, name) for name in ("sin", "cos", "tanh")},
+    "square": lambda a: a**2,
 }
-"""Functions that need no protection, and so can be taken at their names."""
-_LOGIC: dict[tuple[str, int], Callable[..., Any]] = {
-    ("AND", 2): sympy.And,
-    ("OR", 2): sympy.Or,
-    ("NAND", 2): sympy.Nand,
-    ("NOR", 2): sympy.Nor,
-    ("NOT", 1): sympy.Not,
-    ("IF", 3): sympy.ITE,
+"""The regression's functions that need no protection."""
+_LOGIC: dict[str, Callable[..., Any]] = {
+    "AND": sympy.And,
+    "OR": sympy.Or,
+    "NAND": sympy.Nand,
+    "NOR": sympy.Nor,
+    "NOT": sympy.Not,
+    "IF": sympy.ITE,
 }
 
 
@@ -51,24 +51,21 @@ def _protected(name: str, a: Any, b: Any, values: np.ndarray) -> Any:
     return sympy.Piecewise((0, sympy.Eq(a, 0)), (sympy.log(size), True)) if (values == 0).any() else sympy.log(size)
 
 
-def is_arithmetic(program: Trees, behaviour: object) -> bool:
-    return isinstance(behaviour, Outputs) or any((each.name, each.arity) in _ARITHMETIC for each in program.symbols)
-
-
 def fits(program: Trees) -> bool:
     return len(program.codes) <= MOST_NODES and program.depths[0] <= MOST_DEPTH
 
 
 def expression_of(program: Trees, behaviour: object) -> Any:
-    """A function whose meaning is not known stays a function of that name."""
-    known, stack = _ARITHMETIC if is_arithmetic(program, behaviour) else _LOGIC, list[Any]()
+    """A function of a user's own stays a function of that name, since a name need not say what it does."""
+    known = _ARITHMETIC if isinstance(behaviour, Outputs) else _LOGIC if isinstance(behaviour, TruthTables) else {}
+    stack: list[Any] = []
     for node in range(len(program.codes) - 1, -1, -1):
         symbol = program.symbols[program.codes[node]]
         name = json.loads(symbol.name) if symbol.name.startswith('"') else symbol.name
         arguments = [stack.pop() for _ in range(symbol.arity)]
         if not arguments:
             stack.append(sympy.Symbol(name) if (value := constant_value(name)) is None else number(value))
-        elif function := known.get((name, symbol.arity)):
+        elif function := known.get(name):
             stack.append(function(*arguments))
         elif isinstance(behaviour, Outputs):
             last = program.arguments_of(np.array([node]))[:, symbol.arity - 1]
@@ -84,11 +81,18 @@ def number(value: float) -> Any:
 
 
 def infix(expression: Any, digits: int = 15) -> str:
-    return str(sympy.sstr(_to(digits, expression), full_prec=False))
+    quoted = {each: sympy.Symbol(json.dumps(each.name, ensure_ascii=False)) for each in _oddly_named(expression)}
+    return str(sympy.sstr(_to(digits, expression).xreplace(quoted), full_prec=False))
 
 
 def latex(expression: Any, digits: int = 15) -> str:
-    return str(sympy.latex(_to(digits, expression)))
+    names = {each: rf"(\text{{{in_latex(each.name)}}})" for each in _oddly_named(expression)}
+    return str(sympy.latex(_to(digits, expression), symbol_names=names))
+
+
+def _oddly_named(expression: Any) -> list[Any]:
+    """The inputs whose names could be misread as more of the formula."""
+    return [each for each in expression.free_symbols if not re.fullmatch(r"[A-Za-z]+_?[A-Za-z0-9]*", each.name)]
 
 
 def _to(digits: int, expression: Any) -> Any:

@@ -84,12 +84,11 @@ class Best:
     @cached_property
     def is_arithmetic(self) -> bool:
         """Whether it has an `infix` and a `latex`."""
-        if self._problem and self._problem.tune_flat is None:
+        if self._problem is None or self._problem.tune_flat is None:
             return False
         from gpexp.analysis.best import formula
 
-        behaviour = self._problem and self._problem.behaviour
-        return formula.is_arithmetic(self.program, behaviour) and formula.fits(self.program)
+        return formula.fits(self.program)
 
     def written(self, form: str, digits: int = 15) -> str:
         """As "infix" or as "latex", with numbers to so many digits. It is empty unless the program is arithmetic."""
@@ -109,6 +108,7 @@ class Best:
 
     def __call__(self, inputs: pd.DataFrame, functions: Mapping[str, Any] | None = None) -> pd.Series:
         """The prediction for each row. For a program of your own set, `functions` is its `pset.context`."""
+        inputs = pd.DataFrame(inputs)
         if functions is not None:
             rows = [self._value(dict(functions) | row) for row in self._columns(inputs, functions).to_dict("records")]
             return pd.Series(rows, inputs.index)
@@ -117,7 +117,11 @@ class Best:
         columns, pset = self._columns(inputs, {}), self._problem.pset
         kind = float if self._problem.tune_flat else bool
         nodes = zip(self._problem.symbols, self._problem.form().nodes.values(), strict=True)
-        given = {node.name: columns[each.name].to_numpy(kind) for each, node in nodes if each.name in columns}
+        try:
+            given = {node.name: columns[each.name].to_numpy(float) for each, node in nodes if each.name in columns}
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the inputs must be numbers: {error}") from None
+        given = {name: values.astype(kind) for name, values in given.items()}
         with np.errstate(all="ignore"):
             values = evaluate(self._problem.copies(self.program)[0], pset.context | given)
             values = self.intercept + self.slope * values if is_scaled(self.run) else values

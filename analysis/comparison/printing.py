@@ -1,32 +1,13 @@
 """A comparison as a paper would show it, in plain text or in LaTeX."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from gpexp.common.latex import in_latex
 from gpexp.problems.regression.benchmarks import BENCHMARKS
-
-_ESCAPES = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r'\texttt{"}',
-    "`": r"\textasciigrave{}",
-    "…": r"\ldots{}",
-    "×": r"$\times$",
-    "−": "$-$",
-    "ß": r"\ss{}",
-}
-_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi"
-_GREEK += " mathit{o} pi rho varsigma sigma tau upsilon phi chi psi omega"
-_ESCAPES |= {chr(ord("α") + place): f"$\\{name}$" for place, name in enumerate(_GREEK.split())}
 
 
 def for_print(table: pd.DataFrame) -> pd.DataFrame:
@@ -171,15 +152,5 @@ def _tabular(comments: Sequence[str], alignment: str, *blocks: Sequence[Sequence
 
 def _cell(text: str) -> str:
     """A cell's text, escaped. A leading `[`, `(` or `*` is braced, or LaTeX would take it for an option."""
-    escaped = "".join(map(_character, " ".join(text.split()))).replace("--", "-{}-")
+    escaped = in_latex(text)
     return f"{{{escaped}}}" if escaped.startswith(("[", "(", "*")) else escaped
-
-
-def _character(character: str) -> str:
-    """A character in LaTeX, or its code point if pdfLaTeX cannot set it without further packages."""
-    if character in _ESCAPES or " " <= character <= "~":
-        return _ESCAPES.get(character, character)
-    letter, *marks = list(unicodedata.normalize("NFD", character))
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
-    return f"U+{ord(character):04X}"

@@ -158,8 +158,9 @@ def _by_behaviour(schema: Like, step: NextGeneration, into: Prediction) -> None:
         into.low[0], into.high[0] = into.elites[0] + pool.bred * np.array([low, high])
     into.exact[0] = into.elites[0] + pool.bred * (mean or high)
     into.selected[0] = into.elites[0] + pool.bred * (pool.p @ schema.occurrences(pool.programs))
-    if not schema.by_instances:
-        into.alpha[0] = alpha = 1 if mean > 1 - 1e-14 and not is_estimate else min(mean or high, 1)
+    # Nothing more can be worked out from an upper bound.
+    if not schema.by_instances and (mean or not is_estimate):
+        into.alpha[0] = alpha = 1 if mean > 1 - 1e-14 and not is_estimate else min(mean, 1)
         into.variance[0] = pool.bred * alpha * (1 - alpha)
         into.survival[0], into.creation[0] = into.elites[0] + pool.bred * survival, pool.bred * max(alpha - survival, 0)
 

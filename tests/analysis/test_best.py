@@ -96,3 +96,14 @@ def test_the_front_is_what_no_program_of_the_run_beats(study, data):
     assert front["size"].tolist() == sorted({size for size, _ in wanted})
     assert front.fitness.tolist() == pytest.approx([dict(wanted)[size] for size in front["size"]])
     assert [naive.size(read(each)) for each in front.program] == front["size"].tolist()
+
+
+def test_a_heading_cannot_change_the_formula(study, tmp_path):
+    (path := tmp_path / "data.csv").write_text("a-b,fat %,y\n1,2,3\n2,3,4\n3,5,9\n")
+    program = '(mul "fat %" (mul "a-b" "a-b"))'
+    best = study(problem="regression", data=str(path), response="y", **ONE_PROGRAM, initial_programs=[program]).best()
+    assert best.infix == '"a-b"**2*"fat %"'
+    assert best.latex == r"(\text{a-b})^{2} (\text{fat \%})"
+    assert best({"a-b": [3], "fat %": [2]}).tolist() == [18]
+    with pytest.raises(InputError, match="must be numbers"):
+        best({"a-b": ["three"], "fat %": [2]})

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import gpexp
 from gpexp.analysis.verdicts.table import LEVEL
 from tests.reference import trees as naive
 from tests.reference.behaviour import fits, outputs
@@ -95,3 +96,23 @@ def test_a_stall_says_that_no_child_can_improve_and_what_could(study):
 def test_a_population_of_single_nodes_is_told_so(study):
     keys = {"crossover": "none", "mutation": "hoist", "mutation_rate": 1, "population": 20, "generations": 30}
     assert "has shrunk to single nodes" in answers(study(**PARITY | keys | {"inputs": 5}))["stall"]
+
+
+def test_top_counts_a_behaviour_over_all_its_forms(study):
+    programs = ["(AND (OR x1 x2) x1)", "(NOR (OR x2 x1) x2)", "(NAND (NAND x1 x1) (NAND x2 x2))"]
+    results = study(problem="xor", initial_programs=programs, population=3, generations=0, runs=1)
+    table = results.top(kind="behaviour", by="frequent", limit=1)
+    assert table.schema[0] in ("{like (OR x1 x2)}", "{like (OR x2 x1)}")
+    assert table["count"][0] == 3
+
+
+def test_the_infinite_population_sums_the_programs_that_behave_alike():
+    keys = {"problem": "xor", "max_depth": 1, "initial_depth": [1, 1], "generations": 3, "crossover_rate": 0.5}
+    forms = ["(OR x1 x2)", "(OR x2 x1)"]
+    table = (
+        gpexp.infinite_population(keys, schemata=["like 0111", *forms])
+        .pivot(index="generation", columns="schema")
+        .share
+    )
+    assert table["like 0111"].tolist() == pytest.approx(table[forms].sum(axis=1).tolist())
+    assert table["like 0111"].is_monotonic_increasing

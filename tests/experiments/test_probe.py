@@ -58,7 +58,13 @@ def assert_probed(plain, probed):
     assert before.text == before.original == after.original
     assert "probe" in plain.table("best").reason[0]
     assert after.size < before.size
+    assert after.infix == after.latex == ""
+    assert not after.sympy.is_Add
     assert (after(CASES, FUNCTIONS) - CASES.ARG0**2 - CASES.ARG0).abs().sum() <= before.fitness
+    assert plain.table("inviable").inviable_share.isna().all()
+    last = probed.table("inviable").iloc[-1]
+    assert last.estimated
+    assert f"{last.inviable_share:.3f}" < last.reason.split()[-1] < "1"
     assert plain.table("importance").empty
     assert probed.table("importance").input[0] == "ARG0"
 

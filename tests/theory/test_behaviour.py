@@ -180,3 +180,11 @@ def test_regression_is_counted_after_rounding_and_predicted_by_an_estimate():
 def test_bad_input_names_its_cause(worked_example, schema, keys, cause):
     with pytest.raises(InputError, match=cause):
         gpexp.predict(worked_example, schema, settings=keys)
+
+
+def test_nothing_is_worked_out_from_an_upper_bound():
+    keys, schema = {"problem": "regression", "selection": "tournament"}, "like (mul 77 x)"
+    row = gpexp.predict(["(add x x)", "x"], schema, settings=keys, detail=True, confidence=0.9).iloc[0]
+    assert row.low == 0 < row.expected == row.high
+    assert row[["least_population", "extinction", "creation", "signal_to_noise"]].isna().all()
+    assert "nan" not in str(gpexp.explain(["(add x x)", "x"], schema, settings=keys)).lower()
