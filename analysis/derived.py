@@ -141,6 +141,7 @@ PREDICTIONS = DerivedTables(("predictions", "bounds", "parts"), _predictions, ne
 DIGEST = DerivedTables(tuple(f"digest-{name}" for name in (*Digest._fields, "parts")), _digest, needs_code=True)
 SIZES = DerivedTables(("sizes",), _sizes, needs_code=True)
 LEDGER = DerivedTables(("ledger",), accounting.ledger, needs_code=True)
+OBSERVED_GROWTH = DerivedTables(("observed-growth",), accounting.observed_growth, is_wanted=expectations.is_affordable)
 LINEAGE = DerivedTables(("lineage",), lineage)
 FOUNDERS = DerivedTables(("founders",), partial(lineage, with_schema=False), is_wanted=expectations.is_affordable)
 INVIABLE = DerivedTables(("inviable", "protection"), inviable.by_generation_and_size)
@@ -150,6 +151,7 @@ FRONT = DerivedTables(("front",), front)
 OPERATORS = DerivedTables(("operators",), operator_totals)
 OPERATORS_FOR_REPORT = OPERATORS._replace(is_wanted=expectations.is_affordable)
 INVIABLE_FOR_REPORT = INVIABLE._replace(is_wanted=expectations.is_affordable)
+JUDGED_LEDGER = LEDGER._replace(is_wanted=is_judged_by_stages)
 SIZE_LEDGER = LEDGER._replace(is_wanted=lambda run: is_judged_by_stages(run) or expectations.is_affordable(run))
 
 

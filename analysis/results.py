@@ -2,6 +2,7 @@
 
 import html
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,8 +51,15 @@ class Results(StoredStudy):
         source = html.escape(page.read_text("utf-8"))
         return f'<iframe sandbox srcdoc="{source}" style="width:100%;height:45em;border:0"></iframe>'
 
-    def report(self) -> Path:
+    def report(self, *, all_figures: bool = False, schemata: str | Sequence[str] = ()) -> Path:
         """Write report.html and its figures into the folder, and give the report's path.
+
+        Parameters
+        ----------
+        all_figures
+            Draw every figure, and not only those that bear on the study's question and its diagnosis.
+        schemata
+            Up to six schemata, to draw against the theory at the top of this report.
 
         Examples
         --------
@@ -61,7 +69,21 @@ class Results(StoredStudy):
         # Drawing takes a second to load, which a table need not wait for.
         from gpexp.analysis.report.page import write_report
 
-        return write_report(self)
+        texts = [schemata] if isinstance(schemata, str) else list(schemata)
+        return write_report(self, every_figure=all_figures, schemata=texts)
+
+    def answers(self) -> pd.DataFrame:
+        """The report's answers in brief, as a `question` and an `answer`.
+
+        Examples
+        --------
+        >>> "Did it bloat?" in set(results.answers().question)
+        True
+        """
+        from gpexp.analysis.report.replies import in_brief
+
+        self.check_some_sound(self.planned)
+        return in_brief(self) if self.stored else pd.DataFrame(columns=["question", "answer"])
 
     def best(self, variant: str | None = None, run: int | None = None) -> Best:
         """The best program, simplified: as text, as a SymPy expression, and as a function of a DataFrame.

@@ -8,6 +8,8 @@ import scipy
 
 from gpexp.common.arrays import Floats
 
+FEW_VALUES = 12
+
 
 def holm(p_values: Floats) -> Floats:
     """Holm's step-down adjustment of p-values. NaN marks a test that was not made, and stays NaN."""
@@ -40,6 +42,13 @@ def quartiles(table: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
     groups = _by_measure(table, measures)
     result = groups.agg(mean="mean", median="median", runs="count")
     return result.assign(low=groups.quantile(0.25), high=groups.quantile(0.75)).reset_index()
+
+
+def of_scores(table: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
+    """`quartiles`, with a mark on each variant's measures that take `few_values`. Their quartiles move in jumps."""
+    values = table.groupby("variant")[measures].nunique().stack().rename("few_values")
+    data = quartiles(table, measures).join(values.rename_axis(["variant", "measure"]), on=["variant", "measure"])
+    return data.assign(few_values=data.groupby("measure").few_values.transform("max") <= FEW_VALUES)
 
 
 def binomial_range(trials: Any, chances: Any) -> Floats:

@@ -255,7 +255,7 @@ class StoredStudy:
             columns = list(dict.fromkeys([*columns, *table.with_behaviours.split()]))
         found = False
         for each in runs:
-            for rows in filter(len, table.rows(*_with_schemata(each, wanted, texts))):
+            for rows in filter(len, table.rows(*with_schemata(each, wanted, texts))):
                 found = True
                 yield self._labelled(rows, each, keys, columns)
         if not found:
@@ -408,7 +408,7 @@ class StoredStudy:
         return kept
 
 
-def _with_schemata(run: StoredRun, wanted: Wanted, texts: Sequence[str]) -> tuple[StoredRun, Wanted]:
+def with_schemata(run: StoredRun, wanted: Wanted, texts: Sequence[str]) -> tuple[StoredRun, Wanted]:
     """The run, with any symbols that only the chosen schemata have, and those schemata."""
     if not texts:
         return run, wanted

@@ -32,6 +32,7 @@ _HOMES = {
     "record": "gpexp.experiments.scripts.command",
     "reproduce": "gpexp.experiments.run.reproduce",
     "run": "gpexp.experiments.run.runner",
+    "search_space": "gpexp.experiments.search_space",
     "to_xlsx": "gpexp.analysis.spreadsheet",
     "verify": "gpexp.experiments.run.verify",
 }

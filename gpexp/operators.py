@@ -52,7 +52,7 @@ def _vary(operator: Variation, *trees: Tree) -> tuple[Tree, ...]:
     parents = np.arange(1 if operator.mirrors else len(trees))
     stages, scores = np.full(len(parents), operator.stage.value), np.full(len(trees), np.nan)
     brood = Brood(_thread.transcriber.trees(trees), parents, len(trees) - 1 - parents, stages, scores, None)
-    edits, material, _ = operator.draw_in_script(brood)
+    edits, material, *_ = operator.draw_in_script(brood)
     mates = [list(tree) for tree in reversed(trees)]
     nodes = dict(zip(brood.trees.codes.tolist(), (node for tree in trees for node in tree), strict=True))
     mirrored = Edits(edits.child + 1, edits.stage, edits.graft, edits.added, edits.origin, edits.cut, edits.removed)

@@ -16,6 +16,7 @@ from gpexp.programs.limits import Limits
 from gpexp.programs.notation.tabular import read_text
 
 CutPoints = Literal["nodes", "links", "koza"]
+Mechanism = Literal["protection", "removal-bias", "both"]
 spec_from_json = TypeAdapter(FunctionSpec).validate_python
 """A spec as JSON gives it back."""
 
@@ -82,6 +83,9 @@ class Settings(Model):
     crossover_points: CutPoints | None = Field(
         None, description="nodes, links or koza; by default links for one-point, else nodes"
     )
+    knock_out: Mechanism | None = Field(
+        None, description="protection, removal-bias or both: a cause of bloat to take out of standard crossover"
+    )
     point_mutation_rate: Rate = Field(0.0, description="chance that each node changes its symbol")
     subtree_mutation_rate: Rate = Field(0.0, description="share of children given a random tree")
     headless_chicken_rate: Rate = Field(0.0, description="share of children crossed with a random tree")
@@ -139,6 +143,8 @@ class Settings(Model):
         if (total := sum(rates.values())) > 1 + 1e-12 and not (info.context or {}).get("recorded"):
             terms = " and ".join(f"{key} = {rate:g}" for key, rate in rates.items() if rate)
             raise ValueError(f"{terms} sum to {total:g}; each child has one operator, so the sum can be at most 1")
+        if self.knock_out and self.crossover != "standard":
+            raise ValueError(f'knock_out is for crossover = "standard", not "{self.crossover}"')
         if self.elitism > self.population:
             raise ValueError(f"elitism = {self.elitism} is more than the population of {self.population}")
         return self

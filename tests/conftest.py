@@ -27,7 +27,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 twins.fill_in()
 os.environ["PYTHONWARNINGS"] = "error::RuntimeWarning"  # For the processes that tests start, as for this one.
-gc.set_threshold(100_000)  # As the command does. The libraries leave many objects that are never garbage.
+gc.set_threshold(100_000)  # The libraries leave many objects that are never garbage.
 
 WORKED_EXAMPLE = """program,fitness
 (AND (OR x1 x2) (NAND x1 x2)),4

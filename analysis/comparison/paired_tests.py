@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from gpexp.common.scores import Goal, gain
+from gpexp.common.scores import Goal, gain, median
 
 LEVEL = 0.05
 TOO_FEW = f"no result could reach p < {LEVEL:g}"
@@ -57,8 +57,31 @@ def signed_ranks(differences: np.ndarray) -> tuple[float, float]:
     effect = (2 * positive / total - 1) * len(nonzero) / len(differences)
     if len(nonzero) > 500:
         return effect, scipy.stats.wilcoxon(nonzero).pvalue
-    chances = np.zeros(total + 1)
+    return effect, min(1.0, 2 * _chances_of_sums(doubled)[: min(positive, total - positive) + 1].sum())
+
+
+def _chances_of_sums(ranks: np.ndarray) -> np.ndarray:
+    """The distribution of the sum of the ranks, if each counts with the chance ½."""
+    chances = np.zeros(ranks.sum() + 1)
     chances[0] = 1
-    for rank in doubled:
+    for rank in ranks:
         chances = (chances + np.roll(chances, rank)) / 2
-    return effect, min(1.0, 2 * chances[: min(positive, total - positive) + 1].sum())
+    return chances
+
+
+def shift(own: pd.Series, reference: pd.Series, *, as_ratio: bool = False) -> tuple[float, float, float]:
+    """The typical difference or ratio within pairs (Hodges and Lehmann), and the 95% interval of Wilcoxon's test.
+
+    Fewer than six pairs have no such interval.
+    """
+    mine, theirs = (np.log(each.to_numpy(float)) if as_ratio else each.to_numpy(float) for each in (own, reference))
+    with np.errstate(invalid="ignore"):
+        halves, count = np.where(mine == theirs, 0, mine / 2 - theirs / 2), len(mine)
+        means = np.add.outer(halves, halves)[np.triu_indices(count)]
+    means = np.sort(np.where(np.isnan(means), 0, means))  # A failure on each side cancels.
+    if count > 500:
+        outside = int(len(means) / 2 - 1.96 * np.sqrt(len(means) * (2 * count + 1) / 12))
+    else:
+        outside = int(np.cumsum(_chances_of_sums(np.arange(1, count + 1))).searchsorted(LEVEL / 2, "right"))
+    found = np.array([median(means), *(means[[outside - 1, -outside]] if outside else [np.nan] * 2)])
+    return tuple(np.exp(found) if as_ratio else found)

@@ -16,11 +16,11 @@ from gpexp.adapters.deap import names as deap
 from gpexp.analysis import derived
 from gpexp.analysis.diagnosis.rules import Diagnosis
 from gpexp.analysis.predictions.expectations import first_unsampled, pool_of
-from gpexp.analysis.verdicts.findings import listed
 from gpexp.common.arrays import Floats
 from gpexp.common.options import spelled
 from gpexp.common.scores import merit
 from gpexp.common.streams import Purpose
+from gpexp.common.words import listed
 from gpexp.errors import InputError, NoTheory
 from gpexp.evolution.loop import Generation
 from gpexp.evolution.models import study_keys

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis import derived
+from gpexp.analysis.diagnosis.held_out import has_held_out, validation_of
 from gpexp.analysis.predictions.expectations import is_affordable
 from gpexp.common.arrays import Floats, Ints
+from gpexp.common.cache import weak_cache
 from gpexp.common.scores import Goal, gain, merit
-from gpexp.function_specs import ROLES
 from gpexp.store.reader import StoredRun
 
 SLIGHT_GAIN, SLIGHT_FALL, NEGLIGIBLE = 0.05, 0.1, 0.001
@@ -83,33 +84,35 @@ def champions(run: StoredRun) -> pd.DataFrame:
     return course.assign(best_fitness=course.best_fitness.to_numpy(float)[holder], test_fitness=tests)
 
 
-def overfit_from(run: StoredRun) -> int | None:
-    """The generation whose champion did best on the test data, if the last champion is worse by an amount that matters.
+def held_out_course(run: StoredRun) -> pd.Series:
+    """By generation: the test score of the best program so far, or else a script's validation statistic."""
+    if validation := validation_of(run):
+        return validation.values
+    return champions(run).set_index("generation").test_fitness
 
-    That is more than SLIGHT_FALL of the best test error. For a maximised score, it is more than SLIGHT_GAIN of the
-    run's whole gain in training, and more than NEGLIGIBLE of the score.
+
+def overfit_from(run: StoredRun) -> int | None:
+    """The generation that did best on held-out data, if the last is worse by an amount that matters.
+
+    That is more than SLIGHT_FALL of the best error. For a maximised score, it is more than SLIGHT_GAIN of the run's
+    whole gain in training, or of a statistic's own range, and more than NEGLIGIBLE of the score.
     """
-    course, goal = champions(run), run.settings.goal
-    tests = np.nan_to_num(merit(course.test_fitness.to_numpy(), goal), nan=-np.inf, neginf=-np.inf)
+    course, validation = held_out_course(run), validation_of(run)
+    goal = validation.goal if validation else run.settings.goal
+    tests = np.nan_to_num(merit(course.to_numpy(), goal), nan=-np.inf, neginf=-np.inf)
     peak = len(tests) - 1 - int(tests[::-1].argmax())
-    if not np.isfinite(tests[peak]) or run.settings.is_solved_by(course.test_fitness.to_numpy()[-1:])[0]:
+    if not np.isfinite(tests[peak]) or (not validation and run.settings.is_solved_by(course.to_numpy()[-1:])[0]):
         return None
-    trained = course.best_fitness[np.isfinite(course.best_fitness)]
-    slight = SLIGHT_FALL * -tests[peak] if tests[peak] <= 0 else SLIGHT_GAIN * (trained.max() - trained.min())
+    scale = course if validation else champions(run).best_fitness
+    slight = SLIGHT_FALL * -tests[peak] if tests[peak] <= 0 else SLIGHT_GAIN * np.ptp(scale[np.isfinite(scale)])
     is_worse = tests[peak] - tests[-1] > max(slight, NEGLIGIBLE * abs(tests[peak])) + run.floor
-    return int(course.generation.iloc[peak]) if is_worse else None
+    return int(course.index[peak]) if is_worse else None
 
 
 def has_no_error(run: StoredRun) -> bool:
     """Whether a run with no target has brought a score that is minimised down to 0, but for rounding."""
     best = run.log.summary.best_fitness
     return run.settings.goal == "min" and run.settings.target is None and best is not None and 0 <= best <= run.floor
-
-
-def stage_growth(run: StoredRun) -> pd.DataFrame:
-    """The ledger's observed changes in mean size, by generation and stage."""
-    rows = derived.size_ledger_of(run).astype({"generation": "int64"})  # A run with no births has no rows.
-    return rows.pivot(index="generation", columns="stage", values="observed").reindex(columns=list(ROLES))
 
 
 class Diagnosis(NamedTuple):
@@ -136,6 +139,7 @@ class Diagnosis(NamedTuple):
     overfit_from: int | None = None
 
 
+@weak_cache
 def diagnose(run: StoredRun) -> Diagnosis:
     table = run.frame("generations")
     numbers, sizes = table.generation.to_numpy(), table.mean_size.to_numpy()
@@ -150,7 +154,7 @@ def diagnose(run: StoredRun) -> Diagnosis:
             is_solved = run.log.summary.solved_generation is not None or has_no_error(run)
             found["stalled"] = not is_solved and bool(numbers[-1] - last_gain >= STALLED * length)
             found |= _bloat(run, numbers, sizes, progress.bloat(sizes))
-            if run.variant.tested:
+            if has_held_out(run) and len(held_out_course(run)) > 1:
                 found |= {"overfits": (since := overfit_from(run)) is not None, "overfit_from": since}
     if table.population.iloc[-1] > 1:  # A lone program, such as a run's champion, is no population.
         since = _from(numbers, table.programs <= (table.population / 10).clip(lower=1))
@@ -178,7 +182,7 @@ def _from(numbers: np.ndarray, holds: pd.Series) -> int | None:
 
 def _driver(run: StoredRun, first: int, last: int) -> dict[str, Any]:
     """The stage that added most nodes in a spell, or CHANCE if theory expected under a third of the growth."""
-    if len(by_stage := stage_growth(run).loc[first : last - 1]) < last - first:
+    if len(by_stage := derived.OBSERVED_GROWTH.of(run).set_index("generation").loc[first : last - 1]) < last - first:
         return {}
     totals, steps = by_stage.sum(), derived.SIZES.of(run).set_index("generation").loc[first : last - 1]
     expected = steps[["selection_effect", "operator_bias", "rejection", "replacement"]].to_numpy().sum()

@@ -26,6 +26,7 @@ _FOR_OTHERS = Effort(2 * QUICK.steps, FULL.samples)
 _NO_OPERATORS: dict[str, Any] = {
     "crossover": "none",
     "crossover_points": None,
+    "knock_out": None,
     "mutation": None,
     "accept": None,
     "survivors": "children",

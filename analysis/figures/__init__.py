@@ -13,17 +13,19 @@ if TYPE_CHECKING:
     from gpexp.analysis.figures.base import ReportFigure
 
 SECTIONS = {
+    "The papers' figures": ["xor_diversity", "one_then_zeros_growth", "inc_ignore_onset"],
     "The runs": [
         *("ranks", "bloat", "fitness", "evaluations", "statistics", "solved", "outlook", "size"),
         *("diversity", "founders", "hyperspaces", "infinite_curves"),
     ],
     "How the best program came about": ["best_program", "front", "descent", "blocks", "top"],
     "Why size changes": [
-        *("ledger", "growth", "operators", "inviable", "protection", "children"),
+        *("knock_outs", "ledger", "growth", "operators", "inviable", "protection", "children"),
         *("lengths", "redistribution", "long_growth", "glitch_sampling"),
     ],
     "Schemata against theory": [
-        *("expected_counts", "calibration", "watched", "transmission", "bound_looseness", "bound_failures")
+        *("against_theory", "expected_counts", "calibration", "watched"),
+        *("transmission", "bound_looseness", "bound_failures"),
     ],
 }
 FIGURE_NAMES = [name for names in SECTIONS.values() for name in names]

@@ -35,9 +35,13 @@ class ReportFigure:
     """Further sentences of the caption, each with a test of whether the data draws what it describes."""
     needs: str
     """What a study must have for there to be anything to show."""
-    gather: Callable[[StoredStudy], pd.DataFrame]
+    gather: Callable[..., pd.DataFrame]
     """Gives the figure's data as a tidy table, which is empty if the study lacks what the figure `needs`."""
     draw: Callable[[pd.DataFrame], Figure]
+    finding: Callable[[pd.DataFrame], str] = lambda data: ""
+    """What the data show, in a sentence or two, for a report that opens with the figure."""
+    source: str = ""
+    """The paper and the figure in it that this one redraws."""
     rests_on_chances: bool = False
     """Whether the figure shows estimates for runs whose chances of parents are estimated."""
     rests_on_edits: bool = False
@@ -55,8 +59,9 @@ class ReportFigure:
         notes = [sentence for sentence, is_drawn in self.notes if is_drawn(data)]
         return " ".join([self.caption, *notes, *[_INFERRED] * ("edits_inferred" in data)])
 
-    def data(self, study: StoredStudy) -> pd.DataFrame:
-        table = self.gather(study) if study.stored else pd.DataFrame()
+    def data(self, study: StoredStudy, **options: Any) -> pd.DataFrame:
+        """The `options` are for `gather`."""
+        table = self.gather(study, **options) if study.stored else pd.DataFrame()
         kinds = {variant.name: variant.known_settings().get("problem") for variant in study.variants}
         problems = study.problems if self.shows_scores else kinds
         if self.by_problem and len(set(problems.values())) > 1 and len(table):

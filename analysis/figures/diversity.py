@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gpexp.analysis.figures.base import report_figure
-from gpexp.analysis.figures.shared.plots import MEDIANS, courses
+from gpexp.analysis.figures.shared.plots import MEDIANS, at_the_end, courses
 from gpexp.analysis.statistics import quartiles
 from gpexp.analysis.stored_study import StoredStudy
 
@@ -26,6 +26,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     notes=MEDIANS,
     needs="a stored generation",
     gather=gather,
+    finding=lambda data: at_the_end(data, "programs"),
     by_problem=True,
 )
 def diversity(data: pd.DataFrame) -> Figure:

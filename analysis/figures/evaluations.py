@@ -9,7 +9,7 @@ from gpexp.analysis.diagnosis.rules import champions
 from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared.gathering import runs_of, stacked
 from gpexp.analysis.figures.shared.plots import MEDIANS, courses
-from gpexp.analysis.statistics import quartiles
+from gpexp.analysis.statistics import of_scores
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.store.summary import is_counted_apart
 
@@ -33,7 +33,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
             frames.append(reached.assign(variant=variant.name, generation=marks * variant.settings.case_share))
     if (table := stacked(frames)).empty:
         return table
-    data = quartiles(table, _MEASURES).rename(columns={"generation": "evaluations"})
+    data = of_scores(table, _MEASURES).rename(columns={"generation": "evaluations"})
     return data.assign(goal=data.variant.map({variant.name: variant.settings.goal for variant in study.variants}))
 
 

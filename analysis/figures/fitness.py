@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 
 from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared.gathering import logged
-from gpexp.analysis.figures.shared.plots import MEDIANS, courses
-from gpexp.analysis.statistics import quartiles
+from gpexp.analysis.figures.shared.plots import MEDIANS, at_the_end, courses
+from gpexp.analysis.statistics import of_scores
 from gpexp.analysis.stored_study import StoredStudy
 
 
@@ -15,7 +15,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     """Quartiles of fitness over the runs. Where a few huge errors swamp the mean, the median takes its place."""
     table = logged(study).assign(best_fitness=np.concatenate([run.course.best_fitness for run in study.stored]))
     swamped = table.mean_fitness.abs().max() / 100 > max(table.median_fitness.abs().max(), 1)
-    data = quartiles(table, ["test_fitness", "median_fitness" if swamped else "mean_fitness", "best_fitness"])
+    data = of_scores(table, ["test_fitness", "median_fitness" if swamped else "mean_fitness", "best_fitness"])
     if sampled := {variant.name for variant in study.variants if variant.settings.case_share < 1}:
         data = data.assign(sampled=data.variant.isin(sampled))
     return data.assign(goal=data.variant.map({variant.name: variant.settings.goal for variant in study.variants}))
@@ -34,6 +34,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     ),
     needs="a stored generation",
     gather=gather,
+    finding=lambda data: at_the_end(data, "test_fitness") or at_the_end(data, "best_fitness"),
     by_problem=True,
     shows_scores=True,
 )

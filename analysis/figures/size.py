@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared.gathering import logged
-from gpexp.analysis.figures.shared.plots import MEDIANS, courses
+from gpexp.analysis.figures.shared.plots import MEDIANS, at_the_end, courses
 from gpexp.analysis.statistics import quartiles
 from gpexp.analysis.stored_study import StoredStudy
 
@@ -21,6 +21,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     notes=MEDIANS,
     needs="a stored generation",
     gather=gather,
+    finding=lambda data: at_the_end(data, "mean_size"),
     by_problem=True,
 )
 def size(data: pd.DataFrame) -> Figure:

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 
 from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.plots import MEDIANS, shows_bands
-from gpexp.analysis.statistics import quartiles
+from gpexp.analysis.figures.shared.plots import MEDIANS, course, shows_bands
+from gpexp.analysis.statistics import of_scores
 from gpexp.analysis.stored_study import StoredStudy
 
 MOST_PANELS, _COLUMNS = 12, 3
@@ -24,7 +24,7 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     names = pd.Series(table.name.unique())
     shown = names[names.str.contains(_USUAL).sort_values(kind="stable").index[:MOST_PANELS].sort_values()]
     parts = [
-        quartiles(table[table.name == name].rename(columns={"value": "own"}), ["own"]).assign(measure=name)
+        of_scores(table[table.name == name].rename(columns={"value": "own"}), ["own"]).assign(measure=name)
         for name in shown
     ]
     return pd.concat(parts, ignore_index=True).assign(left_out=len(names) - len(shown))
@@ -45,10 +45,7 @@ def statistics(data: pd.DataFrame) -> Figure:
     for ax, name in zip(axes, names, strict=False):
         shown = data[data.measure == name]
         for variant, own in style.variants(shown):
-            if with_bands:
-                style.banded(ax, own, looks[variant])
-            else:
-                style.line(ax, own.generation, own["median"], looks[variant])
+            course(ax, own, looks[variant], with_bands)
         style.over_generations(ax, "")
         if (shown.low >= 0).all() and style.error_axis(ax, pd.concat([shown.low, shown.high])):
             ax.set_ylabel("log scale")

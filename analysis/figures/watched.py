@@ -1,6 +1,6 @@
 """Single schemata over time, with each count's expectation, binomial band and bounds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,8 @@ from gpexp.analysis.figures.shared.gathering import first_runs, stacked
 from gpexp.analysis.figures.shared.plots import BOUND, EXACT, SHADE, bound_keys
 from gpexp.analysis.predictions.expectations import first_unsampled
 from gpexp.analysis.statistics import binomial_range
-from gpexp.analysis.stored_study import StoredStudy
+from gpexp.analysis.stored_study import StoredStudy, with_schemata
+from gpexp.analysis.tables.base import Wanted
 from gpexp.programs.notation.parsing import is_bits
 from gpexp.programs.notation.reading import read_printed
 from gpexp.programs.trees import Trees
@@ -26,13 +27,14 @@ from gpexp.theory.predictions import Predictions
 MOST_WATCHED = 6
 
 
-def gather(study: StoredStudy) -> pd.DataFrame:
-    """In each variant's first run: counts by generation, each beside what the generation before predicted.
+def gather(study: StoredStudy, added: Sequence[str] = ()) -> pd.DataFrame:
+    """In each variant's first run: counts by generation, each beside what the generation before predicted. The
+    `added` schemata come before the watched ones.
 
     The band is binomial for counts of programs that are bred one by one, and else two standard deviations.
     """
     frames = []
-    for run, (rows, bounded) in _followed(study):
+    for run, (rows, bounded) in _followed(study, added):
         spread = 1.96 * np.sqrt(rows["variance"] * (1 + (run.may_breed_in_pairs and not run.log.unmodelled)))
         binomial = ~rows.instances & (rows["variance"] + rows.alpha).notna() & (not run.may_breed_in_pairs)
         low, high = ((rows.exact + sign * spread).clip(lower=0) for sign in (-1, 1))
@@ -50,9 +52,14 @@ def gather(study: StoredStudy) -> pd.DataFrame:
     return stacked(frames)
 
 
-def _followed(study: StoredStudy) -> Iterator[tuple[StoredRun, Predictions]]:
+def _followed(study: StoredStudy, added: Sequence[str]) -> Iterator[tuple[StoredRun, Predictions]]:
     for run in first_runs(study.lossless):
-        every = digest_of(run).predictions if run.settings.watch else _of_typical_schemata(run)
+        every: Predictions | None
+        if added:
+            run, wanted = with_schemata(run, Wanted(), [*added, *run.settings.watch][:MOST_WATCHED])
+            every = chosen_predictions(run, wanted.schemata).distinct()
+        else:
+            every = digest_of(run).predictions if run.settings.watch else _of_typical_schemata(run)
         if every is not None and len(rows := every.schemata[every.schemata.source.isin(["watched", "chosen"])]):
             yield run, every.only(rows.assign(schema=rows.schema.map(_as_bits)) if is_bits(run.symbols) else rows)
 
@@ -77,8 +84,8 @@ def _as_bits(schema: str) -> str:
 
 @report_figure(
     title="Single schemata over time",
-    caption="Each dot is a schema's count in the first run. The schemata are the first six that the study watches, or "
-    "else common schemata that are picked with hindsight.",
+    caption="Each dot is a schema's count in the first run. The schemata are the first six that were asked for "
+    "or watched, or else common schemata that are picked with hindsight.",
     notes=(
         (
             "The black line is what the generation before predicted, and about 19 dots in 20 should fall in the grey "

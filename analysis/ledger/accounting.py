@@ -133,6 +133,8 @@ def _operators(stages: Stages, role: Role, measure: Measure | Like, values: Floa
     observed = np.concatenate([np.empty(0), *(observed_changes(batch, values) for batch in batches)])
     changes, unlimited, reach = [np.empty((3, 0))], 0.0, 2.0
     try:
+        if reason := stages.unmodelled.get(role):
+            raise NoTheory(reason)
         for batch in batches:
             operator, marks = batch.operator, marked[batch.arguments.ravel()]
             if isinstance(measure, Like):
@@ -208,6 +210,16 @@ def ledger(run: StoredRun, only: int | None, schemata: Sequence[Patterns | Like]
             )
             rows += [(*labels, role, *entry) for role, entry in zip(ROLES, entries(stages, measure), strict=True)]
     return pd.DataFrame(rows, columns=["generation", "schema", "kind", "generational", "stage", *Entry._fields])
+
+
+def observed_growth(run: StoredRun, only: int | None) -> pd.DataFrame:
+    """The ledger's observed changes in mean size, by generation and stage. They cost far less than its expectations."""
+    rows, unasked = {}, dict.fromkeys(ROLES, "not asked for")
+    for now, after in pairwise(run.generations(with_calls=run.has_calls)):
+        if (stages := stages_of(run, now, after)) is not None:
+            found = entries(stages._replace(unmodelled=unasked), None)
+            rows[now.number] = [entry.observed / entry.among for entry in found]
+    return pd.DataFrame.from_dict(rows, "index", float, list(ROLES)).rename_axis("generation").reset_index()
 
 
 def per_program(rows: pd.DataFrame) -> pd.DataFrame:

@@ -9,13 +9,14 @@ from gpexp.analysis.comparison import paired_tests, printing, variants
 from gpexp.analysis.comparison.outcomes import lead_metric
 from gpexp.analysis.comparison.rankings import rankings
 from gpexp.analysis.stored_study import StoredStudy
-from gpexp.analysis.verdicts.findings import listed
+from gpexp.common.words import listed
 from gpexp.errors import shorten
 
 _IN_THE_ANSWER = {
     "test_fitness": ("fitness on the test data", "better", "worse"),
     "best_fitness": ("best fitness", "better", "worse"),
     "mean_size": ("last mean size", "higher", "lower"),
+    "programs": ("last number of distinct programs", "higher", "lower"),
 }
 """For these metrics: a name, and the words for a difference each way."""
 
@@ -42,7 +43,7 @@ class Compared(NamedTuple):
 def comparisons(study: StoredStudy) -> list[Compared]:
     if len(study.variants) < 2 or not any(run.finished for run in study.stored):
         return []
-    metrics = dict.fromkeys([lead_metric(study.variants), "best_fitness", "mean_size", "nodes_evaluated"])
+    metrics = dict.fromkeys([lead_metric(study.variants), "best_fitness", "mean_size", "programs", "nodes_evaluated"])
     return [
         Compared(
             by,
@@ -83,7 +84,7 @@ def in_sentences(study: StoredStudy, ranks: list[dict[str, Any]], compared: list
 
 
 def differences(compared: Compared, level: float = paired_tests.LEVEL) -> str:
-    """The variants that differ from their baseline in best fitness or in size."""
+    """The variants that differ from their baseline in best fitness, in size or in diversity."""
     sentences, tested = [], []
     for metric, (name, up, down) in _IN_THE_ANSWER.items():
         if (table := compared.tables.get(metric)) is None:

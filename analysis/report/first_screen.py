@@ -10,9 +10,9 @@ from gpexp.analysis.diagnosis.advice import advice
 from gpexp.analysis.diagnosis.answers import Answers
 from gpexp.analysis.figures.shared.best import best_programs
 from gpexp.analysis.figures.shared.layout import Layout, laid_out, names_and_depths
-from gpexp.analysis.report.wording import number
 from gpexp.analysis.stored_problem import is_scaled
 from gpexp.analysis.stored_study import StoredStudy
+from gpexp.common.words import number
 from gpexp.errors import shorten
 
 MOST_ADVISED = 6

@@ -2,24 +2,27 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 
 from gpexp.analysis import derived
-from gpexp.analysis.diagnosis.answers import Answers
 from gpexp.analysis.figures import FIGURE_NAMES, SECTIONS, figure_named
+from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared.best import MOST_PROBLEMS
 from gpexp.analysis.figures.shared.gathering import models
-from gpexp.analysis.report import first_screen, html, script, wording
+from gpexp.analysis.figures.watched import MOST_WATCHED
+from gpexp.analysis.report import first_screen, html, script
+from gpexp.analysis.report.choice import chosen_data
 from gpexp.analysis.report.compared import comparisons, in_sentences, ranked
+from gpexp.analysis.report.replies import answers_of, opening_data, own_answer, replies
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.verdicts.by_stage import UNCOVERED
-from gpexp.analysis.verdicts.findings import listed
 from gpexp.analysis.verdicts.table import LEVEL, as_shown
 from gpexp.common.options import plain
+from gpexp.common.words import listed
 from gpexp.errors import InputError, shorten
 from gpexp.evolution.scheme import ignored_keys
 from gpexp.function_specs import ROLES
@@ -39,32 +42,25 @@ class SettingRow(NamedTuple):
     assumed: bool
 
 
-def write_report(results: StoredStudy) -> Path:
+def write_report(results: StoredStudy, *, every_figure: bool = False, schemata: Sequence[str] = ()) -> Path:
     results.check_some_sound(results.planned)
     if not results.stored:
         cure = "run the study again, or close any Recorder that is still open"
         raise InputError(f"{results.folder} has no stored generation yet; {cure}")
+    added = _of_added_schemata(results, schemata)
     with locked(results.folder):
-        parts = [
-            derived.CENSUS["fixed"],
-            derived.DIGEST,
-            derived.SIZES,
-            derived.SIZE_LEDGER,
-            derived.FOUNDERS,
-            derived.INVIABLE_FOR_REPORT,
-            derived.OPERATORS_FOR_REPORT,
-            derived.OUTLOOK_IN_BUDGET,
-        ]
+        parts = [derived.DIGEST, derived.SIZES, derived.FOUNDERS, derived.OUTLOOK_IN_BUDGET]
+        parts += [derived.JUDGED_LEDGER, derived.OBSERVED_GROWTH]
         derived.prepare(results.stored, parts, results.jobs, results.title("predicting"))
         verdicts = results.verdicts() if results.lossless else pd.DataFrame()
-        data = {name: table for name in FIGURE_NAMES if len(table := figure_named(name).data(results))}
+        data, first = chosen_data(results, every=every_figure) | added, list(opening_data(results) | added)
         wanted = [(name, figure_named(name).draw, table) for name, table in data.items()]
         drawn = html.save_figures(results.folder, wanted, results.jobs, results.title("drawing"))
-        answers, compared, ranks = (
-            Answers(results.stored, results.problems),
-            comparisons(results),
-            list(ranked(results)),
-        )
+        answers, compared, ranks = answers_of(results), comparisons(results), list(ranked(results))
+
+        def captioned(names: Iterable[str]) -> list[tuple[ReportFigure, str]]:
+            return [(figure_named(name), figure_named(name).caption_of(data[name])) for name in names]
+
         return html.write_page(
             results.folder,
             "study.html.jinja",
@@ -72,7 +68,9 @@ def write_report(results: StoredStudy) -> Path:
             results.source_key,
             manifest=results.manifest,
             runs=len(results.planned),
-            questions=list(wording.by_question(answers)),
+            own_answer=own_answer(results),
+            opening=captioned(first),
+            replies=list(replies(results)),
             bests=list(first_screen.bests(results)),
             more_problems=len(set(results.problems.values())) > MOST_PROBLEMS,
             by_variant=first_screen.by_variant(answers),
@@ -81,7 +79,7 @@ def write_report(results: StoredStudy) -> Path:
             theory=theory_line(verdicts),
             advice=list(first_screen.advised(answers)),
             headlines=list(headlines(verdicts)),
-            notices=list(_notices(results)),
+            notices=list(_notices(results, "infinite_curves" in results.manifest.show or every_figure)),
             failures=[run for run in results.unfinished if run.log.failure],
             verdicts=as_shown(verdicts).to_dict("records") if len(verdicts) else [],
             lines=script.lines(results),
@@ -92,13 +90,24 @@ def write_report(results: StoredStudy) -> Path:
             sections={
                 title: shown
                 for title, names in SECTIONS.items()
-                if (shown := [(figure_named(n), figure_named(n).caption_of(data[n])) for n in names if n in data])
+                if (shown := captioned(name for name in names if name in data and name not in first))
             },
+            every_figure=every_figure,
             left_out=[figure_named(name) for name in FIGURE_NAMES if name not in data],
             comparisons=compared,
             settings=list(_setting_rows(results)),
             assumed=sorted({key for variant in results.variants for key in variant.assumed}),
         )
+
+
+def _of_added_schemata(results: StoredStudy, schemata: Sequence[str]) -> dict[str, pd.DataFrame]:
+    if len(schemata) > MOST_WATCHED:
+        raise InputError(f"a report draws at most {MOST_WATCHED} schemata; the predictions table takes any number")
+    if not schemata:
+        return {}
+    if (data := figure_named("watched").data(results, added=schemata)).empty:
+        raise InputError(f"a schema's figure needs {figure_named('watched').needs}")
+    return {"watched": data}
 
 
 def theory_line(verdicts: pd.DataFrame) -> tuple[str, str]:
@@ -171,7 +180,7 @@ def _private_folders(results: StoredStudy) -> set[str]:
     return {f"{path.parent}{os.sep}" for path in paths if path.is_absolute() and path.parent.name}
 
 
-def _notices(results: StoredStudy) -> Iterator[str]:
+def _notices(results: StoredStudy, wants_models: bool) -> Iterator[str]:
     if results.unsound:
         yield results.unsound_notice
     if results.unfinished:
@@ -186,7 +195,7 @@ def _notices(results: StoredStudy) -> Iterator[str]:
             f"The chances of parents are estimated{where}. So every expectation there is an estimate too, and is "
             "marked as one."
         )
-    for name, model in models(results).items():
+    for name, model in models(results).items() if wants_models else ():
         if isinstance(model, str):
             yield f'The infinite population of variant "{name}" is not shown: {model}.'
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from gpexp.analysis.diagnosis.held_out import why_not_found
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.analysis.tables.runs import WITHOUT_A_FUNCTION
-from gpexp.analysis.verdicts.findings import listed
 from gpexp.births import Stage
+from gpexp.common.words import listed
 from gpexp.errors import shorten
 from gpexp.store.reader import StoredRun
 
@@ -66,6 +67,8 @@ def _run_warnings(study: StoredStudy) -> Iterator[str]:
 
 def notices(study: StoredStudy) -> Iterator[str]:
     yield from _run_warnings(study)
+    for reason in dict.fromkeys(filter(None, map(why_not_found, study.stored))):
+        yield f"Overfitting is not judged: {reason}."
     for variant in study.variants:
         runs = [run for run in study.stored if run.variant is variant]
         scripts = [run.script for run in runs]

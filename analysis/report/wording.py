@@ -1,7 +1,5 @@
 """An `Answer` in plain words."""
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,20 +15,13 @@ from gpexp.analysis.diagnosis.answers import (
     When,
 )
 from gpexp.analysis.diagnosis.rules import CHANCE
-from gpexp.analysis.verdicts.findings import listed
+from gpexp.common.words import listed, number
 from gpexp.errors import shorten
-
-MOST_PROBLEMS, MOST_TESTED = 6, 3
-"""The most problems that get a sentence each: in general, and with the longer one on test data."""
 
 
 class _Numbers(SimpleNamespace):
     def __getattr__(self, name: str) -> Any:
         """A number that is not known reads as None."""
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
 def _generation(when: When) -> str:
@@ -61,14 +52,20 @@ def _worked(verdict: str, found: _Numbers) -> str:
 
 
 def _overfitted(verdict: str, found: _Numbers) -> str:
+    data, basis = "the test data", ""
+    if found.statistic:
+        data = f"the statistic “{shorten(found.statistic)}”"
+        guess = "By its name, it was taken for a score on held-out data, where" if found.is_guess else "There,"
+        basis = f" {guess} {'lower' if found.goal == 'min' else 'higher'} is better."
     if verdict == "no":
-        return "No. The best program in training never became much worse on the test data than an earlier one."
-    words = f"Yes{_in(found.overfitted)}. It began at {_generation(found.since)}: later gains in "
-    words += "training did harm on the test data"
+        return f"No. By {data}, the last best program is not much worse than an earlier one.{basis}"
+    words = f"Yes{_in(found.overfitted)}. It overfits after {_generation(found.since)}"
     if found.test_then is None:
-        return f"{words}."
+        return f"{words}: later gains in training did harm on {data}.{basis}"
     change = f"{number(found.test_then)} to {number(found.test_at_end)}{_medians(found.overfitted.runs)}"
-    return f"{words}, where the score went from {change}."
+    return (
+        f"{words}: from there, {data if found.statistic else 'the score on the test data'} went from {change}.{basis}"
+    )
 
 
 def _solved(verdict: str, found: _Numbers) -> str:
@@ -79,10 +76,14 @@ def _solved(verdict: str, found: _Numbers) -> str:
     if verdict == "no":
         target = "its target" if found.target is None else f"the target of {found.target:,.10g}"
         return f"No. {'The run never' if found.solved.of == 1 else 'No run'} reached {target}."
+    if verdict == "yes" and not found.at.most:
+        return "The first generation already held a solution, so there was nothing to find."
     return f"{verdict.capitalize()}. It was solved{_in(found.solved)}, at {_generation(found.at)}."
 
 
 def _stalled(verdict: str, found: _Numbers) -> str:
+    if verdict == "no" and not found.unsolved:
+        return "No. It was solved."
     if verdict == "no":
         which = "Where it is unsolved, the" if found.unsolved.runs < found.unsolved.of else "The"
         return f"No. {which} best still improved at {_generation(found.last_gain)}."
@@ -177,16 +178,3 @@ def in_words(answer: Answer) -> str:
     if found.least_generations:
         return f"Not known. That needs scores over {found.least_generations} generations or more."
     return _WORDINGS[answer.question](answer.verdict, found)
-
-
-def by_question(answers: Iterable[Answer]) -> Iterator[tuple[Answer, str]]:
-    """For each question, its first answer, and the words for them all."""
-    for _, (first, *others) in groupby(answers, lambda answer: answer.question):
-        if len(others) >= (MOST_TESTED if "tested" in first.numbers else MOST_PROBLEMS):
-            what = "the scores on the test data" if "tested" in first.numbers else "the runs that each solved"
-            yield first, f"The study has {1 + len(others)} problems. The table below gives {what}."
-        elif others:
-            each = {shorten(answer.about): in_words(answer) for answer in (first, *others)}
-            yield first, " ".join(f"On {name}: {words[0].lower()}{words[1:]}" for name, words in each.items())
-        else:
-            yield first, in_words(first)

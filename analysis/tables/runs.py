@@ -5,8 +5,8 @@ import pandas as pd
 
 from gpexp.analysis import derived
 from gpexp.analysis.diagnosis.advice import advice
+from gpexp.analysis.diagnosis.held_out import has_held_out
 from gpexp.analysis.diagnosis.rules import as_table, diagnose
-from gpexp.analysis.ledger.stages import is_judged_by_stages
 from gpexp.analysis.stored_problem import best_line, is_scaled, problem_of
 from gpexp.analysis.tables.base import Pieces, Table, Wanted, if_estimated, if_several_objectives, if_tested, table
 from gpexp.analysis.verdicts.table import verdicts
@@ -39,7 +39,7 @@ def runs_table(run: StoredRun, wanted: Wanted) -> Pieces:
     options=("run",),
     needs=lambda kind: [derived.FOUNDERS],
     in_summary=True,
-    sometimes=(("overfits", if_tested[1]), ("overfit_from", if_tested[1])),
+    sometimes=(("overfits", has_held_out), ("overfit_from", has_held_out)),
 )
 def diagnosis_table(run: StoredRun, wanted: Wanted) -> Pieces:
     """For each run: whether it bloated and why, when it last improved, converged and began to overfit."""
@@ -61,12 +61,7 @@ verdicts_table = Table(
     columns="theorem applies verdict p_value detail",
     of_study=verdicts,
     options=(),
-    needs=lambda kind: [
-        derived.DIGEST,
-        derived.SIZES,
-        derived.OUTLOOK_IN_BUDGET,
-        derived.LEDGER._replace(is_wanted=is_judged_by_stages),
-    ],
+    needs=lambda kind: [derived.DIGEST, derived.SIZES, derived.OUTLOOK_IN_BUDGET, derived.JUDGED_LEDGER],
 )
 """Whether each theorem agrees with the runs of each variant."""
 

@@ -8,8 +8,9 @@ import scipy
 
 from gpexp.analysis.predictions.digest import ROUNDING, is_impossible
 from gpexp.analysis.predictions.inheritance import Part, binomials
-from gpexp.analysis.verdicts.findings import Finding, Gauge, Sum, listed
+from gpexp.analysis.verdicts.findings import Finding, Gauge, Sum
 from gpexp.common.streams import Purpose
+from gpexp.common.words import listed
 from gpexp.errors import shorten
 from gpexp.store.reader import StoredRun
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.ledger.accounting import NOT_GENERATIONAL
-from gpexp.analysis.verdicts.findings import LEAST_VARIANCE, Finding, Gauge, Sum, listed, not_applying
+from gpexp.analysis.verdicts.findings import LEAST_VARIANCE, Finding, Gauge, Sum, not_applying
+from gpexp.common.words import listed
 from gpexp.errors import shorten
 from gpexp.function_specs import ROLES
 

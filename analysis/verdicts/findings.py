@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from gpexp.common.words import listed
 from gpexp.errors import shorten
 
 POWER = 0.9
@@ -129,10 +130,6 @@ def not_applying(theorem: str, reasons: set[str]) -> Finding:
 def joined(p_values: list[float]) -> float:
     """One p-value for several tests, by Bonferroni's rule."""
     return min(1.0, len(p_values) * min(p_values))
-
-
-def listed(words: Sequence[str], last: str = "and") -> str:
-    return f" {last} ".join([", ".join(words[:-1]), words[-1]] if words[1:] else words)
 
 
 def compare_bounds(bound_sums: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from gpexp.analysis.verdicts.findings import Finding, Gauge, Sum, joined, listed
+from gpexp.analysis.verdicts.findings import Finding, Gauge, Sum, joined
+from gpexp.common.words import listed
 
 _MEASURES = {
     "neutral": ("were as fit as their parent", "the children whose fitness changes"),

@@ -13,8 +13,9 @@ from gpexp.analysis.predictions.expectations import by_ledger, first_unsampled, 
 from gpexp.analysis.statistics import holm
 from gpexp.analysis.verdicts.by_generation import counts_finding, size_finding, trials
 from gpexp.analysis.verdicts.by_stage import from_ledger
-from gpexp.analysis.verdicts.findings import Finding, bound_finding, compare_bounds, listed, not_applying
+from gpexp.analysis.verdicts.findings import Finding, bound_finding, compare_bounds, not_applying
 from gpexp.analysis.verdicts.outlook import outlook_finding
+from gpexp.common.words import listed
 from gpexp.store.reader import StoredRun
 from gpexp.theory.bounds import BOUNDS
 

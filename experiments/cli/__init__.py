@@ -27,6 +27,7 @@ _COMMANDS = [
     populations.expand,
     studies.theory,
     studies.forecast,
+    studies.space,
     results.compare,
     studies.reproduce,
     studies.import_,

@@ -13,10 +13,12 @@ from gpexp.experiments.cli.shared import FOLDER, GENERATION, JOBS, SCHEMATA, VAR
 
 @click.command()
 @FOLDER
+@click.option("--all", "all_figures", is_flag=True, help="Draw every figure, and not only about ten.")
+@SCHEMATA
 @JOBS
-def report(folder: Path, jobs: int | None) -> None:
+def report(folder: Path, jobs: int | None, **options: Any) -> None:
     """Write the report again from stored runs."""
-    tell(f"Report: {gpexp.load(folder, jobs=jobs, progress=True).report()}")
+    tell(f"Report: {gpexp.load(folder, jobs=jobs, progress=True).report(**options)}")
 
 
 @click.command(epilog=f"TABLE is one of {', '.join(TABLE_NAMES)}.")

@@ -33,6 +33,9 @@ OUT = click.option("--out", type=Path, metavar="DIR", help="By default results/N
 VARIANT = click.option("--variant", help="Only the variant of this name.")
 SCHEMATA = click.option("--schema", "schemata", multiple=True, metavar="H", help='Such as "(AND = x2)"; repeatable.')
 XLSX = click.option("--xlsx", type=Path, metavar="FILE", help="Write a workbook instead, with text kept as text.")
+VALIDATION = click.option(
+    "--validation", metavar="NAME", help="The script's statistic on held-out data; add :min or :max if need be."
+)
 GENERATION = click.option("--generation", type=int, help="Only this generation.")
 
 
@@ -53,6 +56,12 @@ def show(pieces: Iterable["pd.DataFrame"], xlsx: Path | None = None) -> None:
 def tell(message: str) -> None:
     """Standard output is for tables alone."""
     click.echo(message, err=True)
+
+
+def tell_answers(results: "gpexp.Results") -> None:
+    for question, answer in results.answers().itertuples(index=False):
+        tell(f"{question} {answer}")
+    tell(f"Report: {results.folder / 'report.html'}")
 
 
 def stop(message: str, status: int) -> None:

@@ -7,7 +7,20 @@ from typing import Any
 import click
 
 import gpexp
-from gpexp.experiments.cli.shared import EXPERIMENT, GENERATION, JOBS, OUT, SCHEMATA, SETS, VARIANT, XLSX, show, tell
+from gpexp.experiments.cli.shared import (
+    EXPERIMENT,
+    GENERATION,
+    JOBS,
+    OUT,
+    SCHEMATA,
+    SETS,
+    VALIDATION,
+    VARIANT,
+    XLSX,
+    show,
+    tell,
+    tell_answers,
+)
 
 
 @click.command()
@@ -30,7 +43,7 @@ def run(experiment: str, no_report: bool, **options: Any) -> None:
         from gpexp.analysis.verdicts.table import as_shown
 
         show([as_shown(results.verdicts()).drop(columns=list(results.variants[0].swept))])
-    tell(f"Report: {results.folder / 'report.html'}")
+    tell_answers(results)
 
 
 @click.command()
@@ -44,6 +57,7 @@ def run(experiment: str, no_report: bool, **options: Any) -> None:
 @click.option("--variant", default="default", help="A name for this set-up, to compare it with others.")
 @click.option("--objective", type=int, help="Of several objectives, the one that tables show.")
 @click.option("--population", metavar="FILE:LINE", help="The line that hands over each generation.")
+@VALIDATION
 @click.option(
     "--probe", default=0, metavar="N", help="After each run, call evaluate up to N more times, to prune the best."
 )
@@ -58,7 +72,7 @@ def record(script: str, no_report: bool, variant: str, **options: Any) -> None:
         verdicts = results.verdicts()
         for row in verdicts[verdicts.theorem.isin(["exact", "size"]) & (verdicts.variant == variant)].itertuples():
             tell(f"{row.theorem}: {row.verdict if row.applies else 'does not apply'}. {row.detail}")
-        tell(f"Report: {results.folder / 'report.html'}")
+        tell_answers(results)
     elif folder is not None:
         tell(f"Results: {folder}")
     sys.exit(status)
@@ -110,6 +124,23 @@ def forecast(experiment: str, figure: Path | None, xlsx: Path | None, **options:
     if figure is not None or "future" in table:
         path = save_figure(gpexp.figures.forecast(table), figure or forecast_path(Path(experiment), table))
         tell(f"Figure: {path}")
+
+
+@click.command()
+@EXPERIMENT
+@VARIANT
+@click.option("--size", "sizes", type=int, multiple=True, help="Repeatable; by default 1 to 20, and five up to 500.")
+@click.option("--samples", default=10_000, help="Programs to draw, of a size that has too many.")
+@click.option("--distribution", is_flag=True, help="A row for each fitness at each size.")
+@XLSX
+@JOBS
+@SETS
+def space(experiment: str, xlsx: Path | None, **options: Any) -> None:
+    """Give fitness by size, over all the programs of a problem.
+
+    EXPERIMENT is a shipped study's name, or a TOML file.
+    """
+    show([gpexp.search_space(experiment, progress=sys.stderr.isatty(), **options)], xlsx)
 
 
 @click.command()

@@ -67,7 +67,8 @@ _QUICK = {
 def shipped(name: str, blocks: Grid | None = None, **changes: Any) -> dict[str, Any]:
     """A shipped study on the compiled engine, with other variants or keys."""
     variants = {"variant": [{"name": key, **block} for key, block in blocks.items()]} if blocks else {}
-    study = tomllib.loads(shipped_studies()[name]) | {"engine": "compiled"} | variants | changes
+    own = {"engine": "compiled", "question": None, "show": None}
+    study = tomllib.loads(shipped_studies()[name]) | own | variants | changes
     return {key: value for key, value in study.items() if value is not None}
 
 

@@ -69,7 +69,8 @@ def run(
         study = _tried(study, is_new=not is_results_folder(folder))
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(locked(folder))
-        before = Results(folder, manifest=planned(folder, study.name, study.command, study.variants))
+        manifest = planned(folder, study.name, study.command, study.variants)
+        before = Results(folder, manifest=replace(manifest, **dict(study.opening)))
         tasks = _pending(before)
         manifest = claim(folder, before.manifest, study.inputs())
         if before.report_is_out_of_date or tasks:

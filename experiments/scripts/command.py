@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import shlex
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -45,6 +46,7 @@ def record(
     variant: str = "default",
     objective: int | None = None,
     population: str | None = None,
+    validation: str | None = None,
     settings: Mapping[str, Any] | None = None,
     probe: int = 0,
     report: bool = True,
@@ -61,7 +63,7 @@ def record(
         Whether the script is named as for `python -m`.
     runs, jobs
         How often to run it, and how many at once. After the first, each seed is combined with the repeat's number.
-    variant, objective, population, settings
+    variant, objective, population, validation, settings
         As for a `Recorder`.
     probe
         How many more times the toolbox's `evaluate` may be called for each run, once the script has ended.
@@ -78,7 +80,8 @@ def record(
     width = _checked_width(None if module or is_events else path, runs, jobs)
     if probe < 0:
         raise InputError(f"probe = {probe}: should be a number of calls")
-    destination = destination_of(folder, variant, settings, objective, population)
+    destination = destination_of(folder, variant, settings, objective, population, validation)
+    destination = destination._replace(script="" if is_events else script_name(script, module))
     job = Job.taken_over(path, destination) if is_events else Job.new(destination, runs)
     repeats = _Repeats(job, [*["-m"] * module, os.fspath(script), *map(str, arguments)], probe)
     with passed_on(repeats.send, repeats.stop):
@@ -96,6 +99,10 @@ def record(
     if not has_runs or not report or repeats.is_stopped:
         return Recorded(status, folder if has_runs else None)
     return Recorded(status, folder, _reported(folder, jobs))
+
+
+def script_name(script: str | os.PathLike[str], module: bool) -> str:
+    return f"-m {script}" if module else shlex.quote(Path(script).name)
 
 
 def _reported(folder: Path, jobs: int | None) -> "Results | None":

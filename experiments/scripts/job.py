@@ -28,7 +28,12 @@ NOTHING = (
 
 
 def destination_of(
-    folder: Path, variant: object, settings: Mapping[str, Any] | None, objective: int | None, population: str | None
+    folder: Path,
+    variant: object,
+    settings: Mapping[str, Any] | None,
+    objective: int | None,
+    population: str | None,
+    validation: str | None,
 ) -> Destination:
     """Refuses what can be seen to be wrong before the script has run."""
     if not isinstance(settings, Mapping | None):
@@ -42,7 +47,7 @@ def destination_of(
         declared_settings(settings := as_toml_values(settings or {}))
         check_recordable(folder)
         check_variant(folder, str(variant), settings)
-    return Destination(folder, str(variant), dict(settings or {}), objective, population)
+    return Destination(folder, str(variant), dict(settings or {}), objective, population, validation or "")
 
 
 class StoringOutcome(NamedTuple):

@@ -83,6 +83,8 @@ class Recorder:
         A name. Runs of one variant are averaged together.
     population
         A FILE:LINE at which the script hands over its generations.
+    validation
+        The name of your statistic that is a score on held-out data, perhaps followed by ":min" or ":max".
 
     Examples
     --------
@@ -100,9 +102,10 @@ class Recorder:
         objective: int | None = None,
         variant: str = "default",
         population: str | None = None,
+        validation: str | None = None,
     ) -> None:
         self.folder, self.stats, self.toolbox = Path(folder).absolute(), stats, toolbox
-        self._destination = destination_of(self.folder, variant, settings, objective, population)
+        self._destination = destination_of(self.folder, variant, settings, objective, population, validation)
         self._recording: _Recording | None = None
 
     def __enter__(self) -> Self:

@@ -15,8 +15,10 @@ from typing import Any
 
 import numpy as np
 import tomli_w
+from pydantic import Field
 
-from gpexp.common.options import spelled
+from gpexp.analysis.figures import FIGURE_NAMES
+from gpexp.common.options import Model, Texts, spelled, validated
 from gpexp.errors import InputError, located, unknown
 from gpexp.evolution.initialisers import first_symbols
 from gpexp.experiments.study.resolve import MAX_INPUT_BYTES, Projects, named_file, resolve_runnable, unused_keys
@@ -42,11 +44,19 @@ _SETS_ASIDE = {
 """Each of these keys takes the place of others, where an earlier layer has set those."""
 
 
+class Opening(Model):
+    """What a study's report opens with. It has no bearing on the runs."""
+
+    question: str = Field("", max_length=500, description="what the study asks; its report opens with it")
+    show: Texts = Field([], description="the figures that its report shows first")
+
+
 @dataclass(frozen=True)
 class Study:
     name: str
     command: str
     variants: tuple[Variant, ...]
+    opening: Opening
 
     def chosen(self, name: str | None) -> list[Variant]:
         """The variant of this name, or with none all of them."""
@@ -67,7 +77,7 @@ class Study:
         own = [{key: value for key, value in block.items() if key not in shared} for block in blocks]
         labels = [{"name": each.name} | ({"swept": each.swept} if each.swept else {}) for each in self.variants]
         named = [label | block for label, block in zip(labels, own, strict=True)]
-        return tomli_w.dumps(shared | {"variant": named})
+        return tomli_w.dumps(self.opening.model_dump(exclude_defaults=True) | shared | {"variant": named})
 
     def inputs(self) -> dict[str, bytes]:
         """The files that a results folder keeps so that it can be run again, by their path in it."""
@@ -125,8 +135,18 @@ def load_study(experiment: Experiment, overrides: Mapping[str, Any] | None = Non
     folder = Path(place).parent
     stored = _manifest_beside(Path(place))
     with located(place):
+        opening = _opening(content, overrides)
         variants = _variants(content, overrides, folder, stored)
-    return Study(stored.name if stored else name, command, variants)
+    return Study(stored.name if stored else name, command, variants, opening)
+
+
+def _opening(*layers: dict[str, Any]) -> Opening:
+    """This takes its keys out of the layers."""
+    opening = validated(Opening, {key: each.pop(key) for each in layers for key in Opening.model_fields if key in each})
+    for name in opening.show:
+        if name not in FIGURE_NAMES:
+            raise InputError(f"show: {unknown('figure', name, FIGURE_NAMES)}")
+    return opening
 
 
 def _manifest_beside(path: Path) -> Manifest | None:

@@ -23,6 +23,7 @@ class Purpose(IntEnum):
     SAMPLED_CHILDREN = 11
     SAMPLED_BEHAVIOUR = 12
     PROBE = 13
+    SEARCH_SPACE = 14
 
 
 def stream(seed: int, run: int, generation: int, purpose: Purpose) -> np.random.Generator:

@@ -35,6 +35,7 @@ from gpexp.theory.size.mean import next_size
 from gpexp.usercode import loading
 from gpexp.variation.base import Variation
 from gpexp.variation.breeding import Breeding
+from gpexp.variation.knock_out import KnockOut
 from gpexp.variation.random_tree import RandomTree
 from gpexp.variation.tuning import Tuning
 from gpexp.variation.users_cuts import Cuts, PairedCuts, UsersCuts
@@ -260,6 +261,8 @@ def _breeding(settings: Settings) -> Breeding:
     shares: dict[Stage, tuple[float, Variation]] = {}
     if settings.crossover != "none":
         crossover = _operator(settings, "crossover")
+        if settings.knock_out:
+            crossover = KnockOut(crossover_points=settings.crossover_points or "nodes", knock_out=settings.knock_out)
         shares[crossover.stage] = settings.crossover_rate, crossover
     if total := settings.subtree_mutation_rate + settings.headless_chicken_rate:
         random_tree = RandomTree(

@@ -14,6 +14,9 @@ class Destination(NamedTuple):
     objective: int | None = None
     population: str | None = None
     """The FILE:LINE at which the script hands over its generations."""
+    validation: str = ""
+    script: str = ""
+    """Both are as a `Variant` has them."""
 
     def shown(self, weights: Sequence[float]) -> list[int]:
         """The index of the objective that the user picked, as a list of one or none. It must be among the weights."""

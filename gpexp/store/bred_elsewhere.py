@@ -54,7 +54,7 @@ def manifest_with(folder: Path, variant: Variant) -> tuple[Manifest, Variant]:
             f'{folder} has variant "{old.name}" with other objectives, or shows another of them; '
             "name another variant or another folder"
         )
-    return manifest, old
+    return manifest, replace(old, validation=variant.validation or old.validation, script=variant.script or old.script)
 
 
 def check_declared_alike(folder: Path, variant: Variant, ours: Mapping[str, Any]) -> None:

@@ -45,6 +45,10 @@ class Variant:
     """Numbers below `settings.runs` that an imported file has no run for."""
     objective: str = ""
     """Where a recorded script has several, the one that tables show as fitness: "sum", or its index."""
+    validation: str = ""
+    """The statistic that the user has named as a script's score on held-out data."""
+    script: str = ""
+    """How `gpexp record` was told a script's name, without its folder."""
 
     @property
     def recorded(self) -> bool:
@@ -127,6 +131,9 @@ class Manifest:
     """The variants of an extension that was taken back. Their runs stay in the folder."""
     extents: list[dict[str, list[int]]] = field(default_factory=list)
     """Each size that the study has had: the runs and generations of each variant."""
+    question: str = ""
+    show: Sequence[str] = ()
+    """What the report opens with: the study's question, and the names of some figures."""
 
     def write(self, folder: Path) -> None:
         variants = {key: [variant.to_json() for variant in getattr(self, key)] for key in ("variants", "shelved")}
@@ -144,9 +151,9 @@ class Manifest:
         content = files.read_json(path)
         variants, shelved = (tuple(map(Variant.from_json, content.get(key, ()))) for key in ("variants", "shelved"))
         extents = content.get("extents", [{variant.name: variant.extent for variant in variants}])
-        return cls(
-            content["name"], content["command"], variants, content["versions"], content["checksums"], shelved, extents
-        )
+        own = {key: content[key] for key in ("name", "command", "versions", "checksums")}
+        opening = {"question": content.get("question", ""), "show": tuple(content.get("show", ()))}
+        return cls(variants=variants, shelved=shelved, extents=extents, **own, **opening)
 
 
 def is_results_folder(folder: Path) -> bool:

@@ -24,7 +24,8 @@ def source_key(manifest: Manifest, runs: Sequence[StoredRun]) -> str:
     contents = [
         None if run.faults else (run.content_key, run.finished, run.record.failure, probes.key_of(run)) for run in runs
     ]
-    return files.checksum(json.dumps([code_key(), variants, contents]).encode())
+    opening = manifest.question, manifest.show, [each.validation for each in manifest.variants]
+    return files.checksum(json.dumps([code_key(), variants, contents, opening]).encode())
 
 
 def write(folder: Path, checksums: Mapping[str, str], source: str | None) -> None:

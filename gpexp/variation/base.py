@@ -44,6 +44,8 @@ class Offspring(NamedTuple):
     material: Ints
     """Its ephemerals have no value yet."""
     symbols: Symbols
+    mates: Ints | None = None
+    """If the operator has dealt the brood's mates out anew, each child's."""
 
     @classmethod
     def of(cls, brood: Brood, edits: Edits, material: Ints | None = None) -> "Offspring":

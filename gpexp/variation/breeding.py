@@ -92,6 +92,8 @@ class Breeding:
             trees = population.over(births.symbols)
             brood = Brood(trees, births.parent[children], births.mate[children], stages[children], scores, problem)
             offspring = operator.draw(brood, rng)
+            if offspring.mates is not None:
+                births.mate[children], brood = offspring.mates, brood._replace(mates=offspring.mates)
             fits = self._fits(brood, offspring, operator)
             births.rejected[children] = ~fits
             edits, material = _accepted(offspring, fits)

@@ -56,7 +56,7 @@ class Tuning(Rewrite):
 
     def draw(self, brood: Brood, rng: np.random.Generator) -> Offspring:
         assert brood.problem is not None and brood.problem.tune_flat is not None
-        inserts, material, symbols = super().draw(brood, rng)
+        inserts, material, symbols, _ = super().draw(brood, rng)
         if not len(brood.parents):
             return Offspring(inserts, material, symbols)
         neutral = np.array([_INSERTED[symbols[code].name][1] for code in material[::2]])

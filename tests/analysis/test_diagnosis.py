@@ -7,7 +7,8 @@ import pytest
 from deap import algorithms, tools
 
 import gpexp
-from gpexp.analysis.diagnosis.rules import Progress, stage_growth
+from gpexp.analysis import derived
+from gpexp.analysis.diagnosis.rules import Progress
 from tests.recording import styles
 from tests.reference.theory import Generation
 from tests.support import XOR, answers, from_trees
@@ -78,7 +79,7 @@ def test_growth_by_drift_is_put_down_to_chance(study):
 def test_a_study_s_stages_are_the_ledger_s(study):
     keys = {"elitism": 2, "subtree_mutation_rate": 0.2, "point_mutation_rate": 0.05, "max_depth": 3}
     results = study(problem="xor", population=20, generations=4, **keys | FAST)
-    assert stage_growth(results.stored[0]).to_numpy().ravel() == pytest.approx(
+    assert derived.OBSERVED_GROWTH.of(results.stored[0]).set_index("generation").to_numpy().ravel() == pytest.approx(
         results.table("ledger").observed.to_numpy()
     )
 

@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from gpexp.analysis.figures.shared import style
+from gpexp.common.words import listed, number
 from gpexp.theory.bounds import BOUNDS
 
+MOST_NAMED = 4
 MOST_BANDS = 6
 """More bands than this in one panel would hide each other, and the lines too."""
 _ESTIMATE: style.Style = {"marker": "x", "markersize": 4, "markeredgewidth": 0.8, "linestyle": "none"}
@@ -26,7 +28,34 @@ def shows_bands(data: pd.DataFrame) -> bool:
 MEDIANS = (
     ("Each line is the median of the runs.", style.has_bands),
     ("Its band holds the middle half of them.", shows_bands),
+    ("A measure that takes only a few values has their mean instead, and no band.", lambda data: _is_coarse(data)),
 )
+
+
+def _is_coarse(data: pd.DataFrame) -> bool:
+    return "few_values" in data and bool(data.few_values.any()) and style.has_bands(data)
+
+
+def course(ax: Axes, rows: pd.DataFrame, look: style.Style, with_band: bool) -> None:
+    """One variant's line by generation."""
+    if with_band and not _is_coarse(rows):
+        style.banded(ax, rows, look)
+    else:
+        style.line(ax, rows.generation, rows["mean" if _is_coarse(rows) else "median"], look)
+
+
+def at_the_end(data: pd.DataFrame, measure: str) -> str:
+    """Where a measure ends in each variant, as a sentence. Of many variants, it names the least and the greatest."""
+    rows = data[data.measure == measure].sort_values("generation").groupby("variant").tail(1)
+    if rows.empty or ("problem" in rows and measure.endswith("fitness")):
+        return ""
+    kind = "mean" if _is_coarse(rows) else "median"
+    ends = rows.set_index("variant")[kind].sort_values(kind="stable")
+    values = [f"{number(value)} for {name}".removesuffix(" for default") for name, value in ends.items()]
+    words = f"ranges from {values[0]} to {values[-1]}" if len(values) > MOST_NAMED else f"is {listed(values)}"
+    over = f" ({kind}{'s' * (len(values) > 1)} of the runs)" * style.has_bands(rows)
+    label = style.LABELS[measure].replace("distinct", "number of distinct").removesuffix(" (nodes)")
+    return f"In the last generation, the {label} {words}{over}."
 
 
 def courses(data: pd.DataFrame, from_zero: bool) -> Figure:
@@ -37,15 +66,14 @@ def courses(data: pd.DataFrame, from_zero: bool) -> Figure:
     with_bands = shows_bands(data)
     for ax, ((problem, of_problem), measure) in zip(axes, product(problems, measures), strict=True):
         for name, own in style.variants(of_problem[of_problem.measure == measure]):
-            if with_bands:
-                style.banded(ax, own, looks[name])
-            else:
-                style.line(ax, own.generation, own["median"], looks[name])
+            course(ax, own, looks[name], with_bands)
             if "estimated" in own:
                 ax.plot("generation", "median", data=own[own.estimated], color=looks[name]["color"], **_ESTIMATE)
         style.over_generations(ax, style.LABELS[measure], from_zero and measure != "schemata_log2")
         ax.set_title(problem)
         shown = of_problem[of_problem.measure == measure]
+        if len(shown) and _is_coarse(shown):
+            ax.set_ylabel(f"{style.LABELS[measure]} (mean of the runs)")
         if measure.endswith("_share"):
             style.as_percent(ax)
         elif (

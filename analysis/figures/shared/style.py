@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FixedLocator, MaxNLocator, PercentFormatter
+from matplotlib.ticker import FixedLocator, LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from gpexp.analysis.figures.shared.theme import drawable, rendered, theme_for
 
@@ -192,6 +192,13 @@ def size_axis(ax: Axes, largest: float) -> None:
         ax.xaxis.set_major_locator(FixedLocator([1, 2, 3, 5, 7, 10, 15]))
     ax.xaxis.set_major_formatter("{x:,g}")
     ax.xaxis.set_minor_formatter("")
+
+
+def ratio_axis(ax: Axes, formatter: Any) -> None:
+    """Ticks for ratios on a logarithmic x axis, which may span only a little."""
+    low, high = ax.get_xlim()
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]) if high < 4 * low else LogLocator(subs=(1, 2, 5))
+    ax.xaxis.set(major_locator=ticks, major_formatter=formatter, minor_locator=NullLocator())
 
 
 def error_axis(ax: Axes, values: pd.Series, axis: str = "y") -> bool:

@@ -102,7 +102,7 @@ class Publisher:
             self.known = [each for each in known if each.run.number not in self.free]
             for account, script in ready:
                 self._place(account, script)
-            if self.free:
+            if self.free or self.variant not in self.manifest.variants:
                 self._register(absent=self.free)
                 for number in self.free:
                     shutil.rmtree(self.variant.run_folder(self.folder, number))
@@ -143,9 +143,8 @@ class Publisher:
             update={"population": len(lists[0]), "generations": 0, "runs": 0}
         )
         shown = "" if len(weights) == 1 else "sum" if script.shown[1:] else str(script.shown[0])
-        return Variant(
-            self.destination.variant, {}, settings, Symbols(), declared=tuple(sorted(declared)), objective=shown
-        )
+        variant = Variant(self.destination.variant, {}, settings, Symbols(), declared=tuple(sorted(declared)))
+        return replace(variant, objective=shown, validation=self.destination.validation, script=self.destination.script)
 
     def _place(self, account: Account, script: ScriptRecord) -> None:
         genealogy, own = self.genealogy, script.digests
