@@ -12,8 +12,7 @@ from deap import gp
 from hypothesis import strategies as st
 from scipy import stats
 
-from gpexp.analysis.diagnosis.answers import Answers
-from gpexp.analysis.report.wording import by_question
+from gpexp.analysis.report.replies import replies
 from gpexp.common.options import validated
 from gpexp.evolution.scheme import completed, scheme_of
 from gpexp.problem import Problem
@@ -280,5 +279,9 @@ def xor_score(tree, cases=range(4)):
 
 def answers(results):
     """The report's answers in words, by the last word of each question."""
-    worded = by_question(Answers(results.stored, results.problems))
-    return {answer.question.split()[-1][:-1]: words for answer, words in worded}
+    return {
+        reply.question.split()[-1][:-1]: " ".join(
+            f"{about}: " * bool(about) + words for about, words in reply.paragraphs
+        )
+        for reply in replies(results)
+    }
