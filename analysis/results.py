@@ -10,6 +10,7 @@ import pandas as pd
 
 from gpexp.analysis.best.choice import best_runs
 from gpexp.analysis.best.program import Best
+from gpexp.analysis.comparison.trial import judged
 from gpexp.analysis.figures import figure_named
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.errors import InputError
@@ -84,6 +85,19 @@ class Results(StoredStudy):
 
         self.check_some_sound(self.planned)
         return in_brief(self) if self.stored else pd.DataFrame(columns=["question", "answer"])
+
+    def trial(self) -> pd.DataFrame:
+        """What each change of `gpexp try` did to the score, the size and the time, and which is recommended.
+
+        Examples
+        --------
+        >>> tried = gpexp.try_changes({"problem": "xor", "generations": 3}, "small", runs=2, settings={"elitism": 1})
+        >>> tried.trial().measure.unique().tolist()
+        ['fitness', 'size', 'time']
+        """
+        if (found := judged(self)) is None:
+            raise InputError(f"{self.folder} holds no trial; gpexp try makes one")
+        return found.table.copy()
 
     def best(self, variant: str | None = None, run: int | None = None) -> Best:
         """The best program, simplified: as text, as a SymPy expression, and as a function of a DataFrame.

@@ -112,7 +112,7 @@ class StoredStudy:
 
     @property
     def source_key(self) -> str:
-        return report_record.source_key(self.manifest, self.planned)
+        return report_record.source_key(self.folder, self.manifest, self.planned)
 
     @property
     def report_is_out_of_date(self) -> bool:

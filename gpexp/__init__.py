@@ -34,6 +34,7 @@ _HOMES = {
     "run": "gpexp.experiments.run.runner",
     "search_space": "gpexp.experiments.search_space",
     "to_xlsx": "gpexp.analysis.spreadsheet",
+    "try_changes": "gpexp.experiments.trying.command",
     "verify": "gpexp.experiments.run.verify",
 }
 _MODULES = {"figures": "gpexp.analysis.figure_functions", "operators": "gpexp.operators"}

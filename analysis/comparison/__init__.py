@@ -1,8 +1,8 @@
 """Variants side by side.
 
 `outcomes` gives each run's value, and `paired_tests` set one variant's against another's. `variants` makes a table of
-those tests, and `across` ranks methods over several problems. `rankings` are the report's, and `printing` is for a
-paper.
+those tests, `across` ranks methods over several problems, and `trial` judges the changes of `gpexp try`. `rankings` are
+the report's, and `printing` is for a paper.
 """
 
 import os

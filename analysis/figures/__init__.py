@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 SECTIONS = {
     "The papers' figures": ["xor_diversity", "one_then_zeros_growth", "inc_ignore_onset"],
+    "What to change": ["trial"],
     "The runs": [
         *("ranks", "bloat", "fitness", "evaluations", "statistics", "solved", "outlook", "size"),
         *("diversity", "founders", "hyperspaces", "infinite_curves"),

@@ -15,7 +15,7 @@ MOST_FIGURES = 10
 
 def _by_bearing(study: StoredStudy) -> Iterator[str]:
     """What any report has, then what bears on the diagnosis, and then more if the study has named none."""
-    yield from ("ranks", "fitness", "size", "statistics", "against_theory")
+    yield from ("trial", "ranks", "fitness", "size", "statistics", "against_theory")
     if any(variant.settings.watch for variant in study.variants):
         yield "watched"
     found = [(each, each.share) for each in answers_of(study) if each.verdict in ("yes", "partly") and each.share]

@@ -1,5 +1,6 @@
 """What a report shows beside its answers: a summary of each variant, the best programs, and what to change."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from gpexp.analysis.stored_problem import is_scaled
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.common.words import number
 from gpexp.errors import shorten
+from gpexp.evolution.seen_schemes import fits_among
 
 MOST_ADVISED = 6
 
@@ -79,3 +81,18 @@ def advised(answers: Answers) -> Iterator[dict[str, Any]]:
         index = runs.sort_values("bloat_nodes", kind="stable").index[len(runs) // 2]
         run, diagnosis = answers.stored[index], answers.diagnoses[index]
         yield {"run": run, "diagnosis": diagnosis, "rows": advice(run, diagnosis).to_dict("records")}
+
+
+def try_command(study: StoredStudy, answers: Answers) -> str:
+    """The command that tries cures on the variant with most troubles. Empty with no trouble, or nothing to run."""
+    runs = answers.runs
+    troubles = runs[["bloats", "stalled", "collapsed", "overfits"]].sum(axis="columns").groupby(runs.variant).mean()
+    variant = next(each for each in study.variants if each.name == troubles.idxmax())
+    if not troubles.any():
+        return ""
+    if variant.has_all_settings:
+        named = ["--variant", variant.name] * (len(study.variants) > 1)
+        return shlex.join(["gpexp", "try", "DIR/study.toml", *named])
+    is_deap = any(run.has_calls and not fits_among(run.script.specs) for run in study.stored)
+    named = ["--validation", variant.validation] * bool(variant.validation)
+    return f"gpexp try {variant.script or 'SCRIPT.py'} {shlex.join(named)}".strip() if is_deap else ""

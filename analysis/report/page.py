@@ -9,12 +9,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from gpexp.analysis import derived
+from gpexp.analysis.comparison.trial import judged
 from gpexp.analysis.figures import FIGURE_NAMES, SECTIONS, figure_named
 from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared.best import MOST_PROBLEMS
 from gpexp.analysis.figures.shared.gathering import models
 from gpexp.analysis.figures.watched import MOST_WATCHED
-from gpexp.analysis.report import first_screen, html, script
+from gpexp.analysis.report import first_screen, html, script, trial
 from gpexp.analysis.report.choice import chosen_data
 from gpexp.analysis.report.compared import comparisons, in_sentences, ranked
 from gpexp.analysis.report.replies import answers_of, opening_data, own_answer, replies
@@ -77,7 +78,12 @@ def write_report(results: StoredStudy, *, every_figure: bool = False, schemata: 
             differences=in_sentences(results, ranks, compared),
             ranks=ranks,
             theory=theory_line(verdicts),
-            advice=list(first_screen.advised(answers)),
+            trial=(tried := judged(results)),
+            recommendation=tried and trial.recommendation(tried),
+            trial_table=tried and trial.for_print(tried),
+            trial_figure=captioned({"trial"} & data.keys()),
+            try_command=first_screen.try_command(results, answers),
+            advice=[] if tried else list(first_screen.advised(answers)),
             headlines=list(headlines(verdicts)),
             notices=list(_notices(results, "infinite_curves" in results.manifest.show or every_figure)),
             failures=[run for run in results.unfinished if run.log.failure],
@@ -90,7 +96,7 @@ def write_report(results: StoredStudy, *, every_figure: bool = False, schemata: 
             sections={
                 title: shown
                 for title, names in SECTIONS.items()
-                if (shown := captioned(name for name in names if name in data and name not in first))
+                if (shown := captioned(name for name in names if name in data and name not in (*first, "trial")))
             },
             every_figure=every_figure,
             left_out=[figure_named(name) for name in FIGURE_NAMES if name not in data],

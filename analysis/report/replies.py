@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from gpexp.analysis.comparison.trial import judged
 from gpexp.analysis.diagnosis.answers import CONVERGED, MOST_IN_FULL, WORKED, Answer, Answers
 from gpexp.analysis.figures import figure_named
+from gpexp.analysis.report import trial
 from gpexp.analysis.report.wording import in_words
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.common.cache import weak_cache
@@ -59,7 +61,8 @@ def _across(answers: list[Answer]) -> str:
     if len(answers) <= MOST_IN_FULL:
         return f"{start} {'; '.join(f'{runs} of {of} runs of {name}' for name, (runs, of) in shares.items())}."
     mostly = sum(2 * each.share.runs > each.share.of for each in answers if each.share)
-    return f"{start} most runs of {mostly or 'none'} of the {len(answers)} set-ups."
+    share = f"most runs of {mostly}" if mostly else "at most half the runs of each"
+    return f"{start} {share} of the {len(answers)} set-ups."
 
 
 @weak_cache
@@ -75,5 +78,8 @@ def own_answer(study: StoredStudy) -> str:
 
 def in_brief(study: StoredStudy) -> pd.DataFrame:
     rows = [(study.manifest.question, own_answer(study))] * bool(study.manifest.question)
-    rows += [(each.question, each.brief) for each in replies(study)]
+    if found := judged(study):  # The answers of all its variants would bury the one that was asked for.
+        rows = [(trial.QUESTION, "\n".join(filter(None, trial.recommendation(found))))]
+    else:
+        rows += [(each.question, each.brief) for each in replies(study)]
     return pd.DataFrame([row for row in rows if row[1]], columns=["question", "answer"])

@@ -18,6 +18,7 @@ from gpexp.experiments.cli.shared import stop
 _COMMANDS = [
     studies.run,
     studies.record,
+    studies.try_,
     results.report,
     results.table,
     results.phylogeny,

@@ -58,10 +58,10 @@ def tell(message: str) -> None:
     click.echo(message, err=True)
 
 
-def tell_answers(results: "gpexp.Results") -> None:
+def tell_answers(results: "gpexp.Results", *, has_report: bool = True) -> None:
     for question, answer in results.answers().itertuples(index=False):
         tell(f"{question} {answer}")
-    tell(f"Report: {results.folder / 'report.html'}")
+    tell(f"Report: {results.folder / 'report.html'}" if has_report else f"Results: {results.folder}")
 
 
 def stop(message: str, status: int) -> None:

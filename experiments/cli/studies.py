@@ -22,6 +22,11 @@ from gpexp.experiments.cli.shared import (
     tell_answers,
 )
 
+_ARGUMENTS = click.argument("arguments", nargs=-1, metavar="[-- ITS ARGUMENTS]")
+_MODULE = click.option("-m", "module", is_flag=True, help="The script is a module or a package, as for python -m.")
+_OBJECTIVE = click.option("--objective", type=int, help="Of a script's several objectives, the one that tables show.")
+_POPULATION = click.option("--population", metavar="FILE:LINE", help="The line that hands over each generation.")
+
 
 @click.command()
 @EXPERIMENT
@@ -48,15 +53,15 @@ def run(experiment: str, no_report: bool, **options: Any) -> None:
 
 @click.command()
 @click.argument("script")
-@click.argument("arguments", nargs=-1, metavar="[-- ITS ARGUMENTS]")
-@click.option("-m", "module", is_flag=True, help="SCRIPT is a module or a package, as for python -m.")
+@_ARGUMENTS
+@_MODULE
 @OUT
 @click.option("--runs", default=1, help="Repeat it, with each seed combined with the repeat's number.")
 @click.option("--jobs", type=int, help="Repeats at once, and the report's workers; by default one for each core.")
 @click.option("--no-report", is_flag=True, help="Only store the runs.")
 @click.option("--variant", default="default", help="A name for this set-up, to compare it with others.")
-@click.option("--objective", type=int, help="Of several objectives, the one that tables show.")
-@click.option("--population", metavar="FILE:LINE", help="The line that hands over each generation.")
+@_OBJECTIVE
+@_POPULATION
 @VALIDATION
 @click.option(
     "--probe", default=0, metavar="N", help="After each run, call evaluate up to N more times, to prune the best."
@@ -76,6 +81,37 @@ def record(script: str, no_report: bool, variant: str, **options: Any) -> None:
     elif folder is not None:
         tell(f"Results: {folder}")
     sys.exit(status)
+
+
+@click.command("try")
+@click.argument("subject", metavar="SCRIPT_OR_STUDY")
+@_ARGUMENTS
+@_MODULE
+@click.option("--out", type=Path, metavar="DIR", help="By default results/NAME-try.")
+@click.option("--runs", type=int, help="Seeds for each change; by default 20. Half pick a change, and half confirm it.")
+@JOBS
+@click.option("--no-report", is_flag=True, help="Only print the ranking and the recommendation.")
+@click.option("--variant", help="Of a study with several, the one to change; by default the first.")
+@_OBJECTIVE
+@_POPULATION
+@VALIDATION
+@SETS
+def try_(subject: str, no_report: bool, **options: Any) -> None:
+    """Try the cures that a diagnosis suggests, and recommend one.
+
+    SCRIPT_OR_STUDY is a DEAP script, a shipped study's name, or a TOML file. With --set, it tries just that change.
+    Run again, it resumes.
+    """
+    from gpexp.analysis.comparison.trial import judged
+    from gpexp.analysis.report.trial import for_print
+
+    results = gpexp.try_changes(subject, report=not no_report, **options)
+    found = judged(results)
+    assert found is not None
+    show([for_print(found) if sys.stdout.isatty() else results.trial()])
+    for change in (each for each in found.trial.changes if each.left_out):
+        tell(f"Left out, {change.name}: {change.left_out}.")
+    tell_answers(results, has_report=not no_report)
 
 
 @click.command()

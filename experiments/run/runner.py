@@ -58,44 +58,61 @@ def run(
     >>> len(gpexp.run("xor", settings={"runs": 2, "generations": 5}, report=False).table("runs"))
     6
     """
-    among_threads, width = seeding.other_threads_may_draw(), workers(jobs)
-    with contextlib.ExitStack() as stack:
-        if not among_threads:
-            stack.enter_context(seeding.undisturbed())
+    workers(jobs)
+    with seeding.undisturbed_if_alone():
         study = load_study(experiment, settings)
         folder = Path("results", study.name) if out is None else Path(out)
         check_ours(folder)
-        cluster = stack.enter_context(connected(scheduler)) if scheduler else None
-        study = _tried(study, is_new=not is_results_folder(folder))
-        folder.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(locked(folder))
-        manifest = planned(folder, study.name, study.command, study.variants)
-        before = Results(folder, manifest=replace(manifest, **dict(study.opening)))
-        tasks = _pending(before)
-        manifest = claim(folder, before.manifest, study.inputs())
-        if before.report_is_out_of_date or tasks:
-            report_record.mark_out_of_date(folder)
-        apart = among_threads and any(loading.draws_globally(v.settings, v.symbols) for v in study.variants)
-        pool = cluster or Processes(width if len(tasks) > 1 else 1, apart=apart)
-        results = Results(folder, jobs=jobs, progress=progress, manifest=manifest)
-        outcomes = list(tracked(_outcomes(tasks, pool), len(tasks), results.title("breeding")))
-        probe_runs(results, apart=apart)
-        for notice in (*results.control_notices(), *results.idle_notices()):
-            logger.warning("%s", notice)
-        # Only this command executes a user's code, so what needs their operator cannot wait for a later one.
-        custom = [each for each in results.stored if each.settings.user_crossover == "cuts"]
-        derived.prepare(
-            custom, [derived.PREDICTIONS, derived.SIZES, derived.OUTLOOK_IN_BUDGET], jobs, results.title("predicting")
-        )
-        if report and results.stored:
-            results.report()
-        elif results.report_is_out_of_date:
-            logger.warning("%s is %s", folder / report_record.PAGE, report_record.OUT_OF_DATE)
-    _raise_failures(sorted(outcome for outcome in outcomes if outcome.failure), results)
+        with contextlib.ExitStack() as stack:
+            cluster = stack.enter_context(connected(scheduler)) if scheduler else None
+            study = tried(study, is_new=not is_results_folder(folder))
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(locked(folder))
+            results, tasks = claimed(study, folder, jobs, progress)
+            outcomes = list(bred(study, results, tasks, cluster))
+            conclude(study, results, report=report)
+    raise_failures(outcomes, results)
     return results
 
 
-def _tried(study: Study, *, is_new: bool) -> Study:
+def claimed(study: Study, folder: Path, jobs: int | None, progress: bool) -> tuple[Results, list[Task]]:
+    """Write the study into its folder, whose lock the caller holds. Give its results, and the runs still to breed."""
+    manifest = planned(folder, study.name, study.command, study.variants)
+    before = Results(folder, manifest=replace(manifest, **dict(study.opening)))
+    tasks = _pending(before)
+    manifest = claim(folder, before.manifest, study.inputs())
+    if before.report_is_out_of_date or tasks:
+        report_record.mark_out_of_date(folder)
+    return Results(folder, jobs=jobs, progress=progress, manifest=manifest), tasks
+
+
+def _must_be_apart(study: Study) -> bool:
+    """Whether the user's code needs processes of its own, away from other threads that draw random numbers."""
+    draws = any(loading.draws_globally(each.settings, each.symbols) for each in study.variants)
+    return draws and seeding.other_threads_may_draw()
+
+
+def bred(study: Study, results: Results, tasks: Sequence[Task], cluster: Cluster | None = None) -> Iterator[RunOutcome]:
+    pool = cluster or Processes(workers(results.jobs) if len(tasks) > 1 else 1, apart=_must_be_apart(study))
+    return tracked(_outcomes(tasks, pool), len(tasks), results.title("breeding"))
+
+
+def conclude(study: Study, results: Results, *, report: bool) -> None:
+    """All that follows the breeding."""
+    probe_runs(results, apart=_must_be_apart(study))
+    for notice in (*results.control_notices(), *results.idle_notices()):
+        logger.warning("%s", notice)
+    # Only this command executes a user's code, so what needs their operator cannot wait for a later one.
+    custom = [each for each in results.stored if each.settings.user_crossover == "cuts"]
+    parts = [derived.PREDICTIONS, derived.SIZES, derived.OUTLOOK_IN_BUDGET]
+    derived.prepare(custom, parts, results.jobs, results.title("predicting"))
+    if report and results.stored:
+        results.report()
+    elif results.report_is_out_of_date:
+        logger.warning("%s is %s", results.folder / report_record.PAGE, report_record.OUT_OF_DATE)
+
+
+def tried(study: Study, *, is_new: bool) -> Study:
     variants = []
     for variant in study.variants:
         with located(f'variant "{variant.name}"' if len(study.variants) > 1 else study.name):
@@ -148,8 +165,8 @@ def _outcomes(tasks: Sequence[Task], pool: Processes | Cluster) -> Iterator[RunO
         suspects = max(suspects - 1, 0)
 
 
-def _raise_failures(failed: Sequence[RunOutcome], results: Results) -> None:
-    if not failed:
+def raise_failures(outcomes: Sequence[RunOutcome], results: Results) -> None:
+    if not (failed := sorted(outcome for outcome in outcomes if outcome.failure)):
         return
     several = len(results.variants) > 1
     names = [

@@ -37,6 +37,8 @@ class RunOutcome(NamedTuple):
     run: int
     failure: str | None = None
     bad_input: bool = False
+    seconds: float | None = None
+    """How long it took, if it was bred from its start."""
 
 
 class WorkerDied(Exception):
@@ -59,7 +61,10 @@ def _advance(task: Task, allowed_bytes: int) -> RunOutcome:
     task.folder.mkdir(parents=True, exist_ok=True)
     # A worker of a command that was just killed may take a moment to notice.
     with FileLock(task.folder / LOCK):
-        return breed_on(task, task.sound_log(), allowed_bytes)
+        log, start = task.sound_log(), time.perf_counter()
+        is_new = not log.segments
+        outcome = breed_on(task, log, allowed_bytes)
+        return outcome._replace(seconds=time.perf_counter() - start if is_new else None)
 
 
 def breed_on(task: Task, log: RunLog, allowed_bytes: int, seconds: float = float("inf")) -> RunOutcome:

@@ -1,10 +1,8 @@
 """Running a script, unedited, and recording it. The script has a process of its own, and so has the storer."""
 
-import contextlib
 import logging
 import os
 import shlex
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpexp.errors import InputError, cause_of
 from gpexp.experiments.scripts.job import PATTERN, Job, destination_of
+from gpexp.experiments.scripts.repeats import Repeats
 from gpexp.experiments.scripts.signals import passed_on
 from gpexp.experiments.scripts.storer import Storer
 
@@ -77,13 +76,14 @@ def record(
     is_events = not module and path.match(PATTERN) and (path / "job.json").is_file()
     default = path.parent if is_events else Path("results", str(script) if module else path.stem)
     folder = (default if out is None else Path(out)).absolute()
-    width = _checked_width(None if module or is_events else path, runs, jobs)
+    width = checked_width(None if module or is_events else path, runs, jobs)
     if probe < 0:
         raise InputError(f"probe = {probe}: should be a number of calls")
     destination = destination_of(folder, variant, settings, objective, population, validation)
     destination = destination._replace(script="" if is_events else script_name(script, module))
-    job = Job.taken_over(path, destination) if is_events else Job.new(destination, runs)
-    repeats = _Repeats(job, [*["-m"] * module, os.fspath(script), *map(str, arguments)], probe)
+    job = Job.taken_over(path, destination) if is_events else Job.new(destination, range(runs))
+    launch = [_LAUNCH_AND_PROBE, str(probe)] if probe else [_LAUNCH]
+    repeats = Repeats(job, launch, [*["-m"] * module, os.fspath(script), *map(str, arguments)])
     with passed_on(repeats.send, repeats.stop):
         storer = Storer(job)
         with ThreadPoolExecutor(width) as pool:
@@ -119,7 +119,7 @@ def _reported(folder: Path, jobs: int | None) -> "Results | None":
     return results
 
 
-def _checked_width(script: Path | None, runs: int, jobs: int | None) -> int:
+def checked_width(script: Path | None, runs: int, jobs: int | None) -> int:
     """How many repeats run at once."""
     if script and not script.is_file():
         raise InputError(f"{script}: no such file")
@@ -132,42 +132,3 @@ def _checked_width(script: Path | None, runs: int, jobs: int | None) -> int:
     from gpexp.common.parallel import workers
 
     return workers(jobs)
-
-
-class _Repeats:
-    """The processes of a script."""
-
-    def __init__(self, job: Job, words: list[str], probe: int) -> None:
-        self.job, self.words, self.is_stopped = job, words, False
-        self.launch = [_LAUNCH_AND_PROBE, str(probe)] if probe else [_LAUNCH]
-        self._running: set[subprocess.Popen[bytes]] = set()
-
-    def send(self, number: int) -> None:
-        for process in list(self._running):
-            process.send_signal(number)
-
-    def stop(self) -> None:
-        """Start no more repeats."""
-        self.is_stopped = True
-
-    def run(self, number: int) -> int:
-        """Run one repeat, and return its exit status. Repeat 0 has this process's streams; others print to a file."""
-        spool, status = self.job.spool(number), 1
-        try:
-            if self.is_stopped:
-                return (status := 0)
-            spool.mkdir()
-            with contextlib.ExitStack() as stack:
-                streams: dict[str, Any] = {}
-                if number:
-                    output = stack.enter_context(spool.with_suffix(".txt").open("wb"))
-                    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-                words = [sys.executable, "-P", "-c", *self.launch, str(spool), str(number), *self.words]
-                self._running.add(process := subprocess.Popen(words, env=os.environ, close_fds=False, **streams))
-                with contextlib.suppress(OSError):
-                    (self.job.path / f"{number}.started.{process.pid}").touch()
-                code = process.wait()
-                self._running.remove(process)
-            return (status := code if code >= 0 else 128 - code)
-        finally:
-            self.job.end(number, status)

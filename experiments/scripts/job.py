@@ -11,7 +11,7 @@ import platform
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,7 +81,7 @@ class Job:
         self._made: list[Path] = []
 
     @classmethod
-    def new(cls, destination: Destination, repeats: int = 1) -> "Job":
+    def new(cls, destination: Destination, repeats: Sequence[int] = (0,)) -> "Job":
         folder = destination.folder
         made = [each for each in (folder, *folder.parents) if not each.exists()]
         while True:  # Another recording, which stored nothing, may be removing the folder.
@@ -103,13 +103,13 @@ class Job:
         if not job.path.exists():
             shutil.move(path, job.path)
         job.describe(destination, repeats := job.read("job")["repeats"])
-        for repeat in (each for each in range(repeats) if job.status(each) is None):
+        for repeat in (each for each in repeats if job.status(each) is None):
             job.end(repeat, 1)
         return job
 
-    def describe(self, destination: Destination, repeats: int) -> None:
+    def describe(self, destination: Destination, repeats: Sequence[int]) -> None:
         """Write `job.json`, naming this process as the job's *client*: the process that waits for it to be stored."""
-        own = {"folder": None, "repeats": repeats, "client": os.getpid(), "host": platform.node()}
+        own = {"folder": None, "repeats": list(repeats), "client": os.getpid(), "host": platform.node()}
         self.write("job", destination._asdict() | own)
 
     def write(self, name: str, content: object) -> None:

@@ -60,12 +60,12 @@ class Storing:
             with contextlib.nullcontext() if self.is_left else FileLock(self.job.path / LOCK):
                 if not self.is_left:
                     outcome = StoringOutcome(notices=tuple(self._store_what_was_left()))
-                for repeat in range(self.facts["repeats"]):
+                for repeat in self.facts["repeats"]:
                     outcome = outcome.plus(self._store_repeat(repeat))
                 self._keep_outputs()
         except Exception as error:
             self._complain(error)
-            while self.has_client() and self.job.path.exists() and self.job.status(self.facts["repeats"] - 1) is None:
+            while self.has_client() and self.job.path.exists() and self.job.status(self.facts["repeats"][-1]) is None:
                 time.sleep(10 * POLL_SECONDS)
             if not self.job.path.exists():
                 loss = f"{self.job.path.parent} was removed while the script ran"
@@ -152,11 +152,12 @@ class Storing:
             return Published()
         place = self.destination.population
         accounts = Accounts(Genealogy(history), place, failure)
-        return Publisher(accounts, self.destination, f"{self.job.path.name}/{repeat}", is_final=is_final).publish()
+        return Publisher(accounts, self.destination, self.job.path.name, repeat, is_final=is_final).publish()
 
     def _complain(self, error: Exception) -> None:
         """Print the first storing error at once, so that the user need not wait for a long script's end to hear."""
-        if not self._has_complained and self.job.status(0) is None and self.job.path.exists():
+        first = self.facts.get("repeats", [0])[0]
+        if not self._has_complained and self.job.status(first) is None and self.job.path.exists():
             print(f"gpexp: the runs so far could not be stored: {cause_of(error)}", file=sys.stderr, flush=True)
         self._has_complained = True
 

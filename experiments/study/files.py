@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tomli_w
@@ -42,6 +42,13 @@ _SETS_ASIDE = {
     "benchmark": ("test_share",),
 }
 """Each of these keys takes the place of others, where an earlier layer has set those."""
+
+
+class Changed(NamedTuple):
+    """One variant of a study, to load alone and with some keys changed."""
+
+    variant: str
+    keys: Mapping[str, Any]
 
 
 class Opening(Model):
@@ -122,7 +129,9 @@ def as_toml_values(value: Any) -> Any:
     return "none" if value is None else value.item() if isinstance(value, np.generic) else value
 
 
-def load_study(experiment: Experiment, overrides: Mapping[str, Any] | None = None) -> Study:
+def load_study(
+    experiment: Experiment, overrides: Mapping[str, Any] | None = None, changed: Changed | None = None
+) -> Study:
     overrides = as_toml_values(overrides or {})
     if isinstance(experiment, Mapping):
         content, command = as_toml_values(experiment), f"gpexp run {STUDY_FILE}"
@@ -136,7 +145,7 @@ def load_study(experiment: Experiment, overrides: Mapping[str, Any] | None = Non
     stored = _manifest_beside(Path(place))
     with located(place):
         opening = _opening(content, overrides)
-        variants = _variants(content, overrides, folder, stored)
+        variants = _variants(content, overrides, folder, stored, changed)
     return Study(stored.name if stored else name, command, variants, opening)
 
 
@@ -176,7 +185,7 @@ def _read(place: str) -> dict[str, Any]:
 
 
 def _variants(
-    content: dict[str, Any], overrides: dict[str, Any], folder: Path, stored: Manifest | None
+    content: dict[str, Any], overrides: dict[str, Any], folder: Path, stored: Manifest | None, changed: Changed | None
 ) -> tuple[Variant, ...]:
     base = {key: value for key, value in content.items() if key not in ("sweep", "variant")}
     sweep, blocks = _sweep(content.get("sweep", {}), overrides), _blocks(content.get("variant", []))
@@ -202,6 +211,13 @@ def _variants(
         )
     # An option that is set for the whole study applies only to the variants that have it.
     used = {key for *_, values in planned for key in values.keys() - unused_keys(values).keys()}
+    if changed:
+        used -= changed.keys.keys()
+        planned = [
+            (block_name, swept, from_file, typed | dict(changed.keys), _merged([values, dict(changed.keys)]))
+            for block_name, swept, from_file, typed, values in planned
+            if (variant_name(block_name, swept) or "default") == changed.variant
+        ]
     for block_name, swept, from_file, typed, values in planned:
         name, unused, as_written = variant_name(block_name, swept), unused_keys(values).keys(), _merged(from_file)
         # So does one whose owner has been overridden.

@@ -17,14 +17,14 @@ Undo = Callable[[], None]
 
 
 class _CalledWhenUnpickled:
-    def __init__(self, function: Callable[[], None]) -> None:
+    def __init__(self, function: Callable[[], object]) -> None:
         self.function = function
 
-    def __reduce__(self) -> tuple[Callable[[], None], tuple[()]]:
+    def __reduce__(self) -> tuple[Callable[[], object], tuple[()]]:
         return self.function, ()
 
 
-def start_in_each(function: Callable[[], None], keep: Callable[[Undo], None]) -> list[Undo]:
+def start_in_each(function: Callable[[], object], keep: Callable[[Undo], None]) -> list[Undo]:
     """Have each spawned process call `function`. Return what cancels waiting hooks; `keep` gets each hook's undo."""
 
     def prepare(original: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gpexp.store import files, probes
+from gpexp.store import files, probes, trial
 from gpexp.store.cache import code_key
 from gpexp.store.manifest import Manifest
 from gpexp.store.reader import StoredRun
@@ -18,14 +18,15 @@ _BANNER = (
 )
 
 
-def source_key(manifest: Manifest, runs: Sequence[StoredRun]) -> str:
+def source_key(folder: Path, manifest: Manifest, runs: Sequence[StoredRun]) -> str:
     """A checksum of the study, its runs as they are now, and the code that reads them."""
     variants = [(each.name, each.swept, each.extent, each.settings.theory_generations) for each in manifest.variants]
     contents = [
         None if run.faults else (run.content_key, run.finished, run.record.failure, probes.key_of(run)) for run in runs
     ]
     opening = manifest.question, manifest.show, [each.validation for each in manifest.variants]
-    return files.checksum(json.dumps([code_key(), variants, contents, opening]).encode())
+    tried = (folder / trial.FILE_NAME).is_file() and files.checksum((folder / trial.FILE_NAME).read_bytes())
+    return files.checksum(json.dumps([code_key(), variants, contents, opening, tried]).encode())
 
 
 def write(folder: Path, checksums: Mapping[str, str], source: str | None) -> None:

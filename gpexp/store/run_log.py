@@ -85,6 +85,8 @@ class ScriptRecord:
     """See `accounts.Account` for `unclosed`, `doubts`, `faults` and `idle`."""
     provisional: str = ""
     """While the script is still running, the name of that execution of it; afterwards empty."""
+    repeat: int = 0
+    """The number that its seeds were combined with."""
 
 
 @dataclass

@@ -21,6 +21,11 @@ def undisturbed() -> Iterator[None]:
         np.random.set_state(states[1])
 
 
+def undisturbed_if_alone() -> contextlib.AbstractContextManager[None]:
+    """Putting the generators back would disturb another thread that draws from them."""
+    return contextlib.nullcontext() if other_threads_may_draw() else undisturbed()
+
+
 @contextlib.contextmanager
 def seeded(seed: int) -> Iterator[None]:
     with TURN, undisturbed():

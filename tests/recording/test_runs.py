@@ -181,7 +181,7 @@ def test_a_run_in_many_segments_reads_as_one(tmp_path, monkeypatch):
             for page in Reader(spool).unread(is_over=True):
                 history.add(*page)
             Publisher(
-                Accounts(Genealogy(history), None, None), Destination(folder, "v", {}), "", is_final=True
+                Accounts(Genealogy(history), None, None), Destination(folder, "v", {}), "", 0, is_final=True
             ).publish()
         return gpexp.load(folder, jobs=1)
 

@@ -197,7 +197,8 @@ def size_axis(ax: Axes, largest: float) -> None:
 def ratio_axis(ax: Axes, formatter: Any) -> None:
     """Ticks for ratios on a logarithmic x axis, which may span only a little."""
     low, high = ax.get_xlim()
-    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]) if high < 4 * low else LogLocator(subs=(1, 2, 5))
+    subs = (1, 2, 5) if high < 300 * ax.get_position().width * low else (1,)
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10]) if high < 4 * low else LogLocator(subs=subs, numticks=8)
     ax.xaxis.set(major_locator=ticks, major_formatter=formatter, minor_locator=NullLocator())
 
 

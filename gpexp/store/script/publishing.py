@@ -76,11 +76,11 @@ def _existing_run(run: StoredRun) -> _ExistingRun:
 
 
 class Publisher:
-    def __init__(self, accounts: Accounts, destination: Destination, execution: str, *, is_final: bool) -> None:
-        """`execution` names this execution of the script, so that its provisional runs can be found again."""
+    def __init__(self, accounts: Accounts, destination: Destination, job: str, repeat: int, *, is_final: bool) -> None:
+        """The `job` and the `repeat` name this execution, so that its provisional runs can be found again."""
         self.accounts, self.genealogy, self.extracts = accounts, accounts.genealogy, Extracts(accounts)
         self.destination, self.folder = destination, destination.folder
-        self.execution, self.is_final = execution, is_final
+        self.execution, self.repeat, self.is_final = f"{job}/{repeat}", repeat, is_final
         self.published = Published(notices=list(accounts.notices))
 
     def publish(self) -> Published:
@@ -129,6 +129,7 @@ class Publisher:
             idle=account.idle,
             last_programs=np.unique(genealogy.hashes[last]).tolist(),
             provisional="" if self.is_final else self.execution,
+            repeat=self.repeat,
         )
 
     def _variant(self, account: Account, script: ScriptRecord) -> Variant:
