@@ -17,7 +17,8 @@ from benchmarks.measure import Cost, Row, at_least, at_most, command, process, s
 from gpexp.analysis.descent.lineage import lineage as lineage_of
 from gpexp.experiments.study.files import shipped_studies
 
-FIRST_RELEASE = "a08bc9f"
+EARLIER_RELEASE = "a3f9d76"
+"""That is 0.2.0."""
 TURNS = 3
 
 
@@ -30,11 +31,11 @@ def workers(scratch: Path) -> Iterator[Row]:
 
 
 def demo(scratch: Path) -> Iterator[Row]:
-    """From the command to the report, against the first release. Both are run once before, to compile their kernels.
+    """From the command to the report, against 0.2.0. Both are run once before, to compile their kernels.
 
     On the two short studies they take turns, and each has the least of its timings.
     """
-    old = _first_release(scratch)
+    old = _earlier_release(scratch)
     for name, turns in (("xor", TURNS), ("one-then-zeros", TURNS), ("inc-ignore", 1)):
         sides = [
             [*python, "-m", "gpexp", "run", name, "--jobs", "1", "--out"]
@@ -49,18 +50,18 @@ def demo(scratch: Path) -> Iterator[Row]:
         yield at_most(name, ours.gigabytes, 1, " GB", f"{ours.processor:.0f} s of processor time")
         for cost in theirs:
             detail = f"{ours.processor:.1f} s against {cost.processor:.1f} s"
-            yield at_least(f"{name}, against 0.1.0", cost.processor / ours.processor, 2, detail)
+            yield at_most(f"{name}, against 0.2.0", ours.processor / cost.processor, 1, "×", detail)
     yield at_most("bloat", command("run", "bloat", "--out", scratch / "bloat").seconds, 60, " s")
 
 
-def _first_release(scratch: Path) -> list[str]:
-    """The start of a command that runs 0.1.0; empty if this is not a clone with its history."""
-    archive, site = scratch / "first.tar", scratch / "first"
-    if subprocess.run(["git", "archive", FIRST_RELEASE, "-o", archive], capture_output=True, check=False).returncode:
+def _earlier_release(scratch: Path) -> list[str]:
+    """The start of a command that runs 0.2.0; empty if this is not a clone with its history."""
+    archive, site = scratch / "earlier.tar", scratch / "earlier"
+    if subprocess.run(["git", "archive", EARLIER_RELEASE, "-o", archive], capture_output=True, check=False).returncode:
         return []
     install = [sys.executable, "-m", "pip", "install", "-q", "--target", str(site)]
-    subprocess.run([*install, "--no-deps", archive], check=True)
-    subprocess.run([*install, "typer"], check=True)  # Its other libraries are ours too.
+    # Its other libraries are ours too.
+    subprocess.run([*install, "--no-deps", archive, "pypdfium2", "pypng"], check=True)
     return ["env", f"PYTHONPATH={site}", sys.executable, "-P"]
 
 

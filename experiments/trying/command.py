@@ -155,7 +155,9 @@ def _carry_out(subject: Subject, keys: dict[str, Any]) -> None:
     names = [AS_IT_IS, *(each.name for each in trial.tried)]
     if waiting := sum(trial.runs - len(trial.seconds.get(name, {})) for name in names):
         what = listed(names[1:]) or "no change"
-        logger.info("Trying %s. That is %d more runs: %s, if none is slower.", what, waiting, _duration(subject, waiting))
+        logger.info(
+            "Trying %s. That is %d more runs: %s, if none is slower.", what, waiting, _duration(subject, waiting)
+        )
     subject.run_as_it_is(range(trial.runs))
     subject.run_changes(first)
     trial.write(subject.folder)

@@ -52,9 +52,14 @@ class Edit(NamedTuple):
     def is_in(self, run: StoredRun) -> bool:
         """Whether the run was seen to use all of it."""
         specs = run.script.specs
-        names = {each["name"].rpartition(".")[2] for each in self.plan["functions"].values()}
         limits = {limit for spec in specs for limit in spec.limits}
-        return names <= {spec.name for spec in specs} and limits.issuperset(self.limits)
+        used = (any(_is_call_of(new, spec) for spec in specs) for new in self.plan["functions"].values())
+        return all(used) and limits.issuperset(self.limits)
+
+
+def _is_call_of(new: Mapping[str, Any], spec: FunctionSpec) -> bool:
+    is_named = new["name"].rpartition(".")[2] == spec.name
+    return is_named and all(new["options"].get(option, value) == value for option, value in spec.options)
 
 
 def check_keys(keys: Mapping[str, Any]) -> None:

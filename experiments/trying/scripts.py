@@ -23,7 +23,7 @@ from gpexp.experiments.trying import lines
 from gpexp.experiments.trying.subject import Subject
 from gpexp.recording.destination import Destination
 from gpexp.store import files
-from gpexp.store.folder import locked
+from gpexp.store.folder import LOCK, locked
 from gpexp.store.manifest import Manifest, is_results_folder
 from gpexp.store.reader import StoredRun
 from gpexp.store.trial import AS_IT_IS, Change, Trial
@@ -66,17 +66,22 @@ class ScriptOnTrial(Subject):
         change.line, change.place, *_ = self._edit(change, run)
 
     def run_as_it_is(self, seeds: Sequence[int]) -> None:
-        if self.trial.survey:
-            self._record(AS_IT_IS, {}, self._missing(AS_IT_IS, seeds))
-            return
-        with tempfile.TemporaryDirectory() as scratch:
-            survey = Path(scratch, "survey.json")
-            if failure := self._record(AS_IT_IS, {}, [0], survey):
+        if not self.trial.survey:
+            self._run_first()
+        self._record(AS_IT_IS, {}, self._missing(AS_IT_IS, seeds))
+
+    def _run_first(self) -> None:
+        """The first repeat is moved in only if it works, so that a script can be mended and tried again."""
+        with tempfile.TemporaryDirectory(files.PARTIAL, ".", self.folder) as scratch:
+            draft, survey = Path(scratch, self.folder.resolve().name), Path(scratch, "survey.json").absolute()
+            if failure := self._record(AS_IT_IS, {}, [0], draft, survey):
                 raise RunsFailed(f"{self.destination.script} does not run as it is: {failure}")
-            if not self._runs_of(AS_IT_IS):
+            if not is_results_folder(draft):
                 raise InputError(NOTHING)
             self.trial.survey = json.loads(survey.read_text()) if survey.exists() else {"entries": {}}
-        self.trial.write(self.folder)
+            self.trial.write(self.folder)
+            for path in (each for each in draft.iterdir() if each.name != LOCK):
+                path.rename(self.folder / path.name)
 
     def run_changes(self, run: StoredRun) -> None:
         for change in self.trial.tried:
@@ -108,13 +113,20 @@ class ScriptOnTrial(Subject):
                 replace(manifest, variants=manifest.variants[:-1]).write(self.folder)
                 shutil.rmtree(last.run_folder(self.folder, 0).parent, ignore_errors=True)
 
-    def _record(self, variant: str, edits: dict[str, Any], seeds: list[int], survey: Path | None = None) -> str:
+    def _record(
+        self,
+        variant: str,
+        edits: dict[str, Any],
+        seeds: list[int],
+        draft: Path | None = None,
+        survey: Path | None = None,
+    ) -> str:
         """Record a repeat for each seed. If the first fails, return the last line that it printed."""
         if not seeds:
             return ""
-        job = Job.new(self.destination._replace(folder=self.folder.absolute(), variant=variant), seeds)
+        job = Job.new(self.destination._replace(folder=(draft or self.folder).absolute(), variant=variant), seeds)
         plan = json.dumps({"edits": edits, "home": str(self.home), "survey": survey and str(survey)})
-        repeats, times, failures = Repeats(job, [_LAUNCH, plan], self.words, is_quiet=True), {}, {}
+        repeats, failures = Repeats(job, [_LAUNCH, plan], self.words, is_quiet=True), {}
 
         def timed(seed: int) -> tuple[int, float | None]:
             start, output = time.perf_counter(), job.spool(seed).with_suffix(".txt")
@@ -129,14 +141,11 @@ class ScriptOnTrial(Subject):
             pool = joblib.Parallel(workers(self.jobs), "threading", return_as="generator_unordered")
             title = f"{self.name}: {variant}" if self.progress and len(seeds) > 1 else None
             for seed, seconds in tracked(pool(map(joblib.delayed(timed), seeds)), len(seeds), title):
-                times[seed] = seconds
-                if seconds is not None and is_results_folder(self.folder):
+                if seconds is not None:
                     self.note(variant, seed, seconds)
         outcome = storer.outcome()
         if repeats.is_stopped:
             raise KeyboardInterrupt
-        for seed in times if is_results_folder(self.folder) else ():
-            self.note(variant, seed, times[seed])
         for notice in outcome.notices if survey else ():
             logger.warning("gpexp: %s", notice)
         if outcome.losses:

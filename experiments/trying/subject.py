@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gpexp.analysis.results import Results
+from gpexp.store.manifest import is_results_folder
 from gpexp.store.reader import StoredRun
 from gpexp.store.trial import Change, Trial
 
@@ -43,4 +44,5 @@ class Subject(ABC):
 
     def note(self, variant: str, seed: int, seconds: float | None) -> None:
         self.trial.seconds.setdefault(variant, {})[str(seed)] = seconds
-        self.trial.write(self.folder)
+        if is_results_folder(self.folder):
+            self.trial.write(self.folder)

@@ -129,8 +129,9 @@ def test_a_run_that_fits_noise_is_told_when_it_began_to(study, tmp_path):
         own = generations[(generations.variant == row.variant) & (generations.run == row.run)].set_index("generation")
         kept = own.test_fitness.where(own.best_fitness < own.best_fitness.cummin().shift(fill_value=np.inf)).ffill()
         assert row.overfit_from == kept[::-1].idxmin()
-    (words,) = [in_words(each) for each in Answers(results.stored, results.problems) if "overfit" in each.question]
-    assert words.startswith("Yes in 4 of 8 runs. It began at generation")
+    noisy, clean = [in_words(each) for each in Answers(results.stored, results.problems) if "overfit" in each.question]
+    assert noisy.startswith("Yes in all 4 runs. It overfits after generation")
+    assert clean.startswith("No.")
 
 
 def test_the_operators_table_is_what_the_births_show(study):

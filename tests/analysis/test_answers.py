@@ -134,5 +134,6 @@ def test_convergence_by_text_and_chance_by_value(study):
 def test_each_problem_has_its_own_answer_to_whether_it_worked(study):
     blocks = [{"name": "a", "problem": "xor", "target": 2}, {"name": "b", "problem": "ant"}]
     assert answers(study(runs=2, generations=0, variant=blocks))["work"] == (
-        "On xor: yes. It was solved in all 2 runs, at generation 0. On ant: no. No run reached the target of 89."
+        "xor: The first generation already held a solution, so there was nothing to find. "
+        "ant: No. No run reached the target of 89."
     )

@@ -86,7 +86,9 @@ def test_scores_are_compared_only_within_a_problem(study):
     assert differences(compared).startswith(
         "Yes, from population = 2, at the 5% level. The best fitness is better for 2000 (quartic) and 2000 (parity)."
     )
-    assert differences(compared, 0.001).startswith("None differs from population = 2 in best fitness or last mean size")
+    assert differences(compared, 0.001).startswith(
+        "None differs from population = 2 in best fitness, last mean size or"
+    )
 
 
 def test_each_problem_has_a_baseline_of_its_own(study):

@@ -90,7 +90,7 @@ def test_a_study_s_stages_are_the_ledger_s(study):
         (
             {"target": 3, "crossover": "none"},
             {
-                "work": "Yes. It was solved, at generation 0.",
+                "work": "The first generation already held a solution",
                 "converge": "Yes. .*[Aa]ll programs have had their root from one ancestor since.*[Aa]t most a tenth",
             },
         ),

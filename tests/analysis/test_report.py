@@ -16,7 +16,8 @@ from gpexp.analysis.statistics import bands, quartiles
 from tests.recording import styles
 
 AWKWARD = r"_<script>$\frac$ 木"
-FIGURE_NAMES = [name for name in figures.FIGURE_NAMES if name not in ("statistics", "ranks")]
+OF_OTHER_STUDIES = ("statistics", "ranks", "trial", "knock_outs", *figures.SECTIONS["The papers' figures"])
+FIGURE_NAMES = [name for name in figures.FIGURE_NAMES if name not in OF_OTHER_STUDIES]
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +44,9 @@ def results(tmp_path_factory):
     }
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "Glyph")
-        return gpexp.run(study, tmp_path_factory.mktemp("report"), jobs=1, progress=False)
+        found = gpexp.run(study, tmp_path_factory.mktemp("report"), jobs=1, progress=False, report=False)
+        found.report(all_figures=True)
+        return found
 
 
 def test_the_page_is_self_contained_and_keeps_text_as_text(results):

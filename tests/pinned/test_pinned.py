@@ -16,7 +16,7 @@ import pytest
 from deap import gp
 
 import gpexp
-from gpexp.analysis.figures import FIGURE_NAMES
+from tests.analysis.test_report import FIGURE_NAMES
 from tests.recording.styles import PSET
 
 VALUES = Path(__file__).with_name("values.json")
@@ -76,8 +76,7 @@ DROP_INS = {
     "headless_chicken": {"pset": PSET},
 }
 TABLES = "runs generations programs hyperspaces orders predictions transmission verdicts ledger growth children births"
-PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in sorted({*FIGURE_NAMES} - {"statistics", "ranks"}))]
-"""One of those figures is of recorded scripts, and the other of several methods on several problems."""
+PINNED = [*TABLES.split(), "edits", *(f"figure {name}" for name in sorted(FIGURE_NAMES))]
 
 
 def run(keys, folder):
