@@ -18,7 +18,7 @@ from gpexp.evolution.loop import Generation
 from gpexp.evolution.sampling import Sampler
 from gpexp.evolution.scheme import Scheme
 from gpexp.problem import Problem
-from gpexp.programs.distinct import distinct_trees
+from gpexp.programs.distinct import distinct_trees, each_once
 from gpexp.programs.pools import constants_among
 from gpexp.schemata.census.listing import list_schemata
 from gpexp.schemata.fragments import Fragments
@@ -130,7 +130,7 @@ class GenerationPair:
         self.theory = next_generation(run, now, self.scheme)
         self.mean_f = mean_fitness(now.scores, np.ones(len(now.scores)), self.scheme.goal)
         same = distinct_trees(after.population)
-        self.children, self.child_counts = after.population.take(same.first), np.bincount(same.label)
+        self.children, self.child_counts = each_once(after.population), np.bincount(same.label)
         self.descent = None
         if after.births is not None:
             born = after.births.parent >= 0

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gpexp.common.arrays import Bools, Floats, Ints
+from gpexp.common.kernels import kernel
 from gpexp.common.scores import Goal, merit
 from gpexp.evolution.loop import Generation
 from gpexp.programs.distinct import Classes, distinct_subtrees, distinct_trees
@@ -26,6 +27,19 @@ def _rounded(values: Floats | float) -> Floats:
     """The values rounded to 40 bits, so that rounding error breaks no tie."""
     mantissa, exponent = np.frexp(np.minimum(np.maximum(values, -1e308), 1e308))
     return np.ldexp(np.rint(mantissa * 2**40), exponent - 40)
+
+
+@kernel
+def _first_totals(masks: Bools, copies: Ints, values: Floats, most: int) -> tuple[Floats, Ints]:
+    """For each row of the masks: the total value of the first `most` copies that it picks, and how many there are."""
+    totals, taken = np.zeros(len(masks)), np.zeros(len(masks), np.int64)
+    for row, mask in enumerate(masks):
+        for place in range(len(mask)):
+            if taken[row] == most:
+                break
+            own = min(copies[place] * mask[place], most - taken[row])
+            totals[row], taken[row] = totals[row] + own * values[place], taken[row] + own
+    return totals, taken
 
 
 class Ranker:
@@ -79,10 +93,8 @@ class Ranker:
     def _best_mean(self, members: Ints, masks: Bools) -> Floats:
         """The mean merit of the best `least_count` programs, which come first. One with no score may be as good."""
         most = 1 if (self.scored[members] < self.counts[members]).any() else self.least_count
-        so_far = np.minimum(np.cumsum(masks * self.scored[members], axis=1), most)
-        taken = so_far.copy()
-        taken[:, 1:] -= so_far[:, :-1]
-        return _rounded(np.fmax(mean_of(taken @ self._merits[members], so_far[:, -1], self.scale), -np.inf))
+        totals, taken = _first_totals(masks, self.scored[members], self._merits[members], most)
+        return _rounded(np.fmax(mean_of(totals, taken, self.scale), -np.inf))
 
     def _schemata(self, kind: Kind, by: str) -> pd.DataFrame:
         def share(members: Ints, masks: Bools) -> Floats:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpexp.common.arrays import Ints
+from gpexp.common.arrays import Floats, Ints
 from gpexp.common.cache import weak_cache
 from gpexp.common.kernels import kernel
 from gpexp.programs.trees import Trees
@@ -20,13 +20,20 @@ class Classes(NamedTuple):
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """The sum of the members' values in each class."""
-        return np.bincount(self.label, values, len(self.first)).astype(np.result_type(values, np.int64))
+        totals = _totals(self.label, np.asarray(values, float), len(self.first))
+        return totals.astype(np.result_type(values, np.int64), copy=False)
 
 
 @weak_cache
 def distinct_trees(trees: Trees) -> Classes:
     """Equal trees, numbered in order of first appearance."""
     return Classes(*_classify(trees.codes, trees.offsets, np.arange(len(trees.symbols)), True))
+
+
+@weak_cache
+def each_once(trees: Trees) -> Trees:
+    """One tree of each class of `distinct_trees`."""
+    return trees.take(distinct_trees(trees).first)
 
 
 @weak_cache
@@ -44,6 +51,15 @@ def distinct_by(trees: Trees, key: Ints) -> Classes:
 def distinct_subtrees(trees: Trees) -> Classes:
     """Nodes that root equal subtrees, numbered from the smallest subtree to the largest."""
     return Classes(*_classify_subtrees(trees.codes, trees.symbols.arity, trees.spans))
+
+
+@kernel
+def _totals(label: Ints, values: Floats, classes: int) -> Floats:
+    """As `np.bincount`, which first copies and checks the labels."""
+    totals = np.zeros(classes)
+    for index, value in enumerate(values):
+        totals[np.uint64(label[index])] += value
+    return totals
 
 
 @kernel
@@ -116,22 +132,27 @@ def _classify_subtrees(codes: Ints, arity: Ints, spans: Ints) -> tuple[Ints, Int
     """The `Classes` of nodes that root equal subtrees, in time linear in the nodes.
 
     From the last node back, a subtree is known by its symbol and the classes of its arguments. `table` holds the number
-    of each class so far, at a slot that the hash of those chooses.
+    of each class so far, at a slot that the hash of those chooses. A leaf's class goes by its symbol alone.
     """
     table, label = empty_table(len(codes)), np.empty(len(codes), np.int32)
-    first, classes, largest = np.empty(len(codes), np.int32), 0, 0
+    first, classes, largest = np.empty(len(codes), np.int32), 0, 1
+    of_leaf = np.full(len(arity), -1, np.int32)
     for node in range(len(codes) - 1, -1, -1):
-        state, child = mix(np.uint64(1), codes[node]), node + 1
-        for _ in range(arity[codes[node]]):
+        code = np.uint64(codes[node])
+        if of_leaf[code] >= 0:
+            label[node] = of_leaf[code]
+            continue
+        state, child = mix(np.uint64(1), code), np.uint64(node + 1)
+        for _ in range(arity[code]):
             state = mix(state, label[child])
-            child += spans[child]
+            child += np.uint64(spans[child])
         slot = slot_of(state, table)
         while table[slot] >= 0:
             known = first[table[slot]]
             same, offset = codes[known] == codes[node], 1
             while same and offset < spans[node]:
-                same = label[known + offset] == label[node + offset]
-                offset += spans[node + offset]
+                same = label[np.uint64(known + offset)] == label[np.uint64(node + offset)]
+                offset += spans[np.uint64(node + offset)]
             if same:
                 break
             slot = (slot + 1) & (len(table) - 1)
@@ -139,6 +160,7 @@ def _classify_subtrees(codes: Ints, arity: Ints, spans: Ints) -> tuple[Ints, Int
             table[slot], first[classes] = classes, node
             classes, largest = classes + 1, max(largest, spans[node])
         label[node] = table[slot]
+        of_leaf[code] = -1 if arity[code] else label[node]
 
     # A counting sort by size.
     place = np.zeros(largest + 2, np.int64)

@@ -8,13 +8,16 @@ from gpexp.common.kernels import kernel
 
 @kernel
 def spans(codes: Ints, arity: Ints) -> Ints:
-    """The size of the subtree at each node."""
-    result = np.empty(len(codes), np.int32)
+    """The size of the subtree at each node.
+
+    From the last node back, `ends` stacks where each finished subtree ends. A node ends where its last argument does,
+    and a leaf just after itself. Like the next kernels, this has no branch on the arity, which cannot be predicted.
+    """
+    result, ends, top = np.empty(len(codes), np.int32), np.empty(len(codes) + 2, np.int64), 0
     for node in range(len(codes) - 1, -1, -1):
-        end = node + 1
-        for _ in range(arity[codes[node]]):
-            end += result[end]
-        result[node] = end - node
+        ends[np.uint64(top + 1)] = node + 1
+        top = max(top + 1 - arity[np.uint64(codes[node])], 0)
+        result[node] = ends[np.uint64(top)] - node
     return result
 
 
@@ -30,27 +33,28 @@ def chain_spans(offsets: Ints) -> Ints:
 
 
 @kernel
-def heights(codes: Ints, arity: Ints, span: Ints) -> Ints:
-    """The number of links on the longest path down from each node."""
-    result = np.zeros(len(codes), np.int32)
-    for node in range(len(codes) - 1, -1, -1):
-        child = node + 1
-        for _ in range(arity[codes[node]]):
-            result[node] = max(result[node], result[child] + 1)
-            child += span[child]
+def heights(depth: Ints) -> Ints:
+    """The number of links on the longest path down from each node.
+
+    From the last node back, `levels` has at each depth the most levels of a subtree whose parent is still to come.
+    """
+    result, levels = np.empty(len(depth), np.int32), np.zeros(len(depth) + 1, np.int32)
+    for node in range(len(depth) - 1, -1, -1):
+        own, below = np.uint64(depth[node]), np.uint64(depth[node] + 1)
+        result[node] = levels[below]
+        levels[own], levels[below] = max(levels[own], levels[below] + 1), 0
     return result
 
 
 @kernel
-def depths(codes: Ints, arity: Ints, span: Ints) -> Ints:
-    """The number of links between each node and its root."""
-    result = np.zeros(len(codes), np.int32)
-    for node in range(len(codes)):
-        child = node + 1
-        for _ in range(arity[codes[node]]):
-            result[child] = result[node] + 1
-            child += span[child]
-    return result
+def depths(span: Ints) -> Ints:
+    """The number of links between each node and its root: the subtrees that have begun before it, and not ended."""
+    result, depth = np.zeros(len(span) + 1, np.int32), 0
+    for node in range(len(span)):
+        depth -= result[node]  # Until a node is reached, its entry counts the subtrees that end just before it.
+        result[node], depth = depth, depth + 1
+        result[np.uint64(node + span[node])] += 1
+    return result[:-1]
 
 
 @kernel

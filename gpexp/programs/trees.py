@@ -66,12 +66,12 @@ class Trees:
     @cached_property
     def node_heights(self) -> Ints:
         """For each node, the depth of its subtree."""
-        return structure.heights(self.codes, self.symbols.arity, self.spans)
+        return structure.heights(self.node_depths)
 
     @cached_property
     def node_depths(self) -> Ints:
         """For each node, its distance from the root."""
-        return structure.depths(self.codes, self.symbols.arity, self.spans)
+        return structure.depths(self.spans)
 
     @cached_property
     def depths_outside(self) -> Ints:

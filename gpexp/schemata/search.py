@@ -4,7 +4,6 @@ Schemata that the same programs match score alike, so the search visits only the
 schema. It goes best first, and stops when no narrower set of programs could enter the list.
 """
 
-import hashlib
 import heapq
 from collections.abc import Callable
 from itertools import count
@@ -40,65 +39,81 @@ def best_schemata(
     programs: Trees, counts: Ints, kind: Kind, measure: Measure, *, limit: int, least_count: int, least_order: int
 ) -> Found:
     """Up to `limit` closed schemata of distinct programs, by value and then by count."""
-    waiting: list[tuple[float, int, int, Ints]] = []
+    waiting: list[tuple[float, int, int, Ints, Bools, int]] = []
     best: list[tuple[float, int, int, Patterns]] = []
-    seen, ticket = set[bytes](), count()
+    seen, ticket = set[tuple[int, int]](), count()
+    # A set of programs is known by the sums of two random numbers that each program has.
+    marks = np.vstack([np.random.default_rng(0).integers(2**63, size=(2, len(programs))), counts])
 
     def offer(members: Ints, masks: Bools) -> None:
-        unseen: dict[bytes, int] = {}
-        for row, mask in enumerate(masks):
-            if (key := hashlib.blake2b(members[mask].tobytes(), digest_size=16).digest()) not in seen:
-                unseen.setdefault(key, row)
-        if not unseen:
-            return
-        masks = masks[list(unseen.values())]
-        bounds, totals = measure.bound(members, masks).tolist(), (masks @ counts[members]).tolist()
-        for key, mask, bound, total in zip(unseen, masks, bounds, totals, strict=True):
-            if total >= least_count and (len(best) < limit or (bound, total) > best[0][:2]):
-                seen.add(key)
-                heapq.heappush(waiting, (-bound, -total, next(ticket), members[mask]))
+        sums, bounds = _sums(masks, marks[:, members]), measure.bound(members, masks)
+        least = best[0][0] if len(best) == limit else -np.inf
+        rows = np.flatnonzero(bounds >= least)
+        for row, (one, other, total), bound in zip(
+            rows.tolist(), sums[rows].tolist(), bounds[rows].tolist(), strict=True
+        ):
+            if (one, other) not in seen and (len(best) < limit or (bound, total) > best[0][:2]):
+                seen.add((one, other))
+                heapq.heappush(waiting, (-bound, -total, next(ticket), members, masks, row))
 
     for group in groups_of(distinct_shapes(programs).label) if kind == "fixed" else [np.arange(len(programs))]:
         if counts[group].sum() >= least_count:
             offer(group.astype(np.int32), np.ones((1, len(group)), bool))
-    visits = cells = 0
+    visits, cells, tallies = 0, 0, np.zeros(len(programs.symbols), np.int64)
     while waiting and (len(best) < limit or (-waiting[0][0], -waiting[0][1]) > best[0][:2]):
         if visits > MAX_VISITS or cells > MAX_CELLS:
             return Found([entry[3] for entry in sorted(best, reverse=True)], False)
-        _, total, _, members = heapq.heappop(waiting)
-        schema, table = closure(programs.take(members), kind)
-        if schema.order[0] >= least_order and not np.isnan(value := measure.value(members, schema)):
+        _, total, _, wider, masks, row = heapq.heappop(waiting)
+        members = wider[masks[row]]
+        schema, table = closure(programs, members, kind)
+        if np.count_nonzero(schema.is_defining) >= least_order and not np.isnan(
+            value := measure.value(members, schema)
+        ):
             (heapq.heappush if len(best) < limit else heapq.heappushpop)(best, (value, -total, -next(ticket), schema))
-        masks = _narrowings(table, counts[members], least_count)
+        masks = _narrowings(table, counts[members], least_count, tallies)
         offer(members, masks)
-        visits, cells = visits + 1, cells + len(members) * (int(schema.length[0]) + 4 * len(masks))
+        visits, cells = visits + 1, cells + len(members) * (len(schema.trees.codes) + 4 * len(masks))
     return Found([entry[3] for entry in sorted(best, reverse=True)], True)
 
 
-def closure(programs: Trees, kind: Kind) -> tuple[Patterns, Ints]:
-    """The most specific schema that all the programs match, and by wildcard, the symbol that each has there."""
+def closure(programs: Trees, members: Ints, kind: Kind) -> tuple[Patterns, Ints]:
+    """The most specific schema that some programs all match, and by wildcard, the symbol that each has there."""
     symbols = programs.symbols
     if kind == "fixed":
-        table = programs.codes.reshape(len(programs), -1).T
+        table = programs.take(members).codes.reshape(len(members), -1).T
     else:
-        table = programs.codes[_common_top(programs.codes, programs.roots.copy(), programs.spans)]
+        table = _common_top(programs.codes, programs.roots[members], programs.spans)
     varies = (table != table[:, :1]).any(axis=1)
     codes = np.where(varies, symbols.blank[table[:, 0]] if kind == "fixed" else np.int32(len(symbols)), table[:, 0])
     return Patterns.of(symbols, codes, np.array([0, len(codes)])), table[varies]
 
 
 @kernel
-def _narrowings(table: Ints, counts: Ints, least_count: int) -> Bools:
-    """For each wildcard, and each symbol that enough programs have there: which programs those are."""
+def _sums(masks: Bools, values: Ints) -> Ints:
+    """By row of the masks and row of the values, the sum of those that it picks. A sum may wrap around."""
+    sums = np.zeros((len(masks), len(values)), np.int64)
+    for row, mask in enumerate(masks):
+        for column, own in enumerate(values):
+            for place in range(len(mask)):
+                sums[row, column] += own[place] * mask[place]
+    return sums
+
+
+@kernel
+def _narrowings(table: Ints, counts: Ints, least_count: int, tallies: Ints) -> Bools:
+    """For each wildcard, and each symbol that enough programs have there: which programs those are.
+
+    `tallies` has a 0 for each symbol, and is left so.
+    """
     found = []
     for wildcard, symbols in enumerate(table):
-        order, total = np.argsort(symbols), 0
-        for place, program in enumerate(order):
-            total += counts[program]
-            if place + 1 == len(order) or symbols[order[place + 1]] != symbols[program]:
-                if total >= least_count:
-                    found.append((wildcard, symbols[program]))
-                total = 0
+        for program, symbol in enumerate(symbols):
+            tallies[symbol] += counts[program]
+        for symbol in symbols:
+            if tallies[symbol] >= least_count:
+                found.append((wildcard, symbol))
+            tallies[symbol] = 0
+    found.sort()
     masks = np.empty((len(found), len(counts)), np.bool_)
     for row, (wildcard, symbol) in enumerate(found):
         masks[row] = table[wildcard] == symbol
@@ -107,14 +122,14 @@ def _narrowings(table: Ints, counts: Ints, least_count: int) -> Bools:
 
 @kernel
 def _common_top(codes: Ints, nodes: Ints, spans: Ints) -> Ints:
-    """The nodes of each program, position by position, descending only where they all agree."""
-    rows, end, used = np.empty((spans[nodes].min(), len(nodes)), np.int64), nodes[0] + spans[nodes[0]], 0
+    """The symbols of each program, position by position, descending only where they all agree."""
+    rows, end, used = np.empty((spans[nodes].min(), len(nodes)), codes.dtype), nodes[0] + spans[nodes[0]], 0
     while nodes[0] < end:
         agree = True
         for program, node in enumerate(nodes):
-            rows[used, program] = node
+            rows[used, program] = codes[node]
             agree &= codes[node] == codes[nodes[0]]
-        for program, node in enumerate(rows[used]):
+        for program, node in enumerate(nodes):
             nodes[program] += 1 if agree else spans[node]
         used += 1
     return rows[:used]

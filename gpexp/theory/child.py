@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from gpexp.common.arrays import Bools, Floats, Ints
-from gpexp.programs.distinct import distinct_trees
+from gpexp.programs.distinct import distinct_trees, each_once
 from gpexp.programs.limits import Limits
 from gpexp.programs.trees import Trees
 from gpexp.schemata.automaton import Automaton
@@ -165,7 +165,7 @@ class MatingPool:
         """The same pool with each distinct program once."""
         same = distinct_trees(self.programs)
         counts, p, elites = (same.total(values) for values in (self.counts, self.p, self.elites))
-        return MatingPool(self.programs.take(same.first), counts, p, elites, self.next_size)
+        return MatingPool(each_once(self.programs), counts, p, elites, self.next_size)
 
     @cached_property
     def size(self) -> int:

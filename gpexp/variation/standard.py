@@ -13,6 +13,7 @@ from gpexp.settings import CutPoints
 from gpexp.theory.child import ChildDistribution, Source, Traits
 from gpexp.theory.grafting.calls import Blocks
 from gpexp.theory.grafting.chains import OnChains
+from gpexp.theory.grafting.donors.base import types_of_cuts
 from gpexp.theory.grafting.donors.population import PopulationDonors
 from gpexp.theory.grafting.pool import Grafting
 from gpexp.theory.listed import Outcome
@@ -35,8 +36,8 @@ class IndependentCuts(Variation):
 
     def blocks(self, pairs: Trees) -> Blocks:
         """A block for each type."""
-        (cuts, grafts), kinds = self.chances(pairs), pairs.node_types.astype(np.int64)
-        weights = np.where(pairs.per_node(np.arange(len(pairs)) % 2), grafts, cuts)
+        (cuts, grafts), kinds = self.chances(pairs), types_of_cuts(pairs)
+        weights = cuts if cuts is grafts else np.where(pairs.per_node(np.arange(len(pairs)) % 2), grafts, cuts)
         call, kind = np.divmod(np.arange(len(pairs) // 2 * len(pairs.symbols.types)), len(pairs.symbols.types))
         return Blocks(np.where(weights > 0, kinds, -1), weights, call, np.ones(len(call)), kind, kind)
 

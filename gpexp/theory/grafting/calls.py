@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpexp.common.arrays import Bools, Floats, Ints, offsets_of
+from gpexp.common.arrays import Bools, Floats, Ints
 from gpexp.common.kernels import kernel
 from gpexp.function_specs import Limit
+from gpexp.programs.distinct import empty_table, mix, slot_of
 from gpexp.programs.trees import Trees
-from gpexp.schemata.matching import ProgramNodes, laid_over, program_nodes, subtree_chance
-from gpexp.schemata.patterns import PatternNodes, Patterns
+from gpexp.schemata.matching import Alignment, ProgramNodes, align, alignment_buffer, program_nodes, subtree_chance
+from gpexp.schemata.patterns import SUBTREE, PatternNodes, Patterns
 from gpexp.theory.calls import CallTheory, Change, Measure, chances_of_first, tally, values_of
 from gpexp.theory.child import left_over
 
@@ -77,19 +78,16 @@ class Swaps:
     def _groups(self) -> _Groups:
         group, weight, call, chance, first, second = self.blocks
         width = max(int(group.max()), int(first.max(initial=0)), int(second.max(initial=0))) + 1
-        nodes = np.flatnonzero(group >= 0)
-        labels = (self.pairs.per_node(np.arange(len(self.pairs))) * width + group)[nodes]
-        sizes, totals = (np.bincount(labels, each, len(self.pairs) * width) for each in (None, weight[nodes]))
+        start, ordered, totals = _by_group(group, weight, self.pairs.offsets, width)
         groups = np.column_stack([2 * call * width + first, (2 * call + 1) * width + second])
         swapped = np.bincount(call, chance * totals[groups].prod(axis=1), len(self.pairs) // 2)
-        ordered = nodes[np.argsort(labels, kind="stable")]
         return _Groups(
             call.astype(np.int64),
             chance.astype(float),
             groups,
-            offsets_of(sizes),
+            start,
             ordered,
-            weight.astype(float),
+            weight.astype(float, copy=False),
             left_over(swapped),
         )
 
@@ -97,9 +95,11 @@ class Swaps:
     def _rejection(self) -> _Rejection:
         pairs, by_height = self.pairs, np.array([limit.measure == "height" for limit in self.limits], bool)
         flat = np.zeros(len(pairs.codes), np.int32)
-        shape = (pairs.node_depths, pairs.node_heights, pairs.depths_outside) if by_height.any() else (flat,) * 3
         most = np.array([limit.most for limit in self.limits], np.int64)
-        return _Rejection(by_height, most, chances_of_first(pairs, self.limits), *shape)
+        depth, height = (pairs.node_depths, pairs.node_heights) if by_height.any() else (flat, flat)
+        # What a cut leaves of its parent matters only if that parent is itself too tall.
+        outside = pairs.depths_outside if (height[pairs.roots].max() > most[by_height]).any() else flat
+        return _Rejection(by_height, most, chances_of_first(pairs, self.limits), depth, height, outside)
 
     @cached_property
     def _can_bite(self) -> Bools:
@@ -110,36 +110,24 @@ class Swaps:
             [(x[:, None] > most[kind]).any(axis=1) for x, kind in zip(bounds, (by_height, ~by_height), strict=True)]
         )
 
-    @cached_property
-    def _likeness(self) -> tuple[Ints, Ints]:
-        """Two numbers for each node: equal for cuts that the limits treat alike, and for those of one size too."""
-        too_tall, too_long = (self.pairs.per_node(np.repeat(each, 2)) for each in self._can_bite)
-        _, most, _, *shape = self._rejection
-        top = int(min(self._rejection.height.max(), most.max(initial=0) + 1))
-        by_height = np.ravel_multi_index([each.clip(0, top) * too_tall for each in shape], (top + 1,) * 3)
-        by_height *= int(self.pairs.sizes.max()) + 1
-        return by_height + self.pairs.spans * too_long, by_height + self.pairs.spans
-
     def change(self, measure: Measure, marked: Bools) -> Change:
         if measure is None and self.children == 2 and not self.limits:
             return Change(*np.zeros((3, len(self.pairs) // 2)))
         pairs, values = self.pairs, values_of(measure, self.pairs)
         matters: Any
+        needs: Ints
         if measure is None:
-            pattern, needs = Patterns.shapes_of(pairs.take(np.arange(1))), np.full(len(pairs.codes), NEVER)
+            pattern, needs = Patterns.shapes_of(pairs.take(np.arange(1))), np.full(len(pairs.codes), NEVER, np.int32)
             # Two children have as many nodes as their parents, unless a limit bites.
-            likeness, matters = self._likeness[1], self._can_bite.any(axis=0) | (self.children == 1)
+            matters = self._can_bite.any(axis=0) | (self.children == 1)
         else:
-            laid = laid_over(pattern := measure, pairs)
-            place, rest_matches = laid.place, laid.context > 0
-            needs = np.where(rest_matches, np.where(measure.is_subtree[place], ALWAYS, place), NEVER)
-            may_match = pairs.per_tree(rest_matches & (self.blocks.group >= 0)) + values
-            likeness, matters = 2 * self._likeness[0] + (needs == ALWAYS), may_match.reshape(-1, 2).any(axis=1)
+            needs, may_match = _needs(
+                (pattern := measure).nodes, program_nodes(pairs), alignment_buffer(measure), self.children
+            )
+            matters = may_match.reshape(-1, 2).any(axis=1)
         by_argument = np.array([values, values * marked, marked], float)
-        nodes = pattern.nodes, program_nodes(pairs), needs, likeness.astype(np.int64)
-        return Change.of(
-            *_moments(*nodes, self._groups, self._rejection, by_argument, matters, self.children, measure is None)
-        )
+        nodes, choices = (pattern.nodes, program_nodes(pairs), needs), (self._groups, self._rejection, self._can_bite)
+        return Change.of(*_moments(*nodes, *choices, by_argument, matters, self.children, measure is None))
 
     def symbol_gains(self, codes: Ints) -> Floats:
         """Each child gains one subtree and loses another, or a limit puts a whole parent in its place."""
@@ -192,20 +180,73 @@ class BothWays:
 
 
 @kernel
-def _merged(nodes: Ints, weight: Floats, needs: Ints, likeness: Ints) -> tuple[Ints, Floats]:
-    """Of the cuts that need no particular graft: one of each likeness, with the weight of them all."""
+def _by_group(group: Ints, weight: Floats, offsets: Ints, width: int) -> tuple[Ints, Ints, Floats]:
+    """A counting sort of the nodes by program and group: where each group starts, its nodes, and its total weight."""
+    start, totals = np.zeros((len(offsets) - 1) * width + 2, np.int64), np.zeros((len(offsets) - 1) * width)
+    for program in range(len(offsets) - 1):
+        for node in range(np.uint64(offsets[program]), np.uint64(offsets[program + 1])):
+            if group[node] >= 0:
+                start[np.uint64(program * width + group[node] + 2)] += 1
+                totals[np.uint64(program * width + group[node])] += weight[node]
+    start = np.cumsum(start)
+    nodes = np.empty(start[-1], np.int32)
+    for program in range(len(offsets) - 1):
+        for node in range(np.uint64(offsets[program]), np.uint64(offsets[program + 1])):
+            if group[node] >= 0:
+                place = np.uint64(program * width + group[node] + 1)
+                nodes[np.uint64(start[place])] = node
+                start[place] += 1
+    return start[:-1], nodes, totals
+
+
+@kernel
+def _needs(pattern: PatternNodes, programs: ProgramNodes, laid: Alignment, children: int) -> tuple[Ints, Bools]:
+    """What each cut needs; and for each parent, whether it matches or a child that is rooted in it could."""
+    span = programs.span
+    needs, may_match = np.full(len(span), NEVER, np.int32), np.zeros(len(programs.offsets) - 1, np.bool_)
+    for program in range(len(may_match)):
+        whole, _ = align(pattern, np.int64(0), programs, program, laid)  # type: ignore[arg-type]
+        may_match[program] = whole > 0
+        for h in range(len(pattern.signature) if program % 2 < children else 0):
+            node = laid.node[h]
+            if node >= 0 and laid.context[h] > 0:
+                needs[node], may_match[program] = h, True
+                if pattern.signature[h] == SUBTREE:
+                    needs[node : node + span[node]] = ALWAYS
+    return needs, may_match
+
+
+@kernel
+def _merged(
+    nodes: Ints, weight: Floats, needs: Ints, features: tuple[Ints, Ints, Ints, Ints], seen: Ints
+) -> tuple[Ints, Floats, Ints]:
+    """Of the cuts that need no particular graft: one of each likeness, with the weight of them all. Then the others.
+
+    Cuts are alike if they need the same, and agree in each of the `features` that can be `seen` to matter.
+    """
+    depth, outside, height, span = features
     examples, totals, count = np.empty(len(nodes), np.int64), np.zeros(len(nodes)), 0
-    slots = np.full(2 * len(nodes) + 1, -1, np.int64)  # A hash table
-    for node in nodes:
-        if needs[node] < 0:
-            slot = likeness[node] % 1_000_003 * 7919 % len(slots)
-            while slots[slot] >= 0 and likeness[examples[slots[slot]]] != likeness[node]:
-                slot = (slot + 1) % len(slots)
-            if slots[slot] < 0:
-                slots[slot], examples[count] = count, node
-                count += 1
-            totals[slots[slot]] += weight[node]
-    return examples[:count], totals[:count]
+    others, left, slots, keys = (
+        np.empty(len(nodes), np.int64),
+        0,
+        empty_table(len(nodes)),
+        np.empty((len(nodes), 2), np.int64),
+    )
+    for index in range(len(nodes)):
+        node = np.uint64(nodes[index])
+        if needs[node] >= 0:
+            others[left], left = node, left + 1
+            continue
+        as_cut = (depth[node] * seen[0] << 32) + 2 * outside[node] * seen[0] + (needs[node] == ALWAYS)
+        as_graft = (height[node] * seen[1] << 32) + span[node] * seen[2]
+        slot = slot_of(mix(mix(np.uint64(1), as_cut), as_graft), slots)
+        while slots[slot] >= 0 and (keys[slots[slot], 0] != as_cut or keys[slots[slot], 1] != as_graft):
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            slots[slot], examples[count], keys[count, 0], keys[count, 1] = count, node, as_cut, as_graft
+            count += 1
+        totals[np.uint64(slots[slot])] += weight[node]
+    return examples[:count], totals[:count], others[:left]
 
 
 @kernel
@@ -213,9 +254,9 @@ def _moments(
     pattern: PatternNodes,
     programs: ProgramNodes,
     needs: Ints,
-    likeness: Ints,
     blocks: _Groups,
     rejection: _Rejection,
+    can_bite: Bools,
     by_argument: Floats,
     matters: Bools,
     children: int,
@@ -266,16 +307,23 @@ def _moments(
         chance, left, right = blocks.chance[block], blocks.groups[block, 0], blocks.groups[block, 1]
         firsts = blocks.nodes[blocks.start[left] : blocks.start[left + 1]]
         seconds = blocks.nodes[blocks.start[right] : blocks.start[right + 1]]
-        ones, one_weights = _merged(firsts, weight, needs, likeness)
-        others, other_weights = _merged(seconds, weight, needs, likeness)
+        # With one child, the first parent only receives a graft, and the second only gives it.
+        too_tall, sized = int(can_bite[0, call]), int(can_bite[1, call] or by_size)
+        features, both_ways = (depth, outside, height, span), too_tall * (children - 1)
+        ones, one_weights, choosy_ones = _merged(
+            firsts, weight, needs, features, np.array([too_tall, both_ways, sized])
+        )
+        others, other_weights, choosy_others = _merged(
+            seconds, weight, needs, features, np.array([both_ways, too_tall, sized])
+        )
         for i in range(len(ones)):
             for j in range(len(others)):
                 add(call, ones[i], others[j], chance * one_weights[i] * other_weights[j])
         # A cut that needs a particular graft has to meet every one.
-        for one in firsts[needs[firsts] >= 0]:
+        for one in choosy_ones:
             for other in seconds:
                 add(call, one, other, chance * weight[one] * weight[other])
-        for other in seconds[needs[seconds] >= 0]:
+        for other in choosy_others:
             for one in firsts:
                 if needs[one] < 0:
                     add(call, one, other, chance * weight[one] * weight[other])

@@ -42,13 +42,14 @@ class Grafting:
     @property
     def accepted(self) -> Floats:
         """For a cut at each node, or at all alike: the chance that a subtree is donated and keeps to the limits."""
-        return self._fit.accepted
+        return self._fit.accepted[self.rooms.of_node]
 
     @cached_property
     def unchanged(self) -> Floats:
         """For each parent, the chance that no graft is made: it has no cut, or the donor has none, or a limit bites."""
-        per_tree = self.source.programs.per_tree
-        return per_tree(self.cuts * self._fit.refused) + left_over(per_tree(self.cuts))
+        programs = self.source.programs
+        refused = _means_by_parent(self.cuts, programs.offsets, self.rooms.of_node, self._fit.refused)
+        return refused + left_over(programs.per_tree(self.cuts))
 
     def transmission(self, patterns: Patterns) -> Floats:
         return self._transmission(patterns, np.empty(0))
@@ -65,8 +66,9 @@ class Grafting:
             patterns.trees.roots,
             program_nodes(self.source.programs, self.source.point_mutation_rate),
             self.source.parents,
-            self.cuts * (self._fit.accepted > 0),
-            self.cuts * self._fit.accepted,
+            self.cuts,
+            self.rooms.of_node,
+            self._fit.accepted,
             self.unchanged,
             offers,
             rows.astype(np.int64),
@@ -86,15 +88,33 @@ class Grafting:
         return self.sizes_by_parent(centre) @ self.source.parents
 
     def chance_within(self, marked: Bools) -> float:
-        return float(self.source.parents @ self.source.programs.per_tree(self.cuts * self._fit.accepted * marked))
+        return float(self.source.parents @ self.source.programs.per_tree(self.cuts * self.accepted * marked))
 
     def sizes_by_parent(self, centre: Ints | int) -> Floats:
         whole = (self.source.programs.sizes - centre).astype(float)
         kept = self.source.programs.per_node(whole) - self.source.programs.spans
-        accepted, size, square, _ = self._fit
+        accepted, size, square = (column[self.rooms.of_node] for column in self._fit[:3])
         first = self.source.programs.per_tree(self.cuts * (kept * accepted + size))
         second = self.source.programs.per_tree(self.cuts * (kept * (kept * accepted + 2 * size) + square))
         return np.array([first + self.unchanged * whole, second + self.unchanged * whole**2])
+
+
+@kernel
+def _mean_over(start: int, stop: int, cuts: Floats, rooms: Ints, by_room: Floats) -> float:
+    """Σ over some cuts of their chance × the value of their room."""
+    total, last = 0.0, np.uint64(len(rooms) - 1)
+    for cut in range(np.uint64(start), np.uint64(stop)):
+        total += cuts[cut] * by_room[np.uint64(rooms[min(np.uint64(cut), last)])]
+    return total
+
+
+@kernel
+def _means_by_parent(cuts: Floats, offsets: Ints, rooms: Ints, by_room: Floats) -> Floats:
+    """`_mean_over` each parent's cuts."""
+    means = np.empty(len(offsets) - 1)
+    for parent in range(len(means)):
+        means[parent] = _mean_over(offsets[parent], offsets[parent + 1], cuts, rooms, by_room)
+    return means
 
 
 @kernel
@@ -104,7 +124,8 @@ def _transmission(
     programs: ProgramNodes,
     p: Floats,
     cuts: Floats,
-    accepted_cuts: Floats,
+    rooms: Ints,
+    accepted: Floats,
     unchanged: Floats,
     offers: Offers,
     rows: Ints,
@@ -115,8 +136,9 @@ def _transmission(
     """For each pattern: Σ over parents and the pattern's nodes h of P(cut at h) × P(the rest matches) × offer at h.
 
     A cut within a `#`, or no graft at all, leaves the parent's own chance. `rows` holds each cut's row of the offers,
-    or one row for all. The cost is patterns × parents × a pattern's length. Every term is positive, so an impossible
-    child gets exactly 0. `by_parent`, unless it is empty, gets each parent's own chance for the last pattern.
+    and `rooms` its entry of `accepted`, or either holds one for all. The cost is patterns × parents × a pattern's
+    length. Every term is positive, so an impossible child gets exactly 0. `by_parent`, unless it is empty, gets each
+    parent's own chance for the last pattern.
     """
     wanted, pattern_span, span, roots = pattern.signature, pattern.span, programs.span, programs.offsets
     at, context, (first_offer, offered) = laid.node, laid.context, offers
@@ -133,9 +155,8 @@ def _transmission(
                     continue
                 extra = size_limit - span[roots[parent]] + span[node] - pattern_span[h]
                 if wanted[h] == SUBTREE:
-                    for cut in range(node, node + span[node]):
-                        chance += whole * accepted_cuts[cut]
-                elif extra >= 0:
+                    chance += whole * _mean_over(node, node + span[node], cuts, rooms, accepted)
+                elif extra >= 0 and accepted[rooms[min(node, len(rooms) - 1)]] > 0:
                     offer = offered[rows[min(node, len(rows) - 1)], min(first_offer[h] + extra, first_offer[h + 1] - 1)]
                     chance += context[h - start] * cuts[node] * offer
             result[int(not member), index] += p[parent] * chance

@@ -1,5 +1,6 @@
 """The subtrees that an operator can graft, and which of them keep a child within the limits."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
@@ -93,12 +94,11 @@ class Rooms:
         if height.min() < 0:  # A script's parent may be over the limit. Only a cut that removes the excess has room.
             size = np.where((height < 0) | (programs.depths_outside > limits.depth), 0, size)
             height = height.clip(0)
-        cells = np.ravel_multi_index((kind, height, size), self.shape)
-        # Hashing is quicker for many nodes, and sorting for few.
-        if len(cells) > 2_000:
-            of_node, rooms = pd.factorize(cells, sort=True)
+        cells = height * np.int64(self.shape[2]) + (kind * np.int64(self.shape[1] * self.shape[2]) + size)
+        if (possible := math.prod(self.shape)) <= max(len(cells), 10_000):
+            of_node, rooms = _numbered(cells, possible)
         else:
-            rooms, of_node = np.unique(cells, return_inverse=True)
+            of_node, rooms = pd.factorize(cells, sort=True)
         self.of_node: Ints = of_node
         """The room at each node, or one entry if they are all the same."""
         self.kinds, self.heights, self.sizes = np.unravel_index(rooms, self.shape)
@@ -110,7 +110,9 @@ class Rooms:
         if self.unlimited:
             totals = [np.bincount(self.stock.kinds, column, self.shape[0]) for column in values.T]
             return np.array(totals, float).T[self.kinds]
-        order = np.lexsort((self.stock.heights, self.stock.kinds))
+        places = self.stock.kinds * np.int64(self.shape[1]) + self.stock.heights
+        # NumPy sorts narrow integers in linear time.
+        order = np.argsort(places.astype(np.min_scalar_type(self.shape[0] * self.shape[1])), kind="stable")
         class_edges, room_edges = (
             np.searchsorted(each, np.arange(self.shape[0] + 1)) for each in (self.stock.kinds[order], self.kinds)
         )
@@ -122,7 +124,7 @@ class Rooms:
 
 
 class Fit(NamedTuple):
-    """What happens to a cut at each node, or at them all alike."""
+    """What happens to a cut in each room."""
 
     accepted: Floats
     """The chance that a subtree is donated and the child is within the limits."""
@@ -140,7 +142,20 @@ def fit(rooms: Rooms) -> Fit:
     accepted, size, square, classes = rooms.sums(np.ascontiguousarray(columns.T)).T
     offered, all_classes = (np.bincount(kinds, column, len(nothing))[rooms.kinds] for column in columns[[0, 3]])
     refused = np.where(classes == all_classes, 0, np.maximum(offered - accepted, 0)) + nothing[rooms.kinds]
-    return Fit(*(column[rooms.of_node] for column in (accepted, size, square, refused)))
+    return Fit(*map(np.ascontiguousarray, (accepted, size, square, refused)))
+
+
+@kernel
+def _numbered(cells: Ints, possible: int) -> tuple[Ints, Ints]:
+    """The rank of each cell among those that occur, in place of the cell; and those cells in order."""
+    ranks = np.zeros(possible, np.int64)
+    for cell in cells:
+        ranks[np.uint64(cell)] = 1
+    occurring = np.flatnonzero(ranks)
+    ranks[occurring] = np.arange(len(occurring))
+    for index, cell in enumerate(cells):
+        cells[index] = ranks[np.uint64(cell)]
+    return cells, occurring
 
 
 @kernel
