@@ -119,7 +119,7 @@ def _digest(run: StoredRun, only: int | None) -> tuple[pd.DataFrame, ...]:
 
 
 def chosen_predictions(
-    run: StoredRun, schemata: Sequence[Schema], only: int | None = None, before: float = np.inf
+    run: StoredRun, schemata: Sequence[Schema], only: expectations.Only = None, before: float = np.inf
 ) -> Predictions:
     """The predictions for schemata that were chosen after the run."""
     whole = expectations.chosen_predictions(run, schemata, only, before)

@@ -4,16 +4,23 @@ import html
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
+import numpy as np
 import pandas as pd
 
 from gpexp.analysis.best.choice import best_runs
 from gpexp.analysis.best.program import Best
 from gpexp.analysis.comparison.trial import judged
+from gpexp.analysis.descent.ancestors import Ancestors, chosen_program
+from gpexp.analysis.descent.window import Window
+from gpexp.analysis.drawing.births import birth_drawn
+from gpexp.analysis.drawing.programs import Colouring, by_birth, by_viability
+from gpexp.analysis.drawing.schemata import over_program
+from gpexp.analysis.drawing.svg import Drawing, Marked, Room, in_a_column, key_to
 from gpexp.analysis.figures import figure_named
-from gpexp.analysis.stored_study import StoredStudy
-from gpexp.errors import InputError
+from gpexp.analysis.stored_study import StoredStudy, schemata_of
+from gpexp.errors import InputError, unknown
 from gpexp.store import report_record
 
 if TYPE_CHECKING:
@@ -118,6 +125,67 @@ class Results(StoredStudy):
             several = f"has several problems; name a variant, such as {self.variants[0].name!r}"
             raise InputError(f"{self.folder} {several if found else 'has no program with a score'}")
         return Best(found[0])
+
+    def program(
+        self,
+        variant: str | None = None,
+        run: int = 0,
+        generation: int | None = None,
+        individual: int | None = None,
+        *,
+        colour: Colouring = "born",
+        schema: str | None = None,
+    ) -> Drawing:
+        """One program as a tree. It shows in Jupyter, and its `save` writes an SVG file.
+
+        Parameters
+        ----------
+        variant, run, generation, individual
+            Which program. By default it is the best of the generation, or else of the run.
+        colour
+            "born" for the generation in which each node was new, "matters" for inviable code, or "none".
+        schema
+            A schema to lay over the program, in place of those colours.
+
+        Examples
+        --------
+        >>> results.program("trees", generation=3, colour="matters").save("program.svg")
+        """
+        if colour not in get_args(Colouring):
+            raise unknown("colour", colour, get_args(Colouring))
+        window, individual = self._window(variant, run, generation, individual)
+        program, number = window.now.population.take(np.array([individual])), window.now.number
+        if schema is not None:
+            symbols, (parsed,) = schemata_of(window.run, [schema])
+            marked = over_program(parsed, program.over(symbols))
+        elif colour == "born":
+            marked = by_birth(program, Ancestors(window.run, number, individual).nodes(), number)
+        else:
+            marked = by_viability(program, window.run) if colour == "matters" else Marked.plain(program)
+        return in_a_column([marked.drawn(Room()), key_to(marked.explained)])
+
+    def birth(
+        self, variant: str | None = None, run: int = 0, generation: int | None = None, individual: int | None = None
+    ) -> Drawing:
+        """One program beside its parents, with each stage's cut and graft marked. It shows as `program` does.
+
+        Parameters
+        ----------
+        variant, run, generation, individual
+            As for `program`.
+
+        Examples
+        --------
+        >>> results.birth("trees", generation=3, individual=7).save("birth.svg")
+        """
+        return birth_drawn(*self._window(variant, run, generation, individual))
+
+    def _window(
+        self, variant: str | None, run: int, generation: int | None, individual: int | None
+    ) -> tuple[Window, int]:
+        stored = self._one_run("individuals", variant, run, generation)
+        generation, individual = chosen_program(stored, generation, individual)
+        return Window.around(stored, generation), individual
 
     def figure_data(self, name: str) -> pd.DataFrame:
         """The data of one of the report's figures, as the function of that name in `gpexp.figures` takes it.

@@ -28,8 +28,9 @@ from gpexp.analysis.verdicts.table import Evidence, verdicts
 from gpexp.births import Stage
 from gpexp.common.parallel import in_parallel
 from gpexp.errors import InputError, located, unknown
+from gpexp.programs.symbols import Symbols
 from gpexp.schemata.like import is_like
-from gpexp.schemata.notation import parse_schemata, with_symbols_of
+from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
 from gpexp.store import report_record
 from gpexp.store.manifest import Manifest, Variant, swept_cells
 from gpexp.store.reader import StoredRun
@@ -334,11 +335,14 @@ class StoredStudy:
         --------
         >>> tree = results.phylogeny(variant="trees", roots_only=True)
         """
+        return phylogeny(self._one_run("births", variant, run, None), roots_only=roots_only)
+
+    def _one_run(self, table: str, variant: str | None, run: int, generation: int | None) -> StoredRun:
         if variant is None and len(self.variants) > 1:
-            raise InputError(f"a phylogeny is of one run; name a variant, such as {self.variants[0].name!r}")
-        if not (runs := self._lossless("births", self.chosen(variant, run, None))):
+            raise InputError(f"this is of one run; name a variant, such as {self.variants[0].name!r}")
+        if not (runs := self._lossless(table, self.chosen(variant, run, generation))):
             raise InputError(f"{self.folder} has nothing stored for that run")
-        return phylogeny(runs[0], roots_only=roots_only)
+        return runs[0]
 
     def verdicts(self, judged_as: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """Whether each theorem agrees with the runs.
@@ -408,13 +412,17 @@ class StoredStudy:
         return kept
 
 
+def schemata_of(run: StoredRun, texts: Sequence[str]) -> tuple[Symbols, list[Schema]]:
+    """The run's symbols with any that only these schemata have, and the schemata."""
+    with located("schema"):
+        closed = bool(run.variant.symbols)
+        symbols = with_symbols_of(texts, run.symbols, closed=closed)
+        return symbols, parse_schemata(texts, symbols, partial(behaviour_of, run), closed=closed)
+
+
 def with_schemata(run: StoredRun, wanted: Wanted, texts: Sequence[str]) -> tuple[StoredRun, Wanted]:
     """The run, with any symbols that only the chosen schemata have, and those schemata."""
     if not texts:
         return run, wanted
-    with located("schema"):
-        closed = bool(run.variant.symbols)
-        run = replace(run, more_symbols=with_symbols_of(texts, run.symbols, closed=closed))
-        return run, wanted._replace(
-            schemata=parse_schemata(texts, run.symbols, partial(behaviour_of, run), closed=closed)
-        )
+    symbols, schemata = schemata_of(run, texts)
+    return replace(run, more_symbols=symbols), wanted._replace(schemata=schemata)

@@ -4,9 +4,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import census, engines, outlook, recording, regression, studies, theory
+from benchmarks import census, engines, explorer, outlook, recording, regression, studies, theory
 
-MODULES = (theory, outlook, census, engines, regression, studies, recording)
+MODULES = (theory, outlook, census, engines, regression, studies, explorer, recording)
 BENCHMARKS = {function.__name__: function for module in MODULES for function in module.ALL}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+EARLIER_RELEASE = "a3f9d76"
+"""That is 0.2.0."""
 _MEASURED = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
@@ -71,3 +73,14 @@ def process(*words: str) -> Cost:
 
 def megabytes(folder: Path) -> float:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+
+
+def earlier_release(scratch: Path) -> list[str]:
+    """The start of a command that runs 0.2.0; empty if this is not a clone with its history."""
+    archive, site = scratch / "earlier.tar", scratch / "earlier"
+    if subprocess.run(["git", "archive", EARLIER_RELEASE, "-o", archive], capture_output=True, check=False).returncode:
+        return []
+    install = [sys.executable, "-m", "pip", "install", "-q", "--target", str(site)]
+    # Its other libraries are ours too.
+    subprocess.run([*install, "--no-deps", archive, "pypdfium2", "pypng"], check=True)
+    return ["env", f"PYTHONPATH={site}", sys.executable, "-P"]

@@ -1,7 +1,6 @@
 """Whole commands."""
 
 import itertools
-import subprocess
 import sys
 import tomllib
 import tracemalloc
@@ -13,12 +12,10 @@ from pathlib import Path
 import numpy as np
 
 import gpexp
-from benchmarks.measure import Cost, Row, at_least, at_most, command, process, seconds
+from benchmarks.measure import Cost, Row, at_least, at_most, command, earlier_release, process, seconds
 from gpexp.analysis.descent.lineage import lineage as lineage_of
 from gpexp.experiments.study.files import shipped_studies
 
-EARLIER_RELEASE = "a3f9d76"
-"""That is 0.2.0."""
 TURNS = 3
 
 
@@ -35,7 +32,7 @@ def demo(scratch: Path) -> Iterator[Row]:
 
     On the two short studies they take turns, and each has the least of its timings.
     """
-    old = _earlier_release(scratch)
+    old = earlier_release(scratch)
     for name, turns in (("xor", TURNS), ("one-then-zeros", TURNS), ("inc-ignore", 1)):
         sides = [
             [*python, "-m", "gpexp", "run", name, "--jobs", "1", "--out"]
@@ -52,17 +49,6 @@ def demo(scratch: Path) -> Iterator[Row]:
             detail = f"{ours.processor:.1f} s against {cost.processor:.1f} s"
             yield at_most(f"{name}, against 0.2.0", ours.processor / cost.processor, 1, "×", detail)
     yield at_most("bloat", command("run", "bloat", "--out", scratch / "bloat").seconds, 60, " s")
-
-
-def _earlier_release(scratch: Path) -> list[str]:
-    """The start of a command that runs 0.2.0; empty if this is not a clone with its history."""
-    archive, site = scratch / "earlier.tar", scratch / "earlier"
-    if subprocess.run(["git", "archive", EARLIER_RELEASE, "-o", archive], capture_output=True, check=False).returncode:
-        return []
-    install = [sys.executable, "-m", "pip", "install", "-q", "--target", str(site)]
-    # Its other libraries are ours too.
-    subprocess.run([*install, "--no-deps", archive, "pypdfium2", "pypng"], check=True)
-    return ["env", f"PYTHONPATH={site}", sys.executable, "-P"]
 
 
 def scaling(scratch: Path) -> Iterator[Row]:

@@ -1,11 +1,11 @@
-"""A laboratory for schema theory in genetic programming. docs/api.md describes these names."""
+"""A laboratory for schema theory in genetic programming. docs/commands.md describes these names."""
 
 import random
 import sys
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is imported on first use, so that `gpexp --help` loads nothing heavy.
 _HOMES = {
@@ -21,9 +21,11 @@ _HOMES = {
     "catalogue": "gpexp.experiments.study.catalogue",
     "census": "gpexp.experiments.populations",
     "compare": "gpexp.analysis.comparison",
+    "draw": "gpexp.analysis.drawing.schemata",
     "evaluate": "gpexp.adapters.deap.nodes",
     "expand": "gpexp.experiments.populations",
     "explain": "gpexp.experiments.populations",
+    "explore": "gpexp.analysis.explorer.server",
     "forecast": "gpexp.experiments.forecast.forecasting",
     "import_runs": "gpexp.experiments.run.importing",
     "infinite_population": "gpexp.experiments.forecast.infinite",

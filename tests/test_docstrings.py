@@ -15,7 +15,7 @@ from gpexp.theory import size_theorems
 from tests.pinned.test_pinned import REPORTED
 from tests.recording.styles import PSET, population, toolbox_with
 
-METHODS = ("table", "pieces", "top", "phylogeny", "verdicts", "report", "figure", "figure_data")
+METHODS = ("table", "pieces", "top", "phylogeny", "verdicts", "report", "figure", "figure_data", "program", "birth")
 DOCUMENTED = {
     **{name: getattr(gpexp, name) for name in gpexp.__all__ if name not in ("InputError", "RunsFailed", "Results")},
     **{f"Results.{name}": getattr(gpexp.Results, name) for name in METHODS},
@@ -26,7 +26,15 @@ DOCUMENTED = {
 del DOCUMENTED["figures"], DOCUMENTED["operators"]
 SCRIPT = Path(__file__).parent / "store/format-2/rerun.py"
 
-OWN_RESULTS = {"figures.statistics": "script", "figures.ranks": "ranked"}
+OWN_RESULTS = {
+    "figures.statistics": "script",
+    "figures.ranks": "ranked",
+    "figures.trial": "tried",
+    "figures.knock_outs": "protection",
+    "figures.xor_diversity": "xor",
+    "figures.inc_ignore_onset": "inc-ignore",
+    "figures.one_then_zeros_growth": "one-then-zeros",
+}
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +46,10 @@ def home(tmp_path_factory):
     gpexp.record(SCRIPT.parents[3] / "examples/quartic.py", folder / "results/script", report=False)
     sweep = {"problem": ["xor", "regression"], "crossover": ["none", "standard"]}
     gpexp.run({"runs": 1, "generations": 2, "sweep": sweep}, folder / "results/ranked", jobs=1, report=False)
+    small = {"runs": 2, "generations": 2, "population": 20}
+    for name in ("protection", "xor", "inc-ignore", "one-then-zeros"):
+        gpexp.run(name, folder / "results" / name, settings=small, jobs=1, report=False, progress=False)
+    gpexp.try_changes({"problem": "xor"} | small, folder / "results/tried", runs=2, settings={"elitism": 1}, jobs=1)
     return folder
 
 

@@ -57,7 +57,7 @@ class Best:
         symbols = self._problem.symbols if self._problem else run.symbols
         written = self._probe.pruned if self._probe and self._probe.pruned else self.original
         self.program = parse_all([written], with_constants(symbols, [written]))
-        self.program = _simplified(self.program, self._problem) if self._problem else self.program
+        self.program = simplified(self.program, self._problem) if self._problem else self.program
         self.text, self.size = text(self.program, 0), len(self.program.codes)
         self.reason = "" if self._problem else self._probe.reason if self._probe else NOT_PROBED
         self.checked = "" if self.reason else SAME_OUTPUTS if self._problem else NO_WORSE
@@ -167,7 +167,7 @@ class Best:
         return table.sort_values("loss", ascending=False, kind="stable", ignore_index=True)
 
 
-def _simplified(program: Trees, problem: Problem) -> Trees:
+def simplified(program: Trees, problem: Problem) -> Trees:
     """Every step is checked against the original, so that small differences cannot add up."""
     behaviour, score = problem.behaviour, problem.score_flat
     assert behaviour is not None and score is not None

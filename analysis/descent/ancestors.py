@@ -10,6 +10,7 @@ import pandas as pd
 from gpexp.analysis.descent.tracing import (
     NEW,
     contributing_mates,
+    first_parents,
     inferred_stages,
     root_givers,
     sources,
@@ -109,7 +110,7 @@ class Ancestors:
             operators, inferred = np.full(len(ancestors), self._first_stage), np.zeros(len(ancestors), bool)
             if births is not None:
                 operators, mates = births.operator[ancestors], contributing_mates(births)[ancestors]
-                parents = np.where(operators == Stage.NEWCOMER.value, -1, births.parent[ancestors])
+                parents = first_parents(births)[ancestors]
                 inferred = np.isin(ancestors, _with_inferred_edits(births, self.run))
             columns = {"generation": np.full(len(ancestors), number), "individual": ancestors, "nodes": held[ancestors]}
             columns |= {"root_line": ancestors == root_line, "operator": operators, "parent": parents, "mate": mates}

@@ -119,6 +119,11 @@ def root_givers(births: Births) -> Ints:
     return givers
 
 
+def first_parents(births: Births) -> Ints:
+    """Each child's first parent, and −1 for a newcomer."""
+    return np.where(births.operator == Stage.NEWCOMER.value, -1, births.parent)
+
+
 def contributing_mates(births: Births) -> Ints:
     """Each child's mate if that gave it any node, and else −1."""
     mates = np.full(len(births.mate), -1)

@@ -7,11 +7,11 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from gpexp.analysis.drawing.layout import MOST_NODES, Layout, laid_out
 from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.best import stories, title_of
 from gpexp.analysis.figures.shared.gathering import stacked
-from gpexp.analysis.figures.shared.layout import MOST_NODES, Layout, laid_out
 from gpexp.analysis.figures.shared.trees import draw_tree
 from gpexp.analysis.ledger import inviable
 from gpexp.analysis.stored_problem import problem_of

@@ -33,7 +33,8 @@ def finding(data: pd.DataFrame) -> str:
             rates.append((solved, (sizes[solved] - sizes[0]) / solved, (sizes[last] - sizes[solved]) / (last - solved)))
     if not rates:
         return "No run has generations both before and after its first solution."
-    solved, before, after = pd.DataFrame(rates).median()
+    table = pd.DataFrame(rates, columns=["solved", "before", "after"])
+    solved, before, after = table.solved.quantile(0.5, "nearest"), table.before.median(), table.after.median()
     medians = f" (medians of {len(rates)} solved runs)" * (len(rates) > 1)
     return (
         f"Mean size changes by {before:+.3g} nodes a generation until the first solution, at generation "

@@ -5,10 +5,10 @@ import textwrap
 import pandas as pd
 from matplotlib.figure import Figure
 
+from gpexp.analysis.drawing.layout import laid_out, names_and_depths
 from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.gathering import first_runs, stacked
-from gpexp.analysis.figures.shared.layout import laid_out, names_and_depths
 from gpexp.analysis.figures.shared.trees import draw_tree
 from gpexp.analysis.predictions.expectations import is_affordable
 from gpexp.analysis.stored_study import StoredStudy

@@ -12,8 +12,8 @@ from gpexp.analysis.figures.base import report_figure
 from gpexp.analysis.figures.shared import style
 from gpexp.analysis.figures.shared.gathering import first_runs, stacked
 from gpexp.analysis.figures.shared.plots import BOUND, EXACT, SHADE, bound_keys
+from gpexp.analysis.predictions.course import predicted_counts
 from gpexp.analysis.predictions.expectations import first_unsampled
-from gpexp.analysis.statistics import binomial_range
 from gpexp.analysis.stored_study import StoredStudy, with_schemata
 from gpexp.analysis.tables.base import Wanted
 from gpexp.programs.notation.parsing import is_bits
@@ -30,25 +30,13 @@ MOST_WATCHED = 6
 def gather(study: StoredStudy, added: Sequence[str] = ()) -> pd.DataFrame:
     """In each variant's first run: counts by generation, each beside what the generation before predicted. The
     `added` schemata come before the watched ones.
-
-    The band is binomial for counts of programs that are bred one by one, and else two standard deviations.
     """
     frames = []
-    for run, (rows, bounded) in _followed(study, added):
-        spread = 1.96 * np.sqrt(rows["variance"] * (1 + (run.may_breed_in_pairs and not run.log.unmodelled)))
-        binomial = ~rows.instances & (rows["variance"] + rows.alpha).notna() & (not run.may_breed_in_pairs)
-        low, high = ((rows.exact + sign * spread).clip(lower=0) for sign in (-1, 1))
-        if binomial.any():
-            least, most = binomial_range(rows.bred, rows.alpha)
-            low, high = low.mask(binomial, rows.elites + least), high.mask(binomial, rows.elites + most)
-        columns = {"variant": run.variant.name, "run": run.number, "schema": rows.schema, "instances": rows.instances}
-        predicted = {"generation": rows.generation + 1, "count": rows.next_count, "exact": rows.exact}
-        applying = bounded[bounded.reason == ""]
-        bounds = {name: rows.row.map(applying[applying.theorem == name].set_index("row").expected) for name in BOUNDS}
-        first = pd.DataFrame(columns | {"generation": rows.generation, "count": rows["count"]})[
-            rows.generation == rows.generation.min()
-        ]
-        frames += [first, pd.DataFrame(columns | predicted | {"low": low, "high": high} | bounds)]
+    for run, predictions in _followed(study, added):
+        rows = predictions.schemata
+        labels = pd.DataFrame({"variant": run.variant.name, "run": run.number} | dict(rows[["schema", "instances"]]))
+        first = rows.loc[rows.generation == rows.generation.min(), ["generation", "count"]]
+        frames += [labels.join(first, how="inner"), labels.join(predicted_counts(run, predictions))]
     return stacked(frames)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.ledger.stages import UNSEEN_SELECTION, Batch, Selected, Stages, is_judged_by_stages, stages_of
-from gpexp.analysis.predictions.expectations import first_unsampled, sampled_patterns
+from gpexp.analysis.predictions.expectations import Only, first_unsampled, sampled_patterns, with_next
 from gpexp.common.arrays import Bools, Floats
 from gpexp.common.streams import Purpose
 from gpexp.errors import NoTheory
@@ -186,14 +186,14 @@ def entries(stages: Stages, measure: Measure | Like) -> Iterator[Entry]:
         yield Entry(entry.among, entry.observed, reason=reason, calls=entry.calls) if reason else entry
 
 
-def ledger(run: StoredRun, only: int | None, schemata: Sequence[Patterns | Like] | None = None) -> pd.DataFrame:
+def ledger(run: StoredRun, only: Only, schemata: Sequence[Patterns | Like] | None = None) -> pd.DataFrame:
     """A row for each generation, measure and stage, with the fields of an `Entry`.
 
     The measures are the given schemata. With none they are size and, if the verdicts need them, sampled schemata.
     """
     stop = first_unsampled(run) if schemata is None and is_judged_by_stages(run) else 0
     rows = []
-    for now, after in pairwise(run.generations(None if only is None else [only, only + 1], with_calls=True)):
+    for now, after in pairwise(run.generations(with_next(only), with_calls=True)):
         if (stages := stages_of(run, now, after)) is None:
             continue
         measures: list[tuple[str, Measure | Like]] = (
@@ -215,7 +215,7 @@ def ledger(run: StoredRun, only: int | None, schemata: Sequence[Patterns | Like]
 def observed_growth(run: StoredRun, only: int | None) -> pd.DataFrame:
     """The ledger's observed changes in mean size, by generation and stage. They cost far less than its expectations."""
     rows, unasked = {}, dict.fromkeys(ROLES, "not asked for")
-    for now, after in pairwise(run.generations(with_calls=run.has_calls)):
+    for now, after in pairwise(run.generations(with_calls=not run.has_plan)):
         if (stages := stages_of(run, now, after)) is not None:
             found = entries(stages._replace(unmodelled=unasked), None)
             rows[now.number] = [entry.observed / entry.among for entry in found]

@@ -39,11 +39,22 @@ FRAGMENT_GENERATION = 30_000
 """A fragment is sampled too from each generation of at most this many nodes."""
 
 
+Only = int | range | None
+"""One generation to predict from, several, or all."""
+
+
+def with_next(only: Only) -> range | None:
+    """Those generations and the one after them."""
+    if only is None:
+        return None
+    return range(only.start, only.stop + 1) if isinstance(only, range) else range(only, only + 2)
+
+
 def generation_pairs(
-    run: StoredRun, only: int | None = None, judged_as: Scheme | None = None
+    run: StoredRun, only: Only = None, judged_as: Scheme | None = None
 ) -> Iterator[tuple[Generation, Generation]]:
     """Each generation with the next. With `judged_as`, the chances of parents are that other scheme's."""
-    for now, after in pairwise(run.generations(None if only is None else [only, only + 1])):
+    for now, after in pairwise(run.generations(with_next(only))):
         if after.number == now.number + 1:
             yield now if judged_as is None else rejudged_generation(run, now, judged_as), after
 
@@ -190,7 +201,7 @@ def _joined(pieces: Sequence[Followed]) -> Predictions:
 
 
 def chosen_predictions(
-    run: StoredRun, schemata: Sequence[Schema], only: int | None = None, before: float = np.inf
+    run: StoredRun, schemata: Sequence[Schema], only: Only = None, before: float = np.inf
 ) -> Predictions:
     """The predictions for schemata that were chosen after the run."""
     asked = [Asked("chosen", schema) for schema in schemata]

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import pandas as pd
+from markupsafe import Markup
 
 from gpexp.analysis.best.program import Best
 from gpexp.analysis.diagnosis.advice import advice
 from gpexp.analysis.diagnosis.answers import Answers
+from gpexp.analysis.drawing.layout import MOST_NODES
+from gpexp.analysis.drawing.svg import Marked, Room
 from gpexp.analysis.figures.shared.best import best_programs
-from gpexp.analysis.figures.shared.layout import Layout, laid_out, names_and_depths
 from gpexp.analysis.stored_problem import is_scaled
 from gpexp.analysis.stored_study import StoredStudy
 from gpexp.common.words import number
@@ -25,7 +27,8 @@ class ShownBest(NamedTuple):
     problem: str
     fitness: str
     text: str
-    layout: Layout | None
+    tree: Markup
+    """As SVG; empty if it is too large to draw."""
     scaling: str
 
 
@@ -59,13 +62,13 @@ def by_variant(answers: Answers) -> pd.DataFrame:
 
 def bests(study: StoredStudy) -> Iterator[ShownBest]:
     for best in best_programs(study):
-        nodes, fitness, test = names_and_depths(best.text), f"{best.fitness:,.6g}", best.test_fitness
+        fitness, test = f"{best.fitness:,.6g}", best.test_fitness
         yield ShownBest(
             best,
             study.problems[best.run.variant.name],
             fitness if test is None else f"{test:,.6g} on the test data and {fitness} in training",
             shorten(best.text, 20_000),
-            nodes and laid_out(*nodes, 56, 6),
+            Markup(Marked.plain(best.program).drawn(Room(54, 6)).svg if best.size <= MOST_NODES else ""),
             f"{best.intercept:.10g} {'−' if best.slope < 0 else '+'} {abs(best.slope):.10g} × its output"
             * is_scaled(best.run),
         )

@@ -19,6 +19,7 @@ _COMMANDS = [
     studies.run,
     studies.record,
     studies.try_,
+    results.explore,
     results.report,
     results.table,
     results.phylogeny,

@@ -1,6 +1,8 @@
 """The commands that read a results folder."""
 
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,19 @@ from gpexp.experiments.cli.shared import FOLDER, GENERATION, JOBS, SCHEMATA, VAR
 def report(folder: Path, jobs: int | None, **options: Any) -> None:
     """Write the report again from stored runs."""
     tell(f"Report: {gpexp.load(folder, jobs=jobs, progress=True).report(**options)}")
+
+
+@click.command()
+@FOLDER
+@click.option("--port", type=int, help="By default 8765, or any free port if that is taken.")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def explore(folder: Path, port: int | None, no_browser: bool) -> None:
+    """Step through a run in the browser: its programs, births and schemata."""
+    with gpexp.explore(folder, port=port, browser=not no_browser) as explorer, suppress(KeyboardInterrupt):
+        click.echo(explorer.address)
+        tell("Press Ctrl-C to stop.")
+        while True:
+            time.sleep(60)
 
 
 @click.command(epilog=f"TABLE is one of {', '.join(TABLE_NAMES)}.")

@@ -59,7 +59,7 @@ def on_workers(
     function: Callable[..., _Item], tasks: Sequence[tuple[Any, ...]], count: int, *, apart: bool = False
 ) -> Iterator[_Item]:
     """Run the tasks on `count` processes. One means this process, unless they must be `apart` from its threads."""
-    options = {"initializer": _follow_parent, "initargs": (os.getpid(),)}
+    options = {"initializer": follow_parent, "initargs": (os.getpid(),)}
     if multiprocessing.current_process().daemon:  # Such a process may not start others.
         count, apart = 1, False
     if apart or (count > 1 and threading.current_thread() is not threading.main_thread()):
@@ -75,7 +75,7 @@ def on_workers(
         yield from pool(joblib.delayed(function)(*task) for task in tasks)
 
 
-def _follow_parent(parent: int) -> None:
+def follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it: an orphan would go on writing into the results."""
 
     def watch() -> None:

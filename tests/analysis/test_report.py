@@ -11,7 +11,7 @@ from scipy import stats
 import gpexp
 from gpexp.analysis import figures
 from gpexp.analysis.derived import predictions_of
-from gpexp.analysis.figures.shared.layout import laid_out, names_and_depths
+from gpexp.analysis.drawing.layout import laid_out, names_and_depths
 from gpexp.analysis.statistics import bands, quartiles
 from tests.recording import styles
 

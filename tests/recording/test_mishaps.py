@@ -73,7 +73,7 @@ def test_broken_trees_that_are_thrown_away_cost_the_verdict_but_not_the_run(tmp_
     assert not results.verdicts().applies.any()
     assert NOT_WHOLE in results.verdicts().detail[0]
     assert gpexp.verify(tmp_path).empty
-    assert results.report().exists()
+    assert results.report(all_figures=True).exists()
     assert (tmp_path / "figures/ledger.png").exists() == (1 in known)  # Its sums start from generation 0.
     if 1 in known:
         assert results.figure_data("ledger").generation.max() == 2

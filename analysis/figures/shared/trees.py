@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 
+from gpexp.analysis.drawing.layout import Layout
 from gpexp.analysis.figures.shared import style
-from gpexp.analysis.figures.shared.layout import Layout
 from gpexp.programs.notation.reading import read_printed
 
 MOST_NODES_DRAWN = 300

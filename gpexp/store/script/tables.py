@@ -42,7 +42,8 @@ def expanded(record: RunLog, folder: Path, variant: Variant) -> Path:
             (new := Path(scratch, "new")).mkdir()
             expand(record, folder, variant, new)
             if not _is_sound(place):
-                for old in place.parent.glob("tables.*"):
+                # If the script has stored more meanwhile, the other tables may be newer than these.
+                for old in place.parent.glob("tables.*") if RunLog.read(folder) == record else [place]:
                     shutil.rmtree(old, ignore_errors=True)
                 new.rename(place)
     except OSError:
