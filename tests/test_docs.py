@@ -63,7 +63,7 @@ def test_the_manual_names_everything():
 
     assert [name for name in gpexp.catalogue().name if f"`{name}`" not in page("settings.md")] == []
     assert [name for name in TABLE_NAMES if ", ".join(table_named(name).columns.split()) not in page("tables.md")] == []
-    assert [name for name in gpexp.__all__ if not re.search(rf"[`.]{name}\b", page("api.md"))] == []
+    assert [name for name in gpexp.__all__ if not re.search(rf"[`.]{name}\b", page("commands.md"))] == []
     assert [name for name in cli.app.commands if f"| `gpexp {name}" not in page("commands.md")] == []
     assert [each.name for each in PAGES[1:] if f"(docs/{each.name})" not in PAGES[0].read_text()] == []
     for name in ("CHANGELOG.md", "CITATION.cff"):
@@ -81,8 +81,9 @@ def test_the_examples_run(command, tmp_path):
         assert "exact" in set(command("table", f"results/{name}", "verdicts", "--jobs", 1).table.theorem)
 
 
-def test_the_lecture_runs_with_no_warning(tmp_path):
-    notebook = nbformat.read(ROOT / "examples" / "schema_theorem.ipynb", 4)
+@pytest.mark.parametrize("name", ["schema_theorem", "bloat"])
+def test_a_lecture_runs_with_no_warning(name, tmp_path):
+    notebook = nbformat.read(ROOT / "examples" / f"{name}.ipynb", 4)
 
     def printed():
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
@@ -92,3 +93,6 @@ def test_the_lecture_runs_with_no_warning(tmp_path):
     saved = printed()
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     assert printed() == saved != ""
+    assert (
+        sum("image/svg+xml" in out.get("data", ()) for cell in notebook.cells for out in cell.get("outputs", ())) >= 3
+    )

@@ -30,10 +30,10 @@ OWN_RESULTS = {
     "figures.statistics": "script",
     "figures.ranks": "ranked",
     "figures.trial": "tried",
-    "figures.knock_outs": "protection",
-    "figures.xor_diversity": "xor",
-    "figures.inc_ignore_onset": "inc-ignore",
-    "figures.one_then_zeros_growth": "one-then-zeros",
+    "figures.knock_outs": "small-protection",
+    "figures.xor_diversity": "small-xor",
+    "figures.inc_ignore_onset": "small-inc-ignore",
+    "figures.one_then_zeros_growth": "small-one-then-zeros",
 }
 
 
@@ -48,7 +48,7 @@ def home(tmp_path_factory):
     gpexp.run({"runs": 1, "generations": 2, "sweep": sweep}, folder / "results/ranked", jobs=1, report=False)
     small = {"runs": 2, "generations": 2, "population": 20}
     for name in ("protection", "xor", "inc-ignore", "one-then-zeros"):
-        gpexp.run(name, folder / "results" / name, settings=small, jobs=1, report=False, progress=False)
+        gpexp.run(name, folder / f"results/small-{name}", settings=small, jobs=1, report=False, progress=False)
     gpexp.try_changes({"problem": "xor"} | small, folder / "results/tried", runs=2, settings={"elitism": 1}, jobs=1)
     return folder
 

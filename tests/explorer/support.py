@@ -20,7 +20,7 @@ STUDIES = RUNS | {
 }
 STORED = [
     *(f"format-1/{name}" for name in ("study", "imported")),
-    *(f"format-{number}/{name}" for number in (2,) for name in ("study", "imported", "script")),
+    *(f"format-{number}/{name}" for number in (2, 3) for name in ("study", "imported", "script")),
 ]
 
 
