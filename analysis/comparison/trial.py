@@ -93,7 +93,8 @@ def picks(score: Measure, size: Measure, picking: range, confirming: range) -> I
     if smaller := [name for name in changes if size.shift(name, picking)[0] <= SMALLER and is_harmless(name, picking)]:
         name = max(smaller, key=lambda name: size.merit(name, picking))
         p_value, is_worth_it = size.p_value(name, confirming), size.shift(name, confirming)[0] <= SMALLER
-        yield Pick(name, size, p_value, p_value <= LEVEL and is_worth_it and is_harmless(name, None))
+        is_free = is_harmless(name, confirming) and is_harmless(name, None)
+        yield Pick(name, size, p_value, p_value <= LEVEL and is_worth_it and is_free)
 
 
 class Judged:

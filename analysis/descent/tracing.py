@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpexp.births import Births, Edits, Origin, Stage, rewritten, splice
-from gpexp.common.arrays import Ints
+from gpexp.common.arrays import Bools, Ints
 from gpexp.common.kernels import kernel
 from gpexp.evolution.loop import Generation
 from gpexp.programs.trees import Trees
@@ -57,6 +57,13 @@ def may_be_rewritten(run: StoredRun) -> bool:
 
 def may_infer_edits(run: StoredRun) -> bool:
     return not run.has_plan or may_be_rewritten(run)
+
+
+def are_untraced(stages: Ints, run: StoredRun) -> Bools:
+    """For edits that bring material: whether that is not really new. A script's birth has only one mate, so what a
+    crossover takes from another is stored as material.
+    """
+    return (stages == Stage.CROSSOVER.value) & run.script.has_second_mates
 
 
 def has_inferred_edits(run: StoredRun) -> bool:

@@ -9,21 +9,23 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.descent.ancestors import stage_names
-from gpexp.analysis.descent.tracing import first_parents, inferred_stages
+from gpexp.analysis.descent.tracing import are_untraced, first_parents, inferred_stages
 from gpexp.analysis.descent.window import Window
 from gpexp.analysis.drawing.svg import Drawing, Look, Marked, Room, in_a_column, in_a_row, key_to, words
 from gpexp.births import Births, Edits, Origin, Stage, splice
-from gpexp.common.arrays import Ints, spans
+from gpexp.common.arrays import Bools, Ints, spans
 from gpexp.common.words import listed
 from gpexp.evolution.loop import Generation
 from gpexp.programs.trees import Trees
+from gpexp.store.reader import StoredRun
 
-_KEPT, _CUT, _GRAFT, _NEW = range(4)
+_KEPT, _CUT, _GRAFT, _NEW, _UNTRACED = range(5)
 _LOOKS = {
     _KEPT: Look(),
     _CUT: Look("cut out", "#fbe3d0", outline="#d55e00", is_dashed=True),
     _GRAFT: Look("grafted", "#0072b2", "white"),
     _NEW: Look("new", "#f0e442", outline="#1d2126"),
+    _UNTRACED: Look("from another mate", "#d6e8f5", outline="#0072b2"),
 }
 _MOST_WANTED = 8
 _UNEDITED = {
@@ -66,7 +68,7 @@ def stages_of_birth(window: Window, child: int) -> Iterator[ShownStage]:
     first = _member("parent", parents, own.parent[0])
     mates = [_member("mate", parents, own.mate[0])] if own.mate[0] >= 0 else []
     if not own.steps:
-        yield ShownStage(_unedited(own), [first, *mates, last])
+        yield ShownStage(_unedited(own, window.run), [first, *mates, last])
         return
     unfinished = (splice(parents.as_bred, replace(own, steps=own.steps[:done])) for done in range(1, len(own.steps)))
     between = [
@@ -74,9 +76,9 @@ def stages_of_birth(window: Window, child: int) -> Iterator[ShownStage]:
         for done, tree in enumerate(unfinished, 1)
     ]
     for edits, (before, after) in zip(own.steps, pairwise([first, *between, last]), strict=True):
-        account = _account(edits, is_inferred=bool(np.isin(edits.stage, inferred_stages(window.run)).any()))
+        account = _account(edits, window.run)
         account += " The result of another operator was refused by a limit." * bool(own.rejected[0] and before is first)
-        yield ShownStage(account, _with_edits(edits, before, mates, after))
+        yield ShownStage(account, _with_edits(edits, _sources(edits, window.run), before, mates, after))
 
 
 def _member(role: str, generation: Generation, individual: int) -> Part:
@@ -89,14 +91,26 @@ def _unmarked(tree: Trees) -> Marked:
     return replace(Marked.plain(tree), looks=_LOOKS)
 
 
-def _with_edits(edits: Edits, before: Part, mates: list[Part], after: Part) -> list[Part]:
+def _sources(edits: Edits, run: StoredRun) -> dict[str, Bools]:
+    """Which edits take their nodes from where."""
+    is_material, is_untraced = edits.origin == Origin.MATERIAL, are_untraced(edits.stage, run)
+    return {
+        "from the mate": edits.origin == Origin.MATE,
+        "of its own": edits.origin == Origin.SELF,
+        "new": is_material & ~is_untraced,
+        "from another mate, which is not stored": is_material & is_untraced,
+    }
+
+
+def _with_edits(edits: Edits, sources: dict[str, Bools], before: Part, mates: list[Part], after: Part) -> list[Part]:
     growth = edits.added - edits.removed
     landed = edits.cut + np.cumsum(growth) - growth
-    is_own, is_given, is_new = (edits.origin == each for each in (Origin.SELF, Origin.MATE, Origin.MATERIAL))
+    is_given, is_own, is_new, is_untraced = sources.values()
     before = _with(_with(before, _CUT, edits.cut, edits.removed), _GRAFT, edits.graft[is_own], edits.added[is_own])
     mates = [_with(mate, _GRAFT, edits.graft[is_given], edits.added[is_given]) for mate in mates if is_given.any()]
-    after = _with(after, _GRAFT, landed[~is_new], edits.added[~is_new])
-    return [before, *mates, _with(after, _NEW, landed[is_new], edits.added[is_new])]
+    for mark, rows in ((_GRAFT, is_given | is_own), (_NEW, is_new), (_UNTRACED, is_untraced)):
+        after = _with(after, mark, landed[rows], edits.added[rows])
+    return [before, *mates, after]
 
 
 def _with(part: Part, mark: int, starts: Ints, lengths: Ints) -> Part:
@@ -115,18 +129,20 @@ def _named(stages: Ints) -> str:
     return listed(stage_names(pd.Series(stages)).unique().tolist()).replace("-", " ").capitalize()
 
 
-def _unedited(birth: Births) -> str:
+def _unedited(birth: Births, run: StoredRun) -> str:
+    if birth.operator[0] == Stage.ELITE and not run.has_plan:
+        return "Kept: the script carried this very individual over, unchanged."
     if birth.rejected[0]:
         return f"{_named(birth.operator)} was drawn, but a limit refused the result. So the parent was copied."
     return _UNEDITED.get(Stage(birth.operator[0]), f"{_named(birth.operator)} changed nothing.")
 
 
-def _account(edits: Edits, *, is_inferred: bool) -> str:
-    origins = {Origin.MATE: "from the mate", Origin.SELF: "of its own", Origin.MATERIAL: "new"}
-    counts = {words: int(edits.added[edits.origin == origin].sum()) for origin, words in origins.items()}
+def _account(edits: Edits, run: StoredRun) -> str:
+    counts = {words: int(edits.added[rows].sum()) for words, rows in _sources(edits, run).items()}
+    is_inferred = bool(np.isin(edits.stage, inferred_stages(run)).any())
     added = listed([f"{count:,} {words}" for words, count in counts.items() if count] or ["none"])
-    where = f"at node {edits.cut[0]:,}" if len(edits.cut) == 1 else f"in {len(edits.cut):,} places"
-    account = f"{_named(edits.stage)} cut {_nodes(int(edits.removed.sum()))} {where}, and put in {added}."
+    where = f" in {places:,} places" if (places := np.count_nonzero(edits.removed)) > 1 else ""
+    account = f"{_named(edits.stage)} cut out {_nodes(int(edits.removed.sum()))}{where}, and put in {added}."
     return account + " The cuts are inferred: they are the smallest that explain the child." * is_inferred
 
 

@@ -39,7 +39,7 @@ def _by_individual(program: Trees, individuals: pd.Series, generation: int) -> M
         number: look._replace(meaning=f"born in generation {generation}, in program {number}")
         for number, look in zip(numbers, colours, strict=True)
     }
-    named = [looks[number]._replace(meaning=str(number)) for number in numbers[1 : len(_CATEGORIES)]]
+    named = [looks[number]._replace(meaning=f"program {number}") for number in numbers[1 : len(_CATEGORIES)]]
     others = [Look("others")] * (len(numbers) > len(_CATEGORIES))
     return Marked(program, individuals.to_numpy(np.int64), looks, key=[looks[numbers[0]], *named, *others])
 
@@ -58,7 +58,7 @@ def _by_generation(program: Trees, born: pd.Series, generation: int) -> Marked:
     used = np.unique(marks).tolist()
     known = [number for number in used if number != _UNKNOWN]
     steps = known if len(known) <= _STEPS_IN_KEY + 1 else np.linspace(0, generation, _STEPS_IN_KEY + 1, dtype=int)
-    key = [look(number)._replace(meaning=str(number)) if place else look(number) for place, number in enumerate(steps)]
+    key = [*map(look, steps[:1]), *(look(number)._replace(meaning=f"generation {number}") for number in steps[1:])]
     key += [look(_UNKNOWN)] * (_UNKNOWN in used)
     return Marked(program, marks, {number: look(number) for number in used}, key=key)
 

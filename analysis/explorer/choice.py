@@ -77,6 +77,11 @@ class Chosen:
         several = len(self.folder.manifest.variants) > 1
         return f"{self.run.variant.name}, " * several + f"run {self.run.number}"
 
+    @property
+    def fitness_label(self) -> str:
+        better = {"max": " (higher is better)", "min": " (lower is better)", None: ""}
+        return f"fitness{better[self.run.settings.goal]}"
+
     @cached_property
     def generation(self) -> int:
         number = self.run.log.last if self.choice.generation is None else self.choice.generation

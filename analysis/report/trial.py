@@ -60,10 +60,9 @@ def recommendation(trial: Judged) -> tuple[str, str]:
         return f"{words} On {seeds} that had no part in picking it: {effects}. Write this {change.place}:", change.line
     words = "Nothing helped, as far as these runs can show."
     for pick in trial.picks[:1]:
-        words += f" The most promising was {pick.variant}, but {seeds} more did not confirm it: "
-        words += (
-            listed([_effect(trial, each, pick.variant) for each in (score, trial.size)]) + ". More --runs may tell."
-        )
+        aim = "smaller programs" if pick.measure is trial.size else "a better score"
+        effects = listed([_effect(trial, each, pick.variant) for each in (score, trial.size)])
+        words += f" The most promising for {aim} was {pick.variant}, but {seeds} more did not confirm it: {effects}."
     return words, ""
 
 

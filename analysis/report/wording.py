@@ -122,7 +122,7 @@ def _why_stalled(found: _Numbers) -> str:
     if not found.better_under:
         return f"{words} No other operator is known to do better in one step."
     others = listed([f"{name} ({_one_in(rarity)})" for name, rarity in found.better_under.items()])
-    return f"{words} For one step, that chance is highest under {others}."
+    return f"{words} Of all operators, used or not, the chance for one step is highest under {others}."
 
 
 def _bloated(verdict: str, found: _Numbers) -> str:

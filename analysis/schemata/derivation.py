@@ -112,7 +112,7 @@ def derivation_of(schema: Schema, step: NextGeneration, prediction: Prediction) 
         "p",
         "i",
         "p_c",
-        *["e"] * bool(values["e"]),
+        *(key for key in ("e", "p_m") if values[key]),
         *["L", "N"] * ("fragility" in formulas),
     }
     shown = [key for key in _MEANINGS if key in values and (key in always or f"{{{key}}}" in formulas)]

@@ -76,7 +76,7 @@ class Explanation:
                 parts.append('<table style="margin-left:0">')
                 for index, row in enumerate(block.cells):
                     tag = "th" if block.has_header and not index else "td"
-                    look = "text-align:left;white-space:pre-wrap;font-family:monospace;padding:.15em .8em"
+                    look = "text-align:left;white-space:pre;font-family:monospace;padding:.15em .8em"
                     parts += ["<tr>", *(f'<{tag} style="{look}">{html.escape(cell)}</{tag}>' for cell in row), "</tr>"]
                 parts.append("</table>")
             else:
@@ -101,6 +101,7 @@ def _exact(each: Derivation) -> Iterator[_Heading | _Rows | str]:
         "subtree. P(context) is the chance of that cut and context. P(donated) is the chance, given those, that the "
         "subtree matches and keeps to the limits."
     )
+    yield from ["Each chance below is that of a match after point mutation."] * bool(values.get("p_m"))
     cells = [["operator", "context", "donated", "rate", "× P(context)", "× P(donated)", "= term"]]
     for row in bred.itertuples():
         factors = (f"× {number(value)}" if pd.notna(value) else "" for value in (row.p_context, row.p_donated))

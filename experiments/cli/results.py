@@ -1,5 +1,6 @@
 """The commands that read a results folder."""
 
+import signal
 import sys
 import time
 from contextlib import suppress
@@ -30,6 +31,7 @@ def report(folder: Path, jobs: int | None, **options: Any) -> None:
 def explore(folder: Path, port: int | None, no_browser: bool) -> None:
     """Step through a run in the browser: its programs, births and schemata."""
     with gpexp.explore(folder, port=port, browser=not no_browser) as explorer, suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         click.echo(explorer.address)
         tell("Press Ctrl-C to stop.")
         while True:

@@ -138,7 +138,7 @@ def _pending(results: Results) -> list[Task]:
             with located(str(results.folder)):
                 checks.check_same_score([each for each in results.planned if each.variant is variant])
     if kept := len(results.planned) - len(tasks):
-        logger.info("%s: keeping %d finished runs", results.folder, kept)
+        logger.info("%s: keeping %d finished run%s", results.folder, kept, "s" * (kept > 1))
     if beyond or results.manifest.shelved:
         logger.info("%s also holds part of a larger study; the tables leave it out until that is run", results.folder)
     return tasks

@@ -149,7 +149,7 @@ def _carry_out(subject: Subject, keys: dict[str, Any]) -> None:
             "The runs as they are will take %s, and so will each change that they suggest. There are often 5 to 10.",
             _duration(subject, trial.runs - 1),
         )
-        subject.run_as_it_is(range(trial.runs))
+        subject.run_as_it_is(trial.picking)
         trial.is_diagnosed = True
         _add(subject, cures.suggested(_picking_runs(subject), subject.scheme(first)), first)
     names = [AS_IT_IS, *(each.name for each in trial.tried)]
@@ -158,8 +158,7 @@ def _carry_out(subject: Subject, keys: dict[str, Any]) -> None:
         logger.info(
             "Trying %s. That is %d more runs: %s, if none is slower.", what, waiting, _duration(subject, waiting)
         )
-    subject.run_as_it_is(range(trial.runs))
-    subject.run_changes(first)
+    subject.run_the_rest(first)
     trial.write(subject.folder)
 
 

@@ -70,7 +70,8 @@ def _for_collapse(runs: Sequence[StoredRun], scheme: Mapping[str, Any]) -> Cures
     yield "more subtree mutation", {"subtree_mutation_rate": rate} | less_crossover
     if not scheme.get("point_mutation_rate"):
         size = float(np.median([diagnose(run).last_size for run in runs]))
-        yield "point mutation", {"point_mutation_rate": _rounded(min(1 / size, 0.1), 1)}
+        name = "point mutation" if runs[0].has_plan else "point mutation in place of its own"
+        yield name, {"point_mutation_rate": _rounded(min(1 / size, 0.1), 1)}
 
 
 def _for_stalling(runs: Sequence[StoredRun], scheme: Mapping[str, Any]) -> Cures:
@@ -79,7 +80,10 @@ def _for_stalling(runs: Sequence[StoredRun], scheme: Mapping[str, Any]) -> Cures
     else:
         yield "a tournament", {"selection": "tournament", "tournament_size": 4}
     yield from _for_collapse(runs, scheme)
-    yield "deeper mutations", {"mutation_depth": 4} if scheme.get("mutation_depth", 4) < 4 else {}
+    if (depth := scheme.get("mutation_depth", 4)) < 4:
+        # A script's generator is replaced whole, and trees that are grown could come out shallower than its own.
+        in_script = {"mutation_depth": depth + 1, "mutation_method": "full"}
+        yield "deeper mutations", {"mutation_depth": 4} if runs[0].has_plan else in_script
     yield "an elite", {} if scheme.get("elitism") else {"elitism": 1}
     yield "linear scaling", {"scaling": "linear"} if scheme.get("problem") == "regression" else {}
     yield from _most_promising(runs[0])

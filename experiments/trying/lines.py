@@ -68,9 +68,8 @@ def check_keys(keys: Mapping[str, Any]) -> None:
         if key not in (known := [*KEYS, *own_options()]):
             raise unknown("setting", key, known)
         if key not in _LIMITS and not any(key in each for each in _KEYS.values()):
-            raise InputError(
-                f"{key} is up to the script's own loop, and only what its toolbox registers can be changed"
-            )
+            how = "; try another cxpb or mutpb by hand" * key.endswith("_rate")
+            raise InputError(f"{key} is up to the script's own loop, and only its toolbox can be changed{how}")
     values = {key: value for key, value in keys.items() if key in KEYS}
     validated(Settings, values | {"mutation_rate": 0.0} if "mutation" in keys else values, recorded=True)
 

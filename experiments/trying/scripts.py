@@ -83,7 +83,8 @@ class ScriptOnTrial(Subject):
             for path in (each for each in draft.iterdir() if each.name != LOCK):
                 path.rename(self.folder / path.name)
 
-    def run_changes(self, run: StoredRun) -> None:
+    def run_the_rest(self, run: StoredRun) -> None:
+        self.run_as_it_is(range(self.trial.runs))
         for change in self.trial.tried:
             edit = self._edit(change, run)
             if 0 in self._missing(change.name, [0]):

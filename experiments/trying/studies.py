@@ -55,7 +55,7 @@ class StudyOnTrial(Subject):
     def run_as_it_is(self, seeds: Sequence[int]) -> None:
         self._breed(lambda task: task.variant.name == AS_IT_IS and task.run in seeds)
 
-    def run_changes(self, run: StoredRun) -> None:
+    def run_the_rest(self, run: StoredRun) -> None:
         self._breed(lambda task: True, is_last=True)
 
     def _breed(self, is_wanted: Callable[[Task], bool], *, is_last: bool = False) -> None:
@@ -68,7 +68,8 @@ class StudyOnTrial(Subject):
         study = replace(self.study, command=command, variants=tuple(variants), opening=Opening(question="", show=[]))
         results, tasks = runner.claimed(study, self.folder, self.jobs, self.progress)
         outcomes = []
-        for outcome in runner.bred(study, results, list(filter(is_wanted, tasks))):
+        # Seed by seed, so that a change in the machine's load falls on both times of a pair.
+        for outcome in runner.bred(study, results, sorted(filter(is_wanted, tasks), key=lambda task: task.run)):
             self.note(outcome.variant, outcome.run, outcome.seconds)
             outcomes.append(outcome)
         # A change is judged by its failures, but the study itself has to work.

@@ -36,8 +36,8 @@ class Subject(ABC):
         """Give the change its line and its place; or raise an InputError that says why it cannot be put in."""
 
     @abstractmethod
-    def run_changes(self, run: StoredRun) -> None:
-        """As `run_as_it_is`, for each change on every seed. A change that turns out not to fit is left out."""
+    def run_the_rest(self, run: StoredRun) -> None:
+        """As `run_as_it_is`, for every variant and seed. A change that turns out not to fit is left out."""
 
     def results(self) -> Results:
         return Results(self.folder, jobs=self.jobs, progress=self.progress)

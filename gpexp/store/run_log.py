@@ -68,6 +68,8 @@ class ScriptRecord:
     """A sentence for each contradiction between the scheme that was seen and what was declared."""
     constants_edited: bool = False
     """Whether it changed the value of a node, which other programs may share."""
+    has_second_mates: bool = False
+    """Whether some child has nodes from more than the two parents that its birth names. It is found with the tables."""
     digests: list[str] = field(default_factory=list)
     """A digest of each generation's programs and fitnesses, by which the run is recognised again."""
     last_programs: list[int] = field(default_factory=list)

@@ -90,7 +90,7 @@ def test_a_stall_says_that_no_child_can_improve_and_what_could(study):
     words, table = answers(results)["stall"], results.table("alternatives")
     assert "No child of the last generation can beat its best." in words
     assert table.improves[0] == 0 < table.improves[1] == table.improves.max()
-    assert re.search(rf"For one step, that chance is highest under {table.operator[1]} \(one in", words)
+    assert re.search(rf"the chance for one step is highest under {table.operator[1]} \(one in", words)
 
 
 def test_a_population_of_single_nodes_is_told_so(study):

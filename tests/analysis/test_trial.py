@@ -56,3 +56,11 @@ def test_an_interval_holds_just_the_shifts_that_the_test_would_not_reject(count)
     for (end, outwards), step in product(((low, -1), (high, 1)), (-1e-9, 1e-9)):
         assert (stats.wilcoxon(own - end - outwards * step).pvalue <= 0.05) == (step > 0)
     assert np.isnan(shift(own[:5], own[:5] * 0)[1:]).all()
+
+
+def test_small_programs_are_not_recommended_if_the_confirming_seeds_score_worse():
+    noise = np.linspace(0.01, 0.2, 20)
+    errors = pd.DataFrame({AS_IT_IS: 1.0, "small": np.exp(np.where(np.arange(20) < 10, -1 - noise, noise))})
+    sizes = pd.DataFrame({AS_IT_IS: 100.0, "small": 20 + noise})
+    found = picks(Measure("fitness", "min", errors), Measure("size", "min", sizes), range(10), range(10, 20))
+    assert [(each.measure.name, each.is_confirmed) for each in found] == [("fitness", False), ("size", False)]

@@ -70,6 +70,12 @@ def runs_of(results, variant):
             'import gpexp; box.register("mutate", gpexp.operators.point_mutation, pset=primitives, rate=0.2)',
             21,
         ),
+        (
+            {"mutation_depth": 3, "mutation_method": "full"},
+            'import gpexp; box.register("mutate", gpexp.operators.subtree_mutation, '
+            'pset=primitives, depth=3, method="full")',
+            21,
+        ),
     ],
 )
 def test_the_runs_are_those_of_the_script_edited_with_the_line(script, tmp_path, keys, line, number):

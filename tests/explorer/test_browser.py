@@ -225,7 +225,7 @@ algorithms.eaSimple(population, toolbox, 0.8, 0, 3000, stats=statistics, verbose
             wait_for((folder / "manifest.json").exists)
             screen = screen_on(folder)
             screen.open(view="birth")
-            expect(screen.page.locator("#state")).to_contain_text("Unfinished")
+            expect(screen.page.locator("#state")).to_contain_text("unfinished")
             expect(screen.page.locator("#last")).not_to_have_text(screen.page.inner_text("#last"))
         finally:
             (tmp_path / "stop").touch()

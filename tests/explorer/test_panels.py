@@ -11,6 +11,8 @@ import gpexp
 from gpexp.analysis.explorer import folder as folders
 from gpexp.analysis.explorer.views import PANELS, schema
 from tests.explorer.support import QUIETLY, STORED, STUDIES, AtOnce, asked, made, nodes_in, number_in, rows_of
+from tests.recording.styles import population, run_loop
+from tests.recording.support import recorded
 
 
 @pytest.fixture(autouse=True)
@@ -200,3 +202,41 @@ def test_a_damaged_run_is_named_and_the_others_open(tmp_path):
     folder = folders.Folder(tmp_path)
     assert "edits.parquet is damaged" in asked(folder, "outline")["missing"]
     assert asked(folder, "outline", run=1)["generations"] == [0, 1, 2]
+
+
+def test_a_change_is_put_down_to_every_operator_that_edited_the_child(tmp_path):
+    results = made("one-point", tmp_path)
+    edits, folder = results.table("edits", generation=1), folders.Folder(results.folder)
+    stages = edits.drop_duplicates(["child", "stage"]).groupby("child").stage.agg(" + ".join)
+    rows = [
+        row
+        for gate in ("AND", "OR", "NAND", "NOR")
+        for row in rows_of(folder, "changes", generation=1, schema=f"({gate} # #)")
+    ]
+    assert [row["by"] for row in rows] == [stages[int(row["program"])] for row in rows]
+    assert "crossover + point-mutation" in [row["by"] for row in rows]
+
+
+def test_a_run_that_cannot_be_laid_beside_leaves_the_chosen_one(four_programs):
+    found = asked(four_programs, "fitness", beside_variant="default", beside_run=9)
+    assert found["notes"] == ["The run beside it cannot be shown. There is no run 9."]
+    assert found["chart"] == asked(four_programs, "fitness")["chart"]
+
+
+def test_what_a_second_mate_gave_is_not_called_new(tmp_path):
+    def twice(toolbox, people):
+        children = list(map(toolbox.clone, toolbox.select(people, len(people))))
+        for shift in (0, 1):
+            for place in range(shift, len(children) - 1, 2):
+                toolbox.mate(children[place], children[place + 1])
+        for child in children:
+            del child.fitness.values
+        return children
+
+    _, results = recorded(tmp_path, lambda toolbox: run_loop(twice, toolbox, population(), 2))
+    child = int(results.table("edits", generation=1).query("origin == 'material'").child.iloc[-1])
+    born = results.table("origins", generation=1, individual=child).born
+    assert born.isna().any()
+    assert set(born.dropna()) <= {0}
+    stages = asked(folders.Folder(tmp_path), "stages", generation=1, individual=child)["stages"]
+    assert "from another mate" in " ".join(each["account"] for each in stages)

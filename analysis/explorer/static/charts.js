@@ -35,14 +35,15 @@ function traceOf(chart, series) {
         marker: { color: colour, opacity: 0.55, size: area(), line: { width: 0 } },
       };
     case "crosses":
-      return { ...trace, hoverinfo: "skip", hovertemplate: null, marker: { symbol: "x-thin", size: 7, line: { color: colour, width: 1.8 } } };
+      return { ...trace, hoverinfo: "skip", hovertemplate: null, marker: { symbol: "x-thin", size: 11, line: { color: colour, width: 2.2 } } };
     case "ring":
       return { ...trace, hoverinfo: "skip", hovertemplate: null, marker: { symbol: "circle-open", color: colour, size: 20, line: { width: 2 } } };
     default: {
       // The run beside is drawn on top, and thinner, so that both show where they coincide.
       const width = series.colour === "own" && series.look === "solid" ? 3 : 1.6;
+      const isSparse = trace.y.filter((value) => value !== null).length < 12;
       const line = { color: colour, dash: DASHES[series.look], width };
-      return { ...trace, mode: rows.length > 1 ? "lines" : "markers", marker: { color: colour }, line };
+      return { ...trace, mode: isSparse ? "lines+markers" : "lines", marker: { color: colour, size: 5 }, line };
     }
   }
 }

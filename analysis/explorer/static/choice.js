@@ -5,7 +5,7 @@ const listeners = [];
 
 export function choice() {
   const entries = [...new URLSearchParams(location.hash.slice(1))];
-  const isWhole = (value) => /^\d{1,15}$/.test(value);
+  const isWhole = (value) => /^-?\d{1,15}$/.test(value);
   const sound = entries.filter(([key, value]) => !NUMBERS.includes(key) || isWhole(value));
   return Object.fromEntries(sound.map(([key, value]) => [key, NUMBERS.includes(key) ? Number(value) : value]));
 }

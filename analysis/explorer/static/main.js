@@ -17,11 +17,7 @@ const runsOf = ({ variant, run, beside_variant, beside_run }) => JSON.stringify(
 
 /** The choice with its defaults filled in. */
 function chosen() {
-  const given = choice();
-  const generation = currentGeneration();
-  // A program's number means nothing in another generation.
-  const individual = (given.generation ?? generation) === generation ? given.individual : undefined;
-  return { ...given, generation, individual, stamp: outline.stamp };
+  return { ...choice(), generation: currentGeneration(), stamp: outline.stamp };
 }
 
 async function readOutline() {
@@ -82,6 +78,11 @@ function show() {
   }
   showTimeline(outline.generations ?? []);
   const now = chosen();
+  if (outline.generations && (choice().generation ?? now.generation) !== now.generation) {
+    // The run lacks that generation, and a program's number means nothing in another.
+    go({ generation: now.generation, individual: null }, { passing: true });
+    return;
+  }
   const view = tabs.some((tab) => tab.dataset.view === now.view) ? now.view : "run";
   showControls(now);
   for (const tab of tabs) {

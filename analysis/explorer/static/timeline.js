@@ -9,11 +9,13 @@ let playing = null;
 
 /** The stored generation that is nearest to the chosen one. With none chosen, it is the latest. */
 export function currentGeneration(stored = numbers, wanted = choice().generation) {
-  return wanted === undefined ? stored.at(-1) : (stored.findLast((number) => number <= wanted) ?? stored[0]);
+  if (wanted === undefined) return stored.at(-1);
+  return stored.reduce((best, number) => (Math.abs(number - wanted) < Math.abs(best - wanted) ? number : best), stored[0]);
 }
 
 export function showTimeline(stored) {
   numbers = stored;
+  byId("timeline").hidden = !numbers.length;
   const place = numbers.indexOf(currentGeneration());
   Object.assign(byId("slider"), { max: Math.max(numbers.length - 1, 0), value: place });
   byId("generation").value = numbers[place] ?? "";
@@ -62,6 +64,8 @@ export function startTimeline(shown) {
   byId("slider").onchange = () => (isSliding = false);
   byId("generation").onchange = ({ target }) =>
     go({ generation: target.value === "" ? null : currentGeneration(numbers, Number(target.value)), individual: null });
+  // A field or menu that has been used gives the keys back, unless the reader is moving by Tab.
+  addEventListener("change", ({ target }) => isByKeyboard || target.blur());
   addEventListener("keydown", (event) => {
     const isTyping = event.target.matches("input:not([type=radio], [type=range]), select");
     if (isTyping || event.altKey || event.ctrlKey || event.metaKey) return;

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.descent.ancestors import stage_names
-from gpexp.analysis.descent.tracing import NEW, contributing_mates, first_parents, sources
+from gpexp.analysis.descent.tracing import NEW, are_untraced, contributing_mates, first_parents, sources
 from gpexp.analysis.drawing.births import own_births, stages_of_birth
 from gpexp.analysis.drawing.svg import Look, Marked, key_to
 from gpexp.analysis.explorer.choice import Chosen
@@ -17,6 +17,8 @@ from gpexp.analysis.explorer.views.program import file_name, origins
 from gpexp.births import Births
 from gpexp.common.arrays import Ints
 from gpexp.errors import InputError
+
+_NOT_KNOWN = "it is not known in which birth that node was new"
 
 
 def stages(chosen: Chosen) -> Panel:
@@ -53,7 +55,13 @@ def parents(chosen: Chosen) -> Panel:
 
 
 def operators_of(births: Births, children: Ints) -> np.ndarray:
-    return stage_names(pd.Series(births.operator[children])).to_numpy()
+    """For each child, all the operators that edited it; or else the one that was drawn."""
+    names = pd.Series("", children)
+    for edits in births.steps:
+        own = stage_names(pd.Series(edits.stage, edits.child)).groupby(level=0).first()
+        names += (" + " + own).reindex(children, fill_value="")
+    drawn = stage_names(pd.Series(births.operator[children], children))
+    return names.str.removeprefix(" + ").where(names != "", drawn.mask(births.rejected[children], "copy")).to_numpy()
 
 
 def children(chosen: Chosen) -> Panel:
@@ -78,13 +86,15 @@ def origin(chosen: Chosen) -> Panel:
     if chosen.choice.steps is not None:
         own = own_births(chosen.window.known_births()[1], individual)
         so_far = replace(own, steps=own.steps[: chosen.choice.steps])
-        holder, position, _ = (int(each[0]) for each in sources(so_far, np.zeros(1, np.int64), np.array([node])))
+        holder, position, stage = (int(each[0]) for each in sources(so_far, np.zeros(1, np.int64), np.array([node])))
+        if holder == NEW and are_untraced(np.array([stage]), chosen.run)[0]:
+            raise InputError(_NOT_KNOWN)
         if holder == NEW:
             return {"go": {"generation": generation, "individual": individual, "view": "birth"}}
         generation, individual, node = generation - 1, holder, position
     nodes = origins(chosen, generation, individual)
     if node not in nodes.index or pd.isna(nodes.born[node]):
-        raise InputError("it is not known in which birth that node was new")
+        raise InputError(_NOT_KNOWN)
     return {"go": {"generation": int(nodes.born[node]), "individual": int(nodes.individual[node]), "view": "birth"}}
 
 

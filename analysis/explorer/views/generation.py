@@ -31,7 +31,8 @@ _FACTS = {
 
 def summary(chosen: Chosen) -> Panel:
     row = chosen.curves.loc[chosen.generation]
-    return {"facts": facts({label: row[name] for name, label in _FACTS.items()})}
+    values = {label: row[name] for name, label in _FACTS.items()}
+    return {"facts": facts(values | {"Not finite, and not in the mean": row.nonfinite or None})}
 
 
 def matches_in(chosen: Chosen, generation: Generation) -> np.ndarray:
@@ -61,7 +62,7 @@ def scatter(chosen: Chosen) -> Panel:
     ]
     notes = [f"Not drawn, for want of a finite fitness: {(~is_drawn).sum():,}."] * (not is_drawn.all())
     command = chosen.command("individuals", generation=chosen.generation)
-    return {"chart": chart(points, "size", "fitness", series), "notes": notes, "command": command}
+    return {"chart": chart(points, "size", chosen.fitness_label, series), "notes": notes, "command": command}
 
 
 def program_list(chosen: Chosen, generation: Generation, rows: Ints, view: str, more: Mapping[str, object]) -> Panel:

@@ -36,7 +36,11 @@ def about_program(chosen: Chosen) -> Panel:
     program = chosen.program
     values = {"Generation": chosen.generation, "Program": chosen.individual}
     values |= {"Fitness": chosen.window.now.scores[chosen.individual], "Size": len(program.codes)}
-    return {"facts": facts(values | {"Depth": program.depths[0]})}
+    values |= {"Depth": program.depths[0]}
+    if (count := len(chosen.run.script.weights)) > 1:
+        own = next(chosen.run.frames("objectives", chosen.generation)).value[count * chosen.individual :][:count]
+        values |= {f"Objective {number}": value for number, value in enumerate(own)}
+    return {"facts": facts(values)}
 
 
 def tree(chosen: Chosen) -> Panel:
@@ -83,7 +87,8 @@ def simplified(chosen: Chosen) -> Panel:
     elif written == run.log.summary.best_program and (probed := best.Best(run)).checked:
         program, checked = probed.program, probed.checked
     else:
-        raise InputError(f"it cannot be simplified here: {reason}")
+        probe = ". With a probe, as in gpexp record --probe 200, a run's best program is pruned"
+        raise InputError(f"it cannot be simplified here: {reason}{probe * (run.has_plan or run.has_calls)}")
     if (size := len(program.codes)) >= (was := len(chosen.program.codes)):
         return {"notes": ["No shorter form was found."]}
     scaling = " Its fitness is that of its output after linear scaling." * is_scaled(run)

@@ -30,23 +30,38 @@ def outline(chosen: Chosen) -> Panel:
         return found | {"missing": sentence(error)}
     except Pending as pending:
         return found | {"waiting": str(pending)}
-    try:
-        beside = chosen.beside.run.content_key if chosen.beside else ""
-    except (InputError, Pending):
-        beside = ""
-    state = "" if run.finished else "Unfinished: new generations appear as they are stored."
+    beside, _ = _beside(chosen)
+    state = "" if run.finished else "This run is unfinished. If it is still going, new generations will appear."
     state = "This run stopped early. Its run.json gives the cause." if run.record.failure else state
-    return found | {"generations": list(run.numbers), "state": state, "stamp": run.content_key + beside}
+    if objective := run.variant.objective:
+        which = "their sum, without any that measures size" if objective == "sum" else f"objective {objective}"
+        state = f"{state} The script has several objectives, and “fitness” is {which}.".strip()
+    stamp = run.content_key + (beside.run.content_key if beside else "")
+    return found | {"generations": list(run.numbers), "state": state, "stamp": stamp}
+
+
+def _beside(chosen: Chosen) -> tuple[Chosen | None, list[str]]:
+    """The run to lay beside the chosen one, or else any note on why it cannot be shown."""
+    try:
+        return (chosen.beside if chosen.beside and chosen.beside.run else None), []
+    except (InputError, Pending) as error:
+        return None, [f"The run beside it cannot be shown. {sentence(error)}"]
 
 
 def answers(chosen: Chosen) -> Panel:
-    sides, is_behind = [], False
-    for each in filter(None, (chosen, chosen.beside)):
+    (beside, notes), sides, is_behind = _beside(chosen), [], False
+    for each in filter(None, (chosen, beside)):
         work = partial(_answers, run := each.run, each.folder.problems)
         key, replies = each.folder.background.result(("answers", run.folder), _DIAGNOSING, work, run.content_key)
-        sides.append({"heading": each.label if chosen.beside else "", "entries": replies})
+        heading = [each.label] * bool(beside) + ["so far"] * (not run.finished)
+        sides.append({"heading": ", ".join(heading), "entries": replies})
         is_behind |= key != run.content_key
-    return {"answers": sides, "command": chosen.command("diagnosis"), "waiting": _DIAGNOSING * is_behind}
+    return {
+        "answers": sides,
+        "notes": notes,
+        "command": chosen.command("diagnosis"),
+        "waiting": _DIAGNOSING * is_behind,
+    }
 
 
 def _answers(run: StoredRun, problems: dict[str, str]) -> tuple[str, list[tuple[str, str]]]:
@@ -65,7 +80,7 @@ def _curves(chosen: Chosen, label: str, names: Mapping[str, str], beside: Chosen
 
 
 def fitness(chosen: Chosen) -> Panel:
-    curves, beside, notes = chosen.curves, chosen.beside, []
+    curves, (beside, notes) = chosen.curves, _beside(chosen)
     if curves[["best_fitness", "median_fitness"]].isna().all(axis=None):
         raise InputError("no program of this run has a fitness")
     if beside and len({chosen.folder.problems[each.run.variant.name] for each in (chosen, beside)}) > 1:
@@ -73,17 +88,16 @@ def fitness(chosen: Chosen) -> Panel:
     both = pd.concat([each.curves for each in filter(None, (chosen, beside))])
     middle = "median" if is_wild(both[["mean_fitness", "median_fitness", "best_fitness"]].to_numpy(float)) else "mean"
     names = {"best_fitness": "best", f"{middle}_fitness": middle, "test_fitness": "best, on the test data"}
-    label = {"max": "fitness (higher is better)", "min": "fitness (lower is better)", None: "fitness"}
-    return _curves(chosen, label[chosen.run.settings.goal], names, beside) | {"notes": notes}
+    return _curves(chosen, chosen.fitness_label, names, beside) | {"notes": notes}
 
 
 def size(chosen: Chosen) -> Panel:
-    return _curves(chosen, "nodes", {"mean_size": "mean", "largest_size": "largest"}, chosen.beside, is_count=True)
+    return _curves(chosen, "nodes", {"mean_size": "mean", "largest_size": "largest"}, _beside(chosen)[0], is_count=True)
 
 
 def diversity(chosen: Chosen) -> Panel:
     names = {"programs": "programs", "hyperspaces": "shapes"}
-    return _curves(chosen, "distinct in the population", names, chosen.beside, is_count=True)
+    return _curves(chosen, "distinct in the population", names, _beside(chosen)[0], is_count=True)
 
 
 PANELS = [outline, answers, fitness, size, diversity]

@@ -119,7 +119,7 @@ def changes(chosen: Chosen) -> Panel:
     more = {"schema": np.where(has > had, "created", "disrupted")[rows], "by": operators_of(births, rows)}
     counts = {"Created": (has > had).sum(), "Disrupted": (has < had).sum(), "Survived": (has * had).sum()}
     if is_by_instances(chosen.parsed_schema[1]):
-        more["instances"] = (has - had)[rows]
+        more = {"change in instances": (has - had)[rows], "by": more["by"]}
         counts = {"Children with more instances": counts["Created"], "With fewer": counts["Disrupted"]}
     return {
         "facts": facts(counts),
@@ -135,7 +135,7 @@ def working(chosen: Chosen) -> Panel:
         raise InputError("the theory goes from one generation to the next, and this one has none just before it")
     options = {"generation": before.number, "schema": written}
     count = matches_in(chosen, chosen.window.now).sum()
-    lead = f"From generation {before.number} to {chosen.generation}, where the count turned out to be {shown(count)}."
+    lead = f"The step from generation {before.number} to {chosen.generation}, where the count was {shown(count)}."
     if by_ledger(run):
         rows = chosen.slowly("Working it out", _ledger, written, before.number)
         how = (
@@ -144,6 +144,7 @@ def working(chosen: Chosen) -> Panel:
         lead += how + (" an estimate." if rows.estimated.any() else " exact.")
         table = listing(rows.drop(columns=["estimated", *["reason"] * (not rows.reason.any())]), chosen.choice)
         return {"lead": lead, "table": table, "command": chosen.command("ledger", **options)}
+    lead += f" So “now” below is generation {before.number}."
     html = chosen.slowly("Working it out", _explanation, written, before.number)
     return {"lead": lead, "html": html, "command": chosen.command("predictions", **options)}
 
@@ -160,7 +161,7 @@ def _ledger(run: StoredRun, written: str, generation: int) -> pd.DataFrame:
     assert ledger_table.rows is not None
     if (rows := next(ledger_table.rows(*with_schemata(run, Wanted(generation), [written])))).empty:
         raise InputError("the births of this generation were not seen")
-    return rows[["stage", "observed", "expected", "variance", "reason", "estimated"]]
+    return rows[["stage", "observed", "expected", "variance", "reason", "estimated"]].round(14)
 
 
 PANELS = [course, matches, changes, working]

@@ -126,6 +126,7 @@ class _Expansion:
         pedigree = Pedigree(Trees.join(parts), len(previous), transition)
         births, roots, constants_edited = traced(parts[0], parts[1], pedigree, transition)
         self.script.constants_edited |= constants_edited
+        self.script.has_second_mates = self.script.has_second_mates or pedigree.has_second_mates
         for spec in transition.loops:
             self._number_of(spec)
         found = sorted_calls(pedigree, roots, transition, self._number_of, self._stream(generation.number - 1))

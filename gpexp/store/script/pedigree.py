@@ -39,6 +39,14 @@ class Pedigree:
         self.root = np.where(start < parents, start, -1)
         """For each program, the member of the generation before that it started as, `steps` births ago."""
 
+    @property
+    def has_second_mates(self) -> bool:
+        """Whether a program that came of a crossover was crossed again, or was a mate, within this generation."""
+        has_mate = was_crossed = self.mate >= 0
+        for _ in range(self.steps.max(initial=0)):
+            was_crossed = has_mate | (was_crossed[self.source] & (self.source >= 0))
+        return bool(was_crossed[self.source[has_mate]].any() or was_crossed[self.mate[has_mate]].any())
+
     def _of_writes(self, writes: Ints) -> Ints:
         program, cut, removed, added, graft = writes.T
         # New nodes go by their place in the child, which the program's earlier writes have moved.
