@@ -9,6 +9,7 @@ from rich.cells import cell_len
 
 from gpexp.errors import shorten
 from gpexp.programs.notation.reading import read_printed
+from gpexp.programs.notation.tokens import constant_value
 
 MOST_NODES = 50_000
 GAP = 1.6
@@ -56,6 +57,9 @@ def names_and_depths(text: str) -> tuple[list[str], list[int]] | None:
 
 
 def label_of(name: str, repeats: int) -> str:
+    """A long number is rounded, since cutting it short could lose its exponent."""
+    if len(name) > _LONGEST_NAME and isinstance(value := constant_value(name), float):
+        name = f"≈{value:.4g}"
     return shorten(name, _LONGEST_NAME) + f" ×{repeats:,}" * (repeats > 1)
 
 

@@ -21,6 +21,7 @@ def _name_of(measure: str, trial: Judged) -> str:
 def _change(as_ratio: bool, typical: float, low: float, high: float) -> str:
     """A ratio or a difference, with its interval."""
     first, *ends = map(_ratio if as_ratio else _difference, (typical, low, high))
+    ends = [end.removeprefix("±") for end in ends]
     return f"{'×' if as_ratio else ''}{first}{'' if np.isnan(low) else f' ({ends[0]} to {ends[1]})'}"
 
 
@@ -29,7 +30,7 @@ def _ratio(value: float) -> str:
 
 
 def _difference(value: float) -> str:
-    return f"{'+' if value > 0 else '−' if value < 0 else ''}{number(abs(value))}"
+    return f"{'+' if value > 0 else '−' if value < 0 else '±'}{number(abs(value))}"
 
 
 def _effect(trial: Judged, measure: Measure, variant: str) -> str:

@@ -69,6 +69,8 @@ def run(
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(locked(folder))
             results, tasks = claimed(study, folder, jobs, progress)
+            if kept := len(results.planned) - len(tasks):
+                logger.info("%s: keeping %d finished run%s", results.folder, kept, "s" * (kept > 1))
             outcomes = list(bred(study, results, tasks, cluster))
             conclude(study, results, report=report)
     raise_failures(outcomes, results)
@@ -137,8 +139,6 @@ def _pending(results: Results) -> list[Task]:
         if any(task.variant is variant for task in tasks):
             with located(str(results.folder)):
                 checks.check_same_score([each for each in results.planned if each.variant is variant])
-    if kept := len(results.planned) - len(tasks):
-        logger.info("%s: keeping %d finished run%s", results.folder, kept, "s" * (kept > 1))
     if beyond or results.manifest.shelved:
         logger.info("%s also holds part of a larger study; the tables leave it out until that is run", results.folder)
     return tasks

@@ -125,3 +125,7 @@ def test_names_stay_text(tmp_path):
     gpexp.draw('(f "<b>&amp;" 木 "\\u0001")').save(tmp_path / "tree.svg")
     labels = [each.text for each in ElementTree.parse(tmp_path / "tree.svg").iter(f"{SVG}text")]
     assert [label.strip('"') for label in labels[:3]] == ["f", "<b>&amp;", "木"]
+
+
+def test_a_long_constant_keeps_its_exponent():
+    assert nodes_in(gpexp.draw("(f 1.2345678901234567e-17 x)").svg)[1][0] == "≈1.235e-17"
