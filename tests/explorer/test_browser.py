@@ -205,6 +205,7 @@ def test_a_study_that_grows_is_followed_with_no_reload(screen_on, tmp_path):
     assert screen.traces("size")["mean"] == sizes
 
 
+@pytest.mark.long
 def test_a_script_that_is_still_going_is_followed(screen_on, tmp_path):
     script, folder = tmp_path / "slow.py", tmp_path / "out"
     script.write_text(

@@ -21,7 +21,12 @@ def in_this_process(monkeypatch):
     monkeypatch.setattr(schema, "_STRETCH_NODES", 70_000)
 
 
-@pytest.fixture(params=[*STUDIES, *STORED])
+USUAL = ("xor", "tuned", "pareto", "chains", "own function", "permuted", *STORED)
+
+
+@pytest.fixture(
+    params=[pytest.param(name, marks=[pytest.mark.long] * (name not in USUAL)) for name in [*STUDIES, *STORED]]
+)
 def results(request, tmp_path):
     return made(request.param, tmp_path)
 
