@@ -19,7 +19,8 @@ from gpexp.analysis.drawing.programs import Colouring, by_birth, by_viability
 from gpexp.analysis.drawing.schemata import over_program
 from gpexp.analysis.drawing.svg import Drawing, Marked, Room, in_a_column, key_to
 from gpexp.analysis.figures import figure_named
-from gpexp.analysis.stored_study import StoredStudy, schemata_of
+from gpexp.analysis.schemata.chosen import schemata_of
+from gpexp.analysis.stored_study import StoredStudy
 from gpexp.errors import InputError, unknown
 from gpexp.store import report_record
 

@@ -3,9 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
-from itertools import product
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
@@ -19,22 +17,19 @@ from gpexp.analysis.predictions import expectations
 from gpexp.analysis.predictions.digest import digest
 from gpexp.analysis.predictions.outlook import followed
 from gpexp.analysis.problem_names import problem_names
+from gpexp.analysis.schemata.chosen import with_schemata
 from gpexp.analysis.schemata.listings import checked_kind
 from gpexp.analysis.schemata.top import COLUMNS, RANKINGS, TOP_KINDS, Ranker
 from gpexp.analysis.stored_problem import behaviour_of
 from gpexp.analysis.tables import table_named
 from gpexp.analysis.tables.base import Option, Wanted
 from gpexp.analysis.verdicts.table import Evidence, verdicts
-from gpexp.births import Stage
 from gpexp.common.parallel import in_parallel
-from gpexp.errors import InputError, located, unknown
-from gpexp.programs.symbols import Symbols
+from gpexp.errors import InputError, unknown
 from gpexp.schemata.like import is_like
-from gpexp.schemata.notation import Schema, parse_schemata, with_symbols_of
 from gpexp.store import report_record
 from gpexp.store.manifest import Manifest, Variant, swept_cells
 from gpexp.store.reader import StoredRun
-from gpexp.store.script.tables import place_of
 
 logger = logging.getLogger("gpexp")
 
@@ -75,18 +70,14 @@ class StoredStudy:
         return [
             StoredRun(variant.run_folder(self.folder, number), variant, number)
             for variant in self.variants
-            for number in sorted(set(range(variant.settings.runs)) - set(variant.absent))
+            for number in variant.run_numbers
         ]
 
     @cached_property
     def stored(self) -> list[StoredRun]:
         """The sound runs that have at least one generation."""
         runs = [run for run in self.planned if not run.faults and run.record.segments]
-        pending = [
-            (run,)
-            for run in runs
-            if run.record.has_history and not place_of(run.record, run.folder, run.variant).exists()
-        ]
+        pending = [(run,) for run in runs if run.lacks_tables]
         if sum((run.record.last + 1) * run.settings.population for (run,) in pending) > _WORTH_WORKERS:
             list(in_parallel(attrgetter("tables"), pending, self.jobs, self.title("tracing births")))
         return runs
@@ -134,34 +125,6 @@ class StoredStudy:
             f"{len(self.unfinished)} of {len(self.planned)} runs are unfinished. The runs table leaves them out; "
             "the others hold the generations that they reached."
         )
-
-    def control_notices(self) -> Iterator[str]:
-        """A sentence for each variant whose size control could not always do what it was set to."""
-        for variant in self.variants:
-            runs = [run for run in self.stored if run.variant is variant and run.scheme.size_controls]
-            flags = [run.frame("generations", ["control_failed"]).control_failed[:-1].sum() for run in runs]
-            if sum(flags):
-                ceiling = variant.settings.max_mean_size
-                cause = "the size control could not do what it was set to with the programs that were selectable"
-                if ceiling is not None:
-                    cause = f"even the smallest selectable programs were too large for max_mean_size = {ceiling:g}"
-                yield f'In {sum(flags):,} generations of variant "{variant.name}", {cause}.'
-
-    def idle_notices(self) -> Iterator[str]:
-        """A sentence for each variant whose crossover or mutation was often drawn, and never made an edit."""
-        for variant, stage in product(self.variants, (Stage.CROSSOVER, Stage.MUTATION)):
-            runs = [run for run in self.lossless if run.variant is variant and run.has_plan]
-            if not runs or stage not in runs[0].scheme.breeding.shares:
-                continue
-            parts = [(run, each, run.children_prefix(each)) for run in runs for each in run.log.segments]
-            if not any(stage in run.read(each, f"{own}edits")["stage"].to_numpy() for run, each, own in parts):
-                born = (run.read(each, f"{own}individuals")["operator"].to_numpy() for run, each, own in parts)
-                drawn = sum((each == stage).sum() for each in born)
-                if drawn >= 20:
-                    yield (
-                        f'In variant "{variant.name}", the {stage.name.lower()} changed none of its {drawn:,} '
-                        "children: the programs, the types or the limits left it nothing to do."
-                    )
 
     def title(self, stage: str) -> str | None:
         """The label of a progress bar, or None for no bar."""
@@ -256,7 +219,8 @@ class StoredStudy:
             columns = list(dict.fromkeys([*columns, *table.with_behaviours.split()]))
         found = False
         for each in runs:
-            for rows in filter(len, table.rows(*with_schemata(each, wanted, texts))):
+            extended, parsed = with_schemata(each, texts)
+            for rows in filter(len, table.rows(extended, wanted._replace(schemata=parsed))):
                 found = True
                 yield self._labelled(rows, each, keys, columns)
         if not found:
@@ -410,19 +374,3 @@ class StoredStudy:
         if len(kept) < len(runs):
             logger.warning('the %s table leaves out the variants with log = "summary"', name)
         return kept
-
-
-def schemata_of(run: StoredRun, texts: Sequence[str]) -> tuple[Symbols, list[Schema]]:
-    """The run's symbols with any that only these schemata have, and the schemata."""
-    with located("schema"):
-        closed = bool(run.variant.symbols)
-        symbols = with_symbols_of(texts, run.symbols, closed=closed)
-        return symbols, parse_schemata(texts, symbols, partial(behaviour_of, run), closed=closed)
-
-
-def with_schemata(run: StoredRun, wanted: Wanted, texts: Sequence[str]) -> tuple[StoredRun, Wanted]:
-    """The run, with any symbols that only the chosen schemata have, and those schemata."""
-    if not texts:
-        return run, wanted
-    symbols, schemata = schemata_of(run, texts)
-    return replace(run, more_symbols=symbols), wanted._replace(schemata=schemata)

@@ -96,9 +96,8 @@ class Ancestors:
             if births is not None:
                 inferred[nodes] |= np.isin(holders, _with_inferred_edits(births, self.run))
                 holders, positions, stages = sources(births, holders, positions)
-                born_by[nodes[holders == NEW]] = np.where(are_untraced(stages, self.run), UNKNOWN, stages)[
-                    holders == NEW
-                ]
+                stages[are_untraced(stages, self.run)] = UNKNOWN
+                born_by[nodes[holders == NEW]] = stages[holders == NEW]
                 nodes, positions, holders = (each[holders != NEW] for each in (nodes, positions, holders))
         table = pd.DataFrame({"born": born, "individual": born_in}, dtype="Int64").mask(
             pd.Series(born_by == UNKNOWN), axis=0

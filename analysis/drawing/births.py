@@ -76,9 +76,10 @@ def stages_of_birth(window: Window, child: int) -> Iterator[ShownStage]:
         for done, tree in enumerate(unfinished, 1)
     ]
     for edits, (before, after) in zip(own.steps, pairwise([first, *between, last]), strict=True):
-        account = _account(edits, window.run)
+        sources = _sources(edits, window.run)
+        account = _account(edits, sources, window.run)
         account += " The result of another operator was refused by a limit." * bool(own.rejected[0] and before is first)
-        yield ShownStage(account, _with_edits(edits, _sources(edits, window.run), before, mates, after))
+        yield ShownStage(account, _with_edits(edits, sources, before, mates, after))
 
 
 def _member(role: str, generation: Generation, individual: int) -> Part:
@@ -137,8 +138,8 @@ def _unedited(birth: Births, run: StoredRun) -> str:
     return _UNEDITED.get(Stage(birth.operator[0]), f"{_named(birth.operator)} changed nothing.")
 
 
-def _account(edits: Edits, run: StoredRun) -> str:
-    counts = {words: int(edits.added[rows].sum()) for words, rows in _sources(edits, run).items()}
+def _account(edits: Edits, sources: dict[str, Bools], run: StoredRun) -> str:
+    counts = {words: int(edits.added[rows].sum()) for words, rows in sources.items()}
     is_inferred = bool(np.isin(edits.stage, inferred_stages(run)).any())
     added = listed([f"{count:,} {words}" for words, count in counts.items() if count] or ["none"])
     where = f" in {places:,} places" if (places := np.count_nonzero(edits.removed)) > 1 else ""

@@ -12,7 +12,7 @@ import pandas as pd
 from gpexp.analysis.descent.window import NO_PROGRAMS, Window
 from gpexp.analysis.drawing.programs import Colouring
 from gpexp.analysis.drawing.svg import LETTER, Room
-from gpexp.analysis.explorer.folder import Folder, run_numbers
+from gpexp.analysis.explorer.folder import Folder
 from gpexp.common.scores import best_of
 from gpexp.errors import InputError
 from gpexp.programs.symbols import Symbols
@@ -65,7 +65,7 @@ class Chosen:
     @cached_property
     def run(self) -> StoredRun:
         variant, number = self.folder.variant(self.choice.variant), self.choice.run
-        return self.folder.run(variant, run_numbers(variant)[0] if number is None else number)
+        return self.folder.run(variant, variant.run_numbers[0] if number is None else number)
 
     @cached_property
     def beside(self) -> "Chosen | None":

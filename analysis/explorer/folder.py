@@ -8,18 +8,18 @@ import pandas as pd
 from gpexp.analysis.descent.window import Window
 from gpexp.analysis.explorer.background import Background
 from gpexp.analysis.problem_names import problem_names
-from gpexp.analysis.stored_study import schemata_of
+from gpexp.analysis.schemata.chosen import schemata_of
 from gpexp.errors import InputError, unknown
 from gpexp.store import manifest, run_log
 from gpexp.store.manifest import Manifest, Variant
 from gpexp.store.reader import StoredRun
-from gpexp.store.script.tables import place_of
 
 
 class Folder:
     """It is not for two threads at once."""
 
     def __init__(self, path: Path) -> None:
+        Manifest.read(path)  # What is no results folder is refused before a worker starts.
         self.path = path
         # These caches end with the folder, and a run that has grown is a new key to them.
         self._manifest = lru_cache(1)(lambda stamp: Manifest.read(path))
@@ -28,7 +28,6 @@ class Folder:
         self.window = lru_cache(2)(Window.around)
         self.curves = lru_cache(8)(_curves)
         self.schemata = lru_cache(8)(schemata_of)
-        self.name = self.manifest.name
         self.background = Background()
 
     @property
@@ -49,7 +48,7 @@ class Folder:
 
     def run(self, variant: Variant, number: int) -> StoredRun:
         """As far as it is stored, and with its tables at hand."""
-        if number not in run_numbers(variant):
+        if number not in variant.run_numbers:
             raise InputError(f"there is no run {number}")
         stamps = (
             _stamp(self.path / manifest.FILE_NAME),
@@ -68,11 +67,7 @@ class Folder:
             raise run.faults[0]
         if not run.record.segments:
             raise InputError(run.record.failure or "nothing of this run is stored yet")
-        return run, run.record.has_history and not place_of(run.record, run.folder, variant).exists()
-
-
-def run_numbers(variant: Variant) -> list[int]:
-    return sorted(set(range(variant.settings.runs)) - set(variant.absent))
+        return run, run.lacks_tables
 
 
 def _stamp(path: Path) -> tuple[int, ...] | None:

@@ -14,8 +14,8 @@ from gpexp.analysis.figures.shared.gathering import first_runs, stacked
 from gpexp.analysis.figures.shared.plots import BOUND, EXACT, SHADE, bound_keys
 from gpexp.analysis.predictions.course import predicted_counts
 from gpexp.analysis.predictions.expectations import first_unsampled
-from gpexp.analysis.stored_study import StoredStudy, with_schemata
-from gpexp.analysis.tables.base import Wanted
+from gpexp.analysis.schemata.chosen import with_schemata
+from gpexp.analysis.stored_study import StoredStudy
 from gpexp.programs.notation.parsing import is_bits
 from gpexp.programs.notation.reading import read_printed
 from gpexp.programs.trees import Trees
@@ -44,8 +44,8 @@ def _followed(study: StoredStudy, added: Sequence[str]) -> Iterator[tuple[Stored
     for run in first_runs(study.lossless):
         every: Predictions | None
         if added:
-            run, wanted = with_schemata(run, Wanted(), [*added, *run.settings.watch][:MOST_WATCHED])
-            every = chosen_predictions(run, wanted.schemata).distinct()
+            run, schemata = with_schemata(run, [*added, *run.settings.watch][:MOST_WATCHED])
+            every = chosen_predictions(run, schemata).distinct()
         else:
             every = digest_of(run).predictions if run.settings.watch else _of_typical_schemata(run)
         if every is not None and len(rows := every.schemata[every.schemata.source.isin(["watched", "chosen"])]):

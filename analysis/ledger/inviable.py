@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gpexp.analysis.descent.tracing import traced_generations
-from gpexp.analysis.predictions.expectations import pool_of
+from gpexp.analysis.predictions.expectations import pool_of, with_next
 from gpexp.analysis.stored_problem import problem_of, scores_as_parents, why_unscored
 from gpexp.births import Births, Origin, Stage, spliced
 from gpexp.common.arrays import Bools, Floats, Ints
@@ -44,7 +44,7 @@ def _marked(run: StoredRun, only: int | None) -> Iterator[tuple[Generation, Bool
     """Each generation with its inviable nodes, and with the next if there is one."""
     inviable_flat = problem_of(run).inviable_flat
     assert inviable_flat is not None
-    generations = traced_generations(run, None if only is None else [only, only + 1])
+    generations = traced_generations(run, with_next(only))
     now: Generation | None = next(generations)
     while now is not None and only in (None, now.number):
         after = next(generations, None)

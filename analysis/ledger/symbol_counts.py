@@ -11,7 +11,7 @@ import pandas as pd
 
 from gpexp.analysis.ledger.accounting import NOT_GENERATIONAL, observed_changes
 from gpexp.analysis.ledger.stages import Stages, stages_of
-from gpexp.analysis.predictions.expectations import pool_of, why_unmodelled
+from gpexp.analysis.predictions.expectations import pool_of, why_unmodelled, with_next
 from gpexp.common.arrays import Floats
 from gpexp.errors import NoTheory
 from gpexp.evolution.loop import Generation
@@ -60,7 +60,7 @@ def _name(symbols: Symbols, code: int) -> str:
 
 def symbol_counts(run: StoredRun, only: int | None) -> pd.DataFrame:
     alphabet, pieces = Alphabet(run.symbols), []
-    generations = run.generations(None if only is None else [only, only + 1], with_calls=True)
+    generations = run.generations(with_next(only), with_calls=True)
     for now, after in pairwise(chain(generations, [None])):
         if now is None or only not in (None, now.number):
             break

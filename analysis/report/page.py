@@ -15,6 +15,7 @@ from gpexp.analysis.figures.base import ReportFigure
 from gpexp.analysis.figures.shared.best import MOST_PROBLEMS
 from gpexp.analysis.figures.shared.gathering import models
 from gpexp.analysis.figures.watched import MOST_WATCHED
+from gpexp.analysis.notices import control_notices, idle_notices
 from gpexp.analysis.report import first_screen, html, script, trial
 from gpexp.analysis.report.choice import chosen_data
 from gpexp.analysis.report.compared import comparisons, in_sentences, ranked
@@ -192,8 +193,8 @@ def _notices(results: StoredStudy, wants_models: bool) -> Iterator[str]:
     if results.unfinished:
         yield results.unfinished_notice
     yield from script.notices(results)
-    yield from results.control_notices()
-    yield from results.idle_notices()
+    yield from control_notices(results)
+    yield from idle_notices(results)
     if estimated := dict.fromkeys(run.variant.name for run in results.stored if run.draws):
         names = listed([f'"{name}"' for name in estimated])
         where = f" in {shorten(names, 300)}" if len(results.variants) > 1 else ""

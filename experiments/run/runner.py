@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gpexp.analysis import derived
+from gpexp.analysis.notices import control_notices, idle_notices
 from gpexp.analysis.results import Results
 from gpexp.common.parallel import tracked, workers
 from gpexp.errors import InputError, RunsFailed, located, shorten
@@ -102,7 +103,7 @@ def bred(study: Study, results: Results, tasks: Sequence[Task], cluster: Cluster
 def conclude(study: Study, results: Results, *, report: bool) -> None:
     """All that follows the breeding."""
     probe_runs(results, apart=_must_be_apart(study))
-    for notice in (*results.control_notices(), *results.idle_notices()):
+    for notice in (*control_notices(results), *idle_notices(results)):
         logger.warning("%s", notice)
     # Only this command executes a user's code, so what needs their operator cannot wait for a later one.
     custom = [each for each in results.stored if each.settings.user_crossover == "cuts"]

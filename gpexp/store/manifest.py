@@ -85,6 +85,10 @@ class Variant:
         return {f"{key}: {name}": sums for key, file in self.settings.files.items() for name, sums in file.data.items()}
 
     @property
+    def run_numbers(self) -> list[int]:
+        return sorted(set(range(self.settings.runs)) - set(self.absent))
+
+    @property
     def extent(self) -> list[int]:
         return [self.settings.runs, self.settings.generations]
 

@@ -28,7 +28,7 @@ from gpexp.settings import Settings
 from gpexp.store import files, format_1
 from gpexp.store.manifest import Variant
 from gpexp.store.run_log import LITTER, ForeignRun, RunLog, ScriptRecord, Segment
-from gpexp.store.script.tables import expanded
+from gpexp.store.script.tables import expanded, place_of
 from gpexp.store.summary import RunSummary
 
 Splicer = Callable[[Trees, Births], Trees]
@@ -58,6 +58,11 @@ class StoredRun:
     def tables(self) -> Path:
         """The folder that has the run's tables. A script's tables are derived when they are first asked for."""
         return expanded(self.record, self.folder, self.variant) if self.record.has_history else self.folder
+
+    @property
+    def lacks_tables(self) -> bool:
+        """Whether it is a script's run whose tables have yet to be derived, which takes a while."""
+        return self.record.has_history and not place_of(self.record, self.folder, self.variant).exists()
 
     @cached_property
     def log(self) -> RunLog:

@@ -6,6 +6,7 @@ from hypothesis import given
 from scipy import stats
 
 import gpexp
+from gpexp.analysis.notices import control_notices
 from gpexp.programs.notation.parsing import parse_all
 from gpexp.selection import SELECTIONS
 from gpexp.selection.base import NO_DRAWS, Candidates
@@ -67,7 +68,7 @@ def test_the_ceiling_holds_inc_ignore(study):
     results = study("inc-ignore", runs=1, generations=150, max_mean_size=500, engine="compiled")
     expected = results.table("predictions").query("theorem == 'size'").expected
     assert expected.max() == pytest.approx(500)
-    assert not list(results.control_notices())
+    assert not list(control_notices(results))
 
 
 def test_a_ceiling_out_of_reach_is_reported(study, caplog):

@@ -9,7 +9,6 @@ import pandas as pd
 from gpexp.analysis.diagnosis.answers import Answers
 from gpexp.analysis.explorer.background import Pending
 from gpexp.analysis.explorer.choice import Chosen
-from gpexp.analysis.explorer.folder import run_numbers
 from gpexp.analysis.explorer.parts import Panel, Series, chart, is_wild, sentence
 from gpexp.analysis.report.wording import in_words
 from gpexp.errors import InputError
@@ -22,7 +21,7 @@ _DIAGNOSING = "Diagnosing the run"
 def outline(chosen: Chosen) -> Panel:
     """What there is to choose from. The page asks again and again, and redraws when the `stamp` changes."""
     manifest = chosen.folder.manifest
-    variants = [{"name": each.name, "runs": run_numbers(each)} for each in manifest.variants]
+    variants = [{"name": each.name, "runs": each.run_numbers} for each in manifest.variants]
     found: Panel = {"name": manifest.name, "question": manifest.question, "variants": variants}
     try:
         run = chosen.run

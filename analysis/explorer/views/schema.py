@@ -16,9 +16,9 @@ from gpexp.analysis.explorer.views.birth import operators_of
 from gpexp.analysis.explorer.views.generation import matches_in, program_list
 from gpexp.analysis.predictions.course import predicted_counts
 from gpexp.analysis.predictions.expectations import by_ledger, generation_pairs, next_generation, why_unmodelled
+from gpexp.analysis.schemata.chosen import with_schemata
 from gpexp.analysis.schemata.derivation import derivation_of
 from gpexp.analysis.schemata.explanation import Explanation
-from gpexp.analysis.stored_study import with_schemata
 from gpexp.analysis.tables.base import Wanted
 from gpexp.analysis.tables.growth import ledger_table
 from gpexp.errors import InputError
@@ -49,12 +49,9 @@ def _stretches(chosen: Chosen) -> Iterator[range]:
 
 def _followed(run: StoredRun, written: str, numbers: range) -> _Stretch:
     """The counts in these generations, and what the generation before each expected."""
-    run, wanted = with_schemata(run, Wanted(), [written])
-    counts = [
-        (each.number, float(occurrences(wanted.schemata[0], each.population).sum()))
-        for each in run.generations(numbers)
-    ]
-    rows, bounds = predictions = chosen_predictions(run, wanted.schemata, range(numbers.start - 1, numbers.stop - 1))
+    run, (schema,) = with_schemata(run, [written])
+    counts = [(each.number, float(occurrences(schema, each.population).sum())) for each in run.generations(numbers)]
+    rows, bounds = predictions = chosen_predictions(run, [schema], range(numbers.start - 1, numbers.stop - 1))
     found = _Stretch(pd.DataFrame(counts, columns=["generation", "count"]), pd.DataFrame(), [], False)
     if rows.empty:
         return found
@@ -150,8 +147,8 @@ def working(chosen: Chosen) -> Panel:
 
 
 def _explanation(run: StoredRun, written: str, generation: int) -> str:
-    run, wanted = with_schemata(run, Wanted(), [written])
-    (now, _), (schema,) = next(generation_pairs(run, generation)), wanted.schemata
+    run, (schema,) = with_schemata(run, [written])
+    now, _ = next(generation_pairs(run, generation))
     step = next_generation(run, now, run.scheme)
     derivation = derivation_of(schema, step, predict(schema, step, why_unmodelled(run)))
     return Explanation([derivation], estimated=now.draws > 0)._repr_html_()
@@ -159,7 +156,8 @@ def _explanation(run: StoredRun, written: str, generation: int) -> str:
 
 def _ledger(run: StoredRun, written: str, generation: int) -> pd.DataFrame:
     assert ledger_table.rows is not None
-    if (rows := next(ledger_table.rows(*with_schemata(run, Wanted(generation), [written])))).empty:
+    run, schemata = with_schemata(run, [written])
+    if (rows := next(ledger_table.rows(run, Wanted(generation, schemata=schemata)))).empty:
         raise InputError("the births of this generation were not seen")
     return rows[["stage", "observed", "expected", "variance", "reason", "estimated"]].round(14)
 

@@ -94,7 +94,7 @@ class Publisher:
         with locked(self.folder, wait=True):
             for variant in variants:
                 self.manifest, self.variant = manifest_with(self.folder, variant)
-            numbers = sorted(set(range(self.variant.settings.runs)) - set(self.variant.absent))
+            numbers = self.variant.run_numbers
             known = [
                 _existing_run(StoredRun(self.variant.run_folder(self.folder, n), self.variant, n)) for n in numbers
             ]
@@ -179,7 +179,7 @@ class Publisher:
         self.published.notices += [*account.unclosed, *account.faults]
 
     def _next_number(self) -> int:
-        return max(set(range(self.variant.settings.runs)) - set(self.variant.absent), default=-1) + 1
+        return max(self.variant.run_numbers, default=-1) + 1
 
     def _record(self, log: RunLog, account: Account, folder: Path, start: int) -> RunLog:
         """Write the run's generations from `start`, and give the record with those."""
